@@ -1,0 +1,78 @@
+# The module comes in two parts, so that the command doesn't wait for operations that it never
+# calls: `base` has what training needs, and `extra` has the rest. Each part has a CPU library and
+# a CUDA one.
+
+find_library(MATCHSTICK_OPENBLAS openblas REQUIRED)
+find_path(MATCHSTICK_CBLAS_INCLUDE openblas_config.h PATH_SUFFIXES openblas REQUIRED)
+find_path(MATCHSTICK_RANDOM123_INCLUDE Random123/philox.h REQUIRED)
+include(CheckLibraryExists)
+check_library_exists(mvec _ZGVdN8v_tanhf "" MATCHSTICK_HAS_LIBMVEC)
+
+function(matchstick_cpu_kernels target)
+  add_library(${target} STATIC ${ARGN})
+  matchstick_own_target(${target})
+  target_include_directories(${target} PUBLIC include)
+  target_include_directories(${target} SYSTEM PRIVATE ${MATCHSTICK_CBLAS_INCLUDE}
+                                                      ${MATCHSTICK_RANDOM123_INCLUDE})
+  # These let loops vectorise and, unlike -ffast-math, change no result.
+  target_compile_options(${target} PRIVATE -fopenmp-simd -fno-math-errno -fno-trapping-math)
+  if(MATCHSTICK_HAS_LIBMVEC)
+    target_compile_definitions(${target} PRIVATE MATCHSTICK_LIBMVEC)
+    target_link_libraries(${target} PRIVATE mvec)
+  endif()
+endfunction()
+
+# The CUDA back end registers itself before main(). Nothing refers to it, so `target` puts all of
+# its objects on the link line. Without a toolkit, `target` is empty.
+function(matchstick_cuda_kernels target)
+  add_library(${target} INTERFACE)
+  if(MATCHSTICK_HAS_CUDA)
+    add_library(${target}_objects OBJECT ${ARGN})
+    matchstick_own_target(${target}_objects)
+    target_link_libraries(${target}_objects PUBLIC matchstick_base CUDA::cudart CUDA::cublasLt)
+    target_link_libraries(${target} INTERFACE ${target}_objects $<TARGET_OBJECTS:${target}_objects>)
+  endif()
+endfunction()
+
+matchstick_cpu_kernels(matchstick_base
+  src/cpu/map.cpp
+  src/cpu/queue.cpp
+  src/cpu/thread_pool.cpp
+  src/operations/activations.cpp
+  src/operations/copy.cpp
+  src/operations/gather.cpp
+  src/operations/loss.cpp
+  src/operations/product.cpp
+  src/operations/random.cpp
+  src/operations/reductions.cpp
+  src/operations/softmax.cpp
+  src/operations/update.cpp
+  src/runtime/checks.cpp
+  src/runtime/device.cpp
+  src/runtime/map_plan.cpp
+  src/runtime/overlap.cpp
+  src/runtime/stream.cpp
+  src/runtime/view.cpp)
+target_link_libraries(matchstick_base PRIVATE ${MATCHSTICK_OPENBLAS} Threads::Threads)
+matchstick_cuda_kernels(matchstick_base_cuda
+  src/cuda/activations.cu
+  src/cuda/basics.cu
+  src/cuda/blas.cpp
+  src/cuda/queue.cpp
+  src/cuda/training.cu)
+
+matchstick_cpu_kernels(matchstick_extra
+  src/operations/arithmetic.cpp
+  src/operations/derivatives.cpp
+  src/operations/math.cpp)
+target_link_libraries(matchstick_extra PUBLIC matchstick_base)
+matchstick_cuda_kernels(matchstick_extra_cuda
+  src/cuda/arithmetic.cu
+  src/cuda/derivatives.cu
+  src/cuda/math.cu)
+
+add_library(matchstick::kernels_cpu ALIAS matchstick_extra)
+add_library(matchstick_kernels INTERFACE)
+target_link_libraries(matchstick_kernels INTERFACE matchstick_base_cuda matchstick_extra_cuda
+                                                   matchstick_extra)
+add_library(matchstick::kernels ALIAS matchstick_kernels)

@@ -1,0 +1,16 @@
+#pragma once
+
+// Matrix products of float32 or float64, on any views. The output must not overlap an input.
+
+#include <matchstick/kernels/stream.hpp>
+
+namespace matchstick::ops {
+
+/// c = alpha a b + beta c. With beta 0, c is not read. `a` and `b` may also be bfloat16, with `c`
+/// bfloat16 or float32.
+void matmul(Stream& stream, View c, ConstView a, ConstView b, double alpha = 1, double beta = 0);
+
+/// out = a v, where `out` and `v` are each one row or one column. For a^T u, transpose the view.
+void matvec(Stream& stream, View out, ConstView a, ConstView v);
+
+}  // namespace matchstick::ops

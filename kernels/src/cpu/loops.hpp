@@ -1,0 +1,143 @@
+#pragma once
+
+// The four shapes of work on the CPU. operations/launch.hpp describes them.
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <matchstick/kernels/detail/map_cpu.hpp>
+
+#include "kernels/src/cpu/queue.hpp"
+#include "kernels/src/cpu/vector_math.hpp"
+#include "kernels/src/operations/scalars.hpp"
+
+namespace matchstick::detail {
+
+/// One thread is the whole team of a row.
+struct CpuTeam {
+  Index columns;
+
+  static bool leads() { return true; }
+
+  template <class Visit>
+  void each(const Visit& visit) const {
+#pragma omp simd
+    for (Index column = 0; column < columns; ++column) visit(column);
+  }
+
+  template <class Term>
+  auto sum(const Term& term) const {
+    using T = decltype(term(0));
+    double total = 0;
+#pragma omp simd reduction(+ : total)
+    for (Index column = 0; column < columns; ++column) total += term(column);
+    return static_cast<T>(total);
+  }
+
+  template <class Term>
+  auto max(const Term& term) const {
+    auto top = -std::numeric_limits<decltype(term(0))>::infinity();
+#pragma omp simd reduction(max : top)
+    for (Index column = 0; column < columns; ++column) {
+      const auto value = term(column);
+      top = value > top ? value : top;
+    }
+    return top;
+  }
+};
+
+struct CpuLoops {
+  /// One thread may add millions of terms in a row, so it does that in double.
+  template <class T>
+  using Sum = double;
+
+  template <class Out, class In, std::size_t Inputs, class Functor>
+  static void map(Stream& stream, const MapPlan& plan, const Functor& functor) {
+    map_on_cpu<Out, In>(stream, plan, functor, std::make_index_sequence<Inputs>());
+  }
+
+  template <int Batch, class Job>
+  static void each(Stream& stream, Index rows, Index columns, const Job& shared_job) {
+    if (columns == 0) return;
+    const Index run = std::min(columns, elements_per_thread);
+    const Index runs = (columns + run - 1) / run;
+    in_parallel(stream, rows * runs, run, [&](Index first, Index end) {
+      const Job job = shared_job;
+      for (Index i = first; i < end; ++i) {
+        const Index row = runs == 1 ? i : i / runs;
+        const Index start = (i - row * runs) * run;
+        const Index stop = std::min(start + run, columns);
+#pragma GCC ivdep
+        for (Index column = start; column < stop; ++column) {
+          job.store(row, column, job.load(row, column));
+        }
+      }
+    });
+  }
+
+  template <class Job>
+  static void rows(Stream& stream, ConstView like, const Job& shared_job) {
+    constexpr Index cost_of_a_row = 64;  // in elements
+    in_parallel(stream, like.rows, like.columns + cost_of_a_row, [&](Index first, Index end) {
+      const Job job = shared_job;
+      for (Index row = first; row < end; ++row) job(CpuTeam{like.columns}, row);
+    });
+  }
+
+  template <class Reduction>
+  static void reduce(Stream& stream, ConstView like, const Reduction& reduction) {
+    if (runs_down_columns(like)) {
+      in_parallel(stream, (like.rows + lanes - 1) / lanes, lanes * like.columns,
+                  [&](Index first, Index end) {
+                    for (Index group = first; group < end; ++group) {
+                      reduce_rows_together(like, reduction, group * lanes);
+                    }
+                  });
+    } else {
+      in_parallel(stream, like.rows, like.columns, [&](Index first, Index end) {
+        for (Index row = first; row < end; ++row) reduce_row(like.columns, reduction, row);
+      });
+    }
+  }
+
+ private:
+  static constexpr Index lanes = 32;
+
+  template <class Body>
+  static void in_parallel(Stream& stream, Index count, Index elements_each, const Body& body) {
+    CpuQueue::pool_of(stream).divide(
+        count, elements_per_thread / std::max<Index>(elements_each, 1),
+        [&](Index first, Index end) { vectorized([&] { body(first, end); }); });
+  }
+
+  template <class Reduction>
+  static void reduce_rows_together(ConstView like, const Reduction reduction, Index first) {
+    const Index count = std::min(lanes, like.rows - first);
+    std::array<decltype(reduction.identity()), lanes> totals;
+    totals.fill(reduction.identity());
+    for (Index column = 0; column < like.columns; ++column) {
+      for (Index i = 0; i < count; ++i) {
+        totals[i] = reduction.combine(totals[i], reduction.load(first + i, column));
+      }
+    }
+    for (Index i = 0; i < count; ++i) reduction.store(first + i, totals[i]);
+  }
+
+  template <class Reduction>
+  static void reduce_row(Index columns, const Reduction reduction, Index row) {
+    std::array<decltype(reduction.identity()), lanes> totals;
+    totals.fill(reduction.identity());
+    for (Index first = 0; first < columns; first += lanes) {
+      const Index count = std::min(lanes, columns - first);
+      for (Index i = 0; i < count; ++i) {
+        totals[i] = reduction.combine(totals[i], reduction.load(row, first + i));
+      }
+    }
+    for (Index i = 1; i < std::min(lanes, columns); ++i) {
+      totals[0] = reduction.combine(totals[0], totals[i]);
+    }
+    reduction.store(row, totals[0]);
+  }
+};
+
+}  // namespace matchstick::detail

@@ -1,0 +1,106 @@
+#include "kernels/src/cpu/queue.hpp"
+
+#include <cblas.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <limits>
+
+#include "kernels/src/runtime/blas_layout.hpp"
+#include "kernels/src/runtime/fail.hpp"
+
+namespace matchstick::detail {
+namespace {
+
+Memory allocate_aligned(Index bytes) {
+  constexpr Index cache_line = 64;
+  return {std::aligned_alloc(cache_line, (bytes / cache_line + 1) * cache_line), std::free};
+}
+
+template <class T, class Gemm>
+void call_gemm(Gemm gemm, const Product& product, View c, ConstView a, ConstView b) {
+  const auto order = [](ConstView view) { return in_row_order(view) ? CblasNoTrans : CblasTrans; };
+  const auto narrow = [](Index size) { return static_cast<blasint>(size); };
+  gemm(CblasRowMajor, order(a), order(b), narrow(c.rows), narrow(c.columns), narrow(a.columns),
+       static_cast<T>(product.alpha), static_cast<const T*>(a.data), narrow(pitch_of(a)),
+       static_cast<const T*>(b.data), narrow(pitch_of(b)), static_cast<T>(product.beta),
+       static_cast<T*>(c.data), narrow(pitch_of(c)));
+}
+
+class CpuBackend final : public Backend {
+ public:
+  int device_count() const override { return 1; }
+  DeviceInfo info(Device /*device*/) const override { return {"CPU"}; }
+
+  Memory allocate(Device /*device*/, Index bytes) const override {
+    Memory memory = allocate_aligned(bytes);
+    if (memory) std::memset(memory.get(), 0, bytes);
+    return memory;
+  }
+
+  std::unique_ptr<Queue> open(Device /*device*/, int threads) const override {
+    return std::make_unique<CpuQueue>(threads);
+  }
+
+  std::unique_ptr<Queue> borrow(Device /*device*/, CUstream_st* /*stream*/) const override {
+    reject("a cudaStream_t can't run on the cpu");
+  }
+};
+
+}  // namespace
+
+const Backend& cpu_backend() {
+  static const CpuBackend backend;
+  return backend;
+}
+
+void CpuQueue::copy_rows(void* to, Index to_pitch, const void* from, Index from_pitch, Index rows,
+                         Index bytes) {
+  for (Index row = 0; row < rows; ++row) {
+    std::memcpy(static_cast<char*>(to) + row * to_pitch,
+                static_cast<const char*>(from) + row * from_pitch, bytes);
+  }
+}
+
+std::shared_ptr<void> CpuQueue::temporary(Index bytes) {
+  Memory memory = allocate_aligned(bytes);
+  if (!memory) fail("out of memory on cpu: no room for {} bytes of working space", bytes);
+  return memory;
+}
+
+bool CpuQueue::multiply(const Product& product) {
+  // OpenBLAS's own threads cost more than they give on small shapes, so each of our threads
+  // multiplies a part of c.
+  static std::once_flag once;
+  std::call_once(once, openblas_set_num_threads, 1);
+
+  const View& c = product.c;
+  const Index depth = product.a.columns;
+  if (std::max({c.rows, c.columns, depth, pitch_of(c), pitch_of(product.a), pitch_of(product.b)}) >
+      std::numeric_limits<blasint>::max()) {
+    reject("matmul: BLAS on the CPU takes no dimension or stride past 2^31 - 1");
+  }
+  // Parts are whole groups of rows or columns, to suit the tiles of BLAS kernels.
+  constexpr Index group = 16;
+  constexpr Index products_per_thread = 100'000;
+  const bool by_rows = c.rows >= c.columns;
+  const Index length = by_rows ? c.rows : c.columns;
+  const Index products_per_group = group * (c.size() / length) * depth;
+  const auto multiply_part = [&](Index first_group, Index end_group) {
+    const Index first = first_group * group;
+    const Index count = std::min(end_group * group, length) - first;
+    const View part = by_rows ? c.slice_rows(first, count) : c.slice_columns(first, count);
+    const ConstView a = by_rows ? product.a.slice_rows(first, count) : product.a;
+    const ConstView b = by_rows ? product.b : product.b.slice_columns(first, count);
+    if (c.scalar == Scalar::float64) {
+      call_gemm<double>(cblas_dgemm, product, part, a, b);
+    } else {
+      call_gemm<float>(cblas_sgemm, product, part, a, b);
+    }
+  };
+  pool_.divide((length + group - 1) / group, products_per_thread / products_per_group + 1,
+               multiply_part);
+  return false;
+}
+
+}  // namespace matchstick::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cublasLt.h>
+
+#include <array>
+#include <map>
+
+#include "kernels/src/cuda/handles.hpp"
+#include "kernels/src/runtime/backend.hpp"
+
+namespace matchstick::detail {
+
+/// Matrix products through cuBLASLt. Each kind of product gets the library's first choice of
+/// algorithm, never one chosen by timing, so that runs repeat bit for bit.
+class Blas {
+ public:
+  Blas(void* workspace, Index workspace_bytes);
+
+  /// As `Queue::multiply`.
+  bool multiply(cudaStream_t stream, const Product& product);
+
+ private:
+  using Layout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
+  struct Plan {
+    Owned<cublasLtMatmulDesc_t, cublasLtMatmulDescDestroy> operation;
+    Layout a;
+    Layout b;
+    Layout c;
+    cublasLtMatmulAlgo_t algorithm;
+  };
+
+  static Layout layout_of(ConstView view);
+  Plan make_plan(const Product& product, cublasLtEpilogue_t epilogue) const;
+
+  Owned<cublasLtHandle_t, cublasLtDestroy> handle_;
+  void* workspace_;
+  std::size_t workspace_bytes_;
+  std::map<std::array<Index, 15>, Plan> plans_;
+};
+
+}  // namespace matchstick::detail

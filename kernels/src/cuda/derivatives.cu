@@ -1,0 +1,8 @@
+#include "kernels/src/operations/derivative_formulas.hpp"
+
+namespace matchstick::detail {
+
+MATCHSTICK_COMPILE(CustomErrorMap<false>);
+MATCHSTICK_COMPILE(CustomErrorMap<true>);
+
+}  // namespace matchstick::detail

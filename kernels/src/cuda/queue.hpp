@@ -1,0 +1,47 @@
+#pragma once
+
+#include <matchstick/kernels/detail/cuda_check.hpp>
+
+#include "kernels/src/cuda/handles.hpp"
+#include "kernels/src/runtime/backend.hpp"
+
+namespace matchstick::detail {
+
+class Blas;
+
+class CudaQueue final : public Queue {
+ public:
+  static constexpr Index workspace_bytes = Index{32} << 20;
+
+  /// Makes a stream of its own.
+  explicit CudaQueue(Device device);
+  CudaQueue(Device device, cudaStream_t borrowed);
+  ~CudaQueue() override;
+
+  CUstream_st* cuda_handle() const override { return stream_; }
+  void synchronize() override;
+  void wait_for(CUstream_st* other) override { order(other, stream_); }
+  void hold_back(CUstream_st* other) override { order(stream_, other); }
+  void copy_rows(void* to, Index to_pitch, const void* from, Index from_pitch, Index rows,
+                 Index bytes) override;
+  std::shared_ptr<void> temporary(Index bytes) override;
+  bool multiply(const Product& product) override;
+  std::function<void()> record(std::function<void()> work) override;
+
+  /// Memory that any one operation on this stream may use for partial results.
+  static void* workspace_of(Stream& stream) {
+    return static_cast<CudaQueue&>(stream.queue()).workspace_.get();
+  }
+
+ private:
+  void order(cudaStream_t earlier, cudaStream_t later);
+
+  Device device_;
+  Owned<cudaStream_t, cudaStreamDestroy> owned_stream_;
+  cudaStream_t stream_;
+  Owned<cudaEvent_t, cudaEventDestroy> event_;
+  Owned<void*, cudaFree> workspace_;
+  std::unique_ptr<Blas> blas_;
+};
+
+}  // namespace matchstick::detail

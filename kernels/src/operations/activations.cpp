@@ -1,0 +1,1 @@
+#include "kernels/src/operations/activation_formulas.hpp"

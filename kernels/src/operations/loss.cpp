@@ -1,0 +1,31 @@
+#include "kernels/src/operations/loss_call.hpp"
+#include "kernels/src/runtime/checks.hpp"
+
+namespace matchstick::detail {
+
+void compute_loss(Stream& stream, const LossFormula& formula, const LossOperands& operands) {
+  const Checks checks("loss(outputs, targets, row_losses, gradient)");
+  const auto& [outputs, targets, row_losses, gradient] = operands;
+  checks.device(0, outputs, stream);
+  if (!includes(Reals(), outputs.scalar)) checks.reject_scalar(0, outputs.scalar);
+
+  const bool classes = targets.scalar == Scalar::int32;
+  checks.device(1, targets, stream);
+  checks.shape(1, targets, outputs.rows, classes ? 1 : outputs.columns);
+  if (!classes) checks.scalar(1, targets, outputs.scalar);
+
+  checks.device(2, row_losses, stream);
+  checks.shape(2, row_losses, outputs.rows, 1);
+  checks.scalar(2, row_losses, Scalar::float64);
+
+  if (!gradient.empty()) {
+    checks.device(3, gradient, stream);
+    checks.shape(3, gradient, outputs.rows, outputs.columns);
+    if (gradient.scalar != Scalar::bfloat16 || outputs.scalar != Scalar::float32) {
+      checks.scalar(3, gradient, outputs.scalar);
+    }
+  }
+  launch(stream, LossCall{formula, operands});
+}
+
+}  // namespace matchstick::detail

@@ -1,0 +1,1 @@
+#include "kernels/src/operations/math_formulas.hpp"

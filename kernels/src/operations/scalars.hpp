@@ -1,0 +1,67 @@
+#pragma once
+
+// From a view's run-time type to typed elements.
+
+#include <cmath>
+#include <cstdlib>
+#include <matchstick/kernels/view.hpp>
+
+namespace matchstick::detail {
+
+template <class... Types>
+struct TypeList {};
+
+using Reals = TypeList<float, double>;
+using Floats = TypeList<float, double, BFloat16>;
+using Numbers = TypeList<float, double, std::int32_t>;
+using AllScalars = TypeList<float, double, std::int32_t, BFloat16>;
+
+template <class... Types>
+constexpr bool includes(TypeList<Types...> /*types*/, Scalar scalar) {
+  return ((scalar == scalar_of<Types>) || ...);
+}
+
+/// Calls `visit<T>()` for the type of the list that `scalar` names.
+template <class... Types, class Visit>
+void with_scalar(TypeList<Types...> /*types*/, Scalar scalar, const Visit& visit) {
+  ((scalar == scalar_of<Types> ? visit.template operator()<Types>() : void()), ...);
+}
+
+/// A view as formulas see it: typed, unchecked, and read and written in its arithmetic type.
+template <class T>
+struct Matrix {
+  using Number = Arithmetic<std::remove_const_t<T>>;
+  T* data;
+  Index row_stride;
+  Index column_stride;
+
+  template <class Void>
+  Matrix(const BasicView<Void>& view)
+      : data(static_cast<T*>(view.data)),
+        row_stride(view.row_stride),
+        column_stride(view.column_stride) {}
+
+  MATCHSTICK_HD Number operator()(Index row, Index column) const {
+    return data[row * row_stride + column * column_stride];
+  }
+  MATCHSTICK_HD void set(Index row, Index column, Number value) const {
+    data[row * row_stride + column * column_stride] = T(value);
+  }
+};
+
+/// Whether neighbours in a column are closer in memory than neighbours in a row.
+inline bool runs_down_columns(ConstView view) {
+  return view.rows > 1 && std::abs(view.row_stride) < std::abs(view.column_stride);
+}
+
+/// As fmin and fmax, in a form that vectorises.
+template <class T>
+MATCHSTICK_HD T smaller(T a, T b) {
+  return a < b || b != b ? a : b;
+}
+template <class T>
+MATCHSTICK_HD T larger(T a, T b) {
+  return a > b || b != b ? a : b;
+}
+
+}  // namespace matchstick::detail

@@ -1,0 +1,49 @@
+#pragma once
+
+// The optimizers' update of float32 parameters.
+
+#include <matchstick/kernels/stream.hpp>
+#include <span>
+
+namespace matchstick::detail {
+
+/// What changes from step to step. It lies in the device's memory, so that one CUDA graph serves
+/// any step.
+struct StepState {
+  std::uint32_t step;
+  float learning_rate;
+  float first_correction;   ///< Adam's 1 / (1 - beta1^t)
+  float second_correction;  ///< Adam's 1 / sqrt(1 - beta2^t)
+};
+
+inline constexpr int max_step_states = 32;
+
+/// Writes up to `max_step_states` states to the device, in the order of the stream's work.
+void store_step_states(Stream& stream, StepState* to, std::span<const StepState> states);
+
+/// PyTorch's SGD, Adam and AdamW.
+struct UpdateRule {
+  enum class Kind : std::uint8_t { sgd, adam, adamw };
+  Kind kind = Kind::sgd;
+  double beta1 = 0;  ///< for SGD, the momentum
+  double beta2 = 0;
+  double epsilon = 0;
+  double weight_decay = 0;
+  bool nesterov = false;
+};
+
+/// Matching stretches of the flat buffers, on the stream's device.
+struct UpdateOperands {
+  float* parameters;
+  const float* gradients;
+  float* first_moments;
+  float* second_moments;  ///< unused by SGD
+  BFloat16* rounded;      ///< gets a copy of the new parameters, unless it is null
+  Index count;
+  Index decayed;  ///< weight decay applies to this many, from the start
+  const StepState* state;
+};
+
+void update_parameters(Stream& stream, const UpdateRule& rule, const UpdateOperands& operands);
+
+}  // namespace matchstick::detail
