@@ -1,0 +1,132 @@
+#include "layers/src/parameters.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "kernels/src/runtime/fail.hpp"
+#include "layers/src/dense.hpp"
+
+namespace matchstick::detail {
+namespace {
+
+/// Tensors start on multiples of this many elements, which suits every library's wide loads.
+constexpr Index alignment = 128;
+
+Index rows_of(const ParameterShape& shape) {
+  return shape.dimensions.size() == 2 ? shape.dimensions[0] : 1;
+}
+
+std::string tensor_name(std::size_t layer, const ParameterShape& shape) {
+  return fmt::format("layers.{}.{}", layer, shape.name);
+}
+
+Parameters::Range lay_out(const Layer& layer, Index offset, Index padding) {
+  Parameters::Range range{.offset = offset};
+  for (const ParameterShape& shape : layer.parameters()) {
+    const std::vector<Index>& sizes = shape.dimensions;
+    if (sizes.empty() || sizes.size() > 2 || std::ranges::min(sizes) < 1) {
+      reject(R"(the parameter "{}" must have one or two dimensions of at least 1)", shape.name);
+    }
+    range.slots.push_back({shape, 0, round_up(sizes.back(), padding)});
+  }
+  for (const std::size_t rank : {2, 1}) {
+    for (Parameters::Slot& slot : range.slots) {
+      if (slot.shape.dimensions.size() != rank) continue;
+      slot.offset = offset + range.size;
+      const Index rows = rank == 2 ? round_up(rows_of(slot.shape), padding) : 1;
+      range.size += round_up(rows * slot.pitch, alignment);
+    }
+    if (rank == 2) range.matrix_size = range.size;
+  }
+  return range;
+}
+
+}  // namespace
+
+Parameters::Parameters(const Architecture& architecture, Device device, Scalar scalar,
+                       std::optional<Index> padding)
+    : architecture_(architecture), padding_(padding.value_or(device.is_cuda() ? 8 : 1)) {
+  Index size = 0;
+  for (std::size_t i = 0; i < architecture.layers.size(); ++i) {
+    const bool dense = architecture.layers[i].type == "dense";
+    ranges_.push_back(lay_out(*architecture.make(i), size, dense ? padding_ : 1));
+    size += ranges_.back().size;
+  }
+  values_ = Buffer(device, scalar, 1, size);
+}
+
+Buffer Parameters::make_twin(Scalar scalar) const {
+  return {values_.view().device, scalar, 1, values_.view().columns};
+}
+
+std::vector<View> Parameters::views(std::size_t layer, View flat) const {
+  std::vector<View> views;
+  for (const Slot& slot : ranges_[layer].slots) {
+    const Index rows = rows_of(slot.shape);
+    views.push_back(flat.slice_columns(slot.offset, rows * slot.pitch)
+                        .reshaped(rows, slot.pitch)
+                        .slice_columns(0, slot.shape.dimensions.back()));
+  }
+  return views;
+}
+
+void Parameters::initialize(Stream& stream, std::uint64_t seed) {
+  for (std::uint32_t i = 0; i < ranges_.size(); ++i) {
+    architecture_.make(i)->initialize(stream, views(i, flat()), {seed, initialize_sequences + i});
+  }
+}
+
+void Parameters::upload(Stream& stream, const Weights& weights) {
+  for (std::size_t i = 0; i < ranges_.size(); ++i) {
+    auto slot = ranges_[i].slots.begin();
+    for (const View& view : views(i, flat())) {
+      const Tensor& tensor = weights.at(tensor_name(i, slot++->shape));
+      transfer(stream, view, {tensor.values.data(), view.rows, view.columns});
+    }
+  }
+  stream.synchronize();
+}
+
+Weights Parameters::download(Stream& stream) {
+  Weights weights;
+  for (std::size_t i = 0; i < ranges_.size(); ++i) {
+    auto slot = ranges_[i].slots.begin();
+    for (const View& view : views(i, flat())) {
+      const ParameterShape& shape = slot++->shape;
+      Tensor& tensor = weights[tensor_name(i, shape)];
+      tensor = {shape.dimensions, std::vector<float>(view.size())};
+      transfer(stream, {tensor.values.data(), view.rows, view.columns}, view);
+    }
+  }
+  stream.synchronize();
+  return weights;
+}
+
+void check_weights(const Architecture& architecture, const Weights& weights) {
+  std::set<std::string> used;
+  for (std::size_t i = 0; i < architecture.layers.size(); ++i) {
+    for (const ParameterShape& shape : architecture.make(i)->parameters()) {
+      const std::string name = tensor_name(i, shape);
+      const auto entry = weights.find(name);
+      if (entry == weights.end()) {
+        reject(R"(there is no tensor "{}" for model.layers[{}] ({}))", name, i,
+               architecture.layers[i].type);
+      }
+      const Tensor& tensor = entry->second;
+      if (tensor.dimensions != shape.dimensions) {
+        reject(R"(the tensor "{}" is [{}], but model.layers[{}] needs [{}])", name,
+               fmt::join(tensor.dimensions, ", "), i, fmt::join(shape.dimensions, ", "));
+      }
+      if (!std::ranges::all_of(tensor.values, [](float value) { return std::isfinite(value); })) {
+        reject(R"(the tensor "{}" holds NaN or infinity)", name);
+      }
+      used.insert(name);
+    }
+  }
+  for (const auto& [name, tensor] : weights) {
+    if (!used.contains(name)) reject(R"(the tensor "{}" belongs to no layer)", name);
+  }
+}
+
+}  // namespace matchstick::detail

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <matchstick/kernels/buffer.hpp>
+
+#include "layers/src/architecture.hpp"
+
+namespace matchstick::detail {
+
+/// A parameter on the host, without padding.
+struct Tensor {
+  std::vector<Index> dimensions;
+  std::vector<float> values;
+  bool operator==(const Tensor&) const = default;
+};
+
+/// Tensors by names such as "layers.0.weight".
+using Weights = std::map<std::string, Tensor>;
+
+/// The uses of one seed. Each layer adds its index.
+enum RandomSequence : std::uint32_t {
+  shuffle_sequence = 0,
+  split_sequence = 1,
+  initialize_sequences = 1U << 30,
+  training_sequences = 2U << 30,
+};
+
+/// All of a network's parameters, in one flat buffer. Gradients and the optimizer's state are
+/// buffers of the same layout.
+class Parameters {
+ public:
+  struct Slot {
+    ParameterShape shape;
+    Index offset;
+    Index pitch;
+  };
+  /// One layer's stretch of the buffer: its matrices first, and then its vectors.
+  struct Range {
+    Index offset = 0;
+    Index size = 0;
+    Index matrix_size = 0;
+    std::vector<Slot> slots;  ///< in the layer's own order
+  };
+
+  /// Zeros. See `Dense::Tuning` for the padding, which is 8 on a GPU unless it is given.
+  Parameters(const Architecture& architecture, Device device, Scalar scalar = Scalar::float32,
+             std::optional<Index> padding = {});
+
+  const Architecture& architecture() const { return architecture_; }
+  Index padding() const { return padding_; }
+  const Range& range(std::size_t layer) const { return ranges_[layer]; }
+  View flat() { return values_.view(); }
+  /// Zeros in the same layout.
+  Buffer make_twin(Scalar scalar) const;
+  /// A layer's tensors within `flat()` or a twin.
+  std::vector<View> views(std::size_t layer, View flat) const;
+
+  void initialize(Stream& stream, std::uint64_t seed);
+  /// The weights must have passed `check_weights`.
+  void upload(Stream& stream, const Weights& weights);
+  Weights download(Stream& stream);
+
+ private:
+  Architecture architecture_;
+  Index padding_;
+  std::vector<Range> ranges_;
+  Buffer values_;
+};
+
+/// Throws unless the weights are finite and exactly those of the architecture.
+void check_weights(const Architecture& architecture, const Weights& weights);
+
+}  // namespace matchstick::detail
