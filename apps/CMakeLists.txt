@@ -1,0 +1,31 @@
+find_package(CLI11 REQUIRED)
+
+add_executable(matchstick
+  cli/arguments.cpp
+  cli/evaluate.cpp
+  cli/gradcheck.cpp
+  cli/main.cpp
+  cli/output.cpp
+  cli/predict.cpp
+  cli/progress.cpp
+  cli/train.cpp)
+matchstick_own_target(matchstick)
+target_link_libraries(matchstick PRIVATE matchstick_core matchstick_base_cuda CLI11::CLI11)
+# Parsing arguments needs no speed, and CLI11 takes long to optimise.
+set_property(SOURCE cli/main.cpp PROPERTY COMPILE_OPTIONS -O0)
+
+if(MATCHSTICK_TESTS)
+  function(matchstick_example source library)
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(example_${name} examples/${source})
+    matchstick_own_target(example_${name})
+    target_link_libraries(example_${name} PRIVATE ${library})
+  endfunction()
+
+  matchstick_example(embed.cpp matchstick::matchstick)
+  matchstick_example(custom_layer.cpp matchstick::cpu)
+  if(MATCHSTICK_HAS_CUDA)
+    matchstick_example(fused_map.cu matchstick::kernels)
+    target_compile_options(example_fused_map PRIVATE --extended-lambda)
+  endif()
+endif()

@@ -1,0 +1,48 @@
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(ZLIB REQUIRED)
+find_library(MATCHSTICK_LIBCSV csv REQUIRED)  # LGPL, so it stays a shared library
+find_library(MATCHSTICK_UTF8PROC utf8proc REQUIRED)
+
+add_library(matchstick_core STATIC
+  src/config/config.cpp
+  src/config/defaults.cpp
+  src/config/json.cpp
+  src/config/settings.cpp
+  src/data/arrays.cpp
+  src/data/csv.cpp
+  src/data/preprocessor.cpp
+  src/data/sources.cpp
+  src/data/split.cpp
+  src/data/table.cpp
+  src/files.cpp
+  src/matchstick.cpp
+  src/model/evaluator.cpp
+  src/model/metrics.cpp
+  src/model/model.cpp
+  src/model/model_file.cpp
+  src/model/predictions.cpp
+  src/model/predictor.cpp
+  src/model/safetensors.cpp
+  src/training/hardware.cpp
+  src/training/layered_engine.cpp
+  src/training/optimizer.cpp
+  src/training/plan.cpp
+  src/training/run_folder.cpp
+  src/training/schedule.cpp
+  src/training/task.cpp
+  src/training/trainer.cpp)
+matchstick_own_target(matchstick_core)
+target_include_directories(matchstick_core PUBLIC include)
+target_link_libraries(matchstick_core
+  PUBLIC matchstick_layers
+  PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB ${MATCHSTICK_LIBCSV} ${MATCHSTICK_UTF8PROC})
+set_property(SOURCE src/matchstick.cpp PROPERTY COMPILE_DEFINITIONS
+             MATCHSTICK_VERSION="${PROJECT_VERSION}")
+
+add_library(matchstick_cpu INTERFACE)
+target_link_libraries(matchstick_cpu INTERFACE matchstick_core matchstick::kernels_cpu)
+add_library(matchstick::cpu ALIAS matchstick_cpu)
+
+add_library(matchstick_all INTERFACE)
+target_link_libraries(matchstick_all INTERFACE matchstick_core matchstick::kernels)
+add_library(matchstick::matchstick ALIAS matchstick_all)

@@ -1,0 +1,63 @@
+#include "apps/cli/progress.hpp"
+
+#include <fmt/format.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cmath>
+
+#include "apps/cli/output.hpp"
+
+namespace matchstick::cli {
+namespace {
+
+std::size_t terminal_width() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+std::string status_of(const EpochReport& report) {
+  std::string status = fmt::format("loss {:.4g}", report.loss);
+  if (const std::optional<Scores>& scores = report.validation) {
+    status += fmt::format("  validation {:.4g}", scores->loss);
+    if (scores->accuracy) status += fmt::format("  accuracy {:.4f}", *scores->accuracy);
+    if (scores->rmse) status += fmt::format("  rmse {:.5g}", *scores->rmse);
+  }
+  return status;
+}
+
+}  // namespace
+
+Progress::Progress(Index epochs) : live_(isatty(STDERR_FILENO) != 0), epochs_(epochs) {}
+
+Progress::~Progress() {
+  if (!live_ || drawn_ == Clock::time_point()) return;
+  draw(static_cast<double>(finished_));
+  tell("\n");
+}
+
+void Progress::within_epoch(double share) {
+  constexpr std::chrono::milliseconds between_frames(80);
+  if (live_ && Clock::now() - drawn_ >= between_frames)
+    draw(static_cast<double>(finished_) + share);
+}
+
+void Progress::after_epoch(const EpochReport& report) {
+  finished_ = report.epoch;
+  status_ = status_of(report);
+  if (!live_) tell(fmt::format("epoch {}/{}  {}\n", report.epoch, report.epochs, status_));
+}
+
+void Progress::draw(double epochs_done) {
+  constexpr int bar_width = 16;
+  drawn_ = Clock::now();
+  const double done = epochs_done / static_cast<double>(epochs_);
+  const double elapsed = std::chrono::duration<double>(drawn_ - start_).count();
+  const long left = done > 0 ? std::lround(elapsed * (1 - done) / done) : 0;
+  const std::string bar(static_cast<std::size_t>(done * bar_width), '#');
+  const std::string line = fmt::format("[{:.<{}}] {}/{}  {}:{:02} left  {}", bar, bar_width,
+                                       finished_, epochs_, left / 60, left % 60, status_);
+  tell("\r" + line.substr(0, terminal_width() - 1) + "\x1b[K");
+}
+
+}  // namespace matchstick::cli

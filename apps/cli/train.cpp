@@ -1,0 +1,53 @@
+#include "apps/cli/commands.hpp"
+#include "apps/cli/output.hpp"
+#include "apps/cli/progress.hpp"
+#include "core/src/training/run_folder.hpp"
+#include "kernels/src/runtime/fail.hpp"
+
+namespace matchstick::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path run_folder(const Arguments& arguments, const Config& config) {
+  if (!arguments.output.empty()) return arguments.output;
+  if (fs::path output = detail::read_settings(config).output; !output.empty()) return output;
+  const fs::path file = fs::absolute(arguments.config).lexically_normal();
+  return "runs" / (file.filename() == "config.json" ? file.parent_path().filename() : file.stem());
+}
+
+}  // namespace
+
+int train(const Arguments& arguments) {
+  Config config = arguments.load_config();
+  const fs::path folder = run_folder(arguments, config);
+  const ExistingRun existing = arguments.overwrite ? ExistingRun::overwrite : ExistingRun::refuse;
+  detail::check_folder_is_free(folder, existing);  // before the data takes time to load
+  config.set("output", fs::absolute(folder).string());
+
+  Trainer trainer(config);
+  for (const std::string& note : trainer.notes()) tell(note + "\n");
+  const Summary summary = [&] {
+    Progress progress(detail::read_settings(trainer.config()).training.integer("epochs"));
+    if (!arguments.json) {
+      trainer.on_progress([&](double share) { progress.within_epoch(share); });
+      trainer.on_epoch([&](const EpochReport& report) { progress.after_epoch(report); });
+    }
+    return trainer.fit(existing);
+  }();
+
+  if (arguments.json) {
+    print(summary.json());
+    return 0;
+  }
+  print(fmt::format("trained {} epochs ({} steps) in {:.2f} s on {}, and kept epoch {}\n",
+                    summary.epochs, summary.steps, summary.train_seconds, summary.device,
+                    summary.best_epoch));
+  print(describe("train", summary.train));
+  if (summary.validation) print(describe("validation", *summary.validation));
+  if (summary.test) print(describe("test", *summary.test));
+  print(fmt::format("saved in {}\n", folder.string()));
+  return 0;
+}
+
+}  // namespace matchstick::cli

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <matchstick/kernels/scalar.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace matchstick {
+
+/// Regression scores for one target, in its own units.
+struct TargetScores {
+  std::string name;
+  double rmse = 0;
+  double mae = 0;
+  std::optional<double> r2;
+};
+
+/// How a model does on some rows. A score is absent if the task or the rows don't define it.
+struct Scores {
+  Index rows = 0;
+  double loss = 0;  ///< the training loss, so on scaled targets where they are scaled
+  std::optional<double> accuracy;
+  std::optional<double> f1;
+  std::optional<double> auc;
+  std::optional<double> rmse;
+  std::optional<double> mae;
+  std::optional<double> r2;
+  std::vector<TargetScores> per_target;  ///< for regression with several targets
+};
+
+struct EpochReport {
+  Index epoch = 0;  ///< from 1
+  Index epochs = 0;
+  Index steps = 0;                   ///< since the start
+  double loss = 0;                   ///< the mean over the epoch's rows, as they were trained on
+  double learning_rate = 0;          ///< of its last step
+  double seconds = 0;                ///< this epoch's, with its validation
+  std::optional<Scores> validation;  ///< without F1 and AUC
+  bool best = false;                 ///< whether these weights are now the ones kept
+};
+
+struct Summary {
+  std::string device;
+  std::string engine;
+  std::string precision;
+  Index epochs = 0;  ///< that were run
+  Index best_epoch = 0;
+  Index steps = 0;
+  double train_seconds = 0;
+  Scores train;
+  std::optional<Scores> validation;
+  std::optional<Scores> test;
+
+  /// The text of `summary.json`.
+  std::string json() const;
+};
+
+}  // namespace matchstick

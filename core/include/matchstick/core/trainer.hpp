@@ -1,0 +1,71 @@
+#pragma once
+
+#include <functional>
+#include <matchstick/core/config.hpp>
+#include <matchstick/core/model.hpp>
+#include <matchstick/core/summary.hpp>
+#include <matchstick/kernels/stream.hpp>
+
+namespace matchstick {
+
+/// Raw rows on the CPU, which the trainer copies. A classifier's targets are one column of labels.
+struct Data {
+  ConstView inputs;
+  ConstView targets;
+};
+
+/// What a trainer with no data needs to know to take steps.
+struct StepPlan {
+  Index inputs = 0;
+  Index outputs = 0;  ///< of the network
+  Index steps = 0;    ///< the length of the learning rate's schedule
+};
+
+/// What `fit` does if the config's `output` already holds a run.
+enum class ExistingRun : std::uint8_t { refuse, overwrite };
+
+/// Trains one network. One thread at a time may use it; separate trainers don't interfere.
+class Trainer {
+ public:
+  /// Reads the data that the config names.
+  explicit Trainer(const Config& config);
+  /// Takes the data from memory, in place of the config's files.
+  Trainer(const Config& config, const Data& train, const std::optional<Data>& validation = {},
+          const std::optional<Data>& test = {});
+  /// For `step` alone. There is no preprocessing, and classes are 0, 1, 2 and so on.
+  Trainer(const Config& config, const StepPlan& plan);
+  Trainer(Trainer&&) noexcept;
+  Trainer& operator=(Trainer&&) noexcept;
+  ~Trainer();
+
+  /// Adds a function that `fit` calls after each epoch.
+  void on_epoch(std::function<void(const EpochReport&)> callback);
+  /// Adds a function that `fit` calls, often, with the share of the epoch that is under way.
+  void on_progress(std::function<void(double share)> callback);
+  /// Ends `fit` after the current epoch. A callback or any other thread may call it.
+  void stop();
+
+  /// Trains from the start and keeps the best epoch's weights. It writes the run folder if the
+  /// config has an `output`, and throws `Error` if training diverges.
+  Summary fit(ExistingRun existing = ExistingRun::refuse);
+
+  /// Trains on one batch of up to `batch_size` rows, without waiting for a GPU. A batch on the CPU
+  /// is raw, like `Data`. One on the GPU is used as it is, with classes as int32 indices, and is
+  /// read in the order of `stream`, a `cudaStream_t`.
+  void step(ConstView inputs, ConstView targets, CUstream_st* stream = nullptr);
+  /// The mean loss of the rows that `step` has trained on since the last call. It waits for them.
+  double recent_loss();
+
+  /// A copy of the current weights, which predicts on `device`.
+  Model model(Device device = {});
+  /// The config with every default and guess filled in.
+  Config config() const;
+  /// What the trainer decided or noticed, in sentences for the user.
+  const std::vector<std::string>& notes() const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace matchstick

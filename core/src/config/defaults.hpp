@@ -1,0 +1,29 @@
+#pragma once
+
+// The options of optimizers, schedules and training, and the default recipe. Layers and losses
+// declare their own.
+
+#include "layers/src/options.hpp"
+
+namespace matchstick::detail {
+
+/// With PyTorch's defaults.
+const Catalog& optimizer_catalog();
+const Catalog& schedule_catalog();
+const std::vector<Option>& training_options();
+
+/// What a block that is absent, or has no type, starts from.
+namespace recipe {
+
+Spec optimizer();
+/// Its `warmup_steps` is absent, and becomes `warmup_share` of the steps.
+Spec schedule();
+/// For a network that ends in its last dense layer.
+std::vector<Spec> layers();
+
+inline constexpr double warmup_share = 0.05;
+inline constexpr Index epochs = 40;
+inline constexpr Index least_steps = 1000;
+
+}  // namespace recipe
+}  // namespace matchstick::detail

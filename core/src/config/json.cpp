@@ -1,0 +1,136 @@
+#include "core/src/config/json.hpp"
+
+#include <set>
+
+#include "kernels/src/runtime/fail.hpp"
+#include "layers/src/registry.hpp"
+
+namespace matchstick::detail {
+
+Json parse_json(std::string_view text) {
+  std::vector<std::set<std::string>> keys;
+  const auto watch = [&](int depth, Json::parse_event_t event, const Json& value) {
+    constexpr int deepest = 32;
+    if (depth > deepest) reject("the JSON is nested more than {} deep", deepest);
+    if (event == Json::parse_event_t::object_start) keys.emplace_back();
+    if (event == Json::parse_event_t::object_end) keys.pop_back();
+    if (event == Json::parse_event_t::key && !keys.back().insert(value.get<std::string>()).second) {
+      reject("the key {} is given twice in one object", value.dump());
+    }
+    return true;
+  };
+  try {
+    return Json::parse(text, watch, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+  } catch (const Json::exception& error) {
+    const std::string_view message = error.what();
+    reject("not valid JSON: {}", message.substr(message.find("] ") + 2));
+  }
+}
+
+std::string Node::path_to(const std::string& key) const {
+  return path_.empty() ? key : path_ + "." + key;
+}
+
+void Node::reject_type(std::string_view expected) const {
+  const std::string found = json_->is_array()    ? "a list"
+                            : json_->is_object() ? "an object"
+                                                 : json_->dump();
+  reject("{}: must be {}, but is {}", path_.empty() ? "the top level" : path_, expected, found);
+}
+
+void Node::allow_keys(const std::vector<std::string>& keys) const {
+  if (!json_->is_object()) reject_type("an object");
+  for (const auto& member : json_->items()) {
+    if (std::ranges::count(keys, member.key()) == 0) {
+      reject_unknown(path_to(member.key()), member.key(),
+                     "a key of " + (path_.empty() ? "a config" : path_), keys);
+    }
+  }
+}
+
+std::optional<Node> Node::find(const std::string& key) const {
+  if (!json_->is_object()) reject_type("an object");
+  const auto member = json_->find(key);
+  if (member == json_->end() || member->is_null()) return std::nullopt;
+  return Node(*member, path_to(key));
+}
+
+Node Node::at(const std::string& key) const {
+  const std::optional<Node> member = find(key);
+  if (!member) reject("{}: is missing", path_to(key));
+  return *member;
+}
+
+std::vector<Node> Node::items() const {
+  if (!json_->is_array()) reject_type("a list");
+  std::vector<Node> items;
+  for (const Json& item : *json_)
+    items.emplace_back(item, fmt::format("{}[{}]", path_, items.size()));
+  return items;
+}
+
+OptionValue Node::plain() const {
+  if (json_->is_boolean()) return json_->get<bool>();
+  if (json_->is_string()) return json_->get<std::string>();
+  if (!json_->is_number()) reject_type("a single value");
+  const bool too_large = json_->is_number_unsigned() && json_->get<std::uint64_t>() > INT64_MAX;
+  if (json_->is_number_float() || too_large) return json_->get<double>();
+  return json_->get<Index>();
+}
+
+std::string Node::text(std::vector<std::string> choices) const {
+  return std::get<std::string>(as({.fallback = "", .choices = std::move(choices)}));
+}
+
+Spec Node::options(Spec base, std::span<const Option> declared) const {
+  if (!json_->is_object()) reject_type("an object");
+  for (const auto& [key, value] : json_->items()) {
+    if (key == "type" && value == base.type) continue;
+    const auto option = std::ranges::find(declared, key, &Option::name);
+    const bool known = option != declared.end();
+    if (known && (value.is_null() || (option->optional && value == "auto"))) continue;
+    base.options[key] = known ? Node(value, path_to(key)).plain() : OptionValue();
+  }
+  return with_defaults(path_, std::move(base), declared);
+}
+
+Spec Node::spec(std::string_view what, const Catalog& catalog, const Spec* recipe) const {
+  if (json_->is_string()) {
+    return with_defaults(path_, {text()}, options_of(path_, text(), what, catalog));
+  }
+  if (!json_->is_object()) reject_type(R"(a name, or an object with a "type")");
+  const Spec base =
+      recipe != nullptr && !json_->contains("type") ? *recipe : Spec{at("type").text()};
+  return options(base, options_of(path_to("type"), base.type, what, catalog));
+}
+
+Json options_json(const Spec& spec) {
+  Json json = Json::object();
+  for (const auto& [name, value] : spec.options) {
+    json[name] = std::visit([](const auto& plain) { return Json(plain); }, value);
+  }
+  return json;
+}
+
+Json spec_json(const Spec& spec) {
+  if (spec.options.empty()) return spec.type;
+  Json json{{"type", spec.type}};
+  json.update(options_json(spec));
+  return json;
+}
+
+Json layers_json(const std::vector<Spec>& layers) {
+  Json list = Json::array();
+  for (const Spec& layer : layers) list.push_back(spec_json(layer));
+  return list;
+}
+
+std::vector<Spec> read_layers(const Node& list) {
+  const Catalog catalog = layer_catalog();
+  std::vector<Spec> layers;
+  for (const Node& item : list.items()) layers.push_back(item.spec("a layer", catalog));
+  if (layers.empty()) reject("{}: must have at least one layer", list.path());
+  return layers;
+}
+
+}  // namespace matchstick::detail

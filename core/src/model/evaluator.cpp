@@ -1,0 +1,64 @@
+#include "core/src/model/evaluator.hpp"
+
+#include <algorithm>
+#include <matchstick/kernels/copy.hpp>
+#include <matchstick/kernels/reductions.hpp>
+
+namespace matchstick::detail {
+namespace {
+
+/// Enough rows to fill a GPU, or few enough to stay in a CPU's cache.
+Index rows_at_once(Parameters& parameters) {
+  const Index widest = std::ranges::max(parameters.architecture().widths);
+  const bool gpu = parameters.flat().device.is_cuda();
+  return std::clamp<Index>((Index{1} << 23) / widest, 1, gpu ? 1 << 15 : 256);
+}
+
+}  // namespace
+
+LossSum::LossSum(Device device, Index most_rows)
+    : rows_(device, Scalar::float64, most_rows, 1), total_(device, Scalar::float64, 1, 1) {}
+
+double LossSum::take(Stream& stream) {
+  double total = 0;
+  ops::sum(stream, total_.view(), rows_.view());
+  ops::fill(stream, rows_.view(), 0);
+  transfer(stream, {&total, 1, 1}, total_.view());
+  stream.synchronize();
+  return total;
+}
+
+Evaluator::Evaluator(Parameters& parameters, const Preprocessor& preprocessor)
+    : architecture_(parameters.architecture()),
+      preprocessor_(preprocessor),
+      most_rows_(rows_at_once(parameters)),
+      network_(parameters, {.most_rows = most_rows_}),
+      inputs_(network_.make_inputs(most_rows_)),
+      outputs_(parameters.flat().device, Scalar::float32, most_rows_, architecture_.outputs()),
+      losses_(parameters.flat().device, most_rows_) {}
+
+Predictions Evaluator::run(Stream& stream, ConstView inputs, ConstView targets) {
+  Buffer results({}, Scalar::float32, inputs.rows, architecture_.outputs());
+  for (Index first = 0; first < inputs.rows; first += most_rows_) {
+    const Index rows = std::min(most_rows_, inputs.rows - first);
+    const View slot = inputs_.view.slice_rows(0, rows);
+    transfer(stream, slot, inputs.slice_rows(first, rows));
+    const Batch batch{slot, targets.empty() ? targets : targets.slice_rows(first, rows)};
+    network_.forward(stream, batch);
+    if (!targets.empty()) network_.loss(stream, batch, losses_.rows());
+    const View outputs = outputs_.view().slice_rows(0, rows);
+    ops::copy(stream, outputs, network_.outputs(stream, batch));
+    transfer(stream, results.view().slice_rows(first, rows), outputs);
+  }
+  stream.synchronize();
+  return {std::move(results), preprocessor_, architecture_};
+}
+
+Scores Evaluator::score(Stream& stream, const Dataset& dataset, Detail detail) {
+  Scores scores =
+      scores_of(run(stream, dataset.inputs.view(), dataset.targets.view()), dataset.truth, detail);
+  scores.loss = losses_.take(stream) / static_cast<double>(dataset.rows());
+  return scores;
+}
+
+}  // namespace matchstick::detail

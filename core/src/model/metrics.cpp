@@ -1,0 +1,148 @@
+#include "core/src/model/metrics.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace matchstick::detail {
+namespace {
+
+/// The mean of the values that are defined.
+class Mean {
+ public:
+  void add(std::optional<double> value) {
+    total_ += value.value_or(0);
+    count_ += value ? 1 : 0;
+  }
+  std::optional<double> value() const {
+    return count_ > 0 ? std::optional(total_ / count_) : std::nullopt;
+  }
+
+ private:
+  double total_ = 0;
+  double count_ = 0;
+};
+
+/// One class or label against the rest.
+class Contest {
+ public:
+  void add(double score, bool chosen, bool actual) {
+    if (!std::isnan(score)) scores_.emplace_back(score, actual);
+    hits_ += chosen && actual ? 1 : 0;
+    misses_ += chosen != actual ? 1 : 0;
+  }
+
+  std::optional<double> f1() const {
+    return hits_ + misses_ > 0 ? std::optional(2 * hits_ / (2 * hits_ + misses_)) : std::nullopt;
+  }
+
+  /// The chance that a positive row outscores a negative one, with a tie as a half.
+  std::optional<double> auc() {
+    std::ranges::sort(scores_, {}, &std::pair<double, bool>::first);
+    double wins = 0;
+    double positives = 0;
+    double negatives = 0;
+    for (auto tie = scores_.begin(); tie != scores_.end();) {
+      double tied_positives = 0;
+      double tied_negatives = 0;
+      for (const double score = tie->first; tie != scores_.end() && tie->first == score; ++tie) {
+        ++(tie->second ? tied_positives : tied_negatives);
+      }
+      wins += tied_positives * (negatives + tied_negatives / 2);
+      positives += tied_positives;
+      negatives += tied_negatives;
+    }
+    return positives * negatives > 0 ? std::optional(wins / (positives * negatives)) : std::nullopt;
+  }
+
+ private:
+  std::vector<std::pair<double, bool>> scores_;
+  double hits_ = 0;
+  double misses_ = 0;
+};
+
+Scores choice_scores(const Predictions& predictions, std::span<const double> truth, Detail detail) {
+  const bool one_of = predictions.preprocessor().task == Task::classification;
+  const Index rows = predictions.rows();
+  const Index columns = predictions.columns();
+  std::vector<Index> classes(one_of ? rows : 0);
+  for (Index row = 0; row < std::ssize(classes); ++row)
+    classes[row] = predictions.chosen_class(row);
+  const auto chosen = [&](Index row, Index column) {
+    return one_of ? classes[row] == column : predictions.is_on(row, column);
+  };
+  const auto actual = [&](Index row, Index column) {
+    return one_of ? truth[row] == static_cast<double>(column) : truth[row * columns + column] == 1;
+  };
+
+  Mean accuracy;
+  for (Index row = 0; row < rows; ++row) {
+    bool right = true;
+    for (Index i = 0; i < columns; ++i) right = right && chosen(row, i) == actual(row, i);
+    accuracy.add(right ? 1 : 0);
+  }
+  Scores scores{.rows = rows, .accuracy = accuracy.value()};
+  if (detail == Detail::quick) return scores;
+
+  Mean f1;
+  Mean auc;
+  for (Index column = one_of && columns == 2 ? 1 : 0; column < columns; ++column) {
+    Contest contest;
+    for (Index row = 0; row < rows; ++row) {
+      contest.add(predictions(row, column), chosen(row, column), actual(row, column));
+    }
+    f1.add(one_of && columns > 2 ? contest.f1() : contest.f1().value_or(0));
+    auc.add(contest.auc());
+  }
+  scores.f1 = f1.value();
+  scores.auc = auc.value();
+  return scores;
+}
+
+TargetScores target_scores(const Predictions& predictions, std::span<const double> truth,
+                           Index column) {
+  const auto rows = static_cast<double>(predictions.rows());
+  const auto from_first = [&](Index row) {
+    return truth[row * predictions.columns() + column] - truth[column];
+  };
+  double mean = 0;
+  for (Index row = 0; row < predictions.rows(); ++row) mean += from_first(row) / rows;
+  double squared = 0;
+  double absolute = 0;
+  double spread = 0;
+  for (Index row = 0; row < predictions.rows(); ++row) {
+    const double error = predictions(row, column) - truth[row * predictions.columns() + column];
+    squared += error * error;
+    absolute += std::abs(error);
+    spread += (from_first(row) - mean) * (from_first(row) - mean);
+  }
+  return {predictions.preprocessor().targets[column].name, std::sqrt(squared / rows),
+          absolute / rows, spread > 0 ? std::optional(1 - squared / spread) : std::nullopt};
+}
+
+Scores regression_scores(const Predictions& predictions, std::span<const double> truth) {
+  Scores scores{.rows = predictions.rows()};
+  Mean squared;
+  Mean absolute;
+  Mean r2;
+  for (Index column = 0; column < predictions.columns(); ++column) {
+    const TargetScores target = target_scores(predictions, truth, column);
+    squared.add(target.rmse * target.rmse);
+    absolute.add(target.mae);
+    r2.add(target.r2);
+    if (predictions.columns() > 1) scores.per_target.push_back(target);
+  }
+  scores.rmse = std::sqrt(squared.value().value_or(NAN));
+  scores.mae = absolute.value();
+  scores.r2 = r2.value();
+  return scores;
+}
+
+}  // namespace
+
+Scores scores_of(const Predictions& predictions, std::span<const double> truth, Detail detail) {
+  return predictions.preprocessor().task == Task::regression
+             ? regression_scores(predictions, truth)
+             : choice_scores(predictions, truth, detail);
+}
+
+}  // namespace matchstick::detail

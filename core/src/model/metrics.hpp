@@ -1,0 +1,19 @@
+#pragma once
+
+#include <matchstick/core/summary.hpp>
+
+#include "core/src/model/predictions.hpp"
+
+namespace matchstick::detail {
+
+enum class Detail : std::uint8_t {
+  quick,  ///< without F1 and AUC, for every epoch
+  full,
+};
+
+/// All scores but the loss, by scikit-learn's definitions. F1 and AUC are those of the second of
+/// two classes, and otherwise the plain mean over classes or labels. A multilabel row is accurate
+/// only if all its labels are right.
+Scores scores_of(const Predictions& predictions, std::span<const double> truth, Detail detail);
+
+}  // namespace matchstick::detail

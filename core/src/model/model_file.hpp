@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+
+#include "core/src/data/preprocessor.hpp"
+#include "layers/src/parameters.hpp"
+
+namespace matchstick::detail {
+
+inline constexpr std::string_view model_file_name = "model.safetensors";
+
+/// All that a model is.
+struct ModelData {
+  Architecture architecture;
+  Preprocessor preprocessor;
+  Weights weights;
+};
+
+/// `path` is a run folder or a file.
+ModelData load_model(const std::filesystem::path& path);
+void save_model(const ModelData& model, const std::filesystem::path& file);
+
+/// What `model.weights` names: a Matchstick model, or tensors from anywhere.
+struct StartingPoint {
+  Weights weights;
+  std::optional<Architecture> architecture;
+  std::optional<Preprocessor> preprocessor;
+};
+
+StartingPoint load_starting_point(const std::filesystem::path& path);
+
+/// The network's width for these targets. Two classes share one output, except under cross-entropy.
+Index output_width(const Preprocessor& preprocessor, const Spec& loss);
+
+}  // namespace matchstick::detail

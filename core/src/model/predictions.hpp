@@ -1,0 +1,36 @@
+#pragma once
+
+#include "core/src/data/preprocessor.hpp"
+#include "layers/src/architecture.hpp"
+
+namespace matchstick::detail {
+
+/// A network's outputs as users see them: a probability for each class or label, or the targets in
+/// their own units.
+class Predictions {
+ public:
+  /// `outputs` is float32 on the CPU. The preprocessor must outlive this.
+  Predictions(Buffer outputs, const Preprocessor& preprocessor, const Architecture& architecture);
+
+  Index rows() const { return outputs_.view().rows; }
+  Index columns() const { return shared_output_ ? 2 : width_; }
+  const Preprocessor& preprocessor() const { return *preprocessor_; }
+
+  double operator()(Index row, Index column) const;
+  /// A classifier's choice.
+  Index chosen_class(Index row) const;
+  /// Whether a multilabel output counts as 1.
+  bool is_on(Index row, Index column) const { return output(row, column) > threshold_; }
+
+ private:
+  float output(Index row, Index column) const { return values_[row * width_ + column]; }
+
+  Buffer outputs_;
+  const float* values_;
+  Index width_;
+  const Preprocessor* preprocessor_;
+  bool shared_output_;  ///< two classes, with one output for the second
+  double threshold_;
+};
+
+}  // namespace matchstick::detail

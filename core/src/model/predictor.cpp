@@ -1,0 +1,46 @@
+#include "core/src/model/predictor.hpp"
+
+namespace matchstick::detail {
+
+Predictor::Predictor(ModelData model, Device device)
+    : model_(std::move(model)),
+      output_names_(model_.preprocessor.output_names()),
+      parameters_(model_.architecture, device) {
+  for (const Column& column : model_.preprocessor.inputs) input_names_.push_back(column.name);
+  Stream stream(device);
+  parameters_.upload(stream, model_.weights);
+}
+
+std::unique_ptr<Predictor::Worker> Predictor::take_worker() {
+  const std::scoped_lock lock(mutex_);
+  if (idle_.empty()) {
+    return std::make_unique<Worker>(parameters_, model_.preprocessor);
+  }
+  std::unique_ptr<Worker> worker = std::move(idle_.back());
+  idle_.pop_back();
+  return worker;
+}
+
+void Predictor::put_back(std::unique_ptr<Worker> worker) {
+  const std::scoped_lock lock(mutex_);
+  idle_.push_back(std::move(worker));
+}
+
+Predictions Predictor::predict(const Table& inputs) {
+  const Buffer encoded = model_.preprocessor.encode_inputs(inputs, all_rows(inputs.rows));
+  std::unique_ptr<Worker> worker = take_worker();
+  Predictions predictions = worker->evaluator.predict(worker->stream, encoded.view());
+  put_back(std::move(worker));
+  return predictions;
+}
+
+Scores Predictor::score(const Samples& samples) {
+  Dataset encoded = model_.preprocessor.encode(samples, all_rows(samples.inputs.rows));
+  std::unique_ptr<Worker> worker = take_worker();
+  Scores scores = worker->evaluator.score(
+      worker->stream, to_device(worker->stream, std::move(encoded)), Detail::full);
+  put_back(std::move(worker));
+  return scores;
+}
+
+}  // namespace matchstick::detail

@@ -1,0 +1,19 @@
+#pragma once
+
+// The safetensors format: the header's length in 8 bytes, a JSON header, and the tensors' bytes.
+
+#include "layers/src/parameters.hpp"
+
+namespace matchstick::detail {
+
+struct Safetensors {
+  std::map<std::string, std::string> metadata;
+  Weights tensors;
+};
+
+/// Reads F32, F64 and BF16 tensors, as float32.
+Safetensors parse_safetensors(std::string_view bytes);
+
+std::string safetensors_bytes(const Safetensors& file);
+
+}  // namespace matchstick::detail

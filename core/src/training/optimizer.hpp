@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/src/training/schedule.hpp"
+#include "kernels/src/operations/update.hpp"
+#include "layers/src/network.hpp"
+
+namespace matchstick::detail {
+
+/// An update rule with its schedule, its step count and its moments.
+class Optimizer {
+ public:
+  /// The parameters must outlive it.
+  Optimizer(const Spec& spec, const Schedule& schedule, Parameters& parameters);
+
+  Index steps_taken() const { return steps_taken_; }
+  const Schedule& schedule() const { return schedule_; }
+  double learning_rate(Index step) const { return learning_rate_ * schedule_(step); }
+  /// Counts one more step, and gives what the device needs to know of it.
+  StepState next_step();
+  /// Updates one layer from the network's gradients. `state` is on the device.
+  void update(Stream& stream, Network& network, std::size_t layer, const StepState* state);
+
+ private:
+  Parameters& parameters_;
+  UpdateRule rule_;
+  Schedule schedule_;
+  double learning_rate_;
+  bool decay_biases_;
+  Buffer first_moments_;
+  Buffer second_moments_;
+  Index steps_taken_ = 0;
+};
+
+}  // namespace matchstick::detail
