@@ -1,0 +1,47 @@
+"""What the benchmark scripts share."""
+
+import argparse
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+SAMPLES = 5
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    result = argparse.ArgumentParser(description=description)
+    result.add_argument(
+        "--bin", type=Path, default=ROOT / "build" / "bin", help="the folder of built programs"
+    )
+    return result
+
+
+def output_of(*command: object) -> str:
+    """A program's standard output. Its standard error is shown only if it fails."""
+    result = subprocess.run([str(word) for word in command], capture_output=True, text=True)
+    if result.returncode != 0:
+        raise SystemExit(f"{command[0]} failed: {result.stderr}")
+    return result.stdout
+
+
+def median_seconds(work: Callable[[], object]) -> float:
+    """The median time of `work`, which must wait for its device, after one run to warm up."""
+    work()
+    times = []
+    for _ in range(SAMPLES):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def print_row(cells: Iterable[object]) -> None:
+    print("| " + " | ".join(str(cell) for cell in cells) + " |", flush=True)
+
+
+def print_header(*titles: str) -> None:
+    print_row(titles)
+    print_row("---" for _ in titles)

@@ -1,0 +1,206 @@
+"""Trains the same networks in Matchstick and PyTorch, from the same weights on the same batches.
+
+It covers every activation, loss, optimizer and schedule in fp32, and fails if any tensor ends more
+than 1e-4 away, relative to its size. With --save it writes PyTorch's results for the test suite.
+"""
+
+import json
+import math
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from common import output_of, parser, print_header, print_row
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+from torch.nn import functional
+
+TOLERANCE = 1e-4
+ROWS, BATCH, EPOCHS = 29, 8, 3  # twelve steps, with a short batch in each epoch
+INPUTS, HIDDEN, OUTPUTS = 4, 5, 3
+Block = dict[str, Any]
+
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": torch.relu,
+    "tanh": torch.tanh,
+    "sigmoid": torch.sigmoid,
+    "swish": functional.silu,
+    "softsign": functional.softsign,
+    "softsign_sigmoid": lambda x: 0.5 - 0.5 * functional.softsign(x),
+    "softmax": lambda x: x.softmax(dim=1),
+}
+LOSSES: list[Block] = [
+    {"type": "cross_entropy"},
+    {"type": "binary_cross_entropy"},
+    {"type": "mse"},
+    {"type": "mae"},
+    {"type": "huber", "delta": 0.5},
+    {"type": "custom_error", "threshold": 0.4, "false_off_scale": 2, "false_on_scale": 3},
+]
+OPTIMIZERS: list[Block] = [
+    {"type": "sgd", "learning_rate": 0.1},
+    {"type": "sgd", "learning_rate": 0.05, "momentum": 0.9, "weight_decay": 0.01},
+    {"type": "sgd", "learning_rate": 0.05, "momentum": 0.9, "nesterov": True},
+    {"type": "adam", "learning_rate": 0.01},
+    {"type": "adam", "learning_rate": 0.01, "beta1": 0.8, "beta2": 0.9, "weight_decay": 0.1},
+    {"type": "adamw", "learning_rate": 0.01},
+    {"type": "adamw", "learning_rate": 0.01, "weight_decay": 0.5, "decay_biases": False},
+]
+SCHEDULES: list[Block] = [
+    {"type": "cosine"},
+    {"type": "cosine", "warmup_steps": 3},
+    {"type": "step", "step_size": 1, "gamma": 0.5},
+]
+
+
+@dataclass
+class Case:
+    activation: str = "tanh"
+    loss: Block = field(default_factory=lambda: LOSSES[0])
+    optimizer: Block = field(default_factory=lambda: OPTIMIZERS[3])
+    schedule: Block = field(default_factory=lambda: {"type": "constant"})
+
+    @property
+    def task(self) -> str:
+        tasks = {"cross_entropy": "classification", "binary_cross_entropy": "multilabel"}
+        return (tasks | {"custom_error": "multilabel"}).get(self.loss["type"], "regression")
+
+    def config(self) -> Block:
+        ending = ["softsign_sigmoid"] if self.loss["type"] == "custom_error" else []
+        layers = [{"type": "dense", "units": HIDDEN}, self.activation, "dense", *ending]
+        return {
+            "data": {"task": self.task, "preprocess": "none", "validation": 0},
+            "model": {"layers": layers},
+            "loss": self.loss,
+            "optimizer": self.optimizer,
+            "schedule": self.schedule,
+            "training": {
+                "epochs": EPOCHS,
+                "batch_size": BATCH,
+                "shuffle": False,
+                "precision": "fp32",
+            },
+        }
+
+
+def torch_loss(loss: Block, outputs: Tensor, targets: Tensor) -> Tensor:
+    if loss["type"] == "huber":
+        return functional.huber_loss(outputs, targets, delta=loss["delta"])
+    if loss["type"] == "custom_error":
+        v, threshold = ACTIVATIONS["softsign_sigmoid"](outputs), loss["threshold"]
+        on = (1 - v) * torch.where(v < threshold, loss["false_off_scale"], 1)
+        off = v * v * torch.where(v > threshold, loss["false_on_scale"], 1)
+        return torch.where(targets > threshold, on, off).mean()
+    plain: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+        "cross_entropy": functional.cross_entropy,
+        "binary_cross_entropy": functional.binary_cross_entropy_with_logits,
+        "mse": functional.mse_loss,
+        "mae": functional.l1_loss,
+    }
+    return plain[loss["type"]](outputs, targets)
+
+
+def torch_optimizer(block: Block, weights: dict[str, Tensor]) -> torch.optim.Optimizer:
+    """Passes on only the keys that the block has, so that the defaults are compared too."""
+    options = dict(block)
+    kind = {"sgd": torch.optim.SGD, "adam": torch.optim.Adam, "adamw": torch.optim.AdamW}
+    options["lr"] = options.pop("learning_rate")
+    if "beta1" in options:
+        options["betas"] = (options.pop("beta1"), options.pop("beta2"))
+    groups: list[Block] = [{"params": [w for w in weights.values() if w.ndim == n]} for n in (1, 2)]
+    if not options.pop("decay_biases", True):
+        groups[0]["weight_decay"] = 0
+    optimizer: torch.optim.Optimizer = kind[options.pop("type")](groups, **options)
+    return optimizer
+
+
+def torch_schedule(block: Block, optimizer: torch.optim.Optimizer) -> Any:
+    schedules = torch.optim.lr_scheduler
+    per_epoch = math.ceil(ROWS / BATCH)
+    if block["type"] != "cosine":
+        epochs = block.get("step_size", EPOCHS)
+        return schedules.StepLR(optimizer, epochs * per_epoch, block.get("gamma", 1))
+    warmup = block.get("warmup_steps", 0)
+    cosine = schedules.CosineAnnealingLR(optimizer, EPOCHS * per_epoch - warmup)
+    if not warmup:
+        return cosine
+    rise = schedules.LinearLR(optimizer, 1 / warmup, total_iters=warmup - 1)
+    return schedules.SequentialLR(optimizer, [rise, cosine], [warmup])
+
+
+def train_torch(case: Case, start: Block, inputs: Tensor, targets: Tensor) -> dict[str, Tensor]:
+    weights = {name: tensor.clone().requires_grad_() for name, tensor in start.items()}
+    optimizer = torch_optimizer(case.optimizer, weights)
+    schedule = torch_schedule(case.schedule, optimizer)
+    for _ in range(EPOCHS):
+        for x, y in zip(inputs.split(BATCH), targets.split(BATCH), strict=True):
+            hidden = functional.linear(x, weights["0.weight"], weights["0.bias"])
+            hidden = ACTIVATIONS[case.activation](hidden)
+            outputs = functional.linear(hidden, weights["2.weight"], weights["2.bias"])
+            optimizer.zero_grad()
+            torch_loss(case.loss, outputs, y).backward()
+            optimizer.step()
+            schedule.step()
+    return {f"layers.{name}": tensor.detach() for name, tensor in weights.items()}
+
+
+def train_matchstick(case: Case, folder: Path, program: Path, device: str) -> dict[str, Tensor]:
+    config = case.config()
+    config["data"]["train"] = {"inputs": "inputs.npy", "targets": f"{case.task}.npy"}
+    config["model"]["weights"] = "start.safetensors"
+    (folder / "case.json").write_text(json.dumps(config))
+    flags = ["--device", device, "--output", folder / "run", "--overwrite", "--json"]
+    output_of(program, "train", folder / "case.json", *flags)
+    return load_file(folder / "run" / "model.safetensors")
+
+
+def main() -> None:
+    options = parser(__doc__)
+    options.add_argument("--device", default="auto")
+    options.add_argument("--save", type=Path, help="a folder for the data and PyTorch's results")
+    arguments = options.parse_args()
+
+    torch.manual_seed(0)
+    inputs, values = torch.randn(ROWS, INPUTS), torch.randn(ROWS, OUTPUTS)
+    targets = {
+        "classification": values.argmax(dim=1),
+        "multilabel": (values > 0).float(),
+        "regression": values,
+    }
+    layers = nn.Sequential(nn.Linear(INPUTS, HIDDEN), nn.Identity(), nn.Linear(HIDDEN, OUTPUTS))
+    start = layers.state_dict()
+    cases = [Case(activation=name) for name in ACTIVATIONS]
+    cases += [Case(loss=loss, optimizer=OPTIMIZERS[0]) for loss in LOSSES]
+    cases += [Case(activation="relu", loss=LOSSES[2], optimizer=each) for each in OPTIMIZERS]
+    cases += [Case(schedule=schedule) for schedule in SCHEDULES]
+
+    results, worst = [], 0.0
+    print_header("Activation", "Loss", "Optimizer", "Schedule", "Worst relative error")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for place in filter(None, [folder, arguments.save]):
+            save_file(start, place / "start.safetensors")
+            for stem, array in {"inputs": inputs, **targets}.items():
+                np.save(place / f"{stem}.npy", array.numpy())
+        for case in cases:
+            theirs = train_torch(case, start, inputs, targets[case.task])
+            ours = train_matchstick(case, folder, arguments.bin / "matchstick", arguments.device)
+            error = max(float((ours[key] - t).norm() / t.norm()) for key, t in theirs.items())
+            worst = max(worst, error)
+            blocks = [" ".join(map(str, b.values())) for b in (case.loss, case.optimizer, case.schedule)]
+            print_row([case.activation, *blocks, f"{error:.1e}"])
+            rounded = [float(f"{value:.8g}") for value in theirs["layers.0.weight"].flatten()]
+            results.append(json.dumps({"config": case.config(), "layers.0.weight": rounded}))
+    if arguments.save:
+        (arguments.save / "results.json").write_text("[\n" + ",\n".join(results) + "\n]\n")
+    print(f"worst: {worst:.1e} against PyTorch {torch.__version__}")
+    sys.exit(0 if worst <= TOLERANCE else 1)
+
+
+if __name__ == "__main__":
+    main()

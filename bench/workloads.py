@@ -1,0 +1,28 @@
+"""The benchmark networks: ReLU, biases and Adam, on random inputs with a learnable target."""
+
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Workload:
+    widths: tuple[int, ...]
+    batch: int
+    loss: str
+    steps: int  # in an epoch
+
+    @property
+    def rows(self) -> int:
+        return self.batch * self.steps
+
+    def shortened(self) -> "Workload":
+        """Fewer steps, so that a CPU takes seconds."""
+        return replace(self, steps=max(1, self.steps // 4))
+
+
+WORKLOADS = {
+    "tiny": Workload((16, 64, 64, 4), 256, "cross_entropy", 512),
+    "tabular": Workload((54, 256, 256, 7), 256, "cross_entropy", 512),
+    "image": Workload((784, 256, 128, 10), 128, "cross_entropy", 448),
+    "field": Workload((32, 64, 64, 64, 64, 3), 262_144, "mse", 16),
+    "wide": Workload((1024, 4096, 4096, 4096, 1024), 8192, "mse", 16),
+}
