@@ -18,7 +18,10 @@ int main() try {
 
   const auto nanoseconds = [](const auto& pass) {
     const double seconds = bench::median_seconds([&] {
-      for (int i = 0; i < repeats; ++i) pass();
+      for (int i = 0; i < repeats; ++i) {
+        pass();
+        asm volatile("" ::: "memory");  // or the compiler would do one pass for all
+      }
     });
     return 1e9 * seconds / repeats / size;
   };

@@ -1,0 +1,45 @@
+find_package(GTest REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Protobuf REQUIRED)
+find_package(ZLIB REQUIRED)
+find_library(MATCHSTICK_ONNX_PROTO onnx_proto REQUIRED)
+
+add_executable(matchstick_tests
+  apps/command_test.cpp
+  apps/examples_test.cpp
+  core/config_test.cpp
+  core/engine_test.cpp
+  core/model_test.cpp
+  core/plan_test.cpp
+  core/readers_test.cpp
+  core/trainer_test.cpp
+  kernels/elementwise_test.cpp
+  kernels/onnx_test.cpp
+  kernels/operands_test.cpp
+  kernels/operation_table.cpp
+  kernels/original_values_test.cpp
+  kernels/products_test.cpp
+  kernels/random_test.cpp
+  kernels/reductions_test.cpp
+  layers/gradient_check_test.cpp
+  layers/network_test.cpp
+  support/support.cpp)
+if(MATCHSTICK_HAS_CUDA)
+  target_sources(matchstick_tests PRIVATE core/streams_test.cu kernels/map_test.cu)
+endif()
+matchstick_own_target(matchstick_tests)
+# The libraries do the heavy work, so the tests themselves are built for a quick compile.
+target_compile_options(matchstick_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>
+                                                $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
+target_compile_definitions(matchstick_tests PRIVATE ONNX_ML ONNX_NAMESPACE=onnx)
+target_link_libraries(matchstick_tests PRIVATE
+  matchstick::matchstick GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json ZLIB::ZLIB
+  ${MATCHSTICK_ONNX_PROTO} protobuf::libprotobuf)
+add_dependencies(matchstick_tests matchstick example_embed example_custom_layer)
+if(MATCHSTICK_HAS_CUDA)
+  add_dependencies(matchstick_tests example_fused_map)
+endif()
+
+include(GoogleTest)
+gtest_discover_tests(matchstick_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+                     DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)

@@ -85,7 +85,7 @@ std::string Node::text(std::vector<std::string> choices) const {
 Spec Node::options(Spec base, std::span<const Option> declared) const {
   if (!json_->is_object()) reject_type("an object");
   for (const auto& [key, value] : json_->items()) {
-    if (key == "type" && value == base.type) continue;
+    if (key == "type" && base.type != path_) continue;  // a block such as training has no type
     const auto option = std::ranges::find(declared, key, &Option::name);
     const bool known = option != declared.end();
     if (known && (value.is_null() || (option->optional && value == "auto"))) continue;

@@ -26,6 +26,11 @@ struct CpuTeam {
   }
 
   template <class Term>
+  static Term keep(const Term& term) {
+    return term;
+  }
+
+  template <class Term>
   auto sum(const Term& term) const {
     using T = decltype(term(0));
     double total = 0;
@@ -75,7 +80,7 @@ struct CpuLoops {
     });
   }
 
-  template <class Job>
+  template <int Slots = 0, class Job>
   static void rows(Stream& stream, ConstView like, const Job& shared_job) {
     constexpr Index cost_of_a_row = 64;  // in elements
     in_parallel(stream, like.rows, like.columns + cost_of_a_row, [&](Index first, Index end) {

@@ -24,9 +24,9 @@ struct CudaLoops {
     each_on_cuda<Batch>(stream, rows, columns, job);
   }
 
-  template <class Job>
+  template <int Slots = 0, class Job>
   static void rows(Stream& stream, ConstView like, const Job& job) {
-    rows_on_cuda(stream, like, job);
+    rows_on_cuda<Slots>(stream, like, job);
   }
 
   template <class Reduction>

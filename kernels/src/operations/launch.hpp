@@ -11,8 +11,8 @@
 //   map<Out, In, N>(stream, plan, f)    out = f(in...), element by element
 //   each<Batch>(stream, rows, columns, job)
 //                                       job.store(row, column, job.load(row, column))
-//   rows(stream, like, job)             job(team, row), where the team has each(), sum() and max()
-//                                       over the row's columns
+//   rows<Slots>(stream, like, job)      job(team, row), where the team has each(), sum() and max()
+//                                       over the row's columns, and keep() to read them only once
 //   reduce(stream, like, reduction)     identity(), load(row, column), combine(a, b) and
 //                                       store(row, total)
 //

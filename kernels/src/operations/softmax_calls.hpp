@@ -15,7 +15,7 @@ struct RowSoftmax {
   MATCHSTICK_HD RowSoftmax(const Team& team, const Logit& logit) {
     const T largest = team.max(logit);
     top = largest;
-    total = team.sum([&](Index column) { return std::exp(logit(column) - largest); });
+    total = team.sum([&](auto column) { return std::exp(logit(column) - largest); });
     inverse_total = 1 / total;
   }
 
@@ -29,9 +29,9 @@ struct SoftmaxJob {
 
   template <class Team>
   MATCHSTICK_HD void operator()(const Team& team, Index row) const {
-    const auto logit = [&](Index column) { return in(row, column); };
+    const auto logit = team.keep([&](Index column) { return in(row, column); });
     const RowSoftmax<Arithmetic<T>> softmax(team, logit);
-    team.each([&](Index column) { out.set(row, column, softmax.probability(logit(column))); });
+    team.each([&](auto column) { out.set(row, column, softmax.probability(logit(column))); });
   }
 };
 
@@ -55,8 +55,10 @@ struct SoftmaxCall {
 
   template <class Loops>
   void run(Stream& stream) const {
-    with_scalar(Floats(), out.scalar,
-                [&]<class T>() { Loops::rows(stream, in, SoftmaxJob<T>{out, in}); });
+    with_scalar(Floats(), out.scalar, [&]<class T>() {
+      constexpr int slots = 128 / sizeof(Arithmetic<T>);  // half of a thread's registers
+      Loops::template rows<slots>(stream, in, SoftmaxJob<T>{out, in});
+    });
   }
 };
 

@@ -5,6 +5,20 @@
 #include <cmath>
 #include <matchstick/kernels/detail/operation.hpp>
 
+namespace matchstick::detail {
+
+/// 1 / x for x of 1 or more. On a GPU, exact division of floats has a branch that costs swish a
+/// tenth of its bandwidth; this is within two units in the last place.
+template <class T>
+MATCHSTICK_HD T reciprocal(T x) {
+#ifdef __CUDA_ARCH__
+  if constexpr (std::is_same_v<T, float>) return __fdividef(1, x);
+#endif
+  return 1 / x;
+}
+
+}  // namespace matchstick::detail
+
 /// The formulas themselves, which every device and engine calls, and a user's functor may too.
 namespace matchstick::activation {
 
@@ -52,7 +66,7 @@ struct Sigmoid {
   static constexpr std::string_view name = "sigmoid";
   template <class T>
   MATCHSTICK_HD static T value(T x) {
-    return 1 / (1 + std::exp(-x));
+    return detail::reciprocal(1 + std::exp(-x));
   }
   template <class T>
   MATCHSTICK_HD static T derivative(T x) {

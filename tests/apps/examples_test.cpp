@@ -1,0 +1,92 @@
+// Every config, example program and piece of the README that users are invited to run.
+
+#include <regex>
+
+#include "core/src/files.hpp"
+#include "tests/support/support.hpp"
+
+namespace matchstick::test {
+namespace {
+
+/// The code blocks of one language in a Markdown file.
+std::vector<std::string> blocks_in(const std::string& file, const std::string& language) {
+  const std::string text = detail::read_file(file);
+  const std::string fence = "```" + language + "\n";
+  std::vector<std::string> blocks;
+  for (std::size_t at = text.find(fence); at != std::string::npos; at = text.find(fence, at)) {
+    at += fence.size();
+    blocks.push_back(text.substr(at, text.find("```", at) - at));
+  }
+  return blocks;
+}
+
+std::string without_spaces(std::string text) {
+  std::erase_if(text, [](char c) { return c == ' ' || c == '\n'; });
+  return text;
+}
+
+SUITE_ON_DEVICES(Examples);
+
+Scores test_scores(const std::string& name, const std::string& device) {
+  Trainer trainer(Config::load("configs/" + name + ".json", {"training.device=" + device}));
+  return trainer.fit().test.value_or(Scores());
+}
+
+TEST_P(Examples, SmallConfigsLearn) {
+  EXPECT_GT(test_scores("digits", GetParam()).accuracy, 0.95);
+  EXPECT_GT(test_scores("digits-custom-error", GetParam()).accuracy, 0.95);
+  EXPECT_GT(test_scores("diabetes", GetParam()).r2, 0.4);
+  const std::filesystem::directory_iterator configs("configs");
+  EXPECT_EQ(std::ranges::distance(configs), 4) << "a new config needs a test";
+}
+
+TEST_P(Examples, FashionMnistReaches89Percent) {
+  const Scores scores = test_scores("fashion-mnist", GetParam());
+  EXPECT_EQ(scores.rows, 10'000);
+  EXPECT_GE(scores.accuracy, 0.89);
+}
+
+TEST(ExamplePrograms, Run) {
+  const Folder folder;
+  EXPECT_THAT(run(folder, "example_embed").out, HasSubstr("the chance of a 1 is 0.9"));
+  EXPECT_EQ(run(folder, "example_custom_layer").out, "gradients pass; 10 becomes 30\n");
+}
+
+TEST(ExamplePrograms, OneThatLinksTheCpuLibraryNeedsNoCuda) {
+  const std::string libraries = run(Folder(), "ldd \"$(command -v example_custom_layer)\"").out;
+  EXPECT_THAT(libraries, HasSubstr("libopenblas"));
+  EXPECT_THAT(libraries, testing::Not(HasSubstr("libcu")));
+}
+
+TEST(Readme, ItsCommandsRun) {
+  const Folder folder;
+  ASSERT_EQ(run(folder, "matchstick train configs/digits.json").status,
+            0);  // as the quickstart does
+  int commands = 0;
+  for (const std::string& block : blocks_in("README.md", "sh")) {
+    const std::regex command("build/bin/(matchstick .*)");
+    for (auto match = std::sregex_iterator(block.begin(), block.end(), command);
+         match != std::sregex_iterator(); ++match, ++commands) {
+      const Outcome outcome = run(folder, (*match)[1]);
+      EXPECT_EQ(outcome.status, 0) << (*match)[1] << '\n' << outcome.error;
+    }
+  }
+  EXPECT_GE(commands, 4);
+}
+
+TEST(Docs, TheirCodeComesFromTheExamplePrograms) {
+  std::string examples;
+  for (const auto& file : std::filesystem::directory_iterator("apps/examples")) {
+    examples += without_spaces(detail::read_file(file));
+  }
+  for (const char* page : {"README.md", "docs/api.md", "docs/operations.md"}) {
+    const std::vector<std::string> blocks = blocks_in(page, "cpp");
+    EXPECT_FALSE(blocks.empty()) << page;
+    for (const std::string& block : blocks) {
+      EXPECT_NE(examples.find(without_spaces(block)), std::string::npos) << page << ":\n" << block;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace matchstick::test
