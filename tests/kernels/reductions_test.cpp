@@ -98,19 +98,21 @@ TEST_P(Softmax, AndItsDerivativeMatchAPlainLoopOnRandomViews) {
     Arena& p = trial % 3 == 0 ? logits : separate;
     ops::softmax(stream(), p.view, logits.view);
     ops::softmax_derivative(stream(), gradient.view, p.view, gradient.view);
+    const Line computed = download(stream(), p.view);  // the derivative's input, as it was rounded
     Line probabilities;
     for (Index row = 0; row < rows; ++row) {
       double sum = 0;
       double mean = 0;
       for (Index i = 0; i < columns; ++i) sum += std::exp(logits(row, i));
       for (Index i = 0; i < columns; ++i) {
-        probabilities.push_back(p(row, i) = std::exp(logits(row, i)) / sum);
+        probabilities.push_back(std::exp(logits(row, i)) / sum);
+        p(row, i) = computed[row * columns + i];
         mean += p(row, i) * gradient(row, i);
       }
       for (Index i = 0; i < columns; ++i) gradient(row, i) = p(row, i) * (gradient(row, i) - mean);
     }
     ASSERT_TRUE(p.agrees(stream())) << "trial " << trial;
-    ASSERT_TRUE(close(download(stream(), p.view), probabilities, 2e-6, 0)) << "trial " << trial;
+    ASSERT_TRUE(close(computed, probabilities, 2e-6, 0)) << "trial " << trial;
     ASSERT_TRUE(gradient.agrees(stream())) << "trial " << trial;
   }
 }

@@ -1,6 +1,7 @@
 #include "kernels/src/cuda/blas.hpp"
 
 #include <bit>
+#include <mutex>
 
 #include "kernels/src/runtime/blas_layout.hpp"
 #include "kernels/src/runtime/fail.hpp"
@@ -45,14 +46,21 @@ cublasLtEpilogue_t epilogue_of(const Product& product) {
   return product.relu ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_BIAS;
 }
 
+/// Each GPU's handle is shared and never destroyed. Destroying one waits for the whole device,
+/// which would break a graph that another thread is recording.
+cublasLtHandle_t handle_for(Device device) {
+  static std::mutex mutex;
+  static std::map<int, cublasLtHandle_t> handles;
+  const std::scoped_lock lock(mutex);
+  cublasLtHandle_t& handle = handles[device.index()];
+  if (handle == nullptr) check(cublasLtCreate(&handle), "start");
+  return handle;
+}
+
 }  // namespace
 
-Blas::Blas(void* workspace, Index workspace_bytes)
-    : workspace_(workspace), workspace_bytes_(workspace_bytes) {
-  cublasLtHandle_t handle = nullptr;
-  check(cublasLtCreate(&handle), "start");
-  handle_.reset(handle);
-}
+Blas::Blas(Device device, void* workspace, Index workspace_bytes)
+    : handle_(handle_for(device)), workspace_(workspace), workspace_bytes_(workspace_bytes) {}
 
 Blas::Layout Blas::layout_of(ConstView view) {
   const Index pitch = pitch_of(view);
@@ -93,8 +101,8 @@ Blas::Plan Blas::make_plan(const Product& product, cublasLtEpilogue_t epilogue) 
 
   cublasLtMatmulHeuristicResult_t choice{};
   int found = 0;
-  check(cublasLtMatmulAlgoGetHeuristic(handle_.get(), operation, plan.b.get(), plan.a.get(),
-                                       plan.c.get(), plan.c.get(), wishes, 1, &choice, &found),
+  check(cublasLtMatmulAlgoGetHeuristic(handle_, operation, plan.b.get(), plan.a.get(), plan.c.get(),
+                                       plan.c.get(), wishes, 1, &choice, &found),
         "choose an algorithm");
   if (found == 0) {
     fail("cuBLASLt has no algorithm for {}x{} times {}x{} in {}", product.a.rows, product.a.columns,
@@ -118,7 +126,7 @@ bool Blas::multiply(cudaStream_t stream, const Product& product) {
   const bool fused = epilogue != CUBLASLT_EPILOGUE_DEFAULT;
   if (fused) set(plan.operation.get(), CUBLASLT_MATMUL_DESC_BIAS_POINTER, product.bias.data);
   const auto run = [&](auto alpha, auto beta) {
-    check(cublasLtMatmul(handle_.get(), plan.operation.get(), &alpha, b.data, plan.b.get(), a.data,
+    check(cublasLtMatmul(handle_, plan.operation.get(), &alpha, b.data, plan.b.get(), a.data,
                          plan.a.get(), &beta, c.data, plan.c.get(), c.data, plan.c.get(),
                          &plan.algorithm, workspace_, workspace_bytes_, stream),
           "multiply");

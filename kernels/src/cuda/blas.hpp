@@ -14,7 +14,8 @@ namespace matchstick::detail {
 /// algorithm, never one chosen by timing, so that runs repeat bit for bit.
 class Blas {
  public:
-  Blas(void* workspace, Index workspace_bytes);
+  /// The device must be current.
+  Blas(Device device, void* workspace, Index workspace_bytes);
 
   /// As `Queue::multiply`.
   bool multiply(cudaStream_t stream, const Product& product);
@@ -32,7 +33,7 @@ class Blas {
   static Layout layout_of(ConstView view);
   Plan make_plan(const Product& product, cublasLtEpilogue_t epilogue) const;
 
-  Owned<cublasLtHandle_t, cublasLtDestroy> handle_;
+  cublasLtHandle_t handle_;
   void* workspace_;
   std::size_t workspace_bytes_;
   std::map<std::array<Index, 15>, Plan> plans_;

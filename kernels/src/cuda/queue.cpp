@@ -60,7 +60,7 @@ CudaQueue::CudaQueue(Device device, cudaStream_t borrowed) : device_(device), st
   void* workspace = nullptr;
   check(cudaMalloc(&workspace, workspace_bytes), "allocate a stream's workspace");
   workspace_.reset(workspace);
-  blas_ = std::make_unique<Blas>(workspace, workspace_bytes);
+  blas_ = std::make_unique<Blas>(device, workspace, workspace_bytes);
 }
 
 CudaQueue::CudaQueue(Device device) : CudaQueue(device, nullptr) {

@@ -101,10 +101,10 @@ struct CrossEntropyJob {
   MATCHSTICK_HD void operator()(const Team& team, Index row) const {
     const auto target = rows.targets_of(row, team.columns);
     const auto logit = [&](Index column) { return rows.outputs(row, column); };
-    const RowSoftmax<T> softmax(team, logit);
+    const auto softmax = row_softmax(team, logit);
     const T below_top = team.sum([&](Index i) { return target(i) * (softmax.top - logit(i)); });
     rows.finish(team, row, std::log(softmax.total) + below_top,
-                [&](Index i) { return softmax.probability(logit(i)) - target(i); });
+                [&](Index i) { return softmax.probability(i) - target(i); });
   }
 };
 

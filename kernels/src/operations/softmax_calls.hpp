@@ -4,23 +4,27 @@
 
 namespace matchstick::detail {
 
-/// The softmax of one row. The row's maximum is taken off first, so nothing overflows.
-template <class T>
+/// The softmax of one row.
+template <class T, class Weights>
 struct RowSoftmax {
-  T top;
+  T top;            ///< the largest logit, which is taken off them all so that nothing overflows
+  Weights weights;  ///< from a column to exp(logit - top)
   T total;
   T inverse_total;
 
-  template <class Team, class Logit>
-  MATCHSTICK_HD RowSoftmax(const Team& team, const Logit& logit) {
-    const T largest = team.max(logit);
-    top = largest;
-    total = team.sum([&](auto column) { return std::exp(logit(column) - largest); });
-    inverse_total = 1 / total;
+  template <class Column>
+  MATCHSTICK_HD T probability(Column column) const {
+    return weights(column) * inverse_total;
   }
-
-  MATCHSTICK_HD T probability(T logit) const { return std::exp(logit - top) * inverse_total; }
 };
+
+template <class Team, class Logit>
+MATCHSTICK_HD auto row_softmax(const Team& team, const Logit& logit) {
+  auto top = team.max(logit);
+  auto weights = team.keep([&logit, top](auto column) { return std::exp(logit(column) - top); });
+  const auto total = team.sum(weights);
+  return RowSoftmax<decltype(top), decltype(weights)>{top, weights, total, 1 / total};
+}
 
 template <class T>
 struct SoftmaxJob {
@@ -30,8 +34,8 @@ struct SoftmaxJob {
   template <class Team>
   MATCHSTICK_HD void operator()(const Team& team, Index row) const {
     const auto logit = team.keep([&](Index column) { return in(row, column); });
-    const RowSoftmax<Arithmetic<T>> softmax(team, logit);
-    team.each([&](auto column) { out.set(row, column, softmax.probability(logit(column))); });
+    const auto softmax = row_softmax(team, logit);
+    team.each([&](auto column) { out.set(row, column, softmax.probability(column)); });
   }
 };
 
