@@ -192,7 +192,9 @@ def main() -> None:
             ours = train_matchstick(case, folder, arguments.bin / "matchstick", arguments.device)
             error = max(float((ours[key] - t).norm() / t.norm()) for key, t in theirs.items())
             worst = max(worst, error)
-            blocks = [" ".join(map(str, b.values())) for b in (case.loss, case.optimizer, case.schedule)]
+            blocks = [
+                " ".join(map(str, b.values())) for b in (case.loss, case.optimizer, case.schedule)
+            ]
             print_row([case.activation, *blocks, f"{error:.1e}"])
             rounded = [float(f"{value:.8g}") for value in theirs["layers.0.weight"].flatten()]
             results.append(json.dumps({"config": case.config(), "layers.0.weight": rounded}))

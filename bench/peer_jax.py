@@ -32,7 +32,9 @@ def epoch_seconds(workload: Workload, device: str, precision: str) -> float:
         for depth, (weight, bias) in enumerate(layers):
             values = jax.nn.relu(values) if depth else values
             values = values @ weight.astype(operand) + bias.astype(operand)
-        measure = optax.softmax_cross_entropy_with_integer_labels if classes else optax.squared_error
+        measure = (
+            optax.softmax_cross_entropy_with_integer_labels if classes else optax.squared_error
+        )
         return measure(values.astype(jnp.float32), wanted).mean()
 
     @jax.jit

@@ -11,7 +11,7 @@ int main() try {
   using namespace matchstick;
   constexpr Index size = 1 << 20;
   constexpr int repeats = 20;
-  Stream stream(Device::cpu(), 1);
+  Stream stream(Device::cpu(), Threads{1});
   std::vector<float> in(size);
   std::vector<float> out(size);
   ops::random_uniform(stream, {in.data(), 1, size}, {}, -4, 4);

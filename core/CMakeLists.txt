@@ -28,6 +28,7 @@ add_library(matchstick_core STATIC
   src/training/optimizer.cpp
   src/training/plan.cpp
   src/training/run_folder.cpp
+  src/training/scaling.cpp
   src/training/schedule.cpp
   src/training/task.cpp
   src/training/trainer.cpp)

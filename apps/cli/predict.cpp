@@ -46,9 +46,12 @@ std::vector<std::string> fields_of(const Predictions& predictions, Index row,
 }  // namespace
 
 int predict(const Arguments& arguments) {
-  if (std::error_code absent;
-      std::filesystem::equivalent(arguments.output, arguments.data, absent)) {
-    detail::reject("--output: {} is the data itself, which would be lost", arguments.output);
+  const std::filesystem::path model = arguments.model;
+  for (const auto& input :
+       {std::filesystem::path(arguments.data), model, model / detail::model_file_name}) {
+    if (std::error_code absent; std::filesystem::equivalent(arguments.output, input, absent)) {
+      detail::reject("--output: {} is one of the inputs, and would be lost", arguments.output);
+    }
   }
   detail::Predictor predictor(detail::load_model(arguments.model), arguments.chosen_device());
   const Predictions predictions =

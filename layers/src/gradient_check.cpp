@@ -140,7 +140,7 @@ class Checker {
   }
 
   Stream& stream_;
-  Stream host_{Device::cpu(), 1};
+  Stream host_{Device::cpu(), Threads{1}};
   GradientCheckOptions options_;
   detail::Parameters parameters_;
   Network network_;

@@ -140,6 +140,37 @@ TEST(Cli, PredictFindsColumnsByNameOrPositionAndGivesTheTargetsUnits) {
   expect_failure(run(folder, "matchstick predict runs/c train.csv >/dev/full"), 1, "No space left");
 }
 
+TEST(Cli, FineTuningGoesByItsOwnTargetInAWiderFile) {
+  const Folder folder;
+  folder.write("old.csv", "a,y\n-1,0\n1,1\n");
+  folder.write("new.csv", "id,y,a,z\n7,0,-1,1\n8,1,1,0\n");
+  folder.write("c.json", R"({"data": {"train": "old.csv", "target": "y", "validation": 0},
+    "model": {"layers": ["dense"]}, "optimizer": {"learning_rate": 0.1}, "training": {"epochs": 99}})");
+  ASSERT_EQ(run(folder, "matchstick train c.json").status, 0);
+  const std::string tune =
+      "matchstick train c.json --json --output tuned --set model.weights=runs/c "
+      "--set data.train=new.csv --set data.test=new.csv --set data.target=z";
+  EXPECT_EQ(json::parse(run(folder, tune).out)["test"]["accuracy"], 1);
+  EXPECT_THAT(run(folder, "matchstick predict tuned old.csv").out, StartsWith("z,p_0,p_1\n1,"));
+  expect_failure(run(folder, "matchstick predict tuned old.csv --output tuned/model.safetensors"),
+                 2, "would be lost");
+}
+
+TEST(Cli, TargetsInAFileOfTheirOwnGoByNameAndTheRunRepeats) {
+  const Folder folder;
+  folder.write("x.csv", "0\n1\n2\n3\n");
+  folder.write("uv.csv", "u,v\n1.5,-10\n2.5,-20\n3.5,-30\n");
+  folder.write("vu.csv", "v,u\n-10,1.5\n-20,2.5\n-30,3.5\n");
+  folder.write("c.json",
+               R"({"data": {"train": {"inputs": "x.csv", "targets": "uv.csv"}, "header": true,
+    "test": {"inputs": "x.csv", "targets": "vu.csv"}, "validation": 0}, "training": {"epochs": 5}})");
+  const json summary = json::parse(run(folder, "matchstick train c.json --json").out);
+  EXPECT_EQ(summary["test"], summary["train"]);
+  EXPECT_EQ(
+      json::parse(run(folder, "matchstick train runs/c/config.json --output b --json").out)["test"],
+      summary["test"]);
+}
+
 TEST(Cli, ArraysTrainEvaluateAndPredict) {
   const Folder folder;
   fs::copy("tests/fixtures/pytorch", folder.path());

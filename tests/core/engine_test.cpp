@@ -108,6 +108,19 @@ TEST_P(Engine, StepsGiveWhatFitGivesOnTheSameBatches) {
       "the cosine schedule ended after 8 steps");
 }
 
+TEST_P(Engine, BatchesOfManySizesAgreeWithTheCpu) {
+  const Problem problem(Task::regression, 20, 3, 2);
+  const auto stepped = [&](const std::string& device) {
+    Trainer trainer(config_for(device, 9, 20).set("loss", "mse"), StepPlan{3, 2, 20});
+    for (Index rows = 1; rows <= 20; ++rows) {
+      trainer.step(problem.inputs.view().slice_rows(0, rows),
+                   problem.targets.view().slice_rows(0, rows));
+    }
+    return weights_of(trainer.model());
+  };
+  EXPECT_TRUE(close(stepped(GetParam()), stepped("cpu"), 1e-4, 1e-5));
+}
+
 TEST_P(Engine, TheMeanLossIsOverRowsAtEveryBatchSize) {
   const std::vector<float> inputs(5, 0);
   const std::vector<float> targets{0, 0, 0, 0, 10};

@@ -68,6 +68,13 @@ TEST(Model, RefusesRowsThatDoNotFit) {
   EXPECT_TRUE(model.predict(std::vector<float>()).empty());
 }
 
+TEST(Model, AnOverflowIsAnErrorThatNamesTheRow) {
+  const Config config = Config::parse(R"({
+    "model": {"layers": [{"type": "dense", "init_gain": 1e9}]}, "loss": "mse"})");
+  const Model model = Trainer(config, StepPlan{1, 1, 1}).model();
+  EXPECT_REJECTS(model.predict(std::vector{1.0F, 3e38F}), "row 1: the values are so large");
+}
+
 TEST(Model, RefusesDamagedAndNewerFilesByName) {
   const std::string bytes = detail::read_file(version_1);
   const Folder folder;

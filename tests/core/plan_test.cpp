@@ -7,6 +7,7 @@
 namespace matchstick::test {
 namespace {
 
+using detail::Column;
 using testing::Contains;
 using testing::ElementsAre;
 
@@ -89,6 +90,27 @@ TEST(Plan, FitsTheScalingOnTrainingRowsAlone) {
   double sum = 0;
   for (const double value : inputs_of(plan_for(table, {"data.validation=0.5"}).train)) sum += value;
   EXPECT_NEAR(sum, 0, 1e-5);
+}
+
+TEST(Plan, TargetsSuitWhatTheLastLayerCanGive) {
+  const std::string table = "x,y\n1,3000.5\n2,-4000.5\n";
+  const auto ending = [](const std::string& last) {
+    return std::vector<std::string>{R"(model.layers=["dense", ")" + last + R"("])"};
+  };
+  EXPECT_REJECTS(plan_for(table, ending("tanh")),
+                 "line 2, column \"y\": the target 3000.5 is outside");
+  EXPECT_REJECTS(plan_for(table, ending("relu")), "line 3");
+  const Column target = plan_for("x,y\n1,1.5\n2,10.5\n", ending("relu")).preprocessor.targets[0];
+  EXPECT_EQ(target.offset, 0);
+  EXPECT_DOUBLE_EQ(target.scale, 1 / 7.5);
+  EXPECT_REJECTS(
+      plan_for("x,y,z\n1,0,1\n2,1,0\n", {R"(data.target=["y", "z"])", "loss=cross_entropy"}),
+      "not one-hot rows");
+}
+
+TEST(Plan, WarnsOfAWarmUpLongerThanTheRun) {
+  EXPECT_THAT(plan_for("x,y\n1,0\n2,1\n", {"schedule.warmup_steps=5000"}).notes,
+              Contains(HasSubstr("never reaches")));
 }
 
 TEST(Split, IsSeededAndStratifiedAndKeepsARareClassForTraining) {

@@ -30,6 +30,7 @@ TEST(Csv, CommonSpellingsReadAsTheCleanFile) {
     EXPECT_THAT(values_of(table), ElementsAre(1, 2.5, -3, 400)) << text;
   }
   EXPECT_EQ(csv("1,2\n3,4\n").rows, 2);
+  EXPECT_EQ(detail::parse_csv("2019,2020\n3,4\n", "t.csv", {{}, {"2020", "2019"}}).rows, 1);
   EXPECT_EQ(csv("1,2\n3,4\n", true).rows, 1);
 }
 
@@ -40,6 +41,7 @@ TEST(Csv, ErrorsGiveTheLineColumnAndCell) {
   EXPECT_REJECTS(csv("a,b\r\n6,\r\n"), R"(line 2, column "b": "" is not a number)");
   EXPECT_REJECTS(csv("1,2\n3,nan\n"), "line 2, column 1: nan is not a finite number");
   EXPECT_REJECTS(csv("1,2O\n3,4\n"), "set data.header");
+  EXPECT_REJECTS(csv("0,1,2\n3,4,5\n"), "set data.header");
   EXPECT_REJECTS(csv("a;b\n1;2\n"), "separated by commas");
   EXPECT_REJECTS(csv("a,b\n1,\"2\n"), "quote");
   EXPECT_REJECTS(csv("a,a\n1,2\n"), R"(two columns are named "a")");

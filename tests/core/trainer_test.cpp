@@ -111,6 +111,7 @@ TEST(Trainer, StartsFromASavedModelWithItsPreprocessingAndLabels) {
   const std::vector<float> row{2, 25};
   EXPECT_EQ(second.predict(row), first.model().predict(row));
   EXPECT_THAT(second.output_names(), testing::ElementsAre("3", "5", "8"));
+  EXPECT_REJECTS(Trainer(Config(config).set("data.preprocess", "none")), "brings another");
   config.set("model.layers", R"([{"type": "dense", "units": 4}, "dense"])");
   EXPECT_REJECTS(Trainer{config},
                  R"("layers.0.weight" is [256, 2], but model.layers[0] needs [4, 2])");

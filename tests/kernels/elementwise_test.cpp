@@ -134,7 +134,7 @@ TEST_P(Elementwise, Int32WrapsAndDividesByZeroToZero) {
 TEST(CpuElementwise, GivesTheSameBitsWithAnyNumberOfThreads) {
   constexpr Index size = 100'003;
   const auto result = [](int threads) {
-    Stream stream(Device::cpu(), threads);
+    Stream stream(Device::cpu(), Threads{threads});
     Buffer values = upload(stream, Scalar::float32, 1, size, random_values(size, 4, -5, 5));
     ops::swish(stream, values.view(), values.view());
     return download(stream, values.view());

@@ -37,7 +37,7 @@ TEST_P(Random, IsPhilox) {
 }
 
 TEST_P(Random, GivesTheNumbersOfOneCpuThread) {
-  Stream cpu(Device::cpu(), 1);
+  Stream cpu(Device::cpu(), Threads{1});
   const RandomKey key{0x123456789abcULL, 5};
   EXPECT_EQ(uniform(stream(), key, 301, 77), uniform(cpu, key, 301, 77));
   EXPECT_EQ(dropped(stream(), key), dropped(cpu, key));
@@ -71,7 +71,7 @@ TEST_P(Random, APermutationHasEachRowOnce) {
 }
 
 TEST(Permutations, AreEquallyLikely) {
-  Stream stream(Device::cpu(), 1);
+  Stream stream(Device::cpu(), Threads{1});
   constexpr int rounds = 12'000;
   std::map<std::vector<double>, double> counts;
   for (int round = 0; round < rounds; ++round) ++counts[permutation(stream, 4, round)];

@@ -34,7 +34,7 @@ Buffer upload(Stream& stream, Scalar scalar, Index rows, Index columns,
               const std::vector<double>& values) {
   if (std::ssize(values) != rows * columns)
     throw std::logic_error("the values don't fit the shape");
-  Stream host(Device::cpu(), 1);
+  Stream host(Device::cpu(), Threads{1});
   Buffer typed({}, scalar, rows, columns);
   ops::convert(host, typed.view(), {values.data(), rows, columns});
   Buffer result(stream.device(), scalar, rows, columns);
@@ -53,7 +53,7 @@ std::vector<double> download(Stream& stream, ConstView view) {
   Buffer typed({}, view.scalar, view.rows, view.columns);
   transfer(stream, typed.view(), view);
   stream.synchronize();
-  Stream host(Device::cpu(), 1);
+  Stream host(Device::cpu(), Threads{1});
   std::vector<double> values(view.size());
   ops::convert(host, {values.data(), view.rows, view.columns}, typed.view());
   return values;
@@ -117,7 +117,7 @@ Outcome run(const Folder& folder, const std::string& command) {
 }
 
 Problem::Problem(Task task, Index rows, Index width, Index outputs) {
-  Stream host(Device::cpu(), 1);
+  Stream host(Device::cpu(), Threads{1});
   inputs = upload(host, Scalar::float32, rows, width, random_values(rows * width, 1));
   const Buffer map =
       upload(host, Scalar::float32, width, outputs, random_values(width * outputs, 2));

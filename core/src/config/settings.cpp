@@ -29,8 +29,9 @@ std::optional<bool> read_header(const Node& block, std::optional<bool> fallback)
 Source read_source(const Node& node, const fs::path& folder, std::optional<bool> header) {
   if (!node.json().is_object()) return {read_path(node, folder), {}, header};
   if (node.json().contains("inputs") || node.json().contains("targets")) {
-    node.allow_keys({"inputs", "targets"});
-    return {read_path(node.at("inputs"), folder), read_path(node.at("targets"), folder), header};
+    node.allow_keys({"inputs", "targets", "header"});
+    return {read_path(node.at("inputs"), folder), read_path(node.at("targets"), folder),
+            read_header(node, header)};
   }
   node.allow_keys({"path", "header", "inputs", "targets"});
   return {read_path(node.at("path"), folder), {}, read_header(node, header)};
@@ -103,8 +104,10 @@ void read_training_blocks(const Node& root, Settings& settings) {
 }
 
 Json source_json(const Source& source) {
-  if (!source.targets.empty()) return {{"inputs", source.path}, {"targets", source.targets}};
-  return {{"path", source.path}, {"header", source.header ? Json(*source.header) : Json("auto")}};
+  Json json = source.targets.empty() ? Json{{"path", source.path}}
+                                     : Json{{"inputs", source.path}, {"targets", source.targets}};
+  if (source.header) json["header"] = *source.header;
+  return json;
 }
 
 Json data_json(const DataSettings& data) {

@@ -12,14 +12,6 @@
 namespace matchstick::detail {
 namespace {
 
-std::optional<double> number_in(std::string_view cell) {
-  if (cell.starts_with('+') && !cell.starts_with("+-")) cell.remove_prefix(1);
-  double value = 0;
-  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
-  if (error != std::errc() || end != cell.data() + cell.size()) return std::nullopt;
-  return value;
-}
-
 bool is_utf8(std::string_view text) {
   return utf8proc_decompose(reinterpret_cast<const std::uint8_t*>(text.data()), std::ssize(text),
                             nullptr, 0, {}) >= 0;
@@ -89,8 +81,21 @@ bool is_header(const Records& first, const std::string& source, const CsvOptions
   if (options.header) return *options.header;
   const auto is_number = [](const std::string& cell) { return number_in(cell).has_value(); };
   const auto name = std::ranges::find_if_not(cells, is_number);
-  if (name == cells.end()) return false;
-  if (!options.expects_names && std::ranges::any_of(cells, is_number)) {
+  const std::vector<std::string>& expected = options.expected_names;
+  if (name == cells.end()) {
+    const auto is_there = [&](const std::string& one) {
+      return std::ranges::count(cells, one) > 0;
+    };
+    if (!expected.empty() && std::ranges::all_of(expected, is_there)) return true;
+    if (cells.size() > 2 && std::ranges::equal(cells, index_names(std::ssize(cells)))) {
+      reject(
+          "{} line {}: counts 0, 1, 2 and so on, so it may be a header or a row; set data.header "
+          "to true or false",
+          source, first.line());
+    }
+    return false;
+  }
+  if (expected.empty() && std::ranges::any_of(cells, is_number)) {
     reject(R"({} line {}: "{}" stands among numbers, so this may be a header or a faulty row; set )"
            "data.header to true or false",
            source, first.line(), *name);
@@ -114,6 +119,14 @@ std::vector<std::string> read_names(const Records& header, const std::string& so
 }
 
 }  // namespace
+
+std::optional<double> number_in(std::string_view cell) {
+  if (cell.starts_with('+') && !cell.starts_with("+-")) cell.remove_prefix(1);
+  double value = 0;
+  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
+  if (error != std::errc() || end != cell.data() + cell.size()) return std::nullopt;
+  return value;
+}
 
 Table parse_csv(std::string_view text, std::string source, const CsvOptions& options) {
   if (constexpr std::string_view mark = "\xEF\xBB\xBF"; text.starts_with(mark)) {

@@ -44,6 +44,8 @@ Buffer scaled(const Table& table, std::span<const Index> rows, const std::vector
   return buffer;
 }
 
+bool is_plain(const Column& column) { return column.offset == 0 && column.scale == 1; }
+
 std::string label_text(double label) { return fmt::to_string(label + 0.0); }  // -0 is 0
 
 Buffer class_indices(const Table& table, std::span<const Index> rows,
@@ -106,20 +108,24 @@ Dataset Preprocessor::encode(const Samples& samples, std::span<const Index> rows
   return dataset;
 }
 
+bool Preprocessor::scales_inputs() const { return !std::ranges::all_of(inputs, is_plain); }
+
 bool Preprocessor::changes_nothing() const {
-  const auto plain = [](const Column& column) { return column.offset == 0 && column.scale == 1; };
-  return std::ranges::all_of(inputs, plain) && std::ranges::all_of(targets, plain) &&
+  return !scales_inputs() && std::ranges::all_of(targets, is_plain) &&
          std::ranges::equal(labels, all_rows(std::ssize(labels)),
                             [](double label, Index i) { return label == static_cast<double>(i); });
 }
 
 std::vector<std::string> Preprocessor::output_names() const {
+  if (task != Task::classification) return names_of(targets);
   std::vector<std::string> names;
-  if (task == Task::classification) {
-    std::ranges::transform(labels, std::back_inserter(names), label_text);
-  } else {
-    std::ranges::transform(targets, std::back_inserter(names), &Column::name);
-  }
+  std::ranges::transform(labels, std::back_inserter(names), label_text);
+  return names;
+}
+
+std::vector<std::string> names_of(const std::vector<Column>& columns) {
+  std::vector<std::string> names;
+  std::ranges::transform(columns, std::back_inserter(names), &Column::name);
   return names;
 }
 

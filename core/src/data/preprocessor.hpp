@@ -36,6 +36,7 @@ struct Preprocessor {
   /// Scales in float64, and only then narrows. The result is on the CPU.
   Buffer encode_inputs(const Table& table, std::span<const Index> rows) const;
   Dataset encode(const Samples& samples, std::span<const Index> rows) const;
+  bool scales_inputs() const;
   /// Whether the network sees raw values, and classes are their own indices.
   bool changes_nothing() const;
   /// The labels as text, or the targets' names.
@@ -47,6 +48,8 @@ struct Preprocessor {
 
 /// Moves a dataset from the CPU to the stream's device.
 Dataset to_device(Stream& stream, Dataset dataset);
+
+std::vector<std::string> names_of(const std::vector<Column>& columns);
 
 /// Columns that stay as they are.
 std::vector<Column> plain_columns(const std::vector<std::string>& names);

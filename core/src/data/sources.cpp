@@ -39,6 +39,11 @@ Table by_name(const Table& table, const std::vector<Column>& columns, std::strin
   return table.select_columns(positions);
 }
 
+CsvOptions options_for(const Source& source, const std::vector<Column>& columns,
+                       const Preprocessor& preprocessor) {
+  return {source.header, preprocessor.has_header ? names_of(columns) : std::vector<std::string>()};
+}
+
 bool has_names_for(const Table& table, const Preprocessor& preprocessor) {
   return table.has_header && preprocessor.has_header;
 }
@@ -100,9 +105,12 @@ Samples pair_up(Table inputs, Table targets) {
 }
 
 TrainingSamples read_training(Source& source, const std::vector<ColumnReference>& target) {
-  const bool by_names = std::ranges::any_of(
-      target, [](const auto& column) { return std::holds_alternative<std::string>(column); });
-  Table table = read_table(source.path, {source.header, by_names});
+  CsvOptions options{source.header};
+  for (const ColumnReference& column : target) {
+    if (const auto* name = std::get_if<std::string>(&column))
+      options.expected_names.push_back(*name);
+  }
+  Table table = read_table(source.path, options);
   if (!source.targets.empty()) {
     if (!target.empty()) reject("data.target: is for tables, but data.train has its own targets");
     return {pair_up(std::move(table), read_table(source.targets, {source.header})), {}};
@@ -116,18 +124,22 @@ Samples match_columns(Samples samples, const Preprocessor& preprocessor) {
   if (has_names_for(samples.inputs, preprocessor)) {
     samples.inputs = inputs_in(std::move(samples.inputs), preprocessor);
   }
-  if (has_names_for(samples.targets, preprocessor) && samples.targets.columns() > 1) {
+  // Targets may have names where the inputs have none.
+  const bool shares_a_name = std::ranges::any_of(preprocessor.targets, [&](const Column& target) {
+    return std::ranges::count(samples.targets.names, target.name) > 0;
+  });
+  if (samples.targets.has_header && samples.targets.columns() > 1 &&
+      (preprocessor.has_header || shares_a_name)) {
     samples.targets = by_name(samples.targets, preprocessor.targets, "a target of the model");
   }
   return samples;
 }
 
 Samples read_samples(Source& source, const Preprocessor& preprocessor) {
-  const CsvOptions options{source.header, preprocessor.has_header};
-  Table table = read_table(source.path, options);
+  Table table = read_table(source.path, options_for(source, preprocessor.inputs, preprocessor));
   Table targets;
   if (!source.targets.empty()) {
-    targets = read_table(source.targets, options);
+    targets = read_table(source.targets, options_for(source, preprocessor.targets, preprocessor));
   } else if (has_names_for(table, preprocessor)) {
     targets = by_name(table, preprocessor.targets, "a target of the model");
   } else if (is_full_width(table, preprocessor)) {
@@ -144,7 +156,8 @@ Samples read_samples(Source& source, const Preprocessor& preprocessor) {
 }
 
 Table read_inputs(const Source& source, const Preprocessor& preprocessor) {
-  return inputs_in(read_table(source.path, {source.header, preprocessor.has_header}), preprocessor);
+  return inputs_in(read_table(source.path, options_for(source, preprocessor.inputs, preprocessor)),
+                   preprocessor);
 }
 
 }  // namespace matchstick::detail

@@ -12,7 +12,7 @@ namespace matchstick::detail {
 Split split_rows(const Table& targets, double share, std::uint64_t seed, bool stratify) {
   if (share == 0) return {all_rows(targets.rows), {}};
   std::vector<std::int32_t> order(targets.rows);
-  Stream stream(Device::cpu(), 1);
+  Stream stream(Device::cpu(), Threads{1});
   random_permutation(stream, {order.data(), targets.rows, 1}, {seed, split_sequence}, 0);
   std::map<double, std::vector<Index>> groups;
   for (const Index row : order) groups[stratify ? targets(row, 0) : 0].push_back(row);

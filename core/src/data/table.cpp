@@ -9,10 +9,14 @@
 
 namespace matchstick::detail {
 
+std::string Table::place(Index row) const {
+  return lines.empty() ? fmt::format("{} row {}", source, row)
+                       : fmt::format("{} line {}", source, lines[row]);
+}
+
 std::string Table::place(Index row, Index column) const {
   const std::string& name = names[column];
-  return fmt::format("{} {} {}, column {}", source, lines.empty() ? "row" : "line",
-                     lines.empty() ? row : lines[row], has_header ? '"' + name + '"' : name);
+  return fmt::format("{}, column {}", place(row), has_header ? '"' + name + '"' : name);
 }
 
 Table Table::select_columns(std::span<const Index> chosen) const {
@@ -63,7 +67,7 @@ Table table_of(ConstView view, std::string source) {
     reject("{} are on {}, but must be on the cpu", source, view.device.name());
   Table table{std::move(source), index_names(view.columns), false, view.rows};
   const auto copy_as = [&]<class T>(std::vector<T> values) {
-    Stream stream(Device::cpu(), 1);
+    Stream stream(Device::cpu(), Threads{1});
     ops::convert(stream, {values.data(), view.rows, view.columns}, view);
     table.values = std::move(values);
   };

@@ -24,6 +24,8 @@ struct Table {
     return std::visit([&](const auto& all) -> double { return all[row * columns() + column]; },
                       values);
   }
+  /// Such as `train.csv line 41`.
+  std::string place(Index row) const;
   /// Such as `train.csv line 41, column "age"`.
   std::string place(Index row, Index column) const;
   Table select_columns(std::span<const Index> chosen) const;

@@ -2,6 +2,7 @@
 
 #include "core/src/config/json.hpp"
 #include "core/src/config/settings.hpp"
+#include "core/src/data/csv.hpp"
 #include "core/src/files.hpp"
 #include "core/src/model/safetensors.hpp"
 #include "layers/src/losses.hpp"
@@ -29,13 +30,13 @@ Json preprocessor_json(const Preprocessor& preprocessor) {
           {"target_positions", preprocessor.target_positions}};
 }
 
-double number_in(const Node& node) { return std::get<double>(node.as({.fallback = 0.0})); }
+double number_of(const Node& node) { return std::get<double>(node.as({.fallback = 0.0})); }
 
 std::vector<Column> read_columns(const Node& list) {
   std::vector<Column> columns;
   for (const Node& item : list.items()) {
     columns.push_back(
-        {item.at("name").text(), number_in(item.at("offset")), number_in(item.at("scale"))});
+        {item.at("name").text(), number_of(item.at("offset")), number_of(item.at("scale"))});
   }
   return columns;
 }
@@ -49,7 +50,11 @@ Preprocessor read_preprocessor(const Node& block, const Node& labels) {
     result.target_positions.push_back(
         std::get<Index>(item.as({.fallback = 0, .minimum = 0, .maximum = width - 1})));
   }
-  for (const Node& item : labels.items()) result.labels.push_back(number_in(item));
+  for (const Node& item : labels.items()) {
+    const std::optional<double> label = number_in(item.text());
+    if (!label) item.reject_type("a number in quotes");
+    result.labels.push_back(*label);
+  }
   if (result.task == Task::classification &&
       (result.targets.size() != 1 || result.labels.size() < 2 ||
        !std::ranges::is_sorted(result.labels))) {
@@ -115,12 +120,14 @@ ModelData load_model(const fs::path& path) {
 }
 
 void save_model(const ModelData& model, const fs::path& file) {
+  const bool classes = model.preprocessor.task == Task::classification;
+  const Json labels = classes ? Json(model.preprocessor.output_names()) : Json::array();
   const Safetensors contents{{{"format", "matchstick"},
                               {"format_version", std::string(format_version)},
                               {"layers", layers_json(model.architecture.layers).dump()},
                               {"loss", spec_json(model.architecture.loss).dump()},
                               {"preprocessing", preprocessor_json(model.preprocessor).dump()},
-                              {"labels", Json(model.preprocessor.labels).dump()}},
+                              {"labels", labels.dump()}},
                              model.weights};
   write_file(file, safetensors_bytes(contents));
 }

@@ -1,6 +1,7 @@
 #include "core/src/model/predictions.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "layers/src/losses.hpp"
 
@@ -16,10 +17,20 @@ Predictions::Predictions(Buffer outputs, const Preprocessor& preprocessor,
       threshold_(formula_of(architecture.loss).custom.threshold) {}
 
 double Predictions::operator()(Index row, Index column) const {
-  if (shared_output_) return column == 1 ? output(row, 0) : 1.0 - output(row, 0);
-  if (preprocessor_->task != Task::regression) return output(row, column);
+  if (preprocessor_->task != Task::regression) {
+    // Under a loss such as mse, a classifier's last layer need not keep to this range.
+    const double chance = std::clamp<double>(output(row, shared_output_ ? 0 : column), 0, 1);
+    return shared_output_ && column == 0 ? 1 - chance : chance;
+  }
   const Column& target = preprocessor_->targets[column];
   return target.offset + (target.scale != 0 ? output(row, column) / target.scale : 0);
+}
+
+std::optional<Index> Predictions::first_overflow() const {
+  for (Index i = 0; i < rows() * width_; ++i) {
+    if (!std::isfinite(values_[i])) return i / width_;
+  }
+  return std::nullopt;
 }
 
 Index Predictions::chosen_class(Index row) const {

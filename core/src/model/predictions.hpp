@@ -17,6 +17,8 @@ class Predictions {
   const Preprocessor& preprocessor() const { return *preprocessor_; }
 
   double operator()(Index row, Index column) const;
+  /// The first row with an output that is not finite.
+  std::optional<Index> first_overflow() const;
   /// A classifier's choice.
   Index chosen_class(Index row) const;
   /// Whether a multilabel output counts as 1.

@@ -1,12 +1,14 @@
 #include "core/src/model/predictor.hpp"
 
+#include "kernels/src/runtime/fail.hpp"
+
 namespace matchstick::detail {
 
 Predictor::Predictor(ModelData model, Device device)
     : model_(std::move(model)),
+      input_names_(names_of(model_.preprocessor.inputs)),
       output_names_(model_.preprocessor.output_names()),
       parameters_(model_.architecture, device) {
-  for (const Column& column : model_.preprocessor.inputs) input_names_.push_back(column.name);
   Stream stream(device);
   parameters_.upload(stream, model_.weights);
 }
@@ -31,6 +33,9 @@ Predictions Predictor::predict(const Table& inputs) {
   std::unique_ptr<Worker> worker = take_worker();
   Predictions predictions = worker->evaluator.predict(worker->stream, encoded.view());
   put_back(std::move(worker));
+  if (const std::optional<Index> row = predictions.first_overflow()) {
+    reject("{}: the values are so large that the network overflows", inputs.place(*row));
+  }
   return predictions;
 }
 

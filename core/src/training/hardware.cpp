@@ -12,7 +12,7 @@ namespace {
 /// how closely a value is fitted.
 std::string automatic_precision(const Plan& plan, Device device) {
   const bool choices = plan.preprocessor.task != Task::regression;
-  const bool scaled = plan.settings.data.preprocess != "none";
+  const bool scaled = plan.preprocessor.scales_inputs();
   return choices && scaled && !plan.architecture.unsupported(device, Scalar::bfloat16) ? "bf16"
                                                                                        : "tf32";
 }
@@ -61,7 +61,7 @@ Hardware choose_hardware(Plan& plan) {
           precision == "bf16"   ? Precision::bf16
           : precision == "tf32" ? Precision::tf32
                                 : Precision::full,
-          static_cast<int>(threads)};
+          {static_cast<int>(threads)}};
 }
 
 }  // namespace matchstick::detail

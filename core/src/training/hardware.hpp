@@ -8,7 +8,7 @@ namespace matchstick::detail {
 struct Hardware {
   Device device;
   Precision precision;
-  int threads;
+  Threads threads;
 };
 
 /// Settles the device, precision, engine and threads, and records them in the plan.

@@ -48,8 +48,8 @@ Index LayeredEngine::rows_in_run(Index rows_left) const {
 }
 
 void LayeredEngine::prepare(Index rows) {
-  recorded_run(rows_in_run(rows));
-  if (const Index rest = rows % inputs_.view.rows; rest > 0) recorded_run(rest);
+  record_run(rows_in_run(rows));
+  if (const Index rest = rows % inputs_.view.rows; rest > 0) record_run(rest);
 }
 
 void LayeredEngine::train_epoch(const Dataset& data, ConstView order,
@@ -76,28 +76,33 @@ double LayeredEngine::take_loss() {
 }
 
 void LayeredEngine::launch_run(Index rows) {
-  const std::function<void()>& run = recorded_run(rows);
+  record_run(rows);
   std::array<StepState, max_step_states> all_states{};
   const auto states = std::span(all_states).first((rows - 1) / options_.batch_size + 1);
   for (StepState& state : states) state = optimizer_.next_step();
   store_step_states(stream_, static_cast<StepState*>(states_.view().data), states);
-  run();
+  if (const auto graph = graphs_.find(rows); graph != graphs_.end()) {
+    graph->second();
+  } else {
+    enqueue_run(rows);
+  }
   rows_in_loss_ += rows;
 }
 
-const std::function<void()>& LayeredEngine::recorded_run(Index rows) {
-  std::function<void()>& run = runs_[rows];
-  if (run) return run;
-  run = stream_.queue().record([this, rows] {
-    const auto* state = static_cast<const StepState*>(states_.view().data);
-    for (Index first = 0; first < rows; first += options_.batch_size, ++state) {
-      const Index count = std::min(options_.batch_size, rows - first);
-      enqueue_step({inputs_.view.slice_rows(first, count), targets_.view().slice_rows(first, count),
-                    /*training=*/true, options_.seed, &state->step},
-                   state);
-    }
-  });
-  return run;
+void LayeredEngine::record_run(Index rows) {
+  constexpr std::size_t most_graphs = 8;  // a caller's batches may be of any number of sizes
+  if (graphs_.contains(rows) || graphs_.size() == most_graphs) return;
+  graphs_.emplace(rows, stream_.queue().record([this, rows] { enqueue_run(rows); }));
+}
+
+void LayeredEngine::enqueue_run(Index rows) {
+  const auto* state = static_cast<const StepState*>(states_.view().data);
+  for (Index first = 0; first < rows; first += options_.batch_size, ++state) {
+    const Index count = std::min(options_.batch_size, rows - first);
+    enqueue_step({inputs_.view.slice_rows(first, count), targets_.view().slice_rows(first, count),
+                  /*training=*/true, options_.seed, &state->step},
+                 state);
+  }
 }
 
 void LayeredEngine::enqueue_step(const Batch& batch, const StepState* state) {

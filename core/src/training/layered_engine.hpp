@@ -38,8 +38,9 @@ class LayeredEngine {
 
  private:
   Index rows_in_run(Index rows_left) const;
-  const std::function<void()>& recorded_run(Index rows);
   void launch_run(Index rows);
+  void record_run(Index rows);
+  void enqueue_run(Index rows);
   void enqueue_step(const Batch& batch, const StepState* state);
 
   Stream& stream_;
@@ -55,7 +56,7 @@ class LayeredEngine {
   Buffer states_;  ///< a `StepState` for each step of a run
   LossSum losses_;
   Index rows_in_loss_ = 0;
-  std::map<Index, std::function<void()>> runs_;  ///< by their rows
+  std::map<Index, std::function<void()>> graphs_;  ///< by the rows of their run
 };
 
 }  // namespace matchstick::detail

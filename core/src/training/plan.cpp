@@ -7,8 +7,8 @@
 #include "core/src/data/sources.hpp"
 #include "core/src/data/split.hpp"
 #include "core/src/files.hpp"
+#include "core/src/training/scaling.hpp"
 #include "core/src/training/task.hpp"
-#include "layers/src/losses.hpp"
 
 namespace matchstick::detail {
 namespace {
@@ -27,6 +27,12 @@ class Planner {
              name_of(start.preprocessor->task));
     }
     preprocessor_ = std::move(*start.preprocessor);
+    if (data_.preprocess != "auto" &&
+        (data_.preprocess == "none") == preprocessor_.scales_inputs()) {
+      reject(
+          R"(data.preprocess: is "{}", but the model in model.weights brings another; use "auto")",
+          data_.preprocess);
+    }
     inherited_ = true;
     data_.task = preprocessor_.task;
     if (settings_.layers.empty()) settings_.layers = start.architecture->layers;
@@ -82,9 +88,14 @@ class Planner {
   Samples read_train(Source& source) {
     if (inherited_ && data_.target.empty()) return read_samples(source, preprocessor_);
     TrainingSamples read = read_training(source, data_.target);
-    preprocessor_.target_positions = std::move(read.target_positions);
-    if (inherited_) return match_columns(std::move(read.samples), preprocessor_);
-    return std::move(read.samples);
+    const bool by_name = inherited_ && preprocessor_.has_header && read.samples.inputs.has_header;
+    if (!by_name) preprocessor_.target_positions = std::move(read.target_positions);
+    if (!inherited_) return std::move(read.samples);
+    // The other files and the saved model must go by the target that this run trains on.
+    if (by_name && preprocessor_.targets.size() == 1) {
+      preprocessor_.targets[0].name = read.samples.targets.names[0];
+    }
+    return match_columns(std::move(read.samples), preprocessor_);
   }
 
   Dataset encode(const Samples& samples) const {
@@ -94,7 +105,11 @@ class Planner {
   void prepare(const Samples& train, bool has_validation) {
     if (train.inputs.rows > INT32_MAX)
       reject("{}: has more than 2^31 - 1 rows", train.inputs.source);
-    if (!inherited_) describe_targets(train.targets);
+    if (!inherited_) {
+      preprocessor_.has_header = train.inputs.has_header;
+      preprocessor_.inputs = plain_columns(train.inputs.names);
+      describe_targets(train.targets);
+    }
     choose_loss_and_layers();
     const double share = has_validation ? 0 : data_.validation_share;
     const Split split = split_rows(train.targets, share, data_.split_seed,
@@ -103,9 +118,16 @@ class Planner {
       note("{} rows are too few to hold out {:g}% for validation, so the last epoch is kept",
            train.inputs.rows, 100 * share);
     }
-    if (!inherited_) fit_scaling(train, split.train);
     build_network(std::ssize(preprocessor_.inputs), output_width(preprocessor_, loss_));
-    check_reachable(train.targets);
+    if (!inherited_) {
+      const std::string inputs =
+          scale_inputs(preprocessor_, train.inputs, split.train, data_.preprocess);
+      note("inputs: {}", inputs);
+      if (data_.preprocess != "none")
+        scale_targets(preprocessor_, train.targets, split.train, settings_.layers.back());
+    }
+    preprocessor_.check_shapes(train);
+    check_reachable(preprocessor_, train.targets, settings_.layers.back());
     plan_.train = preprocessor_.encode(train, split.train);
     if (!split.validation.empty()) plan_.validation = preprocessor_.encode(train, split.validation);
   }
@@ -127,6 +149,9 @@ class Planner {
       if (preprocessor_.labels.size() < 2) {
         reject("{}: is {}, and so is every other row's target; there is nothing to learn",
                targets.place(0, 0), targets(0, 0));
+      }
+      if (std::max(-preprocessor_.labels.front(), preprocessor_.labels.back()) >= 0x1p53) {
+        reject("{}: labels of 2^53 and more can't be told apart; renumber them", targets.source);
       }
       size = fmt::format("{} classes", preprocessor_.labels.size());
     }
@@ -163,48 +188,6 @@ class Planner {
     settings_.layers = choose_layers(settings_, loss_);
   }
 
-  /// Whether the last layer confines the outputs, so that standardised targets are out of reach.
-  bool has_bounded_outputs() const {
-    const std::string& last = settings_.layers.back().type;
-    return !head_of(loss_).empty() || gives_probabilities(settings_.layers.back()) ||
-           last == "tanh" || last == "softsign" || last == "relu" || last == "swish";
-  }
-
-  void fit_scaling(const Samples& train, std::span<const Index> rows) {
-    const Table& inputs = train.inputs;
-    preprocessor_.has_header = inputs.has_header;
-    preprocessor_.inputs = plain_columns(inputs.names);
-    if (data_.preprocess == "none") return;
-    if (data_.preprocess == "auto" && inputs.holds_bytes()) {
-      for (Column& column : preprocessor_.inputs) column.scale = 1.0 / 255;
-      note("inputs: bytes, scaled to [0, 1]");
-    } else {
-      preprocessor_.inputs = standardized_columns(inputs, rows);
-      note_constant_columns();
-    }
-    if (preprocessor_.task == Task::regression && !has_bounded_outputs()) {
-      auto column = preprocessor_.targets.begin();
-      for (const Column& fitted : standardized_columns(train.targets, rows)) {
-        *column = {column->name, fitted.offset, fitted.scale};
-        ++column;
-      }
-    }
-  }
-
-  void note_constant_columns() {
-    std::vector<std::string_view> constant;
-    for (const Column& column : preprocessor_.inputs) {
-      if (column.scale == 0) constant.emplace_back(column.name);
-    }
-    constexpr std::size_t most_listed = 10;
-    const std::size_t count = constant.size();
-    if (count > most_listed) constant.resize(most_listed);
-    note("inputs: standardised{}",
-         count == 0 ? ""
-                    : fmt::format("; {} constant, and so ignored: {}{}", count,
-                                  fmt::join(constant, ", "), count > most_listed ? ", ..." : ""));
-  }
-
   void build_network(Index inputs, Index outputs) {
     if (inputs != std::ssize(preprocessor_.inputs) ||
         outputs != output_width(preprocessor_, loss_)) {
@@ -223,21 +206,6 @@ class Planner {
     if (plan_.weights) {
       naming("model.weights: " + settings_.weights.string(),
              [&] { check_weights(plan_.architecture, *plan_.weights); });
-    }
-  }
-
-  /// Regression through a sigmoid or softmax would train without complaint, and learn nothing.
-  void check_reachable(const Table& targets) const {
-    const Spec& last = settings_.layers.back();
-    if (preprocessor_.task != Task::regression || !gives_probabilities(last)) return;
-    for (Index row = 0; row < targets.rows; ++row) {
-      for (Index column = 0; column < targets.columns(); ++column) {
-        if (const double value = targets(row, column); value < 0 || value > 1) {
-          reject(R"({}: the target {} is outside 0 to 1, which is all that the last layer, "{}", )"
-                 R"(can give; end in "dense" with the loss mse)",
-                 targets.place(row, column), value, last.type);
-        }
-      }
     }
   }
 
@@ -262,6 +230,12 @@ class Planner {
     plan_.steps_per_epoch = steps / static_cast<double>(epochs);
     Spec& schedule = settings_.schedule;
     schedule.options.try_emplace("warmup_steps", Index{std::llround(recipe::warmup_share * steps)});
+    if (schedule.integer("warmup_steps") > plan_.steps) {
+      note(
+          "warning: the run's {} steps end within the warm-up of {}, so it never reaches its "
+          "learning rate",
+          plan_.steps, schedule.integer("warmup_steps"));
+    }
     if (schedule.type == "step") schedule.options.try_emplace("step_size", (epochs + 2) / 3);
 
     std::vector<std::string> layers;

@@ -55,6 +55,14 @@ Task guess_task(const Settings& settings, const Table& targets) {
 }
 
 Spec choose_loss(const Settings& settings, Task task, const std::string& target_name) {
+  const bool picks_one = (settings.loss && settings.loss->type == "cross_entropy") ||
+                         (!settings.layers.empty() && settings.layers.back().type == "softmax");
+  if (task == Task::multilabel && picks_one) {
+    reject(
+        "the targets are several 0/1 columns, but softmax and cross_entropy pick just one class; "
+        "for classes give one column of labels, not one-hot rows, and for independent labels use "
+        "sigmoid and binary_cross_entropy");
+  }
   if (!settings.loss) {
     if (task == Task::regression) return {"mse"};
     const std::string last = settings.layers.empty() ? "dense" : settings.layers.back().type;
@@ -64,10 +72,10 @@ Spec choose_loss(const Settings& settings, Task task, const std::string& target_
     return {last == "dense" || last == "sigmoid" ? "binary_cross_entropy" : "mse"};
   }
   const Spec& loss = *settings.loss;
-  if (loss.type == "cross_entropy" && task != Task::classification) {
+  if (loss.type == "cross_entropy" && task == Task::regression) {
     reject(R"(loss: cross_entropy needs one column of classes, but the target "{}" makes the task )"
-           "{}; use {}, or set data.task to classification",
-           target_name, name_of(task), task == Task::regression ? "mse" : "binary_cross_entropy");
+           "regression; use mse, or set data.task to classification",
+           target_name);
   }
   return loss;
 }

@@ -192,13 +192,12 @@ class Trainer::State {
   /// The epoch is 0 outside `fit`.
   void check_finite(double value, std::string_view what, Index epoch) const {
     if (std::isfinite(value)) return;
-    detail::fail(
-        "training diverged {}: the {} is {}; lower optimizer.learning_rate (now {:g}){}",
-        epoch > 0 ? fmt::format("in epoch {}", epoch)
-                  : fmt::format("by step {}", optimizer_.steps_taken()),
-        what, std::isnan(value) ? "NaN" : "infinite",
-        plan.settings.optimizer.number("learning_rate"),
-        plan.settings.data.preprocess == "none" ? ", or scale the data with data.preprocess" : "");
+    detail::fail("training diverged {}: the {} is {}; lower optimizer.learning_rate (now {:g}){}",
+                 epoch > 0 ? fmt::format("in epoch {}", epoch)
+                           : fmt::format("by step {}", optimizer_.steps_taken()),
+                 what, std::isnan(value) ? "NaN" : "infinite",
+                 plan.settings.optimizer.number("learning_rate"),
+                 plan.preprocessor.scales_inputs() ? "" : ", or scale the data");
   }
 
   void step_from_host(ConstView inputs, ConstView targets) {

@@ -26,7 +26,7 @@ struct KeptRow {
 
 /// The threads with one threadIdx.y: a part of a warp, or a whole block. Neighbours take adjacent
 /// columns. With `Slots` registers each, a team keeps a whole row and reads it
-/// just once, which takes a wide softmax from 62% of a copy's bandwidth to over 85% on an H100.
+/// just once, which takes a wide softmax from 62% of a copy's bandwidth to over 90% on an H100.
 template <int Slots>
 struct CudaTeam {
   Index columns;
@@ -39,7 +39,13 @@ struct CudaTeam {
       // Each warp has a stretch of its own, so that a thread's columns are constants apart.
       const Index first =
           threadIdx.x / warp_threads * warp_threads * Slots + threadIdx.x % warp_threads;
-      const int left = static_cast<int>(columns - first);
+      int left = static_cast<int>(columns - first);
+      asm volatile("" : "+r"(left));  // or each slot's test is kept from pass to pass, and spills
+      if (left > (Slots - 1) * warp_threads) {  // with no tests, all the loads go out at once
+#pragma unroll
+        for (int slot = 0; slot < Slots; ++slot) visit(Place{first + slot * warp_threads, slot});
+        return;
+      }
 #pragma unroll
       for (int slot = 0; slot < Slots; ++slot) {
         if (slot * warp_threads < left) visit(Place{first + slot * warp_threads, slot});

@@ -4,8 +4,8 @@
 
 namespace matchstick {
 
-Stream::Stream(Device device, int threads)
-    : device_(device), queue_(detail::backend_for(device).open(device, threads)) {}
+Stream::Stream(Device device, Threads threads)
+    : device_(device), queue_(detail::backend_for(device).open(device, threads.count)) {}
 
 Stream::Stream(Device device, CUstream_st* borrowed)
     : device_(device), queue_(detail::backend_for(device).borrow(device, borrowed)) {}

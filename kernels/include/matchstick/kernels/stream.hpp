@@ -11,12 +11,18 @@ namespace detail {
 class Queue;
 }
 
+/// The most threads that a stream on the CPU uses; 0 means one per core.
+struct Threads {
+  int count = 0;
+};
+
 /// Runs operations on one device, in order. On a GPU a call returns without waiting; on the CPU
 /// it returns when the work is done. One thread at a time may use a stream.
 class Stream {
  public:
-  /// On the CPU, work spreads over up to `threads` threads; 0 means one per core.
-  explicit Stream(Device device = {}, int threads = 0);
+  /// Makes a new stream. The first matrix product on the CPU sets OpenBLAS to one thread for the
+  /// whole process, since the stream's own threads divide the work.
+  explicit Stream(Device device = {}, Threads threads = {});
   /// Works on the caller's `cudaStream_t`, which must outlive this object.
   Stream(Device device, CUstream_st* borrowed);
   Stream(Stream&&) noexcept;

@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Runs the linters and mypy. It needs build/ as scripts/test.sh leaves it.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source scripts/packages.sh
+
+install_missing "${lint_packages[@]}"
+/usr/bin/python3 -m venv build/lint
+build/lint/bin/pip install --quiet ruff==0.17.8 mypy==2.5.0
+
+scripts/format.sh --check
+shellcheck -x scripts/*.sh .ci/run
+build/lint/bin/ruff check
+build/lint/bin/ruff format --check
+build/lint/bin/mypy
+# clang-tidy can't parse CUDA 13, so .cu files have only nvcc's warnings.
+run-clang-tidy-19 -quiet -p build -j "$(nproc)" '\.cpp$' >build/clang-tidy.log 2>&1 ||
+  { grep -A3 -E 'error: |warning: ' build/clang-tidy.log; exit 1; }
+echo "The linters found nothing."
