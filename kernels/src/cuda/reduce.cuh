@@ -13,8 +13,9 @@ inline constexpr int reduce_threads = 512;
 
 /// Threads x run the way memory does: over rows if `down`, else over a row's columns. Blocks y
 /// divide each row into parts; with several, each writes a partial result for a second launch.
+/// Asking for only two blocks on a multiprocessor leaves registers for a whole batch of loads.
 template <class Reduction, class Total>
-__global__ void __launch_bounds__(reduce_threads)
+__global__ void __launch_bounds__(reduce_threads, 2)
     reduce_kernel(Index rows, Index columns, bool down, Total* partials,
                   const __grid_constant__ Reduction reduction) {
   __shared__ Total totals[reduce_threads];
