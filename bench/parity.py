@@ -156,7 +156,7 @@ def train_matchstick(case: Case, folder: Path, program: Path, device: str) -> di
     (folder / "case.json").write_text(json.dumps(config))
     flags = ["--device", device, "--output", folder / "run", "--overwrite", "--json"]
     output_of(program, "train", folder / "case.json", *flags)
-    return load_file(folder / "run" / "model.safetensors")
+    return dict(load_file(folder / "run" / "model.safetensors"))
 
 
 def main() -> None:

@@ -68,7 +68,10 @@ struct OverPartials : Reduction {
 };
 
 inline Geometry reduce_geometry(Index rows, Index columns, bool down) {
-  const unsigned x = down ? threads_for(rows, 32) : threads_for(columns / 8, reduce_threads);
+  // Long reductions gain from wider reads, and short ones from more threads on each row.
+  const int side_by_side = columns >= 4096 ? 64 : 32;
+  const unsigned x =
+      down ? threads_for(rows, side_by_side) : threads_for(columns / 8, reduce_threads);
   const dim3 block(x, reduce_threads / x);
   return {dim3(static_cast<unsigned>(divide_up(rows, down ? block.x : block.y))), block};
 }
@@ -82,7 +85,7 @@ void reduce_on_cuda(Stream& stream, ConstView like, const Reduction& reduction) 
   Geometry geometry = reduce_geometry(like.rows, like.columns, down);
 
   // Fixed numbers, not the card's, so that the order of the sums is the same everywhere.
-  constexpr Index enough_blocks = 2048;
+  constexpr Index enough_blocks = 1024;
   constexpr Index columns_per_thread = 32;
   static_assert(enough_blocks * reduce_threads * sizeof(Total) <= CudaQueue::workspace_bytes);
   const Index lanes = down ? geometry.block.y : geometry.block.x;
