@@ -14,6 +14,7 @@ build/lint/bin/ruff check
 build/lint/bin/ruff format --check
 build/lint/bin/mypy
 # clang-tidy can't parse CUDA 13, so .cu files have only nvcc's warnings.
-run-clang-tidy-19 -quiet -p build -j "$(nproc)" '\.cpp$' >build/clang-tidy.log 2>&1 ||
+run-clang-tidy-19 -quiet -p build -j "$(nproc)" -extra-arg=-Wno-unknown-warning-option \
+  -extra-arg=-Wno-unknown-pragmas '\.cpp$' >build/clang-tidy.log 2>&1 ||
   { grep -A3 -E 'error: |warning: ' build/clang-tidy.log; exit 1; }
 echo "The linters found nothing."

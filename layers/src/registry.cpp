@@ -57,11 +57,12 @@ std::unique_ptr<Layer> make_layer(const Spec& spec, Index input_width) {
 
 }  // namespace detail
 
-void register_layer(const std::string& type, std::vector<Option> options, LayerFactory factory) {
+void register_layer(const std::string& type, const std::vector<Option>& options,
+                    LayerFactory factory) {
   if (!factory) detail::reject(R"(register_layer: "{}" has no factory)", type);
   detail::Registry& registry = detail::registry();
   const std::scoped_lock lock(registry.mutex);
-  if (!registry.catalog.try_emplace(type, std::move(options)).second) {
+  if (!registry.catalog.try_emplace(type, options).second) {
     detail::reject(R"(register_layer: there is already a layer named "{}")", type);
   }
   registry.factories.emplace(type, std::move(factory));

@@ -14,8 +14,7 @@ using detail::reject;
 Json& child_of(Json& parent, std::string_view key, std::string_view part) {
   if (part.empty()) reject(R"("{}" is not a key such as training.epochs)", key);
   std::size_t index = 0;
-  const char* end = part.data() + part.size();
-  if (std::from_chars(part.data(), end, index).ptr == end) {
+  if (std::from_chars(part.begin(), part.end(), index).ptr == part.end()) {
     if (!parent.is_array() || index >= parent.size()) {
       reject("{}: the config has no item {} there", key, part);
     }

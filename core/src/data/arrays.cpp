@@ -103,7 +103,7 @@ Table named_table(std::string source, const Parse& parse) {
 
 /// The text that follows a key in an NPY header, which is a Python dict.
 std::string_view npy_value(std::string_view header, std::string_view key) {
-  const std::size_t start = header.find_first_not_of(" ", header.find(':', header.find(key)) + 1);
+  const std::size_t start = header.find_first_not_of(' ', header.find(':', header.find(key)) + 1);
   if (header.find(key) == std::string_view::npos || start == std::string_view::npos) {
     reject("the NPY header has no {}", key);
   }

@@ -239,6 +239,7 @@ class Planner {
     if (schedule.type == "step") schedule.options.try_emplace("step_size", (epochs + 2) / 3);
 
     std::vector<std::string> layers;
+    layers.reserve(settings_.layers.size());
     for (const Spec& layer : settings_.layers) {
       layers.push_back(layer.type == "dense" ? fmt::to_string(layer.integer("units")) : layer.type);
     }

@@ -53,6 +53,7 @@ class Layer {
 using LayerFactory = std::function<std::unique_ptr<Layer>(const Spec& spec, Index input_width)>;
 
 /// Lets configs and saved models name a layer type of your own. Throws if the name is taken.
-void register_layer(const std::string& type, std::vector<Option> options, LayerFactory factory);
+void register_layer(const std::string& type, const std::vector<Option>& options,
+                    LayerFactory factory);
 
 }  // namespace matchstick
