@@ -1,3 +1,6 @@
+#include <mutex>
+
+#include "core/src/model/model_file.hpp"
 #include "tests/support/support.hpp"
 
 namespace matchstick::test {
@@ -11,7 +14,54 @@ Config small_config(const std::string& device) {
       .set("training.device", device);
 }
 
+/// Adds a row that is learnt.
+class Shift final : public Layer {
+ public:
+  explicit Shift(Index width) : width_(width) {}
+  Index output_width() const override { return width_; }
+  bool supports(Device /*device*/, Scalar scalar) const override {
+    return scalar != Scalar::bfloat16;
+  }
+  std::vector<ParameterShape> parameters() const override { return {{"shift", {width_}}}; }
+  void forward(const Pass& pass) override {
+    ops::add(pass.stream, pass.output, pass.input,
+             pass.parameters[0].broadcast(pass.input.rows, width_));
+  }
+  void backward(const Pass& pass, ConstView output_gradient, View input_gradient) override {
+    ops::copy(pass.stream, input_gradient, output_gradient);
+  }
+  void parameter_gradients(const Pass& pass, ConstView output_gradient,
+                           std::span<const View> gradients) override {
+    ops::sum(pass.stream, gradients[0], output_gradient);
+  }
+
+ private:
+  Index width_;
+};
+
 SUITE_ON_DEVICES(Training);
+
+TEST_P(Training, AUsersLayerIsTrainedSavedAndLoaded) {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    register_layer("shift", {},
+                   [](const Spec&, Index width) { return std::make_unique<Shift>(width); });
+  });
+  const Problem problem(Task::classification, 300, 5, 3);
+  Config config = small_config(GetParam());
+  config.set("model.layers", R"([{"type": "dense", "units": 9}, "shift", "tanh", "dense"])");
+  Trainer trainer(config, problem.data());
+  const Summary summary = trainer.fit();
+  EXPECT_EQ(summary.precision, device().is_cuda() ? "tf32" : "fp32");  // it has no bfloat16
+  EXPECT_GT(summary.train.accuracy, 0.95);
+
+  const Folder folder;
+  trainer.model().save(folder / "model.safetensors");
+  EXPECT_THAT(detail::load_model(folder.path()).weights.at("layers.1.shift").values,
+              testing::Each(testing::Ne(0)));
+  EXPECT_EQ(Model::load(folder.path()).predict(problem.inputs.view()),
+            trainer.model().predict(problem.inputs.view()));
+}
 
 TEST_P(Training, LearnsEachTask) {
   for (const Task task : {Task::classification, Task::multilabel, Task::regression}) {

@@ -54,7 +54,7 @@ class Planner {
   Plan from_memory(const Data& train, const std::optional<Data>& validation,
                    const std::optional<Data>& test) {
     if (data_.validation && !validation) data_.validation_share = 0;
-    data_.train = data_.validation = data_.test = std::nullopt;
+    for (auto* source : {&data_.train, &data_.validation, &data_.test}) source->reset();
     data_.target.clear();
     prepare(copy_of(train, "training"), validation.has_value());
     if (validation) plan_.validation = encode(copy_of(*validation, "validation"));
