@@ -4,7 +4,7 @@
 namespace matchstick::test {
 namespace {
 
-detail::Settings settings_of(std::string_view json) { return detail::read_settings(json, "/work"); }
+detail::Settings settings_of(std::string_view json) { return detail::read_settings(json, "."); }
 
 TEST(Config, ErrorsGiveTheKeysPathAndASuggestion) {
   const std::vector<std::pair<std::string, std::string>> cases{
