@@ -113,6 +113,40 @@ TEST_P(Gradients, LargeLayersAreSampledAndTheirKinksDoNoHarm) {
   EXPECT_EQ(report.checks.size(), 7);
 }
 
+/// Keeps x, but in column 0 gives max(x, the first x it saw), and so sits exactly on a kink there.
+class Cornered final : public Layer {
+ public:
+  explicit Cornered(Index width) : width_(width) {}
+  Index output_width() const override { return width_; }
+  bool supports(Device device, Scalar /*scalar*/) const override { return !device.is_cuda(); }
+  void forward(const Pass& pass) override {
+    const ConstView x = pass.input.slice_columns(0, 1);
+    if (corner_.view().empty()) {
+      corner_ = Buffer({}, x.scalar, x.rows, 1);
+      ops::copy(pass.stream, corner_.view(), x);
+    }
+    ops::copy(pass.stream, pass.output, pass.input);
+    ops::max(pass.stream, pass.output.slice_columns(0, 1), x, corner_.view());
+  }
+  void backward(const Pass& pass, ConstView output_gradient, View input_gradient) override {
+    ops::copy(pass.stream, input_gradient, output_gradient);
+  }
+
+ private:
+  Index width_;
+  Buffer corner_;
+};
+
+TEST(GradientCheck, ValuesExactlyOnAKinkAreCountedAndLeftOut) {
+  register_layer("cornered", {},
+                 [](const Spec&, Index width) { return std::make_unique<Cornered>(width); });
+  const GradientReport report = check_gradients({{"cornered"}}, {"mse"}, 3);
+  EXPECT_TRUE(report.passed) << failures(report);
+  EXPECT_EQ(report.checks[0].kinks, 5);
+  EXPECT_EQ(report.checks[0].checked, 10);
+  EXPECT_FALSE(check_gradients({{"cornered"}}, {"mse"}, 1).passed);  // nothing was checked
+}
+
 TEST(Layers, ANameIsRegisteredOnlyOnce) {
   EXPECT_REJECTS(register_layer("relu", {}, [](const Spec&, Index) { return nullptr; }),
                  R"(already a layer named "relu")");
