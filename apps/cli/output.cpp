@@ -1,10 +1,8 @@
 #include "apps/cli/output.hpp"
 
-#include <cerrno>
 #include <cstdio>
-#include <system_error>
 
-#include "kernels/src/runtime/fail.hpp"
+#include "core/src/files.hpp"
 
 namespace matchstick::cli {
 namespace {
@@ -19,7 +17,7 @@ std::string entry(std::string_view name, std::optional<double> score, bool is_sh
 
 void print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
-    detail::fail("can't write to standard output: {}", std::generic_category().message(errno));
+    detail::fail("can't write to standard output: {}", detail::last_error());
   }
 }
 

@@ -9,11 +9,8 @@
 #include <system_error>
 
 namespace matchstick::detail {
-namespace {
 
 std::string last_error() { return std::generic_category().message(errno); }
-
-}  // namespace
 
 std::string read_file(const std::filesystem::path& file) {
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> in(gzopen(file.c_str(), "rb"), gzclose);

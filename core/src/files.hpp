@@ -8,6 +8,9 @@
 
 namespace matchstick::detail {
 
+/// What `errno` says.
+std::string last_error();
+
 /// A file's bytes, unpacked if it is gzipped.
 std::string read_file(const std::filesystem::path& file);
 

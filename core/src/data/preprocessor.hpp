@@ -36,6 +36,9 @@ struct Preprocessor {
   /// Scales in float64, and only then narrows. The result is on the CPU.
   Buffer encode_inputs(const Table& table, std::span<const Index> rows) const;
   Dataset encode(const Samples& samples, std::span<const Index> rows) const;
+  Dataset encode(const Samples& samples) const {
+    return encode(samples, all_rows(samples.inputs.rows));
+  }
   bool scales_inputs() const;
   /// Whether the network sees raw values, and classes are their own indices.
   bool changes_nothing() const;

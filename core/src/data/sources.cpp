@@ -65,6 +65,17 @@ Table inputs_in(Table table, const Preprocessor& preprocessor) {
   return table;
 }
 
+/// For a table of targets alone, which may have names where the inputs have none.
+Table targets_in(Table table, const Preprocessor& preprocessor) {
+  const bool shares_a_name = std::ranges::any_of(preprocessor.targets, [&](const Column& target) {
+    return std::ranges::count(table.names, target.name) > 0;
+  });
+  if (table.has_header && table.columns() > 1 && (preprocessor.has_header || shares_a_name)) {
+    return by_name(table, preprocessor.targets, "a target of the model");
+  }
+  return table;
+}
+
 std::vector<Index> target_positions(const Table& table,
                                     const std::vector<ColumnReference>& target) {
   if (target.empty())
@@ -124,14 +135,7 @@ Samples match_columns(Samples samples, const Preprocessor& preprocessor) {
   if (has_names_for(samples.inputs, preprocessor)) {
     samples.inputs = inputs_in(std::move(samples.inputs), preprocessor);
   }
-  // Targets may have names where the inputs have none.
-  const bool shares_a_name = std::ranges::any_of(preprocessor.targets, [&](const Column& target) {
-    return std::ranges::count(samples.targets.names, target.name) > 0;
-  });
-  if (samples.targets.has_header && samples.targets.columns() > 1 &&
-      (preprocessor.has_header || shares_a_name)) {
-    samples.targets = by_name(samples.targets, preprocessor.targets, "a target of the model");
-  }
+  samples.targets = targets_in(std::move(samples.targets), preprocessor);
   return samples;
 }
 
@@ -151,8 +155,8 @@ Samples read_samples(Source& source, const Preprocessor& preprocessor) {
         table.source, table.columns(), preprocessor.inputs.size(), preprocessor.targets.size());
   }
   source.header = table.has_header;
-  return match_columns(pair_up(inputs_in(std::move(table), preprocessor), std::move(targets)),
-                       preprocessor);
+  return pair_up(inputs_in(std::move(table), preprocessor),
+                 targets_in(std::move(targets), preprocessor));
 }
 
 Table read_inputs(const Source& source, const Preprocessor& preprocessor) {

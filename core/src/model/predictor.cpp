@@ -40,7 +40,7 @@ Predictions Predictor::predict(const Table& inputs) {
 }
 
 Scores Predictor::score(const Samples& samples) {
-  Dataset encoded = model_.preprocessor.encode(samples, all_rows(samples.inputs.rows));
+  Dataset encoded = model_.preprocessor.encode(samples);
   std::unique_ptr<Worker> worker = take_worker();
   Scores scores = worker->evaluator.score(
       worker->stream, to_device(worker->stream, std::move(encoded)), Detail::full);

@@ -46,8 +46,10 @@ class Planner {
     if (!data_.train) reject("data.train: is missing; name the file to train on");
     const Samples train = read_train(*data_.train);
     prepare(train, data_.validation.has_value());
-    if (data_.validation) plan_.validation = encode(read_samples(*data_.validation, preprocessor_));
-    if (data_.test) plan_.test = encode(read_samples(*data_.test, preprocessor_));
+    if (data_.validation) {
+      plan_.validation = preprocessor_.encode(read_samples(*data_.validation, preprocessor_));
+    }
+    if (data_.test) plan_.test = preprocessor_.encode(read_samples(*data_.test, preprocessor_));
     return finish_with_data();
   }
 
@@ -57,8 +59,8 @@ class Planner {
     for (auto* source : {&data_.train, &data_.validation, &data_.test}) source->reset();
     data_.target.clear();
     prepare(copy_of(train, "training"), validation.has_value());
-    if (validation) plan_.validation = encode(copy_of(*validation, "validation"));
-    if (test) plan_.test = encode(copy_of(*test, "test"));
+    if (validation) plan_.validation = preprocessor_.encode(copy_of(*validation, "validation"));
+    if (test) plan_.test = preprocessor_.encode(copy_of(*test, "test"));
     return finish_with_data();
   }
 
@@ -68,7 +70,12 @@ class Planner {
     }
     if (!inherited_) describe_plain_data(shape);
     choose_loss_and_layers();
-    build_network(shape.inputs, shape.outputs);
+    const Index outputs = output_width(preprocessor_, loss_);
+    if (shape.inputs != std::ssize(preprocessor_.inputs) || shape.outputs != outputs) {
+      reject("the StepPlan has {} inputs and {} outputs, but this task and loss need {} and {}",
+             shape.inputs, shape.outputs, preprocessor_.inputs.size(), outputs);
+    }
+    build_network();
     settings_.training.options.try_emplace("epochs", recipe::epochs);
     plan_.steps = shape.steps;
     return finish();
@@ -98,10 +105,6 @@ class Planner {
     return match_columns(std::move(read.samples), preprocessor_);
   }
 
-  Dataset encode(const Samples& samples) const {
-    return preprocessor_.encode(samples, all_rows(samples.inputs.rows));
-  }
-
   void prepare(const Samples& train, bool has_validation) {
     if (train.inputs.rows > INT32_MAX)
       reject("{}: has more than 2^31 - 1 rows", train.inputs.source);
@@ -118,7 +121,7 @@ class Planner {
       note("{} rows are too few to hold out {:g}% for validation, so the last epoch is kept",
            train.inputs.rows, 100 * share);
     }
-    build_network(std::ssize(preprocessor_.inputs), output_width(preprocessor_, loss_));
+    build_network();
     if (!inherited_) {
       const std::string inputs =
           scale_inputs(preprocessor_, train.inputs, split.train, data_.preprocess);
@@ -188,12 +191,9 @@ class Planner {
     settings_.layers = choose_layers(settings_, loss_);
   }
 
-  void build_network(Index inputs, Index outputs) {
-    if (inputs != std::ssize(preprocessor_.inputs) ||
-        outputs != output_width(preprocessor_, loss_)) {
-      reject("the StepPlan has {} inputs and {} outputs, but this task and loss need {} and {}",
-             inputs, outputs, preprocessor_.inputs.size(), output_width(preprocessor_, loss_));
-    }
+  void build_network() {
+    const Index inputs = std::ssize(preprocessor_.inputs);
+    const Index outputs = output_width(preprocessor_, loss_);
     plan_.architecture = make_architecture(settings_.layers, loss_, inputs, outputs);
     settings_.layers = plan_.architecture.layers;
     settings_.loss = plan_.architecture.loss;

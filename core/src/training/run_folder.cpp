@@ -68,7 +68,7 @@ RunFolder::RunFolder(fs::path folder, ExistingRun existing) : folder_(std::move(
   if (error) fail("can't make the folder {}: {}", folder_.string(), error.message());
   live_history_.open(folder_ / live_history_name);
   if (!live_history_) {
-    fail("can't write in {}: {}", folder_.string(), std::generic_category().message(errno));
+    fail("can't write in {}: {}", folder_.string(), last_error());
   }
 }
 

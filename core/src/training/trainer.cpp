@@ -204,7 +204,7 @@ class Trainer::State {
     const detail::Samples samples =
         detail::pair_up(detail::table_of(inputs, "the batch's inputs"),
                         detail::table_of(targets, "the batch's targets"));
-    const Dataset batch = plan.preprocessor.encode(samples, detail::all_rows(inputs.rows));
+    const Dataset batch = plan.preprocessor.encode(samples);
     engine_.train_batch(staged(staged_inputs_, batch.inputs.view()),
                         staged(staged_targets_, batch.targets.view()));
   }
