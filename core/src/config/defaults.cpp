@@ -20,6 +20,11 @@ std::vector<Option> optimizer_options(double weight_decay, std::vector<Option> o
   options.push_back({.name = "learning_rate", .fallback = 1e-3, .minimum = 0});
   options.push_back({.name = "weight_decay", .fallback = weight_decay, .minimum = 0});
   options.push_back({.name = "decay_biases", .fallback = true});
+  options.push_back({.name = "clip_value",
+                     .fallback = 1.0,
+                     .minimum = 0,
+                     .excludes_minimum = true,
+                     .optional = true});
   return options;
 }
 
@@ -57,7 +62,7 @@ const std::vector<Option>& training_options() {
       optional_count("patience", 1),
       {.name = "device", .fallback = "auto"},
       {.name = "precision", .fallback = "auto", .choices = {"auto", "fp32", "tf32", "bf16"}},
-      {.name = "engine", .fallback = "auto", .choices = {"auto", "layered"}},
+      {.name = "engine", .fallback = "auto", .choices = {"auto", "layered", "fused"}},
       optional_count("threads", 1, 1024)};
   return options;
 }

@@ -131,7 +131,8 @@ std::vector<std::string> names_of(const std::vector<Column>& columns) {
 
 Dataset to_device(Stream& stream, Dataset dataset) {
   if (!stream.device().is_cuda()) return dataset;
-  for (Buffer* buffer : {&dataset.inputs, &dataset.targets}) {
+  for (Buffer* buffer : {&dataset.inputs, &dataset.targets, &dataset.weights}) {
+    if (buffer->view().empty()) continue;
     const ConstView host = buffer->view();
     Buffer copy(stream.device(), host.scalar, host.rows, host.columns);
     transfer(stream, copy.view(), host);

@@ -19,6 +19,7 @@ struct Column {
 struct Dataset {
   Buffer inputs;              ///< float32
   Buffer targets;             ///< an int32 column of classes, or float32
+  Buffer weights;             ///< a float32 column that scales each row's loss; empty for all ones
   std::vector<double> truth;  ///< on the host, for scores: classes, or targets in their own units
 
   Index rows() const { return inputs.view().rows; }
