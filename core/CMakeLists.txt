@@ -23,6 +23,8 @@ add_library(matchstick_core STATIC
   src/model/predictions.cpp
   src/model/predictor.cpp
   src/model/safetensors.cpp
+  src/training/engine.cpp
+  src/training/fused_engine.cpp
   src/training/hardware.cpp
   src/training/layered_engine.cpp
   src/training/optimizer.cpp

@@ -38,6 +38,9 @@ matchstick_cpu_kernels(matchstick_base
   src/cpu/map.cpp
   src/cpu/queue.cpp
   src/cpu/thread_pool.cpp
+  src/fused/passes.cpp
+  src/fused/plan.cpp
+  src/fused/tiling.cpp
   src/operations/activations.cpp
   src/operations/copy.cpp
   src/operations/gather.cpp
@@ -46,6 +49,7 @@ matchstick_cpu_kernels(matchstick_base
   src/operations/random.cpp
   src/operations/reductions.cpp
   src/operations/softmax.cpp
+  src/operations/store.cpp
   src/operations/update.cpp
   src/runtime/checks.cpp
   src/runtime/device.cpp
@@ -58,8 +62,12 @@ matchstick_cuda_kernels(matchstick_base_cuda
   src/cuda/activations.cu
   src/cuda/basics.cu
   src/cuda/blas.cpp
+  src/cuda/fused/kernels.cu
   src/cuda/queue.cpp
   src/cuda/training.cu)
+# Exact division and roots have branches that a step of 4 us would feel, and bf16 would not.
+set_property(SOURCE src/cuda/fused/kernels.cu PROPERTY COMPILE_OPTIONS
+             --prec-div=false --prec-sqrt=false --ftz=true)
 
 matchstick_cpu_kernels(matchstick_extra
   src/operations/arithmetic.cpp

@@ -9,9 +9,12 @@ add_executable(matchstick_tests
   apps/examples_test.cpp
   core/config_test.cpp
   core/engine_test.cpp
+  core/fused_kernels_test.cpp
   core/model_test.cpp
   core/plan_test.cpp
+  core/random_networks.cpp
   core/readers_test.cpp
+  core/rounded_reference.cpp
   core/trainer_test.cpp
   kernels/elementwise_test.cpp
   kernels/onnx_test.cpp

@@ -4,9 +4,14 @@ namespace matchstick::detail {
 
 const Catalog& loss_catalog() {
   constexpr ops::CustomError custom;
+  static const Option smoothing{.name = "label_smoothing",
+                                .fallback = 0.0,
+                                .minimum = 0,
+                                .maximum = 1,
+                                .excludes_maximum = true};
   static const Catalog catalog{
-      {"cross_entropy", {}},
-      {"binary_cross_entropy", {}},
+      {"cross_entropy", {smoothing}},
+      {"binary_cross_entropy", {smoothing}},
       {"mse", {}},
       {"mae", {}},
       {"huber", {{.name = "delta", .fallback = 1.0, .minimum = 0, .excludes_minimum = true}}},
@@ -24,8 +29,10 @@ const Catalog& loss_catalog() {
 
 LossFormula formula_of(const Spec& loss) {
   using Kind = LossFormula::Kind;
-  if (loss.type == "cross_entropy") return {.kind = Kind::cross_entropy};
-  if (loss.type == "binary_cross_entropy") return {.kind = Kind::binary_cross_entropy};
+  if (!head_of(loss).empty()) {
+    return {.kind = loss.type == "cross_entropy" ? Kind::cross_entropy : Kind::binary_cross_entropy,
+            .label_smoothing = loss.number("label_smoothing")};
+  }
   if (loss.type == "mse") return {.kind = Kind::mse};
   if (loss.type == "mae") return {.kind = Kind::mae};
   if (loss.type == "huber") return {.kind = Kind::huber, .delta = loss.number("delta")};

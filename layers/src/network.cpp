@@ -120,7 +120,8 @@ void Network::loss(Stream& stream, const Batch& batch, View row_losses) {
         end > 0 ? stages_[end - 1].output_gradient.slice_rows(0, rows) : input_gradient(rows);
   }
   compute_loss(stream, loss_,
-               {input_of(batch, end), batch.targets, row_losses.slice_rows(0, rows), gradient});
+               {input_of(batch, end), batch.targets, row_losses.slice_rows(0, rows), gradient,
+                batch.weights});
 }
 
 void Network::backward(Stream& stream, const Batch& batch, std::size_t layer) {

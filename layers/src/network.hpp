@@ -18,6 +18,7 @@ struct Batch {
   bool training = false;
   std::uint64_t seed = 0;
   const std::uint32_t* step = nullptr;
+  ConstView weights;  ///< of the rows' losses; empty for all ones
 };
 
 /// Layers and the buffers between them. It offers the pieces of a step, and an engine decides on

@@ -21,7 +21,7 @@ std::string tensor_name(std::size_t layer, const ParameterShape& shape) {
   return fmt::format("layers.{}.{}", layer, shape.name);
 }
 
-Parameters::Range lay_out(const Layer& layer, Index offset, Index padding) {
+Parameters::Range lay_out_layer(const Layer& layer, Index offset, Index padding) {
   Parameters::Range range{.offset = offset};
   for (const ParameterShape& shape : layer.parameters()) {
     const std::vector<Index>& sizes = shape.dimensions;
@@ -44,17 +44,23 @@ Parameters::Range lay_out(const Layer& layer, Index offset, Index padding) {
 
 }  // namespace
 
-Parameters::Parameters(const Architecture& architecture, Device device, Scalar scalar,
-                       std::optional<Index> padding)
-    : architecture_(architecture), padding_(padding.value_or(device.is_cuda() ? 8 : 1)) {
+std::vector<Parameters::Range> lay_out(const Architecture& architecture, Index padding) {
+  std::vector<Parameters::Range> ranges;
   Index size = 0;
   for (std::size_t i = 0; i < architecture.layers.size(); ++i) {
     const bool dense = architecture.layers[i].type == "dense";
-    ranges_.push_back(lay_out(*architecture.make(i), size, dense ? padding_ : 1));
-    size += ranges_.back().size;
+    ranges.push_back(lay_out_layer(*architecture.make(i), size, dense ? padding : 1));
+    size += ranges.back().size;
   }
-  values_ = Buffer(device, scalar, 1, size);
+  return ranges;
 }
+
+Parameters::Parameters(const Architecture& architecture, Device device, Scalar scalar,
+                       std::optional<Index> padding)
+    : architecture_(architecture),
+      padding_(padding.value_or(device.is_cuda() ? gpu_padding : 1)),
+      ranges_(lay_out(architecture, padding_)),
+      values_(device, scalar, 1, ranges_.back().offset + ranges_.back().size) {}
 
 Buffer Parameters::make_twin(Scalar scalar) const {
   return {values_.view().device, scalar, 1, values_.view().columns};

@@ -41,7 +41,9 @@ class Parameters {
     std::vector<Slot> slots;  ///< in the layer's own order
   };
 
-  /// Zeros. See `Dense::Tuning` for the padding, which is 8 on a GPU unless it is given.
+  static constexpr Index gpu_padding = 8;
+
+  /// Zeros. See `Dense::Tuning` for the padding, which suits the device unless it is given.
   Parameters(const Architecture& architecture, Device device, Scalar scalar = Scalar::float32,
              std::optional<Index> padding = {});
 
@@ -65,6 +67,9 @@ class Parameters {
   std::vector<Range> ranges_;
   Buffer values_;
 };
+
+/// Each layer's stretch of the flat buffer.
+std::vector<Parameters::Range> lay_out(const Architecture& architecture, Index padding);
 
 /// Throws unless the weights are finite and exactly those of the architecture.
 void check_weights(const Architecture& architecture, const Weights& weights);

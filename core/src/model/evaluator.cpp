@@ -37,15 +37,19 @@ Evaluator::Evaluator(Parameters& parameters, const Preprocessor& preprocessor)
       outputs_(parameters.flat().device, Scalar::float32, most_rows_, architecture_.outputs()),
       losses_(parameters.flat().device, most_rows_) {}
 
-Predictions Evaluator::run(Stream& stream, ConstView inputs, ConstView targets) {
+Predictions Evaluator::run(Stream& stream, const Rows& data) {
+  const ConstView& inputs = data.inputs;
   Buffer results({}, Scalar::float32, inputs.rows, architecture_.outputs());
   for (Index first = 0; first < inputs.rows; first += most_rows_) {
     const Index rows = std::min(most_rows_, inputs.rows - first);
     const View slot = inputs_.view.slice_rows(0, rows);
     transfer(stream, slot, inputs.slice_rows(first, rows));
-    const Batch batch{slot, targets.empty() ? targets : targets.slice_rows(first, rows)};
+    const auto part = [&](ConstView all) {
+      return all.empty() ? all : all.slice_rows(first, rows);
+    };
+    const Batch batch{.inputs = slot, .targets = part(data.targets), .weights = part(data.weights)};
     network_.forward(stream, batch);
-    if (!targets.empty()) network_.loss(stream, batch, losses_.rows());
+    if (!batch.targets.empty()) network_.loss(stream, batch, losses_.rows());
     const View outputs = outputs_.view().slice_rows(0, rows);
     ops::copy(stream, outputs, network_.outputs(stream, batch));
     transfer(stream, results.view().slice_rows(first, rows), outputs);
@@ -55,8 +59,7 @@ Predictions Evaluator::run(Stream& stream, ConstView inputs, ConstView targets) 
 }
 
 Scores Evaluator::score(Stream& stream, const Dataset& dataset, Detail detail) {
-  Scores scores =
-      scores_of(run(stream, dataset.inputs.view(), dataset.targets.view()), dataset.truth, detail);
+  Scores scores = scores_of(run(stream, rows_of(dataset)), dataset.truth, detail);
   scores.loss = losses_.take(stream) / static_cast<double>(dataset.rows());
   return scores;
 }

@@ -7,6 +7,17 @@
 
 namespace matchstick::detail {
 
+/// Encoded rows.
+struct Rows {
+  ConstView inputs;
+  ConstView targets;
+  ConstView weights;  ///< empty for all ones
+};
+
+inline Rows rows_of(const Dataset& data) {
+  return {data.inputs.view(), data.targets.view(), data.weights.view()};
+}
+
 /// Row losses that add up on the device, each in a place of its own, so that no atomics are needed.
 class LossSum {
  public:
@@ -28,12 +39,12 @@ class Evaluator {
   Evaluator(Parameters& parameters, const Preprocessor& preprocessor);
 
   /// The inputs are encoded, and on the CPU or the stream's device.
-  Predictions predict(Stream& stream, ConstView inputs) { return run(stream, inputs, {}); }
+  Predictions predict(Stream& stream, ConstView inputs) { return run(stream, {inputs}); }
   /// The dataset is on the stream's device.
   Scores score(Stream& stream, const Dataset& dataset, Detail detail);
 
  private:
-  Predictions run(Stream& stream, ConstView inputs, ConstView targets);
+  Predictions run(Stream& stream, const Rows& data);
 
   const Architecture& architecture_;
   const Preprocessor& preprocessor_;

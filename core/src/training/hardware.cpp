@@ -2,66 +2,113 @@
 
 #include <thread>
 
+#include "core/src/training/fused_engine.hpp"
 #include "kernels/src/runtime/backend.hpp"
 #include "kernels/src/runtime/fail.hpp"
 
 namespace matchstick::detail {
 namespace {
 
+/// The device, and why it is the CPU if the config would have taken a GPU.
+std::pair<Device, std::string> choose_device(const Plan& plan) {
+  const std::string& name = plan.settings.training.text("device");
+  const Device device = Device::parse(name);
+  if (name != "auto") return {device, ""};
+  if (!device.is_cuda()) return {device, std::string(why_no_gpu())};
+  if (const auto layer = plan.architecture.unsupported(device, Scalar::float32)) {
+    return {Device::cpu(), fmt::format(R"(the layer "{}" doesn't run on a GPU)",
+                                       plan.architecture.layers[*layer].type)};
+  }
+  return {device, ""};
+}
+
 /// bf16 keeps 8 bits of each input. That leaves a choice between classes as it is, but can limit
 /// how closely a value is fitted.
-std::string automatic_precision(const Plan& plan, Device device) {
+bool bf16_is_enough(const Plan& plan, Device device) {
   const bool choices = plan.preprocessor.task != Task::regression;
   const bool scaled = plan.preprocessor.scales_inputs();
-  return choices && scaled && !plan.architecture.unsupported(device, Scalar::bfloat16) ? "bf16"
-                                                                                       : "tf32";
+  return choices && scaled && !plan.architecture.unsupported(device, Scalar::bfloat16);
+}
+
+std::string choose_precision(Plan& plan, Device device, const DeviceInfo& info) {
+  const std::string& asked = plan.settings.training.text("precision");
+  constexpr int first_with_tf32_and_bf16 = 80;
+  if (info.compute_capability < first_with_tf32_and_bf16) {
+    if (asked != "auto" && asked != "fp32") {
+      plan.notes.push_back(
+          fmt::format("precision: {} needs a GPU of sm_80 or later, so this run uses fp32", asked));
+    }
+    return "fp32";
+  }
+  if (asked != "auto") return asked;
+  const bool fused = plan.settings.training.text("engine") == "fused";
+  return fused || bf16_is_enough(plan, device) ? "bf16" : "tf32";
+}
+
+/// The fused engine's plan, or else why there is none.
+std::variant<fused::Plan, std::string> plan_fused(const Plan& plan, const Hardware& hardware) {
+  auto shape = fused_shape(plan.architecture, hardware.batch_size);
+  if (const auto* reason = std::get_if<std::string>(&shape)) return *reason;
+  if (const std::string& precision = plan.settings.training.text("precision");
+      precision != "auto" && precision != "bf16") {
+    return fmt::format("it computes in bf16, and training.precision is {}", precision);
+  }
+  const Device device = hardware.device;
+  const std::optional<fused::Card> card =
+      device.is_cuda() ? fused::kernels->card(device) : std::nullopt;
+  if (!card) return fmt::format("it needs a GPU of sm_80 or later, and this is {}", device.name());
+  const auto& fitting = std::get<fused::Shape>(shape);
+  fused::Plan made = fused::make_plan(fitting, fused::choose_tiling(fitting, *card));
+  if (!fits(made, *card)) return "the layers are too wide for this GPU's shared memory";
+  return made;
+}
+
+std::optional<fused::Plan> choose_engine(const Plan& plan, const Hardware& hardware) {
+  const std::string& asked = plan.settings.training.text("engine");
+  if (asked == "layered" || (asked == "auto" && hardware.precision != Precision::bf16)) return {};
+  auto planned = plan_fused(plan, hardware);
+  if (auto* made = std::get_if<fused::Plan>(&planned)) {
+    if (asked == "fused" || fused_is_faster(*made)) return std::move(*made);
+  } else if (asked == "fused") {
+    reject(R"(training.engine: can't be "fused": {}; use "auto" or "layered")",
+           std::get<std::string>(planned));
+  }
+  return {};
 }
 
 }  // namespace
 
+bool fused_is_faster(const fused::Plan& plan) {
+  return plan.tiling.form == fused::Form::resident || plan.shape.batch_size <= 2048;
+}
+
 Hardware choose_hardware(Plan& plan) {
   Spec& training = plan.settings.training;
-  const bool automatic = training.text("device") == "auto";
-  Device device = Device::parse(training.text("device"));
-  std::string reason = automatic && !device.is_cuda() ? std::string(why_no_gpu()) : "";
-  if (const auto layer = plan.architecture.unsupported(device, Scalar::float32);
-      layer && automatic && device.is_cuda()) {
-    device = Device::cpu();
-    reason = fmt::format(R"(the layer "{}" doesn't run on a GPU)",
-                         plan.architecture.layers[*layer].type);
-  }
+  const auto [device, reason] = choose_device(plan);
   const DeviceInfo info = backend_for(device).info(device);
-
-  std::string precision = training.text("precision");
-  constexpr int first_with_tf32_and_bf16 = 80;
-  if (info.compute_capability < first_with_tf32_and_bf16) {
-    if (precision != "auto" && precision != "fp32") {
-      plan.notes.push_back(fmt::format(
-          "precision: {} needs a GPU of sm_80 or later, so this run uses fp32", precision));
-    }
-    precision = "fp32";
-  } else if (precision == "auto") {
-    precision = automatic_precision(plan, device);
-  }
+  const std::string precision = choose_precision(plan, device, info);
+  Hardware hardware{.device = device, .batch_size = training.integer("batch_size")};
+  if (precision != "fp32")
+    hardware.precision = precision == "bf16" ? Precision::bf16 : Precision::tf32;
+  if (plan.train) hardware.batch_size = std::min(hardware.batch_size, plan.train->rows());
+  hardware.fused = choose_engine(plan, hardware);
 
   training.options["device"] = device.name();
   training.options["precision"] = precision;
-  training.options["engine"] = "layered";
+  training.options["engine"] = hardware.fused ? "fused" : "layered";
   Index threads = 1;
   if (!device.is_cuda()) {
     training.options.try_emplace("threads",
                                  Index{std::max(1U, std::thread::hardware_concurrency())});
     threads = training.integer("threads");
   }
+  hardware.threads = {static_cast<int>(threads)};
   plan.notes.push_back(fmt::format(
-      "device: {} ({}), {}{}{}", device.name(),
+      "device: {} ({}), {}{}{}{}", device.name(),
       device.is_cuda() ? info.model : fmt::format("{} thread{}", threads, threads > 1 ? "s" : ""),
-      precision, reason.empty() ? "" : "; ", reason));
-  return {device,
-          precision == "bf16"   ? Precision::bf16
-          : precision == "tf32" ? Precision::tf32
-                                : Precision::full,
-          {static_cast<int>(threads)}};
+      precision, device.is_cuda() ? ", " + training.text("engine") + " engine" : "",
+      reason.empty() ? "" : "; ", reason));
+  return hardware;
 }
 
 }  // namespace matchstick::detail

@@ -7,17 +7,20 @@ namespace {
 
 UpdateRule rule_of(const Spec& spec) {
   const double weight_decay = spec.number("weight_decay");
+  const double clip_value = spec.has("clip_value") ? spec.number("clip_value") : INFINITY;
   if (spec.type == "sgd") {
     return {.kind = UpdateRule::Kind::sgd,
             .beta1 = spec.number("momentum"),
             .weight_decay = weight_decay,
-            .nesterov = spec.flag("nesterov")};
+            .nesterov = spec.flag("nesterov"),
+            .clip_value = clip_value};
   }
   return {.kind = spec.type == "adam" ? UpdateRule::Kind::adam : UpdateRule::Kind::adamw,
           .beta1 = spec.number("beta1"),
           .beta2 = spec.number("beta2"),
           .epsilon = spec.number("epsilon"),
-          .weight_decay = weight_decay};
+          .weight_decay = weight_decay,
+          .clip_value = clip_value};
 }
 
 /// Null for a buffer that isn't in use.

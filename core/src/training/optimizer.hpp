@@ -14,6 +14,11 @@ class Optimizer {
 
   Index steps_taken() const { return steps_taken_; }
   const Schedule& schedule() const { return schedule_; }
+  const UpdateRule& rule() const { return rule_; }
+  bool decays_biases() const { return decay_biases_; }
+  View first_moments() { return first_moments_.view(); }
+  /// Empty for SGD.
+  View second_moments() { return second_moments_.view(); }
   double learning_rate(Index step) const { return learning_rate_ * schedule_(step); }
   /// Counts one more step, and gives what the device needs to know of it.
   StepState next_step();

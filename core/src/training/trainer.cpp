@@ -8,6 +8,7 @@
 
 #include "core/src/data/sources.hpp"
 #include "core/src/model/predictor.hpp"
+#include "core/src/training/fused_engine.hpp"
 #include "core/src/training/hardware.hpp"
 #include "core/src/training/layered_engine.hpp"
 #include "core/src/training/run_folder.hpp"
@@ -41,13 +42,13 @@ class Trainer::State {
         parameters_(plan.architecture, hardware_.device),
         optimizer_(plan.settings.optimizer,
                    {plan.settings.schedule, plan.steps, plan.steps_per_epoch}, parameters_),
-        engine_(stream_, parameters_, optimizer_, engine_options()) {
+        engine_(make_engine()) {
     if (plan.weights) {
       parameters_.upload(stream_, *std::exchange(plan.weights, std::nullopt));
     } else {
       parameters_.initialize(stream_, seed());
     }
-    engine_.reload_parameters();
+    engine_->reload_parameters();
     for (std::optional<Dataset>* set : {&plan.train, &plan.validation, &plan.test}) {
       if (*set) *set = to_device(stream_, std::move(**set));
     }
@@ -61,6 +62,7 @@ class Trainer::State {
     std::optional<detail::RunFolder> folder;
     if (!plan.settings.output.empty()) folder.emplace(plan.settings.output, existing);
     detail::Evaluator evaluator(parameters_, plan.preprocessor);
+    engine_->prepare(train.rows());
 
     const Clock::time_point start = Clock::now();
     Summary summary{training().text("device"), training().text("engine"),
@@ -82,9 +84,9 @@ class Trainer::State {
   }
 
   void step(ConstView inputs, ConstView targets, CUstream_st* callers) {
-    if (inputs.rows < 1 || inputs.rows > engine_.batch_size()) {
+    if (inputs.rows < 1 || inputs.rows > engine_->batch_size()) {
       reject("step: the batch has {} rows, but must have from 1 to {}; see training.batch_size",
-             inputs.rows, engine_.batch_size());
+             inputs.rows, engine_->batch_size());
     }
     if (optimizer_.schedule().has_ended(optimizer_.steps_taken())) {
       reject(
@@ -98,7 +100,7 @@ class Trainer::State {
     }
   }
 
-  double recent_loss() { return engine_.take_loss(); }
+  double recent_loss() { return engine_->take_loss(); }
 
   detail::ModelData snapshot() {
     check_weights_are_finite(0);
@@ -115,10 +117,15 @@ class Trainer::State {
   std::uint64_t seed() const { return training().integer("seed"); }
   bool has_classes() const { return plan.preprocessor.task == Task::classification; }
 
-  detail::LayeredEngine::Options engine_options() const {
-    const Index batch_size = training().integer("batch_size");
-    return {plan.train ? std::min(batch_size, plan.train->rows()) : batch_size, hardware_.precision,
-            seed(), has_classes()};
+  std::unique_ptr<detail::Engine> make_engine() {
+    const detail::Engine::Options options{hardware_.batch_size, hardware_.precision, seed(),
+                                          has_classes(),
+                                          plan.train && !plan.train->weights.view().empty()};
+    if (!hardware_.fused) {
+      return std::make_unique<detail::LayeredEngine>(stream_, parameters_, optimizer_, options);
+    }
+    return std::make_unique<detail::FusedEngine>(stream_, parameters_, optimizer_, options,
+                                                 *hardware_.fused);
   }
 
   Buffer rows_in_order(Index count) {
@@ -138,7 +145,6 @@ class Trainer::State {
     double best_loss = INFINITY;
     const Index epochs = training().integer("epochs");
     const Index patience = training().has("patience") ? training().integer("patience") : epochs;
-    engine_.prepare(train.rows());
     do {
       const Clock::time_point start = Clock::now();
       EpochReport report = train_epoch(train, order.view(), ++summary.epochs);
@@ -157,7 +163,7 @@ class Trainer::State {
 
     if (summary.best_epoch != summary.epochs) {
       ops::copy(stream_, parameters_.flat(), best.view());
-      engine_.reload_parameters();
+      engine_->reload_parameters();
     }
     stream_.synchronize();
   }
@@ -166,14 +172,14 @@ class Trainer::State {
     if (training().flag("shuffle")) {
       detail::random_permutation(stream_, order, {seed(), detail::shuffle_sequence}, epoch);
     }
-    engine_.train_epoch(train, order, [&](double share) {
+    engine_->train_epoch(rows_of(train), order, [&](double share) {
       for (const auto& callback : progress_callbacks) callback(share);
     });
     const Index steps = optimizer_.steps_taken();
     const EpochReport report{.epoch = epoch,
                              .epochs = training().integer("epochs"),
                              .steps = steps,
-                             .loss = engine_.take_loss(),
+                             .loss = engine_->take_loss(),
                              .learning_rate = optimizer_.learning_rate(steps - 1),
                              .best = true};
     check_finite(report.loss, "loss", epoch);
@@ -205,15 +211,16 @@ class Trainer::State {
         detail::pair_up(detail::table_of(inputs, "the batch's inputs"),
                         detail::table_of(targets, "the batch's targets"));
     const Dataset batch = plan.preprocessor.encode(samples);
-    engine_.train_batch(staged(staged_inputs_, batch.inputs.view()),
-                        staged(staged_targets_, batch.targets.view()));
+    engine_->train_batch({staged(staged_.inputs, batch.inputs.view()),
+                          staged(staged_.targets, batch.targets.view()),
+                          staged(staged_.weights, batch.weights.view())});
   }
 
   /// A host view's rows on the device. CUDA has read pageable memory by the time a copy returns.
   ConstView staged(Buffer& staging, ConstView host) {
-    if (!hardware_.device.is_cuda()) return host;
+    if (!hardware_.device.is_cuda() || host.empty()) return host;
     if (staging.view().empty()) {
-      staging = Buffer(hardware_.device, host.scalar, engine_.batch_size(), host.columns);
+      staging = Buffer(hardware_.device, host.scalar, engine_->batch_size(), host.columns);
     }
     const View rows = staging.view().slice_rows(0, host.rows);
     transfer(stream_, rows, host);
@@ -233,7 +240,7 @@ class Trainer::State {
           R"(renumbers its classes; pass the batch on the cpu, or set data.preprocess to "none")");
     }
     stream_.queue().wait_for(callers);
-    engine_.train_batch(inputs, targets);
+    engine_->train_batch({inputs, targets});
     stream_.queue().hold_back(callers);
   }
 
@@ -241,10 +248,9 @@ class Trainer::State {
   Stream stream_;
   detail::Parameters parameters_;
   detail::Optimizer optimizer_;
-  detail::LayeredEngine engine_;
+  std::unique_ptr<detail::Engine> engine_;
   Buffer weight_sum_{hardware_.device, Scalar::float32, 1, 1};
-  Buffer staged_inputs_;
-  Buffer staged_targets_;
+  Dataset staged_;
 };
 
 Trainer::Trainer(const Config& config)

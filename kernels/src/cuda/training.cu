@@ -1,11 +1,13 @@
 #include "kernels/src/operations/gather_call.hpp"
 #include "kernels/src/operations/loss_call.hpp"
+#include "kernels/src/operations/softmax_calls.hpp"
+#include "kernels/src/operations/store_call.hpp"
 #include "kernels/src/operations/update_calls.hpp"
 
 namespace matchstick::detail {
 
 static const CudaKernels<GatherCall, SoftmaxCall, SoftmaxDerivativeCall, LossCall, UpdateCall,
-                         StoreStatesJob>
+                         StoreJob>
     kernels;
 
 }  // namespace matchstick::detail

@@ -4,8 +4,8 @@
 namespace matchstick::detail {
 
 void compute_loss(Stream& stream, const LossFormula& formula, const LossOperands& operands) {
-  const Checks checks("loss(outputs, targets, row_losses, gradient)");
-  const auto& [outputs, targets, row_losses, gradient] = operands;
+  const Checks checks("loss(outputs, targets, row_losses, gradient, weights)");
+  const auto& [outputs, targets, row_losses, gradient, weights] = operands;
   checks.device(0, outputs, stream);
   if (!includes(Reals(), outputs.scalar)) checks.reject_scalar(0, outputs.scalar);
 
@@ -24,6 +24,11 @@ void compute_loss(Stream& stream, const LossFormula& formula, const LossOperands
     if (gradient.scalar != Scalar::bfloat16 || outputs.scalar != Scalar::float32) {
       checks.scalar(3, gradient, outputs.scalar);
     }
+  }
+  if (!weights.empty()) {
+    checks.device(4, weights, stream);
+    checks.shape(4, weights, outputs.rows, 1);
+    checks.scalar(4, weights, Scalar::float32);
   }
   launch(stream, LossCall{formula, operands});
 }

@@ -16,6 +16,7 @@ struct LossFormula {
   Kind kind = Kind::mse;
   double delta = 1;  ///< of huber
   ops::CustomError custom;
+  double label_smoothing = 0;  ///< of the two cross-entropies
 };
 
 struct LossOperands {
@@ -23,8 +24,9 @@ struct LossOperands {
   /// Of the outputs' shape and type, or an int32 column of classes. A class stands for a one-hot
   /// row, or for 0 or 1 where there is one output. One out of range makes the loss NaN.
   ConstView targets;
-  View row_losses;  ///< a float64 column, to which each row's loss is added
-  View gradient;    ///< of the mean loss over the rows; bfloat16 for float32 too; may be empty
+  View row_losses;    ///< a float64 column, to which each row's loss is added
+  View gradient;      ///< of the mean loss over the rows; bfloat16 for float32 too; may be empty
+  ConstView weights;  ///< a float32 column that scales each row's loss; may be empty
 };
 
 /// The loss and its gradient in one pass.

@@ -2,6 +2,8 @@
 
 #include <matchstick/kernels/random.hpp>
 
+#include "kernels/src/operations/scalars.hpp"
+
 #ifdef __CUDACC__
 #include <curand_kernel.h>
 #else
@@ -13,13 +15,6 @@ namespace matchstick::detail {
 struct RandomWords {
   std::uint32_t words[4];
 };
-
-#ifdef __CUDACC__
-/// Marks a function that each compiler builds for its own device alone.
-#define MATCHSTICK_NATIVE __device__ __forceinline__
-#else
-#define MATCHSTICK_NATIVE MATCHSTICK_HD
-#endif
 
 /// Block `index` of Philox 4x32-10: from cuRAND on the GPU and Random123 on the CPU, which agree.
 MATCHSTICK_NATIVE RandomWords philox(const RandomKey& key, Index index) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/src/operations/dropout.hpp"
 #include "kernels/src/operations/launch.hpp"
 #include "kernels/src/operations/philox.hpp"
 
@@ -34,20 +35,17 @@ struct UniformJob : RandomJob<4> {
   }
 };
 
-/// Each element takes 16 random bits, and is dropped if they are below the threshold.
 template <class T>
-struct DropoutJob : RandomJob<8> {
+struct DropoutJob : RandomJob<DropoutMask<float>::columns_per_block> {
   Matrix<T> out;
   Matrix<const T> in;
-  std::uint32_t threshold;
-  Arithmetic<T> scale;
+  DropoutMask<Arithmetic<T>> mask;
 
   MATCHSTICK_HD void store(Index row, Index item, const RandomWords& random) const {
     for (int i = 0; i < width; ++i) {
       const Index column = item * width + i;
       if (column >= columns) break;
-      const bool kept = (random.words[i / 2] >> (i % 2 * 16) & 0xffffU) >= threshold;
-      out.set(row, column, in(row, column) * (scale * static_cast<Arithmetic<T>>(kept)));
+      out.set(row, column, in(row, column) * mask(random.words, i));
     }
   }
 };
@@ -76,11 +74,7 @@ struct DropoutCall {
   template <class Loops>
   void run(Stream& stream) const {
     with_scalar(Floats(), out.scalar, [&]<class T>() {
-      const DropoutJob<T> job{{key, out.columns},
-                              out,
-                              in,
-                              static_cast<std::uint32_t>(std::lround(rate * 0x1p16)),
-                              static_cast<Arithmetic<T>>(1 / (1 - rate))};
+      const DropoutJob<T> job{{key, out.columns}, out, in, DropoutMask<Arithmetic<T>>(rate)};
       Loops::template each<1>(stream, out.rows, job.items_per_row(), job);
     });
   }

@@ -6,6 +6,13 @@
 #include <cstdlib>
 #include <matchstick/kernels/view.hpp>
 
+#ifdef __CUDACC__
+/// Marks a function that each compiler builds for its own device alone.
+#define MATCHSTICK_NATIVE __device__ __forceinline__
+#else
+#define MATCHSTICK_NATIVE MATCHSTICK_HD
+#endif
+
 namespace matchstick::detail {
 
 template <class... Types>

@@ -1,30 +1,9 @@
 #pragma once
 
 #include "kernels/src/operations/launch.hpp"
+#include "kernels/src/operations/row_softmax.hpp"
 
 namespace matchstick::detail {
-
-/// The softmax of one row.
-template <class T, class Weights>
-struct RowSoftmax {
-  T top;            ///< the largest logit, which is taken off them all so that nothing overflows
-  Weights weights;  ///< from a column to exp(logit - top)
-  T total;
-  T inverse_total;
-
-  template <class Column>
-  MATCHSTICK_HD T probability(Column column) const {
-    return weights(column) * inverse_total;
-  }
-};
-
-template <class Team, class Logit>
-MATCHSTICK_HD auto row_softmax(const Team& team, const Logit& logit) {
-  auto top = team.max(logit);
-  auto weights = team.keep([&logit, top](auto column) { return std::exp(logit(column) - top); });
-  const auto total = team.sum(weights);
-  return RowSoftmax<decltype(top), decltype(weights)>{top, weights, total, 1 / total};
-}
 
 template <class T>
 struct SoftmaxJob {
@@ -47,9 +26,10 @@ struct SoftmaxDerivativeJob {
 
   template <class Team>
   MATCHSTICK_HD void operator()(const Team& team, Index row) const {
-    const auto mean = team.sum([&](Index column) { return p(row, column) * g(row, column); });
-    team.each(
-        [&](Index column) { out.set(row, column, p(row, column) * (g(row, column) - mean)); });
+    const auto slope = row_softmax_derivative(
+        team, [&](Index column) { return p(row, column); },
+        [&](Index column) { return g(row, column); });
+    team.each([&](Index column) { out.set(row, column, slope(column)); });
   }
 };
 

@@ -2,8 +2,8 @@
 
 // The optimizers' update of float32 parameters.
 
+#include <cmath>
 #include <matchstick/kernels/stream.hpp>
-#include <span>
 
 namespace matchstick::detail {
 
@@ -16,11 +16,6 @@ struct StepState {
   float second_correction;  ///< Adam's 1 / sqrt(1 - beta2^t)
 };
 
-inline constexpr int max_step_states = 32;
-
-/// Writes up to `max_step_states` states to the device, in the order of the stream's work.
-void store_step_states(Stream& stream, StepState* to, std::span<const StepState> states);
-
 /// PyTorch's SGD, Adam and AdamW.
 struct UpdateRule {
   enum class Kind : std::uint8_t { sgd, adam, adamw };
@@ -30,6 +25,7 @@ struct UpdateRule {
   double epsilon = 0;
   double weight_decay = 0;
   bool nesterov = false;
+  double clip_value = INFINITY;  ///< limits each element of the gradient, before the decay
 };
 
 /// Matching stretches of the flat buffers, on the stream's device.

@@ -20,19 +20,36 @@ inline unsigned threads_for(Index count, int most) {
   return std::bit_ceil(static_cast<unsigned>(std::clamp<Index>(count, 1, most)));
 }
 
-/// The first statement of every kernel. From sm_90 a kernel is started while the one before it
-/// still runs, which hides most of the launch gap, and waits here for that one's results.
-__device__ __forceinline__ void await_previous_kernel() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.wait;" ::: "memory");
-  asm volatile("griddepcontrol.launch_dependents;");
+/// The architecture that the compiler is building device code for: 90 for sm_90.
+#ifdef __CUDA_ARCH__
+inline constexpr int compiled_architecture = __CUDA_ARCH__ / 10;
+#else
+inline constexpr int compiled_architecture = 0;
 #endif
+
+// From sm_90 a kernel is started while the one before it still runs, which hides most of the launch
+// gap. It must wait before it touches that one's results.
+
+__device__ __forceinline__ void wait_for_previous_kernel() {
+  if constexpr (compiled_architecture >= 90) asm volatile("griddepcontrol.wait;" ::: "memory");
+}
+
+__device__ __forceinline__ void let_next_kernel_start() {
+  if constexpr (compiled_architecture >= 90) asm volatile("griddepcontrol.launch_dependents;");
+}
+
+/// The first statement of every kernel that has nothing to prepare.
+__device__ __forceinline__ void await_previous_kernel() {
+  wait_for_previous_kernel();
+  let_next_kernel_start();
 }
 
 struct Geometry {
   dim3 grid;
   dim3 block;
   unsigned shared_bytes = 0;
+  unsigned cluster = 1;      ///< blocks along x
+  bool starts_early = true;  ///< while the kernel before it runs
 };
 
 template <class... Parameters, class... Arguments>
@@ -41,11 +58,14 @@ void launch_kernel(Stream& stream, void (*kernel)(Parameters...), Geometry geome
   const DeviceScope scope(stream.device());
   cudaFuncAttributes compiled{};
   check(cudaFuncGetAttributes(&compiled, kernel), "load a kernel");
-  cudaLaunchAttribute overlap{};
-  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  overlap.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{geometry.grid,        geometry.block, geometry.shared_bytes,
-                                  stream.cuda_handle(), &overlap,       compiled.ptxVersion >= 90};
+  cudaLaunchAttribute attributes[2] = {{cudaLaunchAttributeProgrammaticStreamSerialization},
+                                       {cudaLaunchAttributeClusterDimension}};
+  attributes[0].val.programmaticStreamSerializationAllowed =
+      geometry.starts_early && compiled.ptxVersion >= 90;
+  attributes[1].val.clusterDim = {geometry.cluster, 1, 1};
+  const cudaLaunchConfig_t config{
+      geometry.grid,        geometry.block, geometry.shared_bytes,
+      stream.cuda_handle(), attributes,     geometry.cluster > 1 ? 2U : 1U};
   check(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a kernel");
 }
 

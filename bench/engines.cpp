@@ -1,0 +1,142 @@
+// Times a step of both engines in bf16 over a grid of networks and batches, which is what the rule
+// of `engine: auto` rests on. With --tilings, it times the fused engine's other tilings too.
+
+#include <fmt/ranges.h>
+
+#include <matchstick/matchstick.hpp>
+
+#include "bench/timing.hpp"
+#include "core/src/config/settings.hpp"
+#include "core/src/training/fused_engine.hpp"
+#include "core/src/training/hardware.hpp"
+#include "core/src/training/layered_engine.hpp"
+#include "kernels/src/operations/batches.hpp"
+
+namespace {
+
+using namespace matchstick;
+using namespace matchstick::detail;
+using fused::Form;
+
+/// A ReLU network with Adam, and random rows for it.
+class Workload {
+ public:
+  Workload(const std::vector<Index>& widths, Index batch_size)
+      : options_{.batch_size = batch_size, .precision = Precision::bf16, .classes = true},
+        steps_(std::clamp<Index>((Index{1} << 18) / batch_size, 8, 256)),
+        parameters_(architecture_of(widths), device),
+        optimizer_(settings_.optimizer, {settings_.schedule, 1, 1}, parameters_),
+        data_{Buffer(device, Scalar::float32, steps_ * batch_size, widths.front()),
+              Buffer(device, Scalar::int32, steps_ * batch_size, 1)},
+        order_(device, Scalar::int32, data_.rows(), 1) {
+    ops::random_uniform(stream_, data_.inputs.view(), {1}, -1, 1);
+    const Index classes = std::min(widths.front(), widths.back());
+    ops::argmax(stream_, data_.targets.view(), data_.inputs.view().slice_columns(0, classes));
+    random_permutation(stream_, order_.view(), {2}, 0);
+  }
+
+  fused::Shape shape() const {
+    return std::get<fused::Shape>(fused_shape(parameters_.architecture(), options_.batch_size));
+  }
+
+  template <class Kind, class... Arguments>
+  double microseconds(const Arguments&... arguments) {
+    Kind engine(stream_, parameters_, optimizer_, options_, arguments...);
+    parameters_.initialize(stream_, 0);
+    engine.reload_parameters();
+    const double seconds = bench::median_seconds([&] {
+      engine.train_epoch(rows_of(data_), order_.view(), [](double) {});
+      engine.take_loss();
+    });
+    return 1e6 * seconds / static_cast<double>(steps_);
+  }
+
+  static inline const Device device = Device::cuda();
+
+ private:
+  static Architecture architecture_of(const std::vector<Index>& widths) {
+    std::vector<Spec> layers;
+    for (const Index width : std::span(widths).subspan(1)) {
+      layers.insert(layers.end(), {{"dense", {{"units", width}}}, {"relu"}});
+    }
+    layers.pop_back();
+    return make_architecture(layers, {"cross_entropy"}, widths.front(), widths.back());
+  }
+
+  Settings settings_ = read_settings(R"({"optimizer": "adam", "schedule": "constant"})", ".");
+  Engine::Options options_;
+  Index steps_;
+  Stream stream_{device};
+  Parameters parameters_;
+  Optimizer optimizer_;
+  Dataset data_;
+  Buffer order_;
+};
+
+std::string describe(const fused::Tiling& tiling) {
+  if (tiling.form == Form::resident) return "resident";
+  return tiling.form == Form::streamed ? "streamed" : fmt::format("staged {}", tiling.cluster);
+}
+
+/// The chosen tiling with one choice changed at a time.
+std::vector<fused::Tiling> neighbours_of(const fused::Tiling& chosen, const fused::Card& card) {
+  std::vector<fused::Tiling> all;
+  const auto add = [&]() -> fused::Tiling& { return all.emplace_back(chosen); };
+  for (const int splits : {2, 4, 8, 16}) add().splits = splits;
+  for (const int warps : {4, 8, 16}) add().warps = warps;
+  for (const int large : {16, 150}) add().large = large;
+  all.push_back({Form::streamed, 1, 16, chosen.splits});
+  for (const int cluster : {1, 2, 4, 8}) all.push_back({Form::staged, cluster, 8, chosen.splits});
+  all.push_back({.form = Form::resident, .splits = 16, .blocks = card.multiprocessors});
+  return all;
+}
+
+void measure(const std::vector<Index>& widths, Index batch_size, bool tilings) {
+  const fused::Card card = fused::kernels->card(Workload::device).value();
+  Workload workload(widths, batch_size);
+  const fused::Shape shape = workload.shape();
+  const fused::Plan plan = make_plan(shape, choose_tiling(shape, card));
+  fmt::print("| {} | {} | {:.1f} | {:.1f} | {} | {} |\n", fmt::join(widths, "-"), batch_size,
+             workload.microseconds<LayeredEngine>(), workload.microseconds<FusedEngine>(plan),
+             describe(plan.tiling), fused_is_faster(plan) ? "fused" : "layered");
+  if (!tilings) return;
+  for (const fused::Tiling& tiling : neighbours_of(plan.tiling, card)) {
+    const fused::Plan other = make_plan(shape, tiling);
+    if (!fits(other, card)) continue;
+    fmt::print("  {} w{} s{} l{}: {:.2f};", describe(tiling), tiling.warps, tiling.splits,
+               tiling.large, workload.microseconds<FusedEngine>(other));
+  }
+  fmt::print("\n");
+}
+
+}  // namespace
+
+int main(int count, char** words) try {
+  const std::string mode = count > 1 ? words[1] : "";
+  const bool tilings = mode == "--tilings";
+  fmt::print("| Widths | Batch | Layered, µs | Fused, µs | Form | `auto` takes |\n");
+  fmt::print("| --- | --- | --- | --- | --- | --- |\n");
+  if (!mode.empty() && mode != "--grid") {
+    measure({16, 64, 64, 4}, 256, tilings);
+    measure({54, 256, 256, 7}, 256, tilings);
+    measure({784, 256, 128, 10}, 128, tilings);
+    measure({100, 300, 200, 26}, 100, tilings);
+    measure({1000, 256, 256, 256, 2}, 256, tilings);
+    measure({32, 64, 64, 64, 64, 3}, 262144, false);
+    return 0;
+  }
+  for (const std::vector<Index>& widths : {std::vector<Index>{16, 64, 64, 4},
+                                           {64, 128, 128, 128, 10},
+                                           {54, 256, 256, 7},
+                                           {1000, 256, 256, 256, 2},
+                                           {512, 512, 512, 100},
+                                           {784, 1024, 1024, 10},
+                                           {2048, 512, 512, 512, 512, 512, 512, 512, 256}}) {
+    for (const Index batch_size : {32, 256, 1024, 2048, 4096, 8192, 32768}) {
+      measure(widths, batch_size, mode == "--grid");
+    }
+  }
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}

@@ -1,0 +1,102 @@
+#include "core/src/training/engine.hpp"
+
+#include <algorithm>
+#include <array>
+#include <matchstick/kernels/copy.hpp>
+#include <utility>
+
+#include "kernels/src/operations/batches.hpp"
+#include "kernels/src/runtime/backend.hpp"
+
+namespace matchstick::detail {
+
+Engine::Engine(Stream& stream, Optimizer& optimizer, const Options& options, Index steps_per_run,
+               Index loss_slots)
+    : stream_(stream),
+      optimizer_(optimizer),
+      options_(options),
+      states_(stream.device(), Scalar::int32, steps_per_run,
+              sizeof(StepState) / sizeof(std::int32_t)),
+      losses_(stream.device(), loss_slots) {}
+
+void Engine::prepare(Index rows) {
+  record_run(std::min(rows, rows_per_run()));
+  if (const Index rest = rows % rows_per_run(); rest > 0) record_run(rest);
+}
+
+void Engine::train_epoch(const Rows& data, ConstView order,
+                         const std::function<void(double)>& progress) {
+  for (Index done = 0; done < order.rows;) {
+    const Index rows = std::min(order.rows - done, rows_per_run());
+    select(data, order.slice_rows(done, rows));
+    launch_run(rows);
+    done += rows;
+    progress(static_cast<double>(done) / static_cast<double>(order.rows));
+  }
+}
+
+void Engine::train_batch(const Rows& batch) {
+  take(batch);
+  launch_run(batch.inputs.rows);
+}
+
+double Engine::take_loss() {
+  return losses_.take(stream_) / static_cast<double>(std::exchange(rows_in_loss_, 0));
+}
+
+void Engine::launch_run(Index rows) {
+  record_run(rows);
+  std::array<StepState, most_steps_per_run> all_states{};
+  const auto states = std::span(all_states).first((rows - 1) / options_.batch_size + 1);
+  for (StepState& state : states) state = optimizer_.next_step();
+  store(stream_, states_.view().data, std::as_bytes(states));
+  if (const auto graph = graphs_.find(rows); graph != graphs_.end()) {
+    graph->second();
+  } else {
+    enqueue_run(rows);
+  }
+  rows_in_loss_ += rows;
+}
+
+void Engine::record_run(Index rows) {
+  constexpr std::size_t most_graphs = 8;  // a caller's batches may be of any number of sizes
+  if (graphs_.contains(rows) || graphs_.size() == most_graphs) return;
+  graphs_.emplace(rows, stream_.queue().record([this, rows] { enqueue_run(rows); }));
+}
+
+void Engine::enqueue_run(Index rows) {
+  for (Index step = 0; rows > 0; ++step, rows -= options_.batch_size) {
+    enqueue_step(step, std::min(options_.batch_size, rows));
+  }
+}
+
+TargetBuffers::TargetBuffers(Device device, const Engine::Options& options, Index rows,
+                             Index outputs)
+    : targets_(device, options.classes ? Scalar::int32 : Scalar::float32, rows,
+               options.classes ? 1 : outputs) {
+  if (options.weighted) weights_ = Buffer(device, Scalar::float32, rows, 1);
+}
+
+View TargetBuffers::weights(Index first, Index rows) {
+  return weights_.view().empty() ? View() : weights_.view().slice_rows(first, rows);
+}
+
+void TargetBuffers::gather(Stream& stream, const Rows& data, ConstView order) {
+  gather_rows(stream, targets(0, order.rows), data.targets, order);
+  if (const View to = weights(0, order.rows); !to.empty()) {
+    gather_rows(stream, to, data.weights, order);
+  }
+}
+
+void TargetBuffers::copy(Stream& stream, const Rows& batch) {
+  ops::convert(stream, targets(0, batch.inputs.rows), batch.targets);
+  const View to = weights(0, batch.inputs.rows);
+  if (to.empty()) return;
+  if (batch.weights.empty()) {
+    ops::fill(stream, to, 1);
+  } else {
+    ops::copy(stream, to, batch.weights);
+  }
+}
+
+}  // namespace matchstick::detail

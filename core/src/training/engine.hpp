@@ -1,0 +1,92 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "core/src/model/evaluator.hpp"
+#include "core/src/training/optimizer.hpp"
+#include "kernels/src/operations/store.hpp"
+
+namespace matchstick::detail {
+
+/// Runs training steps on data that is on the device. The host only enqueues, one *run* of steps at
+/// a time; on a GPU, a run is one CUDA graph.
+class Engine {
+ public:
+  struct Options {
+    Index batch_size = 1;
+    Precision precision = Precision::full;
+    std::uint64_t seed = 0;
+    bool classes = false;   ///< whether the targets are an int32 column
+    bool weighted = false;  ///< whether the rows have weights
+  };
+
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  virtual ~Engine() = default;
+
+  Index batch_size() const { return options_.batch_size; }
+  /// Call it after anything else has changed the parameters.
+  virtual void reload_parameters() = 0;
+  /// Records the graphs for epochs of this many rows, so that no epoch has to allocate.
+  void prepare(Index rows);
+  /// Trains once on the rows that `order` lists, and reports the share that it has enqueued.
+  void train_epoch(const Rows& data, ConstView order, const std::function<void(double)>& progress);
+  /// Trains on one encoded batch, whose views may have any strides and type.
+  void train_batch(const Rows& batch);
+  /// Waits for the mean loss of the rows trained on since the last call. NaN if there were none.
+  double take_loss();
+
+ protected:
+  static constexpr Index most_steps_per_run = most_stored_bytes / sizeof(StepState);
+
+  /// The stream and the optimizer must outlive the engine. Losses add up in `loss_slots` places.
+  Engine(Stream& stream, Optimizer& optimizer, const Options& options, Index steps_per_run,
+         Index loss_slots);
+
+  /// Makes the rows that `order` lists the next run's. The data's buffers are contiguous.
+  virtual void select(const Rows& data, ConstView order) = 0;
+  /// Makes a copy of the batch the next run's.
+  virtual void take(const Rows& batch) = 0;
+  /// Enqueues the run's step number `step`, whose batch has `rows` rows.
+  virtual void enqueue_step(Index step, Index rows) = 0;
+
+  Stream& stream() const { return stream_; }
+  Optimizer& optimizer() const { return optimizer_; }
+  const Options& options() const { return options_; }
+  Index rows_per_run() const { return states_.view().rows * options_.batch_size; }
+  /// On the device: one for each step of the run.
+  const StepState* states() const { return static_cast<const StepState*>(states_.view().data); }
+  View losses() { return losses_.rows(); }
+
+ private:
+  void launch_run(Index rows);
+  void record_run(Index rows);
+  void enqueue_run(Index rows);
+
+  Stream& stream_;
+  Optimizer& optimizer_;
+  Options options_;
+  Buffer states_;
+  LossSum losses_;
+  Index rows_in_loss_ = 0;
+  std::map<Index, std::function<void()>> graphs_;  ///< by the rows of their run
+};
+
+/// Room on the device for the targets and weights that go with some rows of inputs.
+class TargetBuffers {
+ public:
+  TargetBuffers(Device device, const Engine::Options& options, Index rows, Index outputs);
+
+  View targets(Index first, Index rows) { return targets_.view().slice_rows(first, rows); }
+  /// Empty if the rows have no weights.
+  View weights(Index first, Index rows);
+  void gather(Stream& stream, const Rows& data, ConstView order);
+  void copy(Stream& stream, const Rows& batch);
+
+ private:
+  Buffer targets_;
+  Buffer weights_;
+};
+
+}  // namespace matchstick::detail

@@ -1,0 +1,81 @@
+#pragma once
+
+// The activations and dropouts between two dense layers. The forward pass keeps the product of
+// their derivatives, the *slope*, so the backward pass is one multiplication whatever they were.
+
+#include "kernels/src/cuda/fused/batch.cuh"
+#include "kernels/src/operations/activation_list.hpp"
+#include "kernels/src/operations/philox.hpp"
+
+namespace matchstick::detail::fused {
+
+/// Where a tile lies in its batch.
+struct TilePlace {
+  int row_tile;
+  int tile;
+};
+
+template <class Activation>
+MATCHSTICK_DEVICE void activate(Values& values, Values& slopes) {
+  each_value([&](int h, int i) {
+    slopes.at[h][i] *= Activation::derivative(values.at[h][i]);
+    values.at[h][i] = Activation::value(values.at[h][i]);
+  });
+}
+
+/// A strip is one Philox block, so this draws the mask that the layered engine draws.
+MATCHSTICK_DEVICE void drop(Values& values, Values& slopes, const DropoutMask<float>& mask,
+                            const RandomKey& key, int width, TilePlace place) {
+  constexpr int block = DropoutMask<float>::columns_per_block;
+  const Index row = place.row_tile * tile_side + strip_row();
+  const int column = place.tile * tile_side + strip_feature();
+  const RandomWords random = philox(key, row * ((width + block - 1) / block) + column / block);
+  std::uint32_t words[2][2] = {{random.words[0], random.words[1]},
+                               {random.words[2], random.words[3]}};
+  trade_halves(words);
+  each_value([&](int h, int i) {
+    values.at[h][i] *= mask(words[h], i);
+    slopes.at[h][i] *= mask(words[h], i);
+  });
+}
+
+/// Applies a stage's steps to the values, and gives the slopes.
+MATCHSTICK_DEVICE Values apply_steps(Values& values, const Tables& tables, const Stage& stage,
+                                     TilePlace place) {
+  Values slopes;
+  each_value([&](int h, int i) { slopes.at[h][i] = 1; });
+#pragma unroll 1
+  for (int i = 0; i < stage.steps.count; ++i) {
+    const ElementStep step = tables.member().steps[stage.steps.first + i];
+    if (step.kind == ElementStep::dropout) {
+      drop(values, slopes, step.mask, tables.key(step.sequence), stage.width, place);
+      continue;
+    }
+    int kind = 0;
+#define MATCHSTICK_ACTIVATE(Activation) \
+  if (step.kind == kind++) activate<Activation>(values, slopes)
+    MATCHSTICK_EACH_ACTIVATION(MATCHSTICK_ACTIVATE);
+  }
+  return slopes;
+}
+
+/// A hidden layer's output, and its slopes, in bf16.
+struct Hidden {
+  Tile values;
+  Tile slopes;
+};
+
+MATCHSTICK_DEVICE Hidden finish_any(Values sums, const Tables& tables, const Stage& stage,
+                                    TilePlace place) {
+  const Values slopes = apply_steps(sums, tables, stage, place);
+  return {rounded(sums), rounded(slopes)};
+}
+
+/// The same for a lone ReLU, which the hardware applies as it rounds: 8 instructions in place
+/// of 60.
+MATCHSTICK_DEVICE Hidden finish_relu(const Values& sums) {
+  const Tile values = rounded</*Relu=*/true>(sums);
+  return {values, pairwise(values, {}, [](auto x, auto zero) { return __hgt2(x, zero); })};
+}
+
+}  // namespace matchstick::detail::fused

@@ -1,0 +1,115 @@
+#pragma once
+
+// What the fused kernels read. A network is data to them, so nothing is compiled for it, and the
+// host has done all the index arithmetic. Places and sizes count tiles unless they say otherwise.
+
+#include "kernels/src/fused/tile.hpp"
+#include "kernels/src/operations/dropout.hpp"
+#include "kernels/src/operations/row_loss.hpp"
+#include "kernels/src/operations/update_rules.hpp"
+
+namespace matchstick::detail::fused {
+
+inline constexpr int most_layers = 8;
+inline constexpr int most_element_steps = 32;
+inline constexpr int most_stages = 2 * most_layers + 1;
+inline constexpr int most_warps = 16;  ///< in a block of either pass
+inline constexpr int most_cluster = 8;
+
+/// The resident form pads every hidden layer to this many tiles, and has one tile of outputs.
+inline constexpr int resident_width = 4;
+inline constexpr int resident_hidden_layers = 4;
+inline constexpr int resident_groups = 2;  ///< of four warps, which take 64 rows at a time
+
+/// An element-wise layer.
+struct ElementStep {
+  static constexpr int dropout = -1;
+  int kind = dropout;          ///< or an index into the list of activations
+  std::uint32_t sequence = 0;  ///< of the dropout's random numbers
+  DropoutMask<float> mask = DropoutMask<float>();
+};
+
+struct Span {
+  int first = 0;
+  int count = 0;
+};
+
+/// One block's part in one stage of the row pass. Stage 0 gathers the inputs, the next L run the
+/// dense layers forward, and the last L carry the deltas back. Each stage but the first also
+/// writes its input to the trace, which is all that the very last one does.
+struct alignas(16) Stage {
+  Span own;         ///< the output tiles that this block computes
+  int depth = 0;    ///< input tiles
+  int input = 0;    ///< in shared memory
+  int output = 0;   ///< in shared memory
+  int weights = 0;  ///< of the first own tile: in shared memory if staged, else as `packed`
+  int slopes = 0;   ///< in shared memory if staged, else a column of the trace
+  int trace = 0;    ///< the input's first column of the trace
+  Span traced;      ///< the input tiles that this block writes there
+  Span steps;       ///< the element-wise layers after a forward product
+  int width = 0;    ///< of the output, in features
+  bool only_relu = false;
+  bool sends = false;         ///< whether the outputs go to all blocks of the cluster
+  bool sends_slopes = false;  ///< and the slopes too
+  Span packed;                ///< the own tiles' weights
+  int awaited = 0;            ///< tiles that copies and the cluster must deliver before it starts
+};
+
+/// One tile of a weight matrix, or 16 biases. Jobs have the order of the packed forward weights.
+struct alignas(16) Job {
+  int left = 0;  ///< the gradient is left^T right, of two columns of the trace
+  int right = 0;
+  int offset = 0;  ///< of the first parameter in the flat buffer, in floats
+  int pitch = 0;   ///< 0 for biases, which all rows of the tile then repeat
+  int rows = 0;    ///< those that are not padding
+  int columns = 0;
+  int backward = -1;  ///< the place of the transposed copy, if there is one
+};
+
+/// Where a run's rows come from. All buffers are contiguous.
+struct Source {
+  const float* inputs;
+  const void* targets;        ///< an int32 class or a float for each output
+  const float* weights;       ///< may be null
+  const std::int32_t* order;  ///< null for the rows as they lie
+  Index order_pitch;          ///< from one member's order to the next's
+};
+
+/// One of the models that train side by side. `blockIdx.y` is its index.
+struct alignas(16) Member {
+  float* parameters;
+  float* first_moments;
+  float* second_moments;    ///< null for SGD
+  const StepState* states;  ///< one for each step of a run
+  double* losses;           ///< `Plan::loss_slots` running sums
+  std::uint64_t seed;
+  RowLoss<float> loss;
+  Sgd sgd;
+  Adam adam;
+  float weight_decay;
+  float bias_decay;
+  ElementStep steps[most_element_steps];
+  Tile* packed;  ///< the weights in bf16: forward, with float32 biases, and then transposed
+  Tile* trace;   ///< what the first kernel leaves for the second
+};
+
+/// The argument of both kernels.
+struct Step {
+  const Member* members;
+  const Source* source;
+  const Stage* stages;  ///< for each block of a cluster in turn
+  const Job* jobs;
+  int layers;
+  int cluster;
+  int job_count;
+  int splits;       ///< warps that share a job's sum
+  int trace_pitch;  ///< row tiles in a column of the trace
+  bool classes;
+  bool softmax;  ///< whether one stands between the last layer and the loss
+  int index;     ///< within the run
+  Index first;   ///< the batch's first position in the order
+  int rows;
+  int blocks;  ///< of the first kernel, for each member
+};
+
+}  // namespace matchstick::detail::fused

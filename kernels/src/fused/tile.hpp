@@ -1,0 +1,43 @@
+#pragma once
+
+// The fused engine cuts every matrix into tiles of 16 x 16, and a warp holds a tile in the order
+// that tensor cores want: lane 4 g + t has rows g and g + 8, at positions 2t, 2t + 1, 2t + 8 and
+// 2t + 9. Memory keeps that order, so a tile moves in one 16-byte access a lane, and a product's
+// result is the next product's operand with no shuffle.
+//
+// Which feature stands at which position is ours to choose, as long as all matrices agree. Lane t
+// gets features 4t to 4t + 3, so that it reads inputs and parameters as one float4.
+
+#include <matchstick/kernels/scalar.hpp>
+
+namespace matchstick::detail::fused {
+
+inline constexpr int tile_side = 16;
+inline constexpr int lanes = 32;
+
+/// One lane's share of a bf16 tile: a pair of numbers in each 8 x 8 quadrant. `words[h + 2 j]` is
+/// in the h-th half of the rows and the j-th half of the positions.
+struct alignas(16) Tile {
+  std::uint32_t words[4];
+};
+
+/// One lane's share of a float32 tile: `at[h][i]` is row g + 8 h, feature 4 t + i.
+struct alignas(16) Values {
+  float at[2][4];
+};
+
+inline constexpr int tile_bytes = lanes * sizeof(Tile);
+
+MATCHSTICK_HD constexpr int tiles_for(Index count) {
+  return static_cast<int>((count + tile_side - 1) / tile_side);
+}
+
+MATCHSTICK_HD constexpr int feature_at(int position) {
+  return position % 8 / 2 * 4 + position / 8 * 2 + position % 2;
+}
+
+MATCHSTICK_HD constexpr int position_of(int feature) {
+  return feature / 4 * 2 + feature % 4 / 2 * 8 + feature % 2;
+}
+
+}  // namespace matchstick::detail::fused

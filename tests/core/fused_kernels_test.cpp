@@ -1,0 +1,249 @@
+// The fused kernels, in every form, against a float64 reference.
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <deque>
+#include <numeric>
+
+#include "tests/core/random_networks.hpp"
+#include "tests/core/rounded_reference.hpp"
+#include "tests/support/support.hpp"
+
+namespace matchstick::test {
+namespace {
+
+using namespace detail;
+using FusedKernels = OnGpu;
+
+constexpr Index steps = 4;
+
+/// Three batches and a short one, and an order that lists their rows backwards.
+struct Samples {
+  Samples(Stream& stream, const RandomNetwork& network)
+      : rows((steps - 1) * network.shape.batch_size + (network.shape.batch_size + 2) / 3) {
+    const Index inputs = network.architecture.inputs();
+    const Index outputs = network.architecture.outputs();
+    data.inputs =
+        upload(stream, Scalar::float32, rows, inputs, random_values(rows * inputs, 1, -2, 2));
+    std::vector<double> labels =
+        random_values(rows, 2, 0, std::max<double>(2, static_cast<double>(outputs)));
+    for (double& label : labels) label = std::floor(label);
+    data.targets = network.classes ? upload(stream, Scalar::int32, rows, 1, labels)
+                                   : upload(stream, Scalar::float32, rows, outputs,
+                                            random_values(rows * outputs, 3, 0, 1));
+    if (network.weighted) {
+      data.weights = upload(stream, Scalar::float32, rows, 1, random_values(rows, 4, 0, 2));
+    }
+    std::vector<double> backwards(rows);
+    std::iota(backwards.rbegin(), backwards.rend(), 0);
+    order = upload(stream, Scalar::int32, rows, 1, backwards);
+  }
+
+  /// The rows that `order` lists from `first`.
+  Rows batch(Index first, Index count) const {
+    const auto part = [&](ConstView all) {
+      return all.empty() ? all : all.slice_rows(rows - 1 - first, count, -1);
+    };
+    return {part(data.inputs.view()), part(data.targets.view()), part(data.weights.view())};
+  }
+
+  Index rows;
+  Dataset data;
+  Buffer order;
+};
+
+/// A model and its optimizer on the GPU, with biases that aren't zero.
+struct Learner {
+  Learner(Stream& stream, const RandomNetwork& network, std::uint64_t seed)
+      : parameters(network.architecture, stream.device()),
+        optimizer(network.settings.optimizer, {network.settings.schedule, steps, 2}, parameters) {
+    parameters.initialize(stream, seed);
+    for (std::uint32_t layer = 0; layer < network.architecture.layers.size(); ++layer) {
+      const std::vector<View> views = parameters.views(layer, parameters.flat());
+      if (!views.empty()) ops::random_uniform(stream, views[1], {seed, layer}, -0.3, 0.3);
+    }
+  }
+
+  Tensors tensors_in(Stream& stream, View flat) const {
+    Tensors tensors;
+    for (std::size_t layer = 0; layer < parameters.architecture().layers.size(); ++layer) {
+      const std::vector<View> views = parameters.views(layer, flat);
+      if (views.empty()) continue;
+      tensors[fmt::format("layers.{}.weight", layer)] = download(stream, views[0]);
+      tensors[fmt::format("layers.{}.bias", layer)] = download(stream, views[1]);
+    }
+    return tensors;
+  }
+
+  Parameters parameters;
+  Optimizer optimizer;
+};
+
+struct Result {
+  Tensors gradients;  ///< the first moments after one step, which are the gradients to scale
+  Tensors weights;
+  double loss = 0;
+  bool operator==(const Result&) const = default;
+};
+
+Result train(Stream& stream, const RandomNetwork& network, const fused::Plan& plan,
+             const Samples& samples) {
+  Learner learner(stream, network, 5);
+  const Index batch = network.shape.batch_size;
+  FusedEngine engine(stream, learner.parameters, learner.optimizer,
+                     {batch, Precision::bf16, 5, network.classes, network.weighted}, plan);
+  engine.reload_parameters();
+  Result result;
+  engine.train_batch(samples.batch(0, batch));
+  result.gradients = learner.tensors_in(stream, learner.optimizer.first_moments());
+  engine.train_epoch(rows_of(samples.data),
+                     samples.order.view().slice_rows(batch, samples.rows - batch), [](double) {});
+  result.loss = engine.take_loss();
+  result.weights = learner.tensors_in(stream, learner.parameters.flat());
+
+  // The layered engine multiplies by the padding, so that must stay zero.
+  const std::vector<double> flat = download(stream, learner.parameters.flat());
+  Index filled = 0;
+  for (const auto& [name, values] : result.weights) filled += std::ssize(values);
+  EXPECT_LE(std::ssize(flat) - std::count(flat.begin(), flat.end(), 0.0), filled);
+  return result;
+}
+
+/// The worst tensor's error, as a share of how far the expected one is from `origin`.
+double worst_error(const Tensors& actual, const Tensors& expected, const Tensors& origin) {
+  double worst = 0;
+  for (const auto& [name, wanted] : expected) {
+    double error = 0;
+    double size = 0;
+    double start = 0;
+    const double* got = actual.at(name).data();
+    const double* from = origin.at(name).data();
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      error += (got[i] - wanted[i]) * (got[i] - wanted[i]);
+      size += (wanted[i] - from[i]) * (wanted[i] - from[i]);
+      start += from[i] * from[i];
+    }
+    // A weight in float32 can't show a change below its own last bits.
+    const double excess = std::sqrt(error) - 0x1p-22 * std::sqrt(start);
+    if (std::isnan(excess)) return INFINITY;
+    if (excess > 0) worst = std::max(worst, excess / std::sqrt(size));
+  }
+  return worst;
+}
+
+struct Errors {
+  std::vector<double> gradients;
+  std::vector<double> weights;
+};
+
+/// Trains in every form, and adds each one's errors.
+void compare(const RandomNetwork& network, Errors& errors) {
+  SCOPED_TRACE(network.description);
+  Stream stream(Device::cuda());
+  Stream host;
+  const Samples on_host(host, network);
+  Learner start(stream, network, 5);
+  RoundedReference reference(network.architecture, start.parameters.download(stream),
+                             network.settings.optimizer, 5);
+  const Result origin{reference.first_moments, reference.weights};
+  Result expected;
+  const Index batch = network.shape.batch_size;
+  for (Index step = 0; step < steps; ++step) {
+    const Rows rows = on_host.batch(step * batch, std::min(batch, on_host.rows - step * batch));
+    expected.loss += reference.step(rows, start.optimizer.learning_rate(step));
+    if (step == 0) expected.gradients = reference.first_moments;
+  }
+  expected.loss /= static_cast<double>(on_host.rows);
+
+  const Samples samples(stream, network);
+  const std::vector<fused::Plan> plans = network.plans(*fused::kernels->card(stream.device()));
+  ASSERT_GE(plans.size(), 2);
+  for (const fused::Plan& plan : plans) {
+    SCOPED_TRACE(
+        fmt::format("form {}, cluster {}", fmt::underlying(plan.tiling.form), plan.tiling.cluster));
+    const Result result = train(stream, network, plan, samples);
+    errors.gradients.push_back(worst_error(result.gradients, expected.gradients, origin.gradients));
+    errors.weights.push_back(worst_error(result.weights, reference.weights, origin.weights));
+    if (getenv("SHOW"))
+      fmt::print("ERR {} f{} c{} g {:.1e} w {:.1e} l {:.1e}\n",
+                 network.description.substr(0, network.description.find(':')),
+                 fmt::underlying(plan.tiling.form), plan.tiling.cluster, errors.gradients.back(),
+                 errors.weights.back(), result.loss / expected.loss - 1);
+    EXPECT_LT(errors.gradients.back(), 1e-2);
+    EXPECT_LT(errors.weights.back(), 5e-2);
+    EXPECT_NEAR(result.loss, expected.loss, 1e-3 * expected.loss);
+    EXPECT_TRUE(train(stream, network, plan, samples) == result) << "two runs differ";
+  }
+}
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values[values.size() / 2];
+}
+
+// A float32 sum now and then rounds to the bf16 next to the reference's, and the layers after it
+// magnify that. So the worst case is held to rounding noise, and the usual one to float32's.
+TEST_F(FusedKernels, RandomNetworksMatchTheRoundedReferenceInEveryForm) {
+  Errors errors;
+  for (unsigned seed = 0; seed < 90; ++seed) compare(RandomNetwork(seed), errors);
+  EXPECT_LT(median(errors.gradients), 1e-5);
+  EXPECT_LT(median(errors.weights), 1e-4);
+}
+
+TEST_F(FusedKernels, TheLargestNetworksMatchItToo) {
+  Errors errors;
+  compare({1, {2048, 512, 512, 512, 512, 512, 512, 512, 256}, 40}, errors);
+  compare({2, {2047, 768, 1}, 17}, errors);
+  compare({3, {64, 64, 64, 64, 64, 16}, 20'000}, errors);
+}
+
+TEST_F(FusedKernels, MembersTrainSideBySideAsTheyDoAlone) {
+  Stream stream(Device::cuda());
+  const RandomNetwork network(4, {20, 50, 60, 3}, 100);
+  const Samples samples(stream, network);
+  Buffer orders(stream.device(), Scalar::int32, 2, samples.rows);
+  ops::copy(stream, orders.view().slice_rows(0, 1), samples.order.view().transposed());
+  ops::copy(stream, orders.view().slice_rows(1, 1),
+            samples.order.view().slice_rows(samples.rows - 1, samples.rows, -1).transposed());
+  for (const fused::Plan& plan : network.plans(*fused::kernels->card(stream.device()))) {
+    const auto trained = [&](Index first, Index count) {
+      std::deque<Learner> learners;
+      std::vector<fused::Member> members;
+      Buffer losses(stream.device(), Scalar::float64, count, plan.loss_slots);
+      Buffer states(stream.device(), Scalar::int32, count, sizeof(StepState));
+      for (Index i = 0; i < count; ++i) {
+        Learner& learner = learners.emplace_back(stream, network, first + i);
+        std::array two{learner.optimizer.next_step(), learner.optimizer.next_step()};
+        two[1].learning_rate *= static_cast<float>(1 + first + i);
+        void* place = states.view().slice_rows(i, 1).data;
+        store(stream, place, std::as_bytes(std::span(two)));
+        members.push_back(fused_member(plan.shape, learner.parameters, learner.optimizer, first + i,
+                                       static_cast<StepState*>(place),
+                                       losses.view().slice_rows(i, 1)));
+      }
+      fused::Passes passes(stream, plan, members, network.classes);
+      passes.pack();
+      const Rows data = rows_of(samples.data);
+      passes.read_from({static_cast<const float*>(data.inputs.data), data.targets.data,
+                        static_cast<const float*>(data.weights.data),
+                        static_cast<std::int32_t*>(orders.view().slice_rows(first, 1).data),
+                        samples.rows});
+      passes.enqueue_step(0, 100);
+      passes.enqueue_step(1, 37);
+      std::vector<std::vector<double>> results;
+      for (Index i = 0; i < count; ++i) {
+        results.push_back(download(stream, learners[i].parameters.flat()));
+        results.push_back(download(stream, losses.view().slice_rows(i, 1)));
+      }
+      return results;
+    };
+    auto alone = trained(0, 1);
+    std::ranges::copy(trained(1, 1), std::back_inserter(alone));
+    EXPECT_NE(alone[0], alone[2]);
+    EXPECT_TRUE(trained(0, 2) == alone);
+  }
+}
+
+}  // namespace
+}  // namespace matchstick::test

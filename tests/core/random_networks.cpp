@@ -1,0 +1,116 @@
+#include "tests/core/random_networks.hpp"
+
+#include <fmt/ranges.h>
+
+#include <random>
+
+namespace matchstick::test {
+namespace {
+
+using namespace detail::fused;
+
+/// The standard fixes this engine's numbers, though not those of its distributions.
+struct Dice {
+  std::mt19937 engine;
+  Index below(Index count) { return static_cast<Index>(engine() % count); }
+  template <class T>
+  T one_of(std::initializer_list<T> choices) {
+    return choices.begin()[below(std::ssize(choices))];
+  }
+};
+
+constexpr const char* dropout = R"({"type": "dropout", "rate": 0.25})";
+
+const char* activation_or_dropout(Dice& dice) {
+  return dice.one_of({R"("relu")", R"("tanh")", R"("swish")", R"("sigmoid")", R"("softsign")",
+                      R"("softsign_sigmoid")", dropout});
+}
+
+std::vector<Index> draw_widths(unsigned seed) {
+  Dice dice{std::mt19937(~seed)};
+  const bool narrow = seed % 3 == 0;
+  const auto width = [&](Index most) {
+    const Index edge = dice.one_of<Index>({1, 8, 16, 17, 26, 32, 64, 256});
+    return dice.below(3) == 0 ? std::min(edge, most) : 1 + dice.below(most);
+  };
+  std::vector<Index> widths{width(narrow ? 64 : 400)};
+  for (Index i = narrow ? 1 + dice.below(4) : dice.below(8); i > 0; --i) {
+    widths.push_back(std::max<Index>(4, width(narrow ? 64 : 300)));
+  }
+  widths.push_back(width(narrow || dice.below(2) == 0 ? 16 : 256));
+  return widths;
+}
+
+}  // namespace
+
+RandomNetwork::RandomNetwork(unsigned seed)
+    : RandomNetwork(seed, draw_widths(seed),
+                    Dice{std::mt19937(seed + 1000)}.one_of<Index>({1, 7, 16, 33, 100, 129, 300})) {}
+
+RandomNetwork::RandomNetwork(unsigned seed, const std::vector<Index>& widths, Index batch_size) {
+  Dice dice{std::mt19937(seed)};
+  std::vector<std::string> layers;
+  if (dice.below(4) == 0) layers.emplace_back(activation_or_dropout(dice));
+  for (std::size_t i = 1; i + 1 < widths.size(); ++i) {
+    layers.push_back(fmt::format(R"({{"type": "dense", "units": {}}})", widths[i]));
+    const Index steps = dice.one_of({0, 1, 1, 1, 1, 2, 2, 3});
+    for (Index step = 0; step < steps; ++step) {
+      layers.emplace_back(dice.below(3) == 0 ? R"("relu")" : activation_or_dropout(dice));
+    }
+  }
+  layers.emplace_back(R"("dense")");
+  if (dice.below(4) == 0) layers.emplace_back(activation_or_dropout(dice));
+
+  const bool several = widths.back() > 1;
+  const std::string loss =
+      dice.one_of({several ? "cross_entropy" : "mse", several ? "cross_entropy" : "mse",
+                   "binary_cross_entropy", "mse", "mae", "huber", "custom_error"});
+  const bool entropy = loss.ends_with("entropy");
+  if (entropy) {
+    layers.emplace_back(loss == "cross_entropy" ? R"("softmax")" : R"("sigmoid")");
+  } else if (loss == "custom_error" || dice.below(3) == 0) {
+    layers.emplace_back(several && dice.below(2) == 0 ? R"("softmax")" : R"("softsign_sigmoid")");
+  }
+  classes = loss == "cross_entropy" || dice.below(3) == 0;
+  weighted = dice.below(3) == 0;
+  const char* loss_options = entropy && dice.below(2) == 0 ? R"(, "label_smoothing": 0.1)"
+                             : loss == "huber"             ? R"(, "delta": 0.4)"
+                             : loss == "custom_error"      ? R"(, "false_on_scale": 3)"
+                                                           : "";
+  // Adam's epsilon is large, or it would blow a gradient's last bits up to a whole step.
+  const char* optimizer = dice.one_of(
+      {R"("sgd", "learning_rate": 0.1)", R"("sgd", "learning_rate": 0.05, "momentum": 0.9)",
+       R"("sgd", "learning_rate": 0.05, "momentum": 0.8, "nesterov": true, "weight_decay": 1e-3)",
+       R"("adam", "epsilon": 1e-3)", R"("adam", "epsilon": 1e-3, "weight_decay": 1e-3)",
+       R"("adamw", "epsilon": 1e-3, "weight_decay": 0.1, "decay_biases": false)"});
+  const char* clipping = dice.below(4) == 0 ? R"(, "clip_value": 0.003)" : "";
+  const char* schedule = dice.one_of({R"("constant")", R"("cosine")", R"("step", "step_size": 1)"});
+  const std::string json = fmt::format(
+      R"({{"model": {{"layers": [{}]}}, "loss": {{"type": "{}"{}}}, "optimizer": {{"type": {}{}}},)"
+      R"( "schedule": {{"type": {}}}}})",
+      fmt::join(layers, ", "), loss, loss_options, optimizer, clipping, schedule);
+
+  description = fmt::format("seed {}, {} at batch {}: {}", seed, widths, batch_size, json);
+  settings = detail::read_settings(json, ".");
+  architecture =
+      detail::make_architecture(settings.layers, *settings.loss, widths.front(), widths.back());
+  shape = std::get<Shape>(detail::fused_shape(architecture, batch_size));
+}
+
+std::vector<Plan> RandomNetwork::plans(const Card& card) const {
+  const int warps = tiles_for(architecture.outputs()) > 4 ? most_warps : 4;
+  std::vector<Plan> fitting;
+  for (const Tiling& tiling : {choose_tiling(shape, card),
+                               choose_tiling(shape, ampere),
+                               {Form::staged, 1, warps, 2},
+                               {Form::staged, 2, most_warps, 4},
+                               {Form::staged, 4, warps, 8},
+                               {Form::staged, 8, warps, 16},
+                               {.form = Form::resident, .splits = 2, .blocks = 1},
+                               {.form = Form::resident, .splits = 16, .blocks = 3}}) {
+    if (Plan plan = make_plan(shape, tiling); fits(plan, card)) fitting.push_back(std::move(plan));
+  }
+  return fitting;
+}
+
+}  // namespace matchstick::test

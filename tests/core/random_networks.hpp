@@ -1,0 +1,31 @@
+#pragma once
+
+// Seeded networks for the fused engine's tests.
+
+#include "core/src/config/settings.hpp"
+#include "core/src/training/fused_engine.hpp"
+
+namespace matchstick::test {
+
+inline constexpr detail::fused::Card hopper{132, 222 << 10, true, true};
+/// sm_86, which has the least shared memory.
+inline constexpr detail::fused::Card ampere{82, 94 << 10, false, false};
+
+struct RandomNetwork {
+  /// Draws the activations, dropouts, loss and optimizer.
+  RandomNetwork(unsigned seed, const std::vector<Index>& widths, Index batch_size);
+  /// Draws the widths and the batch too. Every third is narrow enough for the resident form.
+  explicit RandomNetwork(unsigned seed);
+
+  /// Every form and cluster that fits the card, with various numbers of warps.
+  std::vector<detail::fused::Plan> plans(const detail::fused::Card& card) const;
+
+  std::string description;
+  detail::Settings settings;
+  detail::Architecture architecture;
+  detail::fused::Shape shape;
+  bool classes = false;
+  bool weighted = false;
+};
+
+}  // namespace matchstick::test
