@@ -1,11 +1,14 @@
 """What the benchmark scripts share."""
 
 import argparse
+import json
 import statistics
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 SAMPLES = 5
@@ -25,6 +28,13 @@ def output_of(*command: object) -> str:
     if result.returncode != 0:
         raise SystemExit(f"{command[0]} failed: {result.stderr}")
     return result.stdout
+
+
+def train(program: Path, config: Path, **training: object) -> Any:
+    """The summary of `matchstick train`, with these keys of the config's training block changed."""
+    changes = [f"--set=training.{key}={value}" for key, value in training.items()]
+    with tempfile.TemporaryDirectory() as folder:
+        return json.loads(output_of(program, "train", config, "--json", "--output", folder, *changes))
 
 
 def median_seconds(work: Callable[[], object]) -> float:

@@ -8,7 +8,6 @@
 #include "bench/timing.hpp"
 #include "core/src/config/settings.hpp"
 #include "core/src/training/fused_engine.hpp"
-#include "core/src/training/hardware.hpp"
 #include "core/src/training/layered_engine.hpp"
 #include "kernels/src/operations/batches.hpp"
 
@@ -84,9 +83,9 @@ std::vector<fused::Tiling> neighbours_of(const fused::Tiling& chosen, const fuse
   const auto add = [&]() -> fused::Tiling& { return all.emplace_back(chosen); };
   for (const int splits : {2, 4, 8, 16}) add().splits = splits;
   for (const int warps : {4, 8, 16}) add().warps = warps;
-  for (const int large : {16, 150}) add().large = large;
   all.push_back({Form::streamed, 1, 16, chosen.splits});
-  for (const int cluster : {1, 2, 4, 8}) all.push_back({Form::staged, cluster, 8, chosen.splits});
+  for (const int cluster : {1, 2, 3, 4, 6, 8})
+    all.push_back({Form::staged, cluster, 8, chosen.splits});
   all.push_back({.form = Form::resident, .splits = 16, .blocks = card.multiprocessors});
   return all;
 }
@@ -98,33 +97,23 @@ void measure(const std::vector<Index>& widths, Index batch_size, bool tilings) {
   const fused::Plan plan = make_plan(shape, choose_tiling(shape, card));
   fmt::print("| {} | {} | {:.1f} | {:.1f} | {} | {} |\n", fmt::join(widths, "-"), batch_size,
              workload.microseconds<LayeredEngine>(), workload.microseconds<FusedEngine>(plan),
-             describe(plan.tiling), fused_is_faster(plan) ? "fused" : "layered");
+             describe(plan.tiling), beats_layered(plan, card) ? "fused" : "layered");
   if (!tilings) return;
   for (const fused::Tiling& tiling : neighbours_of(plan.tiling, card)) {
     const fused::Plan other = make_plan(shape, tiling);
     if (!fits(other, card)) continue;
-    fmt::print("  {} w{} s{} l{}: {:.2f};", describe(tiling), tiling.warps, tiling.splits,
-               tiling.large, workload.microseconds<FusedEngine>(other));
+    fmt::print("| | | | {:.1f} | {}, {} warps, {} splits | |\n",
+               workload.microseconds<FusedEngine>(other), describe(tiling), tiling.warps,
+               tiling.splits);
   }
-  fmt::print("\n");
 }
 
 }  // namespace
 
 int main(int count, char** words) try {
-  const std::string mode = count > 1 ? words[1] : "";
-  const bool tilings = mode == "--tilings";
+  const bool tilings = count > 1 && words[1] == std::string_view("--tilings");
   fmt::print("| Widths | Batch | Layered, µs | Fused, µs | Form | `auto` takes |\n");
   fmt::print("| --- | --- | --- | --- | --- | --- |\n");
-  if (!mode.empty() && mode != "--grid") {
-    measure({16, 64, 64, 4}, 256, tilings);
-    measure({54, 256, 256, 7}, 256, tilings);
-    measure({784, 256, 128, 10}, 128, tilings);
-    measure({100, 300, 200, 26}, 100, tilings);
-    measure({1000, 256, 256, 256, 2}, 256, tilings);
-    measure({32, 64, 64, 64, 64, 3}, 262144, false);
-    return 0;
-  }
   for (const std::vector<Index>& widths : {std::vector<Index>{16, 64, 64, 4},
                                            {64, 128, 128, 128, 10},
                                            {54, 256, 256, 7},
@@ -132,8 +121,8 @@ int main(int count, char** words) try {
                                            {512, 512, 512, 100},
                                            {784, 1024, 1024, 10},
                                            {2048, 512, 512, 512, 512, 512, 512, 512, 256}}) {
-    for (const Index batch_size : {32, 256, 1024, 2048, 4096, 8192, 32768}) {
-      measure(widths, batch_size, mode == "--grid");
+    for (const Index batch_size : {256, 2048, 8192, 32768}) {
+      measure(widths, batch_size, tilings);
     }
   }
 } catch (const std::exception& error) {

@@ -1,40 +1,98 @@
-"""Times a training step in Matchstick, PyTorch and JAX, and prints a table of ratios."""
+"""Times a training step of `matchstick train`, PyTorch and JAX, and prints a table."""
 
 import importlib
+import json
 import os
+import tempfile
+from pathlib import Path
 
-from common import output_of, parser, print_header, print_row
-from workloads import WORKLOADS
+import numpy as np
+from common import parser, print_header, print_row, train
+from workloads import OTHERS, WORKLOADS, Workload
 
 PEERS = {"torch": "PyTorch", "jax": "JAX"}
+# The first of each is the one that the peers are set against.
+COLUMNS = {
+    "cuda": {
+        "Matchstick": {"precision": "bf16"},
+        "Layered engine": {"precision": "bf16", "engine": "layered"},
+        "Layered, tf32": {"precision": "tf32"},
+    },
+    "cpu": {"Matchstick": {"precision": "fp32"}},
+}
+
+
+def write_run(workload: Workload, folder: Path) -> Path:
+    """Writes the workload's data, and gives a config that trains on it."""
+    random = np.random.default_rng(0)
+    first, last = workload.widths[0], workload.widths[-1]
+    inputs = random.standard_normal((workload.rows, first), dtype=np.float32)
+    targets = inputs @ random.standard_normal((first, last), dtype=np.float32) / first**0.5
+    classes = workload.loss == "cross_entropy"
+    np.save(folder / "inputs.npy", inputs)
+    np.save(folder / "targets.npy", targets.argmax(axis=1) if classes else targets)
+    layers: list[object] = []
+    for width in workload.widths[1:-1]:
+        layers += [{"type": "dense", "units": width}, *workload.hidden]
+    data = {"inputs": "inputs.npy", "targets": "targets.npy"}
+    config = {
+        "data": {"train": data, "validation": 0, "preprocess": "none"},
+        "model": {"layers": [*layers, "dense"]},
+        "loss": workload.loss,
+        "optimizer": "adam",
+        "schedule": "constant",
+        "training": {"batch_size": workload.batch, "epochs": workload.epochs},
+    }
+    (folder / "config.json").write_text(json.dumps(config))
+    return folder / "config.json"
+
+
+def our_times(program: Path, workload: Workload, device: str) -> dict[str, float]:
+    """Microseconds a step, over all of a run's epochs."""
+    times = {}
+    with tempfile.TemporaryDirectory() as folder:
+        config = write_run(workload, Path(folder))
+        for title, training in COLUMNS[device].items():
+            summary = train(program, config, device=device, **training)
+            scores = summary["train"]
+            if scores.get("accuracy", scores.get("r2")) < 0.5:
+                raise SystemExit(f"{workload} didn't learn: {scores}")
+            times[title] = 1e6 * summary["train_seconds"] / summary["steps"]
+    return times
+
+
+def peer_time(peer: str, workload: Workload, device: str) -> float:
+    """Microseconds a step, in the peer's faster precision."""
+    measure = importlib.import_module(f"peer_{peer}").epoch_seconds
+    precisions = ["bf16", "tf32"] if device == "cuda" else ["fp32"]
+    return float(1e6 * min(measure(workload, device, each) for each in precisions) / workload.steps)
 
 
 def main() -> None:
+    workloads = WORKLOADS | OTHERS
     options = parser(__doc__)
-    options.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
-    options.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    options.add_argument("--device", choices=COLUMNS, default="cuda")
+    options.add_argument("--workloads", nargs="+", choices=workloads, default=list(workloads))
     options.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
+    options.add_argument("--save", type=Path, help="a JSON file for the times, which chart.py draws")
     arguments = options.parse_args()
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     device = arguments.device
-    precisions = ["bf16", "tf32"] if device == "cuda" else ["fp32"]
 
-    titles = [f"Matchstick, {precision}" for precision in precisions]
-    for peer in arguments.peers:
-        titles += [PEERS[peer], f"{PEERS[peer]} / Matchstick"]
-    print_header("µs a step", *titles)
+    titles = [*COLUMNS[device], *(PEERS[peer] for peer in arguments.peers)]
+    print_header("µs a step", *titles, "Fastest peer / Matchstick")
+    results = {}
     for name in arguments.workloads:
-        workload = WORKLOADS[name] if device == "cuda" else WORKLOADS[name].shortened()
-        shape = [workload.loss, workload.rows, workload.batch, *workload.widths]
-        program = arguments.bin / "bench_step_time"
-        ours = [float(output_of(program, device, precision, *shape)) for precision in precisions]
-        cells = [f"{time:,.1f}" for time in ours]
-        for peer in arguments.peers:
-            measure = importlib.import_module(f"peer_{peer}").epoch_seconds
-            seconds, best = min((measure(workload, device, each), each) for each in precisions)
-            theirs = 1e6 * seconds / workload.steps
-            cells += [f"{theirs:,.1f} ({best})", f"{theirs / ours[0]:.2f}×"]
-        print_row([name, *cells])
+        workload = workloads[name] if device == "cuda" else workloads[name].shortened()
+        ours = our_times(arguments.bin / "matchstick", workload, device)
+        peers = arguments.peers if name in WORKLOADS else []
+        theirs = {PEERS[peer]: peer_time(peer, workload, device) for peer in peers}
+        times = results[name] = {title: round(time, 2) for title, time in (ours | theirs).items()}
+        ratio = f"{min(theirs.values()) / ours['Matchstick']:.2f}×" if theirs else ""
+        cells = [f"{times[title]:,.1f}" if title in times else "" for title in titles]
+        print_row([name, *cells, ratio])
+    if arguments.save:
+        arguments.save.write_text(json.dumps(results, indent=2) + "\n")
 
 
 if __name__ == "__main__":

@@ -67,7 +67,7 @@ matchstick_cuda_kernels(matchstick_base_cuda
   src/cuda/training.cu)
 # Exact division and roots have branches that a step of 4 us would feel, and bf16 would not.
 set_property(SOURCE src/cuda/fused/kernels.cu PROPERTY COMPILE_OPTIONS
-             --prec-div=false --prec-sqrt=false --ftz=true)
+             --prec-div=false --prec-sqrt=false --ftz=true -DMATCHSTICK_QUICK_EXP)
 
 matchstick_cpu_kernels(matchstick_extra
   src/operations/arithmetic.cpp

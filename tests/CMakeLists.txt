@@ -9,7 +9,9 @@ add_executable(matchstick_tests
   apps/examples_test.cpp
   core/config_test.cpp
   core/engine_test.cpp
+  core/fused_engine_test.cpp
   core/fused_kernels_test.cpp
+  core/fused_plan_test.cpp
   core/model_test.cpp
   core/plan_test.cpp
   core/random_networks.cpp

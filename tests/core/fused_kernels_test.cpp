@@ -165,11 +165,6 @@ void compare(const RandomNetwork& network, Errors& errors) {
     const Result result = train(stream, network, plan, samples);
     errors.gradients.push_back(worst_error(result.gradients, expected.gradients, origin.gradients));
     errors.weights.push_back(worst_error(result.weights, reference.weights, origin.weights));
-    if (getenv("SHOW"))
-      fmt::print("ERR {} f{} c{} g {:.1e} w {:.1e} l {:.1e}\n",
-                 network.description.substr(0, network.description.find(':')),
-                 fmt::underlying(plan.tiling.form), plan.tiling.cluster, errors.gradients.back(),
-                 errors.weights.back(), result.loss / expected.loss - 1);
     EXPECT_LT(errors.gradients.back(), 1e-2);
     EXPECT_LT(errors.weights.back(), 5e-2);
     EXPECT_NEAR(result.loss, expected.loss, 1e-3 * expected.loss);

@@ -50,16 +50,17 @@ RandomNetwork::RandomNetwork(unsigned seed)
 RandomNetwork::RandomNetwork(unsigned seed, const std::vector<Index>& widths, Index batch_size) {
   Dice dice{std::mt19937(seed)};
   std::vector<std::string> layers;
-  if (dice.below(4) == 0) layers.emplace_back(activation_or_dropout(dice));
+  const bool plain = seed % 4 == 3;  // such networks have kernels of their own
+  if (!plain && dice.below(4) == 0) layers.emplace_back(activation_or_dropout(dice));
   for (std::size_t i = 1; i + 1 < widths.size(); ++i) {
     layers.push_back(fmt::format(R"({{"type": "dense", "units": {}}})", widths[i]));
-    const Index steps = dice.one_of({0, 1, 1, 1, 1, 2, 2, 3});
+    const Index steps = plain ? 1 : dice.one_of({0, 1, 1, 1, 1, 2, 2, 3});
     for (Index step = 0; step < steps; ++step) {
-      layers.emplace_back(dice.below(3) == 0 ? R"("relu")" : activation_or_dropout(dice));
+      layers.emplace_back(plain || dice.below(3) == 0 ? R"("relu")" : activation_or_dropout(dice));
     }
   }
   layers.emplace_back(R"("dense")");
-  if (dice.below(4) == 0) layers.emplace_back(activation_or_dropout(dice));
+  if (!plain && dice.below(4) == 0) layers.emplace_back(activation_or_dropout(dice));
 
   const bool several = widths.back() > 1;
   const std::string loss =
@@ -68,7 +69,7 @@ RandomNetwork::RandomNetwork(unsigned seed, const std::vector<Index>& widths, In
   const bool entropy = loss.ends_with("entropy");
   if (entropy) {
     layers.emplace_back(loss == "cross_entropy" ? R"("softmax")" : R"("sigmoid")");
-  } else if (loss == "custom_error" || dice.below(3) == 0) {
+  } else if (loss == "custom_error" || (!plain && dice.below(3) == 0)) {
     layers.emplace_back(several && dice.below(2) == 0 ? R"("softmax")" : R"("softsign_sigmoid")");
   }
   classes = loss == "cross_entropy" || dice.below(3) == 0;
@@ -100,14 +101,16 @@ RandomNetwork::RandomNetwork(unsigned seed, const std::vector<Index>& widths, In
 std::vector<Plan> RandomNetwork::plans(const Card& card) const {
   const int warps = tiles_for(architecture.outputs()) > 4 ? most_warps : 4;
   std::vector<Plan> fitting;
-  for (const Tiling& tiling : {choose_tiling(shape, card),
-                               choose_tiling(shape, ampere),
-                               {Form::staged, 1, warps, 2},
-                               {Form::staged, 2, most_warps, 4},
-                               {Form::staged, 4, warps, 8},
-                               {Form::staged, 8, warps, 16},
-                               {.form = Form::resident, .splits = 2, .blocks = 1},
-                               {.form = Form::resident, .splits = 16, .blocks = 3}}) {
+  for (const Tiling& tiling :
+       {choose_tiling(shape, card),
+        choose_tiling(shape, ampere),
+        {Form::staged, 1, warps, 2},
+        {Form::staged, 2, most_warps, 4},
+        {Form::staged, 4, warps, 8},
+        {Form::staged, 8, warps, 16},
+        {.form = Form::staged, .cluster = 6, .warps = warps, .first_late = 3},
+        {.form = Form::resident, .splits = 2, .blocks = 1},
+        {.form = Form::resident, .splits = 16, .blocks = 3}}) {
     if (Plan plan = make_plan(shape, tiling); fits(plan, card)) fitting.push_back(std::move(plan));
   }
   return fitting;

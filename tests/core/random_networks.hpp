@@ -7,9 +7,10 @@
 
 namespace matchstick::test {
 
-inline constexpr detail::fused::Card hopper{132, 222 << 10, true, true};
+inline constexpr detail::fused::Card hopper{
+    132, 222 << 10, true, {0, 132, 66, 39, 32, 22, 17, 15, 15}};
 /// sm_86, which has the least shared memory.
-inline constexpr detail::fused::Card ampere{82, 94 << 10, false, false};
+inline constexpr detail::fused::Card ampere{82, 94 << 10};
 
 struct RandomNetwork {
   /// Draws the activations, dropouts, loss and optimizer.

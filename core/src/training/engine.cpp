@@ -20,6 +20,7 @@ Engine::Engine(Stream& stream, Optimizer& optimizer, const Options& options, Ind
       losses_(stream.device(), loss_slots) {}
 
 void Engine::prepare(Index rows) {
+  take_loss();  // which loads its kernels
   record_run(std::min(rows, rows_per_run()));
   if (const Index rest = rows % rows_per_run(); rest > 0) record_run(rest);
 }

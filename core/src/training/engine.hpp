@@ -28,7 +28,7 @@ class Engine {
   Index batch_size() const { return options_.batch_size; }
   /// Call it after anything else has changed the parameters.
   virtual void reload_parameters() = 0;
-  /// Records the graphs for epochs of this many rows, so that no epoch has to allocate.
+  /// Records the graphs for epochs of this many rows, so that no epoch has to allocate or load.
   void prepare(Index rows);
   /// Trains once on the rows that `order` lists, and reports the share that it has enqueued.
   void train_epoch(const Rows& data, ConstView order, const std::function<void(double)>& progress);

@@ -1,5 +1,6 @@
 #include "core/src/training/hardware.hpp"
 
+#include <matchstick/kernels/products.hpp>
 #include <thread>
 
 #include "core/src/training/fused_engine.hpp"
@@ -60,6 +61,9 @@ std::variant<fused::Plan, std::string> plan_fused(const Plan& plan, const Hardwa
   const auto& fitting = std::get<fused::Shape>(shape);
   fused::Plan made = fused::make_plan(fitting, fused::choose_tiling(fitting, *card));
   if (!fits(made, *card)) return "the layers are too wide for this GPU's shared memory";
+  if (plan.settings.training.text("engine") == "auto" && !beats_layered(made, *card)) {
+    return "the layered engine is faster";
+  }
   return made;
 }
 
@@ -67,9 +71,8 @@ std::optional<fused::Plan> choose_engine(const Plan& plan, const Hardware& hardw
   const std::string& asked = plan.settings.training.text("engine");
   if (asked == "layered" || (asked == "auto" && hardware.precision != Precision::bf16)) return {};
   auto planned = plan_fused(plan, hardware);
-  if (auto* made = std::get_if<fused::Plan>(&planned)) {
-    if (asked == "fused" || fused_is_faster(*made)) return std::move(*made);
-  } else if (asked == "fused") {
+  if (auto* made = std::get_if<fused::Plan>(&planned)) return std::move(*made);
+  if (asked == "fused") {
     reject(R"(training.engine: can't be "fused": {}; use "auto" or "layered")",
            std::get<std::string>(planned));
   }
@@ -78,8 +81,16 @@ std::optional<fused::Plan> choose_engine(const Plan& plan, const Hardware& hardw
 
 }  // namespace
 
-bool fused_is_faster(const fused::Plan& plan) {
-  return plan.tiling.form == fused::Form::resident || plan.shape.batch_size <= 2048;
+std::future<void> start_device(const Config& config) {
+  return std::async(std::launch::async, [name = read_settings(config).training.text("device")] {
+    const Device device = Device::parse(name);
+    if (!device.is_cuda()) return;
+    Stream stream(device);
+    Buffer values(device, Scalar::float32, 128, 64);  // a first product loads cuBLASLt's kernels
+    const View operand = values.view().slice_rows(0, 64);
+    ops::matmul(stream, values.view().slice_rows(64, 64), operand, operand.transposed());
+    stream.synchronize();
+  });
 }
 
 Hardware choose_hardware(Plan& plan) {

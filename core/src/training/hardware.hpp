@@ -1,5 +1,7 @@
 #pragma once
 
+#include <future>
+
 #include "core/src/training/plan.hpp"
 #include "kernels/src/fused/plan.hpp"
 #include "layers/src/network.hpp"
@@ -14,10 +16,12 @@ struct Hardware {
   std::optional<fused::Plan> fused;  ///< nothing for the layered engine
 };
 
+/// Starts the config's GPU, if it has one, on another thread. That takes about as long as reading
+/// a large data set. The future waits when it is destroyed, and may be ignored: an error that it
+/// holds comes again when the device is used.
+std::future<void> start_device(const Config& config);
+
 /// Settles the device, precision, engine and threads, and records them in the plan.
 Hardware choose_hardware(Plan& plan);
-
-/// Whether `engine: auto` prefers the fused engine for this plan of it.
-bool fused_is_faster(const fused::Plan& plan);
 
 }  // namespace matchstick::detail

@@ -62,12 +62,14 @@ class Trainer::State {
     std::optional<detail::RunFolder> folder;
     if (!plan.settings.output.empty()) folder.emplace(plan.settings.output, existing);
     detail::Evaluator evaluator(parameters_, plan.preprocessor);
+    Buffer order = make_order(train.rows());
     engine_->prepare(train.rows());
+    check_weights_are_finite();
 
     const Clock::time_point start = Clock::now();
     Summary summary{training().text("device"), training().text("engine"),
                     training().text("precision")};
-    run_epochs(train, evaluator, summary, [&](const EpochReport& report) {
+    run_epochs(train, order.view(), evaluator, summary, [&](const EpochReport& report) {
       if (folder) folder->add_epoch(report);
       for (const auto& callback : epoch_callbacks) callback(report);
     });
@@ -103,7 +105,7 @@ class Trainer::State {
   double recent_loss() { return engine_->take_loss(); }
 
   detail::ModelData snapshot() {
-    check_weights_are_finite(0);
+    check_weights_are_finite();
     return {plan.architecture, plan.preprocessor, parameters_.download(stream_)};
   }
 
@@ -128,26 +130,27 @@ class Trainer::State {
                                                  *hardware_.fused);
   }
 
-  Buffer rows_in_order(Index count) {
+  /// Room for each epoch's order, or else the one order of all epochs.
+  Buffer make_order(Index count) {
+    Buffer order(hardware_.device, Scalar::int32, count, 1);
+    if (training().flag("shuffle")) return order;
     std::vector<std::int32_t> rows(count);
     std::iota(rows.begin(), rows.end(), 0);
-    Buffer order(hardware_.device, Scalar::int32, count, 1);
     transfer(stream_, order.view(), {rows.data(), count, 1});
     stream_.synchronize();
     return order;
   }
 
   /// Leaves the best epoch's weights in place.
-  void run_epochs(const Dataset& train, detail::Evaluator& evaluator, Summary& summary,
+  void run_epochs(const Dataset& train, View order, detail::Evaluator& evaluator, Summary& summary,
                   const std::function<void(const EpochReport&)>& announce) {
-    Buffer order = rows_in_order(train.rows());
     Buffer best = plan.validation ? parameters_.make_twin(Scalar::float32) : Buffer();
     double best_loss = INFINITY;
     const Index epochs = training().integer("epochs");
     const Index patience = training().has("patience") ? training().integer("patience") : epochs;
     do {
       const Clock::time_point start = Clock::now();
-      EpochReport report = train_epoch(train, order.view(), ++summary.epochs);
+      EpochReport report = train_epoch(train, order, ++summary.epochs);
       if (plan.validation) {
         report.validation = evaluator.score(stream_, *plan.validation, Detail::quick);
         check_finite(report.validation->loss, "validation loss", report.epoch);
@@ -175,6 +178,7 @@ class Trainer::State {
     engine_->train_epoch(rows_of(train), order, [&](double share) {
       for (const auto& callback : progress_callbacks) callback(share);
     });
+    sum_weights();  // before the wait for the loss, so that the device has no gap
     const Index steps = optimizer_.steps_taken();
     const EpochReport report{.epoch = epoch,
                              .epochs = training().integer("epochs"),
@@ -183,13 +187,19 @@ class Trainer::State {
                              .learning_rate = optimizer_.learning_rate(steps - 1),
                              .best = true};
     check_finite(report.loss, "loss", epoch);
-    check_weights_are_finite(epoch);  // ReLU turns NaN into 0, so the loss may not show it
+    check_weight_sum(epoch);  // ReLU turns NaN into 0, so the loss may not show it
     return report;
   }
 
-  void check_weights_are_finite(Index epoch) {
+  void check_weights_are_finite() {
+    sum_weights();
+    check_weight_sum(0);
+  }
+
+  void sum_weights() { ops::sum(stream_, weight_sum_.view(), parameters_.flat()); }
+
+  void check_weight_sum(Index epoch) {
     float total = 0;
-    ops::sum(stream_, weight_sum_.view(), parameters_.flat());
     transfer(stream_, {&total, 1, 1}, weight_sum_.view());
     stream_.synchronize();
     check_finite(total, "weights' sum", epoch);
@@ -253,8 +263,10 @@ class Trainer::State {
   Dataset staged_;
 };
 
-Trainer::Trainer(const Config& config)
-    : state_(std::make_unique<State>(detail::plan_from_files(config))) {}
+Trainer::Trainer(const Config& config) {
+  const std::future<void> device = detail::start_device(config);
+  state_ = std::make_unique<State>(detail::plan_from_files(config));
+}
 
 Trainer::Trainer(const Config& config, const Data& train, const std::optional<Data>& validation,
                  const std::optional<Data>& test)

@@ -23,7 +23,7 @@ T* Passes::add_table(std::span<const T> table) {
 
 Passes::Passes(Stream& stream, Plan plan, std::vector<Member> members, bool classes)
     : stream_(stream), plan_(std::move(plan)), members_(static_cast<int>(members.size())) {
-  const int row_tiles = tiles_for(plan_.shape.batch_size);
+  const int row_tiles = plan_.trace_pitch;
   for (Member& member : members) {
     member.packed = add_tiles(plan_.packed_tiles);
     member.trace = add_tiles(plan_.trace_tiles);

@@ -1,6 +1,7 @@
 #include "kernels/src/fused/plan.hpp"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "kernels/src/operations/activation_list.hpp"
@@ -29,12 +30,16 @@ class Planner {
     const Tiling& tiling = plan_.tiling;
     for (int rank = 0; rank < tiling.cluster; ++rank) add_block(rank);
     for (int layer = 0; layer < layers_; ++layer) add_jobs(layer);
+    plan_.plain = plan_.shape.steps[0].empty() &&
+                  std::ranges::all_of(std::span(whole_).subspan(1, layers_), &Stage::plain);
     plan_.packed_tiles = packed_.used;
     if (tiling.form == Form::resident) {  // it leaves each block's float32 gradient
       plan_.trace_tiles = Index{2} * tiling.blocks * std::ssize(plan_.jobs);
       plan_.loss_slots = Index{tiling.blocks} * resident_groups * resident_width * lanes;
     } else {
-      plan_.trace_tiles = Index{trace_.used} * tiles_for(plan_.shape.batch_size);
+      const int rounds = (tiles_for(plan_.shape.batch_size) - 1) / row_tiles_at_once + 1;
+      plan_.trace_pitch = rounds * row_tiles_at_once;
+      plan_.trace_tiles = Index{trace_.used} * plan_.trace_pitch;
       plan_.loss_slots = Index{lanes} * tiles_for(plan_.shape.batch_size);
     }
     return std::move(plan_);
@@ -49,11 +54,13 @@ class Planner {
   }
 
   /// Whether the blocks of a cluster divide a stage's outputs. Sending them round costs about as
-  /// much as reading 64 weight tiles, and the loss needs whole rows.
+  /// much as reading 24 weight tiles, and the loss needs whole rows.
   bool divides(int stage) const {
     if (plan_.tiling.cluster == 1 || stage == layers_) return false;
-    return boundary_of(stage) == 0 || stage == 2 * layers_ - 1 ||
-           whole_[stage].packed.count > plan_.tiling.large;
+    if (boundary_of(stage) == 0 || stage == 2 * layers_ - 1) return true;
+    const auto large = [&](int s) { return whole_[s].packed.count > 24; };
+    // A delta that is sent lands on another block's slope, so that block must not compute it.
+    return large(stage) || (stage > 1 && stage < layers_ && large(2 * layers_ - stage));
   }
 
   /// The stage as one block would run all of it.
@@ -70,10 +77,12 @@ class Planner {
     const std::vector<ElementStep>& steps = plan_.shape.steps[s];
     const int count = static_cast<int>(steps.size());
     stage.steps = {steps_.take(count), count};
-    stage.only_relu = count == 1 && steps[0].kind == activation_named(activation::Relu::name);
+    const bool relu = count == 1 && steps[0].kind == activation_named(activation::Relu::name);
+    stage.plain = s < layers_ ? relu : count == 0 && !plan_.shape.softmax && stage.own.count == 1;
   }
 
-  /// Blocks of a cluster write to each other at any time, so each staged output has its own place.
+  /// Blocks of a cluster write to each other at any time, so each staged output has its own place,
+  /// except that a delta replaces its slope.
   /// Streamed stages take turns at two places, so that the widest network fits 99 KB.
   void place_values() {
     int widest[2] = {};
@@ -83,7 +92,6 @@ class Planner {
     if (!staged()) shared_.take(widest[0] + widest[1]);
     for (int s = 0; s <= 2 * layers_; ++s) {
       Stage& stage = whole_[s];
-      stage.output = staged() ? shared_.take(stage.own.count) : s % 2 * widest[0];
       stage.input = s > 0 ? whole_[s - 1].output : 0;
       stage.sends = divides(s) && s < 2 * layers_ - 1;
       if (s > layers_) {
@@ -92,6 +100,8 @@ class Planner {
         stage.slopes = (staged() ? shared_ : trace_).take(stage.own.count);
         stage.sends_slopes = stage.sends && !divides(2 * layers_ - s);
       }
+      stage.output = s % 2 * widest[0];
+      if (staged()) stage.output = s > layers_ ? stage.slopes : shared_.take(stage.own.count);
     }
   }
 
@@ -102,21 +112,36 @@ class Planner {
   }
 
   void add_block(int rank) {
-    Counter shared = shared_;
     for (int s = 0; s <= 2 * layers_; ++s) {
       Stage stage = whole_[s];
       if (divides(s)) stage.own = share_of(stage.own.count, rank);
       stage.traced = share_of(stage.depth, rank);
       stage.packed = {stage.packed.first + stage.own.first * stride_of(s),
                       stage.own.count * stride_of(s)};
-      stage.weights = staged() ? shared.take(stage.packed.count) : stage.packed.first;
+      stage.weights = stage.packed.first;
+      stage.late = s >= plan_.tiling.first_late;
       stage.awaited = stage.packed.count;
       if (s > 0 && whole_[s - 1].sends) {
         stage.awaited += stage.depth * (whole_[s - 1].sends_slopes ? 2 : 1);
       }
       plan_.stages.push_back(stage);
     }
-    plan_.shared_tiles = std::max(plan_.shared_tiles, shared.used);
+    plan_.shared_tiles = std::max(plan_.shared_tiles, shared_.used);
+    if (staged()) stage_weights(std::span(plan_.stages).last(whole_.size()));
+  }
+
+  /// The first layer's weights come last, so that the late ones may run on past their end.
+  void stage_weights(std::span<Stage> stages) {
+    Counter early = shared_;
+    for (Stage& stage : stages.subspan(2)) {
+      if (!stage.late) stage.weights = early.take(stage.packed.count);
+    }
+    Counter late = early;
+    stages[1].weights = early.take(stages[1].packed.count);
+    for (Stage& stage : stages) {
+      if (stage.late) stage.weights = late.take(stage.packed.count);
+    }
+    plan_.shared_tiles = std::max({plan_.shared_tiles, early.used, late.used});
   }
 
   void add_jobs(int layer) {

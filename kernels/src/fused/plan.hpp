@@ -2,6 +2,7 @@
 
 // How the fused engine lays a network out on a card. It is plain host code.
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -31,8 +32,10 @@ struct Shape {
 struct Card {
   int multiprocessors = 0;
   int shared_bytes = 0;      ///< that one block may ask for
-  bool clusters = false;     ///< and bulk copies: from sm_90
   bool warp_groups = false;  ///< wgmma: sm_90a alone
+  /// By their size: how many clusters run at once, with a block on each multiprocessor. They, and
+  /// bulk copies, came with sm_90.
+  std::array<int, most_cluster + 1> clusters = {};
 };
 
 enum class Form : std::uint8_t {
@@ -45,10 +48,11 @@ enum class Form : std::uint8_t {
 struct Tiling {
   Form form = Form::streamed;
   int cluster = 1;  ///< blocks that divide the large stages among them; 1 unless staged
-  int warps = 8;    ///< of a block of the row pass
+  int warps = 8;    ///< of a block of the row pass: at least the tiles of outputs
   int splits = 2;   ///< warps that share a job of the weight pass: 2, 4, 8 or 16
   int blocks = 0;   ///< of the resident form
-  int large = 64;
+  /// From this stage on, which is 3 or more, weights are staged in the place of the first layer's.
+  int first_late = most_stages;
 };
 
 struct Plan {
@@ -56,8 +60,10 @@ struct Plan {
   Tiling tiling;
   std::vector<Stage> stages;  ///< for each block of a cluster in turn
   std::vector<Job> jobs;
+  bool plain = false;  ///< whether the inputs go straight in, and every forward stage is plain
   int shared_tiles = 0;
   int packed_tiles = 0;
+  int trace_pitch = 0;  ///< row tiles in a column of the trace
   Index trace_tiles = 0;
   Index loss_slots = 0;
 };
@@ -75,5 +81,8 @@ Tiling choose_tiling(const Shape& shape, const Card& card);
 Plan make_plan(const Shape& shape, const Tiling& tiling);
 
 bool fits(const Plan& plan, const Card& card);
+
+/// The rule of `engine: auto`.
+bool beats_layered(const Plan& plan, const Card& card);
 
 }  // namespace matchstick::detail::fused

@@ -15,6 +15,8 @@ inline constexpr int most_element_steps = 32;
 inline constexpr int most_stages = 2 * most_layers + 1;
 inline constexpr int most_warps = 16;  ///< in a block of either pass
 inline constexpr int most_cluster = 8;
+/// The weight pass reads this many row tiles at once, so a column of the trace has room for that.
+inline constexpr int row_tiles_at_once = 4;
 
 /// The resident form pads every hidden layer to this many tiles, and has one tile of outputs.
 inline constexpr int resident_width = 4;
@@ -38,19 +40,20 @@ struct Span {
 /// dense layers forward, and the last L carry the deltas back. Each stage but the first also
 /// writes its input to the trace, which is all that the very last one does.
 struct alignas(16) Stage {
-  Span own;         ///< the output tiles that this block computes
-  int depth = 0;    ///< input tiles
-  int input = 0;    ///< in shared memory
-  int output = 0;   ///< in shared memory
-  int weights = 0;  ///< of the first own tile: in shared memory if staged, else as `packed`
-  int slopes = 0;   ///< in shared memory if staged, else a column of the trace
-  int trace = 0;    ///< the input's first column of the trace
-  Span traced;      ///< the input tiles that this block writes there
-  Span steps;       ///< the element-wise layers after a forward product
-  int width = 0;    ///< of the output, in features
-  bool only_relu = false;
-  bool sends = false;         ///< whether the outputs go to all blocks of the cluster
+  Span own;            ///< the output tiles that this block computes
+  int depth = 0;       ///< input tiles
+  int input = 0;       ///< in shared memory
+  int output = 0;      ///< in shared memory
+  int weights = 0;     ///< of the first own tile: in shared memory if staged, else as `packed`
+  int slopes = 0;      ///< in shared memory if staged, else a column of the trace
+  int trace = 0;       ///< the input's first column of the trace
+  Span traced;         ///< the input tiles that this block writes there
+  Span steps;          ///< the element-wise layers after a forward product
+  int width = 0;       ///< of the output, in features
+  bool plain = false;  ///< whether they are a lone ReLU, or for the output, nothing after one tile
+  bool sends = false;  ///< whether the outputs go to all blocks of the cluster
   bool sends_slopes = false;  ///< and the slopes too
+  bool late = false;          ///< whether the weights wait to take the place of the first layer's
   Span packed;                ///< the own tiles' weights
   int awaited = 0;            ///< tiles that copies and the cluster must deliver before it starts
 };

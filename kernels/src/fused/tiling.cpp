@@ -11,10 +11,12 @@
 namespace matchstick::detail::fused {
 namespace {
 
-/// Enough warps that each sums four row tiles, while they all fit on the card at once.
+/// Enough warps that each reads the trace just once, if that leaves the card nearly empty, or else
+/// twice, as far as they all fit on it.
 int splits_for(int row_tiles, Index jobs, const Card& card) {
-  const Index room = Index{24} * card.multiprocessors / jobs;
-  const Index wanted = std::min<Index>((row_tiles + 3) / 4, room);
+  const Index reads = (row_tiles - 1) / row_tiles_at_once + 1;
+  const auto room = [&](Index warps_each) { return warps_each * card.multiprocessors / jobs; };
+  const Index wanted = std::max(std::min(reads, room(8)), std::min(reads / 2, room(24)));
   return std::clamp<int>(static_cast<int>(std::bit_floor<std::uint64_t>(wanted)), 2, most_warps);
 }
 
@@ -24,6 +26,14 @@ bool is_narrow(const Shape& shape) {
   return hidden_layers >= 1 && hidden_layers <= resident_hidden_layers &&
          tiles_for(std::ranges::max(shape.widths)) <= resident_width &&
          shape.widths.back() <= tile_side;
+}
+
+/// The staged tiling with as few late stages as let it fit, if any do.
+std::optional<Tiling> squeezed(const Shape& shape, Tiling tiling, const Card& card) {
+  for (tiling.first_late = 2 * static_cast<int>(shape.layers.size());; --tiling.first_late) {
+    if (fits(make_plan(shape, tiling), card)) return tiling;
+    if (tiling.first_late <= 3) return std::nullopt;
+  }
 }
 
 }  // namespace
@@ -49,9 +59,18 @@ std::optional<std::string> why_too_large(const Shape& shape) {
   return std::nullopt;
 }
 
+bool beats_layered(const Plan& plan, const Card& card) {
+  if (plan.tiling.form != Form::streamed) return true;
+  // Each block reads all the weights, where the layered engine's cost goes by the layers.
+  const double blocks_in_turn = std::max(1.0, 1.0 * plan.trace_pitch / card.multiprocessors);
+  return plan.packed_tiles * blocks_in_turn <=
+         1800.0 * static_cast<double>(plan.shape.layers.size());
+}
+
 bool fits(const Plan& plan, const Card& card) {
   if (plan.tiling.form == Form::resident) return card.warp_groups && is_narrow(plan.shape);
-  return (card.clusters || plan.tiling.form == Form::streamed) &&
+  if (tiles_for(plan.shape.widths.back()) > plan.tiling.warps) return false;
+  return (card.clusters[plan.tiling.cluster] > 0 || plan.tiling.form == Form::streamed) &&
          plan.shared_tiles * tile_bytes <= card.shared_bytes;
 }
 
@@ -71,11 +90,14 @@ Tiling choose_tiling(const Shape& shape, const Card& card) {
   Tiling staged = best;
   staged.form = Form::staged;
   staged.warps = tiles_for(shape.widths.back()) > 8 ? most_warps : 8;
-  for (; card.clusters && staged.cluster <= most_cluster; staged.cluster *= 2) {
-    if (Index{row_tiles} * staged.cluster > card.multiprocessors) break;
-    const int bytes = make_plan(shape, staged).shared_tiles * tile_bytes;
-    if (bytes <= card.shared_bytes) best = staged;
-    if (bytes <= 96 << 10) break;
+  // The smallest cluster that leaves a block few weights, or else the largest that the card can run
+  // at once. Two blocks beat one even for the smallest network. Six divide most layers unevenly.
+  for (const int cluster : {1, 2, 4, 8, 6}) {
+    if (row_tiles > card.clusters[cluster] || (cluster == 6 && best.form == Form::staged)) continue;
+    staged.cluster = cluster;
+    const std::optional<Tiling> fitting = squeezed(shape, staged, card);
+    if (fitting) best = *fitting;
+    if (fitting && cluster > 1 && streamed.packed_tiles <= 192 * cluster) break;
   }
   return best;
 }

@@ -9,6 +9,16 @@
 
 namespace matchstick::detail {
 
+/// The fused kernels ask for the GPU's quick one, which loses a few of float32's last bits.
+template <class T>
+MATCHSTICK_HD T exponential(T x) {
+#if defined(MATCHSTICK_QUICK_EXP) && defined(__CUDA_ARCH__)
+  return __expf(x);
+#else
+  return std::exp(x);
+#endif
+}
+
 template <class T, class Weights>
 struct RowSoftmax {
   T top;            ///< the largest logit, which is taken off them all so that nothing overflows
@@ -25,7 +35,7 @@ struct RowSoftmax {
 template <class Team, class Logit>
 MATCHSTICK_NATIVE auto row_softmax(const Team& team, const Logit& logit) {
   auto top = team.max(logit);
-  auto weights = team.keep([&logit, top](auto column) { return std::exp(logit(column) - top); });
+  auto weights = team.keep([&logit, top](auto column) { return exponential(logit(column) - top); });
   const auto total = team.sum(weights);
   return RowSoftmax<decltype(top), decltype(weights)>{top, weights, total, 1 / total};
 }

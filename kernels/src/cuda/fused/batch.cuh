@@ -1,54 +1,24 @@
 #pragma once
 
-// How a block learns its network, and a warp reads its rows of the batch. None of it depends on the
-// weights, so it runs while the step before is still being trained.
+// How a warp reads its rows of the batch. None of it depends on the weights, so it runs while the
+// step before is still being trained.
 
-#include <matchstick/kernels/random.hpp>
-
-#include "kernels/src/cuda/fused/tile.cuh"
-#include "kernels/src/fused/tables.hpp"
+#include "kernels/src/cuda/fused/shared_tables.cuh"
 
 namespace matchstick::detail::fused {
 
-/// A block's copy of the tables, for shared memory.
-class Tables {
- public:
-  /// All threads call it, and then meet at a barrier.
-  MATCHSTICK_DEVICE void load(const Step& step, int rank) {
-    const int stages = 2 * step.layers + 1;
-    const Member* member = step.members + blockIdx.y;
-    copy(member_, member, 1);
-    copy(stages_, step.stages + rank * stages, stages);
-    if (threadIdx.x == blockDim.x - 1) step_number_ = member->states[step.index].step;
-  }
-
-  MATCHSTICK_DEVICE const Member& member() const {
-    return *reinterpret_cast<const Member*>(member_);
-  }
-  MATCHSTICK_DEVICE const Stage& stage(int index) const {
-    return reinterpret_cast<const Stage*>(stages_)[index];
-  }
-  MATCHSTICK_DEVICE RandomKey key(std::uint32_t sequence) const {
-    return {member().seed, sequence, &step_number_};
-  }
-
- private:
-  template <class T>
-  MATCHSTICK_DEVICE static void copy(uint4* to, const T* from, int count) {
-    for (unsigned i = threadIdx.x; i < count * sizeof(T) / sizeof(uint4); i += blockDim.x) {
-      to[i] = reinterpret_cast<const uint4*>(from)[i];
-    }
-  }
-
-  uint4 member_[sizeof(Member) / sizeof(uint4)];
-  uint4 stages_[most_stages * sizeof(Stage) / sizeof(uint4)];
-  std::uint32_t step_number_;
-};
-
 /// What the loss needs to know of a lane's strip.
 struct Targets {
-  float values[8];  ///< or, in the first, the bits of a class
+  float values[8];  ///< until `spell_out`, the first may be the bits of a class
   float weight;     ///< 0 past the end of the batch
+
+  /// It waits for the loads, so it comes as late as is free.
+  MATCHSTICK_DEVICE void spell_out(const Step& step, int width, int tile) {
+    if (!step.classes) return;
+    const ClassTargets<float, int> one_hot(__float_as_int(values[0]), width);
+#pragma unroll
+    for (int i = 0; i < 8; ++i) values[i] = one_hot(tile * tile_side + strip_feature() + i);
+  }
 };
 
 /// A lane's two rows of a tile, as rows of the source. Past the end of the batch they repeat its
@@ -65,23 +35,30 @@ class TileRows {
     }
   }
 
-  /// Zeros past the last input.
-  MATCHSTICK_DEVICE Values inputs(const Source& source, int width, int tile) const {
+  /// `Count` tiles of inputs from `tile` on, with zeros past the last input.
+  template <int Count>
+  MATCHSTICK_DEVICE void load_inputs(Values* tiles, const Source& source, int width,
+                                     int tile) const {
     const int first = tile * tile_side + lane_index() % 4 * 4;
-    Values v{};
-    if (width % 4 == 0) {
+    const int left = width - first;
+    const float* from[2] = {source.inputs + Index{rows_[0]} * width + first,
+                            source.inputs + Index{rows_[1]} * width + first};
+    settle(from[0], from[1]);
+    const auto each_quad = [&](const auto& load) {
 #pragma unroll
-      for (int h = 0; h < 2; ++h) {
-        const float* from = source.inputs + Index{rows_[h]} * width + first;
-        if (first < width) as_float4(v.at[h]) = __ldg(reinterpret_cast<const float4*>(from));
-      }
+      for (int i = 0; i < 2 * Count; ++i)
+        load(tiles[i / 2].at[i % 2], from[i % 2], i / 2 * tile_side);
+    };
+    if (width % 4 == 0) {
+      each_quad([&](float(&to)[4], const float* row, int at) {
+        as_float4(to) = at < left ? __ldg(reinterpret_cast<const float4*>(row + at)) : float4{};
+      });
     } else {
-      each_value([&](int h, int i) {
-        const float* from = source.inputs + Index{rows_[h]} * width + first + i;
-        if (first + i < width) v.at[h][i] = __ldg(from);
+      each_quad([&](float(&to)[4], const float* row, int at) {
+#pragma unroll
+        for (int i = 0; i < 4; ++i) to[i] = at + i < left ? __ldg(row + at + i) : 0;
       });
     }
-    return v;
   }
 
   MATCHSTICK_DEVICE Targets targets(const Step& step, const Source& source, int width, int row_tile,
@@ -89,10 +66,12 @@ class TileRows {
     const int first = step.classes ? 0 : tile * tile_side + strip_feature();
     const int columns = step.classes ? 1 : width;
     const float* from = static_cast<const float*>(source.targets) + strip() * columns + first;
+    int left = columns - first;
+    settle(from, left);
     Targets targets{};
 #pragma unroll
     for (int i = 0; i < 8; ++i) {
-      if (first + i < columns) targets.values[i] = __ldg(from + i);
+      if (i < left) targets.values[i] = __ldg(from + i);
     }
     if (row_tile * tile_side + strip_row() < step.rows) {
       targets.weight = source.weights != nullptr ? __ldg(source.weights + strip()) : 1;

@@ -48,12 +48,16 @@ MATCHSTICK_DEVICE Values apply_steps(Values& values, const Tables& tables, const
   for (int i = 0; i < stage.steps.count; ++i) {
     const ElementStep step = tables.member().steps[stage.steps.first + i];
     if (step.kind == ElementStep::dropout) {
-      drop(values, slopes, step.mask, tables.key(step.sequence), stage.width, place);
+      const RandomKey key{tables.member().seed, step.sequence, &tables.state().step};
+      drop(values, slopes, step.mask, key, stage.width, place);
       continue;
     }
     int kind = 0;
-#define MATCHSTICK_ACTIVATE(Activation) \
-  if (step.kind == kind++) activate<Activation>(values, slopes)
+#define MATCHSTICK_ACTIVATE(Activation)   \
+  if (step.kind == kind++) {              \
+    activate<Activation>(values, slopes); \
+    continue;                             \
+  }
     MATCHSTICK_EACH_ACTIVATION(MATCHSTICK_ACTIVATE);
   }
   return slopes;
@@ -71,11 +75,16 @@ MATCHSTICK_DEVICE Hidden finish_any(Values sums, const Tables& tables, const Sta
   return {rounded(sums), rounded(slopes)};
 }
 
-/// The same for a lone ReLU, which the hardware applies as it rounds: 8 instructions in place
-/// of 60.
+/// ReLU's slopes, from its output.
+MATCHSTICK_DEVICE Tile relu_slopes(const Tile& values) {
+  return pairwise(values, {}, [](auto x, auto zero) { return __hgt2(x, zero); });
+}
+
+/// As `finish_any` for a lone ReLU, which the hardware applies as it rounds: 8 instructions in
+/// place of 60.
 MATCHSTICK_DEVICE Hidden finish_relu(const Values& sums) {
   const Tile values = rounded</*Relu=*/true>(sums);
-  return {values, pairwise(values, {}, [](auto x, auto zero) { return __hgt2(x, zero); })};
+  return {values, relu_slopes(values)};
 }
 
 }  // namespace matchstick::detail::fused

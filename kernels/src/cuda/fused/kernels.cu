@@ -26,6 +26,23 @@ cudaFuncAttributes open_shared_memory(Kernel kernel, Device device) {
   return compiled;
 }
 
+int clusters_at_once(unsigned size, int shared_bytes) {
+  cudaLaunchAttribute cluster{cudaLaunchAttributeClusterDimension};
+  cluster.val.clusterDim = {size, 1, 1};
+  const cudaLaunchConfig_t config{size,    lanes,    static_cast<std::size_t>(shared_bytes),
+                                  nullptr, &cluster, 1};
+  int count = 0;
+  check(cudaOccupancyMaxActiveClusters(&count, row_pass<true>, &config),
+        "count the GPU's clusters");
+  return count;
+}
+
+Kernel first_kernel(const Plan& plan) {
+  if (plan.tiling.form == Form::streamed) return row_pass<false>;
+  if (plan.tiling.form == Form::staged) return row_pass<true>;
+  return plan.plain ? resident_pass<true> : resident_pass<false>;
+}
+
 class CudaKernels final : public Kernels {
  public:
   CudaKernels() noexcept { kernels = this; }
@@ -34,14 +51,15 @@ class CudaKernels final : public Kernels {
     const DeviceScope scope(device);
     open_shared_memory(row_pass<false>, device);
     const cudaFuncAttributes staged = open_shared_memory(row_pass<true>, device);
-    const cudaFuncAttributes resident = open_shared_memory(resident_pass, device);
-    if (const char* e = getenv("CARVE"))
-      for (Kernel k :
-           {row_pass<false>, row_pass<true>, weight_pass<TraceSum>, weight_pass<BlockSum>})
-        cudaFuncSetAttribute(k, cudaFuncAttributePreferredSharedMemoryCarveout, atoi(e));
+    open_shared_memory(resident_pass<false>, device);
+    const cudaFuncAttributes resident = open_shared_memory(resident_pass<true>, device);
     if (staged.ptxVersion < 80) return std::nullopt;
-    return Card{attribute(cudaDevAttrMultiProcessorCount, device), staged.maxDynamicSharedSizeBytes,
-                staged.ptxVersion >= 90, resident.maxThreadsPerBlock >= ResidentPass::threads};
+    Card card{attribute(cudaDevAttrMultiProcessorCount, device), staged.maxDynamicSharedSizeBytes,
+              resident.maxThreadsPerBlock >= resident_threads};
+    for (int size = 1; staged.ptxVersion >= 90 && size <= most_cluster; ++size) {
+      card.clusters[size] = clusters_at_once(size, card.shared_bytes);
+    }
+    return card;
   }
 
   void pack(Stream& stream, const Step& step, int members) const override {
@@ -54,15 +72,14 @@ class CudaKernels final : public Kernels {
     // The kernel reads the run's source and states before it waits, so a run's first must not start
     // while they are being stored.
     const Geometry rows{.grid = dim3(step.blocks, members),
-                        .block = dim3(resident ? ResidentPass::threads : tiling.warps * lanes),
+                        .block = dim3(resident ? resident_threads : tiling.warps * lanes),
                         .shared_bytes = static_cast<unsigned>(
                             resident ? sizeof(ResidentMemory) : plan.shared_tiles * tile_bytes),
                         .cluster = static_cast<unsigned>(tiling.cluster),
                         .starts_early = step.index > 0};
-    const Kernel in_tiles = tiling.form == Form::staged ? row_pass<true> : row_pass<false>;
-    launch_kernel(stream, resident ? resident_pass : in_tiles, rows, step);
+    launch_kernel(stream, first_kernel(plan), rows, step);
 
-    const unsigned warps = std::max(tiling.splits, getenv("WW") ? atoi(getenv("WW")) : 8);
+    const unsigned warps = std::max(tiling.splits, 4);
     const Geometry jobs{.grid = dim3(divide_up(step.job_count * tiling.splits, warps), members),
                         .block = warps * lanes,
                         .shared_bytes = warps * 2 * tile_bytes};

@@ -42,8 +42,11 @@ struct StripTeam {
     float value = combine(combine(combine(t(0), t(1)), combine(t(2), t(3))),
                           combine(combine(t(4), t(5)), combine(t(6), t(7))));
     value = combine(value, __shfl_xor_sync(all_lanes, value, 2));
-    if (warps == 1) return value;
+    return warps == 1 ? value : across_warps(identity, value, combine);
+  }
 
+  template <class Combine>
+  MATCHSTICK_DEVICE float across_warps(float identity, float value, const Combine& combine) const {
     float* of_warps = exchange() + lane_index();
     sync_some(1, warps * lanes);
     exchange()[threadIdx.x] = value;
@@ -65,36 +68,37 @@ struct OutputDeltas {
   float loss;   ///< the strip's row's, in one of its two lanes
 };
 
-/// From the last product's sums to the loss and back, all in float32.
+/// From the last product's sums to the loss and back, all in float32. A `Plain` ending is one tile
+/// that goes straight to the loss, which saves it ten branches and a tenth of a small step.
+template <bool Plain>
 MATCHSTICK_DEVICE OutputDeltas take_loss(Values sums, const Targets& targets, const Step& step,
                                          const Tables& tables, const Stage& stage, TilePlace place,
                                          int warps) {
-  const Values slopes = apply_steps(sums, tables, stage, place);
+  const bool has_softmax = !Plain && step.softmax;
+  const Values slopes = Plain ? Values{} : apply_steps(sums, tables, stage, place);
   trade_halves(sums.at);
   const int first = place.tile * tile_side + strip_feature();
-  const StripTeam team{stage.width - first, warps};
+  const StripTeam team{stage.width - first, Plain ? 1 : warps};
   Strip outputs = same_bits<Strip>(sums);
-  if (step.softmax) {
+  if (has_softmax) {
     const auto softmax = row_softmax(team, outputs);
     outputs = team.keep([&](int slot) { return softmax.probability(slot); });
   }
 
-  const ClassTargets<float, int> one_hot(__float_as_int(targets.values[0]), stage.width);
-  const Strip wanted = team.keep(
-      [&](int slot) { return step.classes ? one_hot(first + slot) : targets.values[slot]; });
   float row_loss = 0;
   Strip gradient;
-  tables.member().loss(team, outputs, wanted, [&](float loss, const auto& slope) {
-    row_loss = loss;
-    gradient = team.keep(slope);
-  });
-  if (step.softmax) gradient = team.keep(row_softmax_derivative(team, outputs, gradient));
+  tables.member().loss(team, outputs, same_bits<Strip>(targets.values),
+                       [&](float loss, const auto& slope) {
+                         row_loss = loss;
+                         gradient = team.keep(slope);
+                       });
+  if (has_softmax) gradient = team.keep(row_softmax_derivative(team, outputs, gradient));
 
   const float scale = targets.weight / static_cast<float>(step.rows);
   Values deltas = same_bits<Values>(
       team.keep([&](int slot) { return slot < team.filled ? scale * gradient(slot) : 0; }));
   trade_halves(deltas.at);
-  each_value([&](int h, int i) { deltas.at[h][i] *= slopes.at[h][i]; });
+  if constexpr (!Plain) each_value([&](int h, int i) { deltas.at[h][i] *= slopes.at[h][i]; });
   return {rounded(deltas), strip_feature() == 0 ? targets.weight * row_loss : 0};
 }
 

@@ -66,22 +66,66 @@ MATCHSTICK_DEVICE void prefetch(const void* global) {
 
 MATCHSTICK_DEVICE void sync_cluster() {
   if constexpr (has_clusters) {
-    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+    asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
   }
 }
 
-/// A barrier in shared memory that opens, once, when a set number of bytes has arrived.
-struct Delivery {
-  std::uint64_t state;
+/// Makes the compiler keep a value in a register. It would rather compute it again, which is slow
+/// for a warp that has nothing else to do meanwhile.
+MATCHSTICK_DEVICE std::uint32_t kept(std::uint32_t value) {
+  return __shfl_sync(all_lanes, value, static_cast<int>(threadIdx.x % lanes));
+}
 
-  MATCHSTICK_DEVICE void expect(int bytes) {
+/// Makes the compiler compute values here, where a warp would wait anyway, and not at their use.
+template <class... Values>
+MATCHSTICK_DEVICE void settle(Values&... values) {
+  const auto one = []<class T>(T& value) {
+    if constexpr (sizeof(T) == 8) {
+      asm volatile("" : "+l"(value));
+    } else {
+      asm volatile("" : "+r"(value));
+    }
+  };
+  (one(values), ...);
+}
+
+/// A lane's share of a tile in shared memory. Adding to it moves on by whole tiles.
+struct SharedTile {
+  std::uint32_t address;
+
+  MATCHSTICK_DEVICE SharedTile operator+(int tiles) const { return {address + tiles * tile_bytes}; }
+
+  MATCHSTICK_DEVICE Tile load() const {
+    Tile t;
+    asm volatile("ld.shared.v4.b32 {%0, %1, %2, %3}, [%4];"
+                 : MATCHSTICK_TILE("=r", t)
+                 : "r"(address)
+                 : "memory");
+    return t;
+  }
+
+  MATCHSTICK_DEVICE void store(const Tile& t) const {
+    asm volatile("st.shared.v4.b32 [%4], {%0, %1, %2, %3};"
+                 :
+                 : MATCHSTICK_TILE("r", t), "r"(address)
+                 : "memory");
+  }
+};
+
+/// A barrier in shared memory that opens, once, when a set number of tiles has arrived.
+struct Delivery {
+  std::uint32_t address;  ///< of 8 bytes
+
+  MATCHSTICK_DEVICE Delivery operator+(int count) const { return {address + 8 * count}; }
+
+  MATCHSTICK_DEVICE void expect(int tiles) const {
     if constexpr (has_clusters) {
       asm volatile(
           "mbarrier.init.shared::cta.b64 [%0], 1;"
           "fence.mbarrier_init.release.cluster;"
           "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
           :
-          : "r"(shared_address(this)), "r"(bytes)
+          : "r"(address), "r"(tiles * tile_bytes)
           : "memory");
     }
   }
@@ -90,28 +134,28 @@ struct Delivery {
     if constexpr (has_clusters) {
       asm volatile(
           "{ .reg .pred open;"
-          "retry: mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 open, [%0], 0;"
+          "retry: mbarrier.try_wait.parity.shared::cta.b64 open, [%0], 0;"
           "@!open bra retry; }"
           :
-          : "r"(shared_address(this))
+          : "r"(address)
           : "memory");
     }
   }
 
-  /// One thread starts a copy from global memory to this block's shared memory.
-  MATCHSTICK_DEVICE void copy(Tile* to, const Tile* from, int bytes) {
+  /// One thread starts a copy of whole tiles from global memory to this block's shared memory.
+  MATCHSTICK_DEVICE void copy(std::uint32_t to, const Tile* from, int tiles) const {
     if constexpr (has_clusters) {
       asm volatile(
           "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
           :
-          : "r"(shared_address(to)), "l"(from), "r"(bytes), "r"(shared_address(this))
+          : "r"(to), "l"(from), "r"(tiles * tile_bytes), "r"(address)
           : "memory");
     }
   }
 
-  /// Stores a lane's share of a tile in block `rank` of the cluster, and counts it at that block's
-  /// twin of this barrier.
-  MATCHSTICK_DEVICE void send(int rank, Tile* to, const Tile& tile) {
+  /// Stores a tile in block `rank` of the cluster, and counts it at that block's twin of this
+  /// barrier.
+  MATCHSTICK_DEVICE void send(int rank, SharedTile to, const Tile& tile) const {
     if constexpr (has_clusters) {
       asm volatile(
           "{ .reg .b32 place, barrier;"
@@ -120,8 +164,7 @@ struct Delivery {
           "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [place], "
           "{%3, %4, %5, %6}, [barrier]; }"
           :
-          : "r"(shared_address(to)), "r"(shared_address(this)), "r"(rank),
-            MATCHSTICK_TILE("r", tile)
+          : "r"(to.address), "r"(address), "r"(rank), MATCHSTICK_TILE("r", tile)
           : "memory");
     }
   }

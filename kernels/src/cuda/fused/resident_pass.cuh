@@ -10,6 +10,8 @@
 
 namespace matchstick::detail::fused {
 
+inline constexpr int resident_threads = resident_groups * group_threads;
+
 struct ResidentMemory {
   static constexpr int layers = resident_hidden_layers + 1;
   using Band = uint4[Panel::band_bytes / sizeof(uint4)];
@@ -18,15 +20,15 @@ struct ResidentMemory {
     Band deltas[layers][8];  ///< at each layer's output; until they are known, the slopes there
   };
 
-  Band weights[layers][8];
+  Band weights[layers][10];       ///< and then a tile of biases
   Group groups[resident_groups];  ///< in the end, each group's gradient
-  Tile biases[layers][resident_width][4];
 };
 
+/// A `Plain` network has a lone ReLU after each hidden layer and no other element-wise layer. It
+/// needs no slopes, and its loop is short enough for the instruction cache.
+template <bool Plain>
 class ResidentPass {
  public:
-  static constexpr int threads = resident_groups * group_threads;
-
   MATCHSTICK_DEVICE ResidentPass(const Step& step, Tables& tables, ResidentMemory& memory)
       : step_(step), tables_(tables), memory_(memory), mine_(memory.groups[warp_index() / 4]) {}
 
@@ -34,7 +36,7 @@ class ResidentPass {
     tables_.load(step_, 0);
     if (threadIdx.x == 0) source() = *step_.source;
     __syncthreads();
-    int row_tile = static_cast<int>(blockIdx.x) * threads / lanes + warp_index();
+    int row_tile = static_cast<int>(blockIdx.x) * resident_threads / lanes + warp_index();
     TileRows rows(step_, source(), row_tile);
     load_inputs(rows);
     await_previous_kernel();
@@ -43,17 +45,20 @@ class ResidentPass {
     float loss = 0;
 #pragma unroll 1
     while ((row_tile - warp_) * tile_side < step_.rows) {
-      const int next_tile = row_tile + static_cast<int>(gridDim.x) * threads / lanes;
-      const TileRows next_rows(step_, source(), next_tile);
-      forward(row_tile);
-      next_rows.prefetch_from(step_, source(), tables_.stage(0).width, last_stage().width);
-      loss += output(rows, row_tile);
-      backward(next_rows);
-      rows = next_rows;
+      const int next_tile = row_tile + static_cast<int>(gridDim.x) * resident_threads / lanes;
+      Targets targets;
+      forward(row_tile, /*meanwhile=*/[&] {
+        targets = rows.targets(step_, source(), last_stage().width, row_tile, 0);
+        rows = TileRows(step_, source(), next_tile);
+      });
+      loss += output(targets, row_tile, rows);
+      backward(rows);
       row_tile = next_tile;
     }
-    tables_.member().losses[blockIdx.x * threads + threadIdx.x] += loss;
+    double* loss_sum = tables_.member().losses + blockIdx.x * resident_threads + threadIdx.x;
+    const double earlier_losses = __ldcg(loss_sum);
     leave_gradient();
+    __stcg(loss_sum, earlier_losses + loss);
   }
 
  private:
@@ -70,73 +75,113 @@ class ResidentPass {
   }
   MATCHSTICK_DEVICE Panel inputs(int layer) const { return {shared_address(mine_.inputs[layer])}; }
   MATCHSTICK_DEVICE Panel deltas(int layer) const { return {shared_address(mine_.deltas[layer])}; }
-  MATCHSTICK_DEVICE Values biases(int layer, int tile) const {
-    return from_biases(memory_.biases[layer][tile][lane_index() % 4]);
-  }
   MATCHSTICK_DEVICE void sync_group() const { sync_some(barrier_, group_threads); }
+
+  /// A lane's share of a bias that is spelt as a sum of bf16 terms along its row. A product with
+  /// ones then adds it exactly, and for an eighth of what loading it into the sums would cost.
+  MATCHSTICK_DEVICE static std::uint32_t in_terms(float bias) {
+    const auto rest = [](float x) { return x - __uint_as_float(round_pair<false>(0, x)); };
+    if (lane_index() % 4 == 0) return round_pair<false>(bias, rest(bias));
+    return lane_index() % 4 == 1 ? round_pair<false>(rest(rest(bias)), 0) : 0;
+  }
+
+  /// Starts sums = biases + `tiles_` times a layer's weights.
+  template <class Sums>
+  MATCHSTICK_DEVICE void start_forward(Sums& sums, int layer) {
+    const auto product = [&](int k) {
+      if (k > 0) return start_product<false>(sums, tiles_[k - 1], weights(layer), k - 1);
+      start_product<false, /*Adds=*/false>(sums, {{ones, ones, 0, 0}}, weights(layer),
+                                           resident_width);
+    };
+    start_batch<1 + resident_width>(product, sums);
+  }
 
   /// A warp takes a row of tiles from every second layer, and pads it with zeros.
   MATCHSTICK_DEVICE void load_weights() {
     for (int layer = 0; layer < last(); ++layer) {
       reinterpret_cast<uint2*>(mine_.inputs[layer][8])[threadIdx.x % group_threads] = {ones, ones};
     }
-#pragma unroll 1
-    for (int layer = warp_index() / 4; layer <= last(); layer += resident_groups) {
-      const Stage& stage = tables_.stage(layer + 1);
-      const Tile* from = tables_.member().packed + lane_index() +
-                         (stage.packed.first + warp_ * (stage.depth + 1)) * lanes;
-      const bool filled = warp_ < stage.own.count;
-      const Tile bias = filled ? load_fresh(from + stage.depth * lanes) : Tile{};
+    constexpr int turns = (ResidentMemory::layers - 1) / resident_groups + 1;
+    const auto layer_of = [](int turn) { return turn * resident_groups + warp_index() / 4; };
+    Tile tiles[turns][resident_width] = {};
+    float biases[turns][2] = {};
+#pragma unroll
+    for (int turn = 0; turn < turns; ++turn) {
+      const Stage& stage = tables_.stage(min(layer_of(turn), last()) + 1);
+      const Tile* from =
+          tables_.member().packed + (stage.packed.first + warp_ * (stage.depth + 1)) * lanes;
+      if (warp_ >= stage.own.count) continue;
       each_tile([&](int k) {
-        tiles_[k] = filled && k < stage.depth ? load_fresh(from + k * lanes) : Tile{};
+        if (k < stage.depth) tiles[turn][k] = load_fresh(from + k * lanes + lane_index());
       });
-      each_tile([&](int k) { weights(layer).store(warp_, k, swapped(tiles_[k])); });
-      if (lane_index() < 4) memory_.biases[layer][warp_][lane_index()] = bias;
+      const auto* floats = reinterpret_cast<const float*>(from + stage.depth * lanes);
+      for (int h = 0; h < 2; ++h)
+        biases[turn][h] = __ldcg(floats + feature_at(lane_index() / 4 + 8 * h));
+    }
+#pragma unroll
+    for (int turn = 0; turn < turns; ++turn) {
+      if (layer_of(turn) > last()) break;
+      const Panel panel = weights(layer_of(turn));
+      each_tile([&](int k) { panel.store(warp_, k, swapped(tiles[turn][k])); });
+      panel.store(warp_, resident_width, {{in_terms(biases[turn][0]), in_terms(biases[turn][1])}});
     }
     show_stores_to_products();
     __syncthreads();
   }
 
   MATCHSTICK_DEVICE void load_inputs(const TileRows& rows) {
-    each_tile([&](int k) { sums_[k] = rows.inputs(source(), tables_.stage(0).width, k); });
+    rows.load_inputs<resident_width>(sums_, source(), tables_.stage(0).width, 0);
+  }
+
+  /// Rounds `sums_` to `tiles_`, by way of the element-wise layers that come before a dense one.
+  MATCHSTICK_DEVICE void activate_before(int layer, int row_tile) {
+    if constexpr (Plain) {
+      each_tile([&](int k) {
+        tiles_[k] = layer > 0 ? rounded</*Relu=*/true>(sums_[k]) : rounded(sums_[k]);
+      });
+    } else {
+      each_tile([&](int k) {
+        const Hidden hidden = finish_any(sums_[k], tables_, tables_.stage(layer), {row_tile, k});
+        if (layer > 0) deltas(layer - 1).store(warp_, k, hidden.slopes);
+        tiles_[k] = hidden.values;
+      });
+    }
+  }
+
+  MATCHSTICK_DEVICE Tile slopes_before(int layer, int k) const {
+    return Plain ? relu_slopes(inputs(layer).load(warp_, k)) : deltas(layer - 1).load(warp_, k);
   }
 
   /// From the inputs in `sums_` to the last hidden layer's output in `tiles_`.
-  MATCHSTICK_DEVICE void forward(int row_tile) {
-    sync_group();  // after which no product reads the panels of the rows before
-#pragma unroll 1
-    for (int layer = 0;; ++layer) {
-      const Stage& stage = tables_.stage(layer);
-      const auto finish = [&](const auto& hidden_of) {
-        each_tile([&](int k) {
-          const Hidden hidden = hidden_of(k);
-          tiles_[k] = hidden.values;
-          if (layer > 0) deltas(layer - 1).store(warp_, k, hidden.slopes);
-        });
-      };
-      if (stage.only_relu) {
-        finish([&](int k) { return finish_relu(sums_[k]); });
-      } else {
-        finish([&](int k) { return finish_any(sums_[k], tables_, stage, {row_tile, k}); });
-      }
-      if (layer == last()) return;
-      each_tile([&](int k) { sums_[k] = biases(layer, k); });
-      start_batch<4>([&](int k) { start_product<false>(sums_, tiles_[k], weights(layer), k); },
-                     sums_);
+  template <class Meanwhile>
+  MATCHSTICK_DEVICE void forward(int row_tile, const Meanwhile& meanwhile) {
+    const auto finish = [&](int layer) {
       each_tile([&](int k) { inputs(layer).store(warp_, k, tiles_[k]); });
       finish_batches<0>(sums_);
+      activate_before(layer + 1, row_tile);
+    };
+    activate_before(0, row_tile);
+    start_forward(sums_, 0);
+    meanwhile();
+    sync_group();  // after which no product reads the panels of the rows before
+    finish(0);
+#pragma unroll(Plain ? resident_hidden_layers : 1)
+    for (int layer = 1; layer < resident_hidden_layers && layer < last(); ++layer) {
+      start_forward(sums_, layer);
+      finish(layer);
     }
   }
 
   /// Leaves the output's deltas in the first of `tiles_`.
-  MATCHSTICK_DEVICE float output(const TileRows& rows, int row_tile) {
-    const Targets targets = rows.targets(step_, source(), last_stage().width, row_tile, 0);
-    Values sums = biases(last(), 0);
-    start_batch<4>([&](int k) { start_product<false>(sums, tiles_[k], weights(last()), k); }, sums);
+  MATCHSTICK_DEVICE float output(Targets targets, int row_tile, const TileRows& next_rows) {
+    Values sums{};
+    start_forward(sums, last());
     each_tile([&](int k) { inputs(last()).store(warp_, k, tiles_[k]); });
+    next_rows.prefetch_from(step_, source(), tables_.stage(0).width, last_stage().width);
+    targets.spell_out(step_, last_stage().width, 0);
     finish_batches<0>(sums);
     const OutputDeltas result =
-        take_loss(sums, targets, step_, tables_, last_stage(), {row_tile, 0}, 1);
+        take_loss<Plain>(sums, targets, step_, tables_, last_stage(), {row_tile, 0}, 1);
     tiles_[0] = result.deltas;
     return result.loss;
   }
@@ -153,10 +198,11 @@ class ResidentPass {
     for (int layer = resident_hidden_layers - 1; layer > 0; --layer) {
       if (layer < last()) carry_back<4>(layer, gradient_of(layer), gradients_[layer]);
     }
-    load_inputs(next_rows);
     share_deltas<4>(0);
     start_batch<4>(gradient_of(0), gradients_[0]);
-    finish_batches<0>(gradients_[0]);
+    load_inputs(next_rows);
+    finish_batches<0>(gradients_[0], gradients_[1], gradients_[2], gradients_[3], output_gradient_,
+                      output_biases_);
   }
 
   struct GradientOf {
@@ -189,8 +235,7 @@ class ResidentPass {
     share_deltas<Width>(layer);
     start_batch<4>(gradient, sums...);
     finish_batches<1>(sums_);
-    each_tile([&](int k) { tiles_[k] = rounded(sums_[k]) * deltas(layer - 1).load(warp_, k); });
-    finish_batches<0>(sums...);
+    each_tile([&](int k) { tiles_[k] = rounded(sums_[k]) * slopes_before(layer, k); });
   }
 
   /// Each group writes its sums over its panels in the order that `BlockSum` reads, and the block
@@ -226,10 +271,11 @@ class ResidentPass {
 
     const int count = step_.job_count * 2 * lanes;
     float4* to = reinterpret_cast<float4*>(tables_.member().trace) + blockIdx.x * count;
-    for (int i = static_cast<int>(threadIdx.x); i < count; i += threads) {
+#pragma unroll 4
+    for (int i = static_cast<int>(threadIdx.x); i < count; i += resident_threads) {
       const float4 a = reinterpret_cast<const float4*>(&memory_.groups[0])[i];
       const float4 b = reinterpret_cast<const float4*>(&memory_.groups[1])[i];
-      to[i] = {a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w};
+      __stcg(to + i, {a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w});
     }
   }
 
@@ -253,12 +299,13 @@ class ResidentPass {
 };
 
 /// The host tells from the launch bounds whether the kernel was built with wgmma.
-__global__ void __launch_bounds__(has_warp_groups ? ResidentPass::threads : lanes, 1)
+template <bool Plain>
+__global__ void __launch_bounds__(has_warp_groups ? resident_threads : lanes, 1)
     resident_pass([[maybe_unused]] const __grid_constant__ Step step) {
   if constexpr (has_warp_groups) {
     extern __shared__ __align__(128) ResidentMemory resident_memory[];
     __shared__ Tables tables;
-    ResidentPass(step, tables, resident_memory[0]).run();
+    ResidentPass<Plain>(step, tables, resident_memory[0]).run();
   }
 }
 

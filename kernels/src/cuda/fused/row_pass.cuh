@@ -10,55 +10,71 @@
 // form, which any card from sm_80 can run, waits for the L2 cache in each stage.
 
 #include "kernels/src/cuda/fused/loss.cuh"
+#include "kernels/src/cuda/fused/product.cuh"
 
 namespace matchstick::detail::fused {
 
 template <bool Staged>
 class RowPass {
  public:
-  MATCHSTICK_DEVICE RowPass(const Step& step, Tables& tables, Delivery* deliveries, Tile* shared)
+  MATCHSTICK_DEVICE RowPass(const Step& step, Tables& tables, void* deliveries, Tile* shared)
       : step_(step),
         tables_(tables),
-        deliveries_(deliveries),
-        shared_(shared + lane_index()),
+        deliveries_{kept(shared_address(deliveries))},
+        shared_{kept(shared_address(shared + lane_index()))},
         cluster_(Staged ? step.cluster : 1),
-        rank_(static_cast<int>(blockIdx.x) & (cluster_ - 1)),
+        rank_(static_cast<int>(blockIdx.x) % cluster_),
         row_tile_(static_cast<int>(blockIdx.x) / cluster_) {}
 
   MATCHSTICK_DEVICE void run() {
     const Source source = *step_.source;
     const TileRows rows(step_, source, row_tile_);
     set_up();
-    gather(source, rows);
     const int layers = step_.layers;
-    const Targets targets =
-        rows.targets(step_, source, tables_.stage(layers).width, row_tile_, warp_);
-    wait_for_weights();
-
+    const int outputs = tables_.stage(layers).width;
+    Targets targets = rows.targets(step_, source, outputs, row_tile_, warp_);
+    gather(source, rows);
+    targets.spell_out(step_, outputs, warp_);
     double* loss_sum = tables_.member().losses + row_tile_ * lanes + lane_index();
     const bool keeps_loss = warp_ == 0 && rank_ == 0;
+    const Fetch fetch = fetch_of_thread();
+
+    wait_for_previous_kernel();
+    start(fetch, 1);
+    let_next_kernel_start();
     const double earlier_losses = keeps_loss ? __ldcg(loss_sum) : 0;
 #pragma unroll 1
-    for (int s = 1; s < layers; ++s) forward(s);
-    const float loss = output(layers, targets);
+    for (int s = 1; s < layers; ++s) forward(s, fetch);
+    const float loss = output(layers, targets, fetch);
 #pragma unroll 1
     for (int s = layers + 1; s <= 2 * layers; ++s) backward(s);
-    if (keeps_loss) *loss_sum = earlier_losses + loss;
+    if (keeps_loss) __stcg(loss_sum, earlier_losses + loss);
   }
 
  private:
-  /// Thread s looks after the delivery of stage s.
-  MATCHSTICK_DEVICE bool has_delivery() const { return Staged && threadIdx.x <= 2 * step_.layers; }
+  using Weights = std::conditional_t<Staged, SharedTile, GlobalTile>;
+
+  /// The copy of a stage's weights. Thread s looks after that of stage s.
+  struct Fetch {
+    int when = 0;  ///< the stage at whose beginning it starts
+    std::uint32_t to = 0;
+    const Tile* from = nullptr;
+    int tiles = 0;
+  };
+
+  MATCHSTICK_DEVICE bool has_stage() const { return Staged && threadIdx.x <= 2 * step_.layers; }
 
   MATCHSTICK_DEVICE void set_up() {
     tables_.load(step_, rank_);
     __syncthreads();
-    if (has_delivery()) {
-      deliveries_[threadIdx.x].expect(tables_.stage(threadIdx.x).awaited * tile_bytes);
-    }
+    if (has_stage()) (deliveries_ + threadIdx.x).expect(tables_.stage(threadIdx.x).awaited);
     __syncwarp();
     if (cluster_ > 1) sync_cluster();
-    packed_ = tables_.member().packed + lane_index();
+    if constexpr (Staged) {
+      weights_ = shared_;
+    } else {
+      weights_ = {tables_.member().packed + lane_index()};
+    }
     trace_ = tables_.member().trace + Index{row_tile_} * lanes + lane_index();
   }
 
@@ -67,133 +83,140 @@ class RowPass {
 #pragma unroll 1
     for (int own = warp_; own < stage.own.count; own += warps_) {
       const int tile = stage.own.first + own;
-      Values values = rows.inputs(source, stage.width, tile);
+      Values values;
+      rows.load_inputs<1>(&values, source, stage.width, tile);
       apply_steps(values, tables_, stage, {row_tile_, tile});
-      hand_on(0, stage.sends, stage.output + tile, rounded(values));
+      hand_on(0, stage.sends, shared_ + (stage.output + tile), rounded(values));
     }
   }
 
-  MATCHSTICK_DEVICE void wait_for_weights() {
-    const Span packed = tables_.stage(has_delivery() ? threadIdx.x : 0).packed;
-    const int place = tables_.stage(has_delivery() ? threadIdx.x : 0).weights;
-    wait_for_previous_kernel();
-    if (has_delivery() && packed.count > 0) {
-      deliveries_[threadIdx.x].copy(shared_ - lane_index() + place * lanes,
-                                    packed_ - lane_index() + packed.first * lanes,
-                                    packed.count * tile_bytes);
-    }
+  MATCHSTICK_DEVICE Fetch fetch_of_thread() const {
+    if (!has_stage()) return {};
+    const Stage& stage = tables_.stage(threadIdx.x);
+    if (stage.packed.count == 0) return {};
+    return {stage.late ? 2 : 1,
+            (shared_ + stage.weights).address - lane_index() * std::uint32_t{sizeof(Tile)},
+            tables_.member().packed + stage.packed.first * lanes, stage.packed.count};
+  }
+
+  MATCHSTICK_DEVICE void start(const Fetch& fetch, int s) const {
+    if (Staged && fetch.when == s)
+      (deliveries_ + threadIdx.x).copy(fetch.to, fetch.from, fetch.tiles);
     __syncwarp();
-    let_next_kernel_start();
+  }
+
+  /// A warp's next tile of a stage.
+  struct Task {
+    int left;  ///< of the block's tiles, from this one on
+    int tile;
+    SharedTile input;
+    SharedTile output;
+    SharedTile slopes;
+    Weights weights;
+  };
+
+  MATCHSTICK_DEVICE Task task_of(const Stage& stage, int own, bool biased) const {
+    const int tile = stage.own.first + own;
+    return {
+        stage.own.count - own,           tile,
+        shared_ + stage.input,           shared_ + (stage.output + tile),
+        shared_ + (stage.slopes + tile), weights_ + (stage.weights + own * (stage.depth + biased))};
   }
 
   /// Waits for a stage's input, and traces it. The last warps do that, as they have least to do.
-  MATCHSTICK_DEVICE Stage begin(int s) {
-    const Stage stage = tables_.stage(s);
+  MATCHSTICK_DEVICE Task begin(int s, const Stage& stage, bool biased) {
+    Task task = task_of(stage, warp_, biased);
+    int traced = warps_ - 1 - warp_;
+    SharedTile from = task.input + (stage.traced.first + traced);
+    Tile* to = in_trace(stage.trace + stage.traced.first + traced);
+    settle(task.input.address, task.output.address, task.slopes.address, task.weights.address,
+           from.address, to);
     __syncthreads();
-    if constexpr (Staged) deliveries_[s].wait();
+    if constexpr (Staged) (deliveries_ + s).wait();
 #pragma unroll 1
-    for (int i = warps_ - 1 - warp_; i < stage.traced.count; i += warps_) {
-      const int tile = stage.traced.first + i;
-      *in_trace(stage.trace + tile) = transposed(shared_[(stage.input + tile) * lanes]);
+    while (traced < stage.traced.count) {
+      store_global(to, transposed(from.load()));
+      traced += warps_;
+      from = from + warps_;
+      to = in_trace(stage.trace + stage.traced.first + traced);
     }
-    return stage;
+    return task;
   }
 
-  MATCHSTICK_DEVICE void forward(int s) {
-    const Stage stage = begin(s);
+  /// Calls `finish(task, sums)` for each of the warp's tiles.
+  template <bool Biased, class Finish>
+  MATCHSTICK_DEVICE void each_product(const Stage& stage, Task task, const Finish& finish) const {
 #pragma unroll 1
-    for (int own = warp_; own < stage.own.count; own += warps_) {
-      const int tile = stage.own.first + own;
-      const Values sums = product</*Biased=*/true>(stage, own);
-      const Hidden hidden =
-          stage.only_relu ? finish_relu(sums) : finish_any(sums, tables_, stage, {row_tile_, tile});
-      hand_on(s, stage.sends, stage.output + tile, hidden.values);
+    while (task.left > 0) {
+      finish(task, product<Biased>(stage.depth, task.input, task.weights));
+      if (task.left <= warps_) break;
+      task = task_of(stage, task.tile - stage.own.first + warps_, Biased);
+    }
+  }
+
+  MATCHSTICK_DEVICE void forward(int s, const Fetch& fetch) {
+    const Stage stage = tables_.stage(s);
+    const Task first = begin(s, stage, /*biased=*/true);
+    if (s == 2) start(fetch, s);
+    each_product</*Biased=*/true>(stage, first, [&](const Task& task, const Values& sums) {
+      const Hidden hidden = __builtin_expect(stage.plain, 1)
+                                ? finish_relu(sums)
+                                : finish_any(sums, tables_, stage, {row_tile_, task.tile});
+      hand_on(s, stage.sends, task.output, hidden.values);
       if constexpr (Staged) {
-        hand_on(s, stage.sends_slopes, stage.slopes + tile, hidden.slopes);
+        hand_on(s, stage.sends_slopes, task.slopes, hidden.slopes);
       } else {
-        *in_trace(stage.slopes + tile) = hidden.slopes;
+        store_global(in_trace(stage.slopes + task.tile), hidden.slopes);
       }
-    }
+    });
   }
 
-  MATCHSTICK_DEVICE float output(int s, const Targets& targets) {
-    const Stage stage = begin(s);
-    if (warp_ >= stage.own.count) return 0;
-    const OutputDeltas result = take_loss(product</*Biased=*/true>(stage, warp_), targets, step_,
-                                          tables_, stage, {row_tile_, warp_}, stage.own.count);
-    shared_[(stage.output + warp_) * lanes] = result.deltas;
+  MATCHSTICK_DEVICE float output(int s, const Targets& targets, const Fetch& fetch) {
+    const Stage stage = tables_.stage(s);
+    const Task task = begin(s, stage, /*biased=*/true);
+    if (s == 2) start(fetch, s);
+    if (task.left <= 0) return 0;
+    const Values sums = product</*Biased=*/true>(stage.depth, task.input, task.weights);
+    const TilePlace place{row_tile_, warp_};
+    const OutputDeltas result =
+        __builtin_expect(stage.plain, 1)
+            ? take_loss<true>(sums, targets, step_, tables_, stage, place, 1)
+            : take_loss<false>(sums, targets, step_, tables_, stage, place, stage.own.count);
+    task.output.store(result.deltas);
     return result.loss;
   }
 
   MATCHSTICK_DEVICE void backward(int s) {
-    const Stage stage = begin(s);
-#pragma unroll 1
-    for (int own = warp_; own < stage.own.count; own += warps_) {
-      const int tile = stage.own.first + own;
+    const Stage stage = tables_.stage(s);
+    const Task first = begin(s, stage, /*biased=*/false);
+    each_product</*Biased=*/false>(stage, first, [&](const Task& task, const Values& sums) {
       const Tile slopes =
-          Staged ? shared_[(stage.slopes + tile) * lanes] : *in_trace(stage.slopes + tile);
-      hand_on(s, stage.sends, stage.output + tile,
-              rounded(product</*Biased=*/false>(stage, own)) * slopes);
-    }
-  }
-
-  /// One tile of a stage's output. It has two sums, since each product waits for the one before.
-  template <bool Biased>
-  MATCHSTICK_DEVICE Values product(const Stage& stage, int own) const {
-    const Tile* inputs = shared_ + stage.input * lanes;
-    const Tile* weights =
-        (Staged ? shared_ : packed_) + (stage.weights + own * (stage.depth + Biased)) * lanes;
-    const Values biases = Biased ? from_biases(read(weights + stage.depth * lanes)) : Values{};
-    Values sums[2] = {};
-#pragma unroll 1
-    for (int i = 0; i < stage.depth / 8; ++i) add_tiles<8>(sums, inputs, weights);
-    if (stage.depth & 4) add_tiles<4>(sums, inputs, weights);
-    if (stage.depth & 2) add_tiles<2>(sums, inputs, weights);
-    if (stage.depth & 1) add_tiles<1>(sums, inputs, weights);
-    each_value([&](int h, int i) {
-      sums[0].at[h][i] += sums[1].at[h][i];
-      if constexpr (Biased) sums[0].at[h][i] += biases.at[h][i];
+          Staged ? task.slopes.load() : load_fresh(in_trace(stage.slopes + task.tile));
+      hand_on(s, stage.sends, task.output, rounded(sums) * slopes);
     });
-    return sums[0];
-  }
-
-  /// Takes the next `Count` tiles, with all their loads in flight together.
-  template <int Count>
-  MATCHSTICK_DEVICE static void add_tiles(Values (&sums)[2], const Tile*& inputs,
-                                          const Tile*& weights) {
-    Tile loaded[Count];
-#pragma unroll
-    for (int i = 0; i < Count; ++i) loaded[i] = read(weights + i * lanes);
-#pragma unroll
-    for (int i = 0; i < Count; ++i) multiply(sums[i % 2], inputs[i * lanes], loaded[i]);
-    inputs += Count * lanes;
-    weights += Count * lanes;
-  }
-
-  MATCHSTICK_DEVICE static Tile read(const Tile* weights) {
-    return Staged ? *weights : load_fresh(weights);
   }
 
   /// Puts a result of stage s in this block's shared memory, or in that of the whole cluster.
-  MATCHSTICK_DEVICE void hand_on(int s, bool to_cluster, int place, const Tile& tile) {
-    Tile* to = shared_ + place * lanes;
+  MATCHSTICK_DEVICE void hand_on(int s, bool to_cluster, SharedTile to, const Tile& tile) const {
     if (Staged && to_cluster) {
-#pragma unroll 2
-      for (int rank = 0; rank < cluster_; ++rank) deliveries_[s + 1].send(rank, to, tile);
+#pragma unroll
+      for (int rank = 0; rank < most_cluster; ++rank) {
+        if (rank < cluster_) (deliveries_ + (s + 1)).send(rank, to, tile);
+      }
     } else {
-      *to = tile;
+      to.store(tile);
     }
   }
 
-  MATCHSTICK_DEVICE Tile* in_trace(int column) const {
-    return trace_ + Index{column} * step_.trace_pitch * lanes;
+  MATCHSTICK_DEVICE Tile* in_trace(unsigned column) const {
+    return trace_ + std::uint64_t{column} * static_cast<unsigned>(step_.trace_pitch * lanes);
   }
 
   const Step& step_;
   Tables& tables_;
-  Delivery* deliveries_;
-  Tile* shared_;  ///< these three pointers are to the lane's share of the first tile
-  const Tile* packed_ = nullptr;
+  Delivery deliveries_;
+  SharedTile shared_;  ///< these three are the lane's share of the first tile
+  Weights weights_{};
   Tile* trace_ = nullptr;
   int warp_ = warp_index();
   int warps_ = static_cast<int>(blockDim.x / lanes);
@@ -203,10 +226,11 @@ class RowPass {
 };
 
 template <bool Staged>
-__global__ void __launch_bounds__(most_warps* lanes) row_pass(const __grid_constant__ Step step) {
+__global__ void __launch_bounds__(most_warps* lanes, 1)
+    row_pass(const __grid_constant__ Step step) {
   extern __shared__ Tile shared_tiles[];
   __shared__ Tables tables;
-  __shared__ Delivery deliveries[most_stages];
+  __shared__ std::uint64_t deliveries[most_stages];
   RowPass<Staged>(step, tables, deliveries, shared_tiles).run();
 }
 

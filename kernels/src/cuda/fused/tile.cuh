@@ -75,9 +75,17 @@ MATCHSTICK_DEVICE Values from_biases(const Tile& biases) {
   return v;
 }
 
+MATCHSTICK_DEVICE Tile load_global(const Tile* global) {
+  return same_bits<Tile>(__ldca(reinterpret_cast<const uint4*>(global)));
+}
+
 /// Reads past the L1 cache, which may hold what an overlapping earlier kernel read there.
 MATCHSTICK_DEVICE Tile load_fresh(const Tile* global) {
   return same_bits<Tile>(__ldcg(reinterpret_cast<const uint4*>(global)));
+}
+
+MATCHSTICK_DEVICE void store_global(Tile* global, const Tile& tile) {
+  __stcg(reinterpret_cast<uint4*>(global), same_bits<uint4>(tile));
 }
 
 /// Neighbouring lanes trade halves, to or from *strips*: in place of 4 features of two rows, a lane

@@ -65,10 +65,10 @@ struct Gradient {
   MATCHSTICK_SUMS(v[0]), MATCHSTICK_SUMS(v[1]), MATCHSTICK_SUMS(v[2]), MATCHSTICK_SUMS(v[3])
 #define MATCHSTICK_WGMMA(n) "wgmma.mma_async.sync.aligned.m64n" #n "k16.f32.bf16.bf16 "
 #define MATCHSTICK_FIRST_8 "{%0, %1, %2, %3, %4, %5, %6, %7"
-#define MATCHSTICK_FIRST_32                                                                        \
-  MATCHSTICK_FIRST_8                                                                               \
-      ", %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, " \
-      "%26, %27, %28, %29, %30, %31"
+#define MATCHSTICK_FIRST_32                                                                    \
+  MATCHSTICK_FIRST_8                                                                           \
+  ", %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, " \
+  "%26, %27, %28, %29, %30, %31"
 
 /// sums = a b^T + (`Adds` ? sums : 0), over slice k of b.
 template <bool Transposed, bool Adds = true>
@@ -80,12 +80,12 @@ MATCHSTICK_DEVICE void start_product(Values (&sums)[4], const Tile& a, Panel b, 
 }
 
 /// The same for one tile of sums.
-template <bool Transposed>
+template <bool Transposed, bool Adds = true>
 MATCHSTICK_DEVICE void start_product(Values& sums, const Tile& a, Panel b, int k) {
-  MATCHSTICK_SM90A(
-      MATCHSTICK_WGMMA(16) MATCHSTICK_FIRST_8
-      "}, {%8, %9, %10, %11}, %12, 1, 1, 1, %13;" : MATCHSTICK_SUMS(sums) : MATCHSTICK_TILE("r", a),
-      "l"(b.slice<Transposed>(k)), "n"(int{Transposed}));
+  MATCHSTICK_SM90A(MATCHSTICK_WGMMA(16) MATCHSTICK_FIRST_8
+                   "}, {%8, %9, %10, %11}, %12, %13, 1, 1, %14;" : MATCHSTICK_SUMS(
+                       sums) : MATCHSTICK_TILE("r", a),
+                   "l"(b.slice<Transposed>(k)), "n"(int{Adds}), "n"(int{Transposed}));
 }
 
 /// sums += a^T b over the k-th 16 rows, where a band of ones follows b.

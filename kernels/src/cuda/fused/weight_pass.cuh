@@ -4,8 +4,7 @@
 // part of the batch. Then two of them add the parts in a fixed order, apply the optimizer to eight
 // rows each, and write the packed copies. There are no atomics, so runs repeat bit for bit.
 
-#include "kernels/src/cuda/fused/tile.cuh"
-#include "kernels/src/fused/tables.hpp"
+#include "kernels/src/cuda/fused/shared_tables.cuh"
 
 namespace matchstick::detail::fused {
 
@@ -56,100 +55,152 @@ class Quad {
   int filled_;
 };
 
-/// A warp's part of a job's gradient, from the trace of the row pass.
-struct TraceSum {
-  MATCHSTICK_DEVICE static Values of(const Step& step, const Tile* trace, const Job& job,
-                                     int /*job_index*/, int split) {
-    constexpr int in_flight = 4;
-    const Tile* left = trace + Index{job.left} * step.trace_pitch * lanes + lane_index();
-    const Tile* right = trace + Index{job.right} * step.trace_pitch * lanes + lane_index();
-    const int row_tiles = tiles_for(step.rows);
+/// A warp's part of a job's gradient, from the trace of the row pass. Each kind of sum finds its
+/// operands before the kernel before has ended.
+class TraceSum {
+ public:
+  /// This limits its registers, which leaves room for the next row pass to start beside it.
+  static constexpr int blocks_at_once = 2;
+
+  MATCHSTICK_DEVICE TraceSum(const Step& step, const Tile* trace, const Job& job, int /*job_index*/,
+                             int split)
+      : left_(trace + (Index{job.left} * step.trace_pitch + split * row_tiles_at_once) * lanes +
+              lane_index()),
+        right_(left_ + Index{job.right - job.left} * step.trace_pitch * lanes),
+        row_tiles_(tiles_for(step.rows) - split * row_tiles_at_once),
+        stride_(step.splits * row_tiles_at_once) {
+    settle(left_, right_, row_tiles_, stride_);
+  }
+
+  MATCHSTICK_DEVICE Values operator()() {
     Values sum{};
 #pragma unroll 1
-    for (int first = split * in_flight; first < row_tiles; first += step.splits * in_flight) {
-      Tile a[in_flight] = {};
-      Tile b[in_flight] = {};
+    for (; row_tiles_ > 0;
+         row_tiles_ -= stride_, left_ += stride_ * lanes, right_ += stride_ * lanes) {
+      Tile a[row_tiles_at_once];
+      Tile b[row_tiles_at_once];
 #pragma unroll
-      for (int i = 0; i < in_flight; ++i) {
-        if (first + i >= row_tiles) continue;
-        a[i] = left[Index{first + i} * lanes];
-        b[i] = right[Index{first + i} * lanes];
+      for (int i = 0; i < row_tiles_at_once; ++i) {
+        a[i] = load_global(left_ + i * lanes);
+        b[i] = load_global(right_ + i * lanes);
       }
+      __syncwarp();  // or the compiler waits for each load before it starts the next
 #pragma unroll
-      for (int i = 0; i < in_flight; ++i) multiply(sum, a[i], swapped(b[i]));
+      for (int i = 0; i < row_tiles_at_once; ++i) {
+        if (i < row_tiles_) multiply(sum, a[i], swapped(b[i]));
+      }
     }
     return sum;
   }
+
+ private:
+  const Tile* left_;
+  const Tile* right_;
+  int row_tiles_;
+  int stride_;
 };
 
 /// The same from the gradients that the resident form's blocks leave, as [block][job][half][lane].
 /// A job of biases has only the first four lanes of its first half.
-struct BlockSum {
-  MATCHSTICK_DEVICE static Values of(const Step& step, const Tile* trace, const Job& job,
-                                     int job_index, int split) {
-    const int lane = job.pitch == 0 ? lane_index() % 4 : lane_index();
-    const int second_half = job.pitch == 0 ? 0 : lanes;
+class BlockSum {
+ public:
+  static constexpr int blocks_at_once = 1;
+
+  MATCHSTICK_DEVICE BlockSum(const Step& step, const Tile* trace, const Job& job, int job_index,
+                             int split)
+      : part_(trace + (split * step.job_count + job_index) * 2 * lanes +
+              (job.pitch == 0 ? lane_index() % 4 : lane_index())),
+        second_half_(job.pitch == 0 ? 0 : lanes),
+        parts_((step.blocks - split + step.splits - 1) / step.splits),
+        stride_(step.splits * step.job_count * 2 * lanes) {}
+
+  MATCHSTICK_DEVICE Values operator()() const {
     Values sum{};
-#pragma unroll 9
-    for (int block = split; block < step.blocks; block += step.splits) {
-      const Tile* part = trace + (block * step.job_count + job_index) * 2 * lanes + lane;
-      const Tile halves[2] = {load_fresh(part), load_fresh(part + second_half)};
-      each_value([&](int h, int i) { sum.at[h][i] += __uint_as_float(halves[h].words[i]); });
+    constexpr int in_flight = 9;
+#pragma unroll 1
+    for (int first = 0; first < parts_; first += in_flight) {
+      Tile halves[in_flight][2];
+#pragma unroll
+      for (int i = 0; i < in_flight; ++i) {
+        const Tile* part = part_ + min(first + i, parts_ - 1) * stride_;
+        halves[i][0] = load_fresh(part);
+        halves[i][1] = load_fresh(part + second_half_);
+      }
+      __syncwarp();
+#pragma unroll
+      for (int i = 0; i < in_flight; ++i) {
+        if (first + i >= parts_) break;
+        each_value([&](int h, int k) { sum.at[h][k] += __uint_as_float(halves[i][h].words[k]); });
+      }
     }
     return sum;
   }
+
+ private:
+  const Tile* part_;
+  int second_half_;
+  int parts_;
+  int stride_;
 };
 
 template <class Sum>
-__global__ void __launch_bounds__(most_warps* lanes)
+__global__ void __launch_bounds__(most_warps* lanes, Sum::blocks_at_once)
     weight_pass(const __grid_constant__ Step step) {
   extern __shared__ float4 parts[];  // [warp][half][lane]
+  __shared__ SharedMember shared;
   let_next_kernel_start();
   const int warp = warp_index();
   const int split = warp & (step.splits - 1);
-  const int index = static_cast<int>(blockIdx.x * (blockDim.x / lanes) + warp) / step.splits;
-  const bool updates = split < 2 && index < step.job_count;
-  const Job job = step.jobs[min(index, step.job_count - 1)];
+  const int wanted = static_cast<int>(blockIdx.x * (blockDim.x / lanes) + warp) / step.splits;
+  const int index = min(wanted, step.job_count - 1);
+  const bool updates = split < 2 && index == wanted;
+  const Job job = step.jobs[index];
+  shared.load(step);
+  __syncthreads();
 
   // The step before has ended by the time this kernel starts, so its state can be read early.
-  const Member& member = step.members[blockIdx.y];
-  float* const flat[3] = {member.parameters, member.first_moments, member.second_moments};
+  const Member& member = shared.member();
   const Quad quad(job, split % 2);
-  float kept[3][4];
-#pragma unroll
-  for (int i = 0; i < 3; ++i) quad.load(kept[i], updates ? flat[i] : nullptr);
-  const StepState state = member.states[step.index];
-  const Sgd sgd = member.sgd;
-  const Adam adam = member.adam;
-  const float decay = job.pitch == 0 ? member.bias_decay : member.weight_decay;
-  Tile* packed = member.packed;
-  const Tile* trace = member.trace;
+  float values[4] = {};
+  float first_moments[4] = {};
+  float second_moments[4] = {};
+  if (updates) {
+    quad.load(values, member.parameters);
+    quad.load(first_moments, member.first_moments);
+    quad.load(second_moments, member.second_moments);
+  }
+  Sum part_of_gradient(step, member.trace, job, index, split);
   wait_for_previous_kernel();
 
-  Values sum = Sum::of(step, trace, job, min(index, step.job_count - 1), split);
+  Values sum = part_of_gradient();
   for (int h = 0; h < 2; ++h) parts[(2 * warp + h) * lanes + lane_index()] = as_float4(sum.at[h]);
   __syncthreads();
   if (!updates) return;
 
   float gradient[4] = {};
   const float4* part = parts + (2 * (warp - split) + split) * lanes + lane_index();
-#pragma unroll 2
-  for (int i = 0; i < step.splits; ++i) {
-    const float4 more = part[2 * i * lanes];
-    gradient[0] += more.x, gradient[1] += more.y, gradient[2] += more.z, gradient[3] += more.w;
+#pragma unroll 1
+  for (int i = 0; i < step.splits; i += 2, part += 4 * lanes) {
+    const float4 a = part[0];
+    const float4 b = part[2 * lanes];
+    gradient[0] += a.x + b.x, gradient[1] += a.y + b.y, gradient[2] += a.z + b.z,
+        gradient[3] += a.w + b.w;
   }
+  const float decay = job.pitch == 0 ? member.bias_decay : member.weight_decay;
   const auto update = [&](const auto& rule) {
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      Parameter p{kept[0][i], quad.is_padding(i) ? 0 : gradient[i], kept[1][i], kept[2][i], decay};
-      rule(p, state);
-      kept[0][i] = p.value, kept[1][i] = p.first_moment, kept[2][i] = p.second_moment;
+      Parameter p{values[i], quad.is_padding(i) ? 0 : gradient[i], first_moments[i],
+                  second_moments[i], decay};
+      rule(p, shared.state());
+      values[i] = p.value, first_moments[i] = p.first_moment, second_moments[i] = p.second_moment;
     }
   };
-  flat[2] != nullptr ? update(adam) : update(sgd);
-  quad.pack(packed, index, kept[0]);
-#pragma unroll
-  for (int i = 0; i < 3; ++i) quad.store(flat[i], kept[i]);
+  member.second_moments != nullptr ? update(member.adam) : update(member.sgd);
+  quad.pack(member.packed, index, values);
+  quad.store(member.parameters, values);
+  quad.store(member.first_moments, first_moments);
+  quad.store(member.second_moments, second_moments);
 }
 
 /// Makes the packed copies from the parameters as they are. A block is the two warps of a job.

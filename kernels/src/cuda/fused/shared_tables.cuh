@@ -1,0 +1,63 @@
+#pragma once
+
+// A block's copies of the tables, for shared memory. All threads call `load`, and then meet at a
+// barrier.
+
+#include <matchstick/kernels/random.hpp>
+
+#include "kernels/src/cuda/fused/tile.cuh"
+#include "kernels/src/fused/tables.hpp"
+
+namespace matchstick::detail::fused {
+
+/// Raw memory, since what is __shared__ may have no constructor.
+template <class T, int Most>
+class SharedArray {
+ public:
+  MATCHSTICK_DEVICE void load(const T* from, int count) {
+    for (unsigned i = threadIdx.x; i < count * sizeof(T) / sizeof(uint4); i += blockDim.x) {
+      words_[i] = reinterpret_cast<const uint4*>(from)[i];
+    }
+  }
+
+  MATCHSTICK_DEVICE const T& operator[](int i) const {
+    return reinterpret_cast<const T*>(words_)[i];
+  }
+
+ private:
+  static_assert(sizeof(T) % sizeof(uint4) == 0);
+  uint4 words_[Most * sizeof(T) / sizeof(uint4)];
+};
+
+class SharedMember {
+ public:
+  MATCHSTICK_DEVICE void load(const Step& step) {
+    const Member* member = step.members + blockIdx.y;
+    member_.load(member, 1);
+    if (threadIdx.x == blockDim.x - 1) state_ = member->states[step.index];
+  }
+
+  MATCHSTICK_DEVICE const Member& member() const { return member_[0]; }
+  MATCHSTICK_DEVICE const StepState& state() const { return state_; }
+
+ private:
+  SharedArray<Member, 1> member_;
+  StepState state_;
+};
+
+/// The member, and the stages of one block of a cluster.
+class Tables : public SharedMember {
+ public:
+  MATCHSTICK_DEVICE void load(const Step& step, int rank) {
+    const int count = 2 * step.layers + 1;
+    SharedMember::load(step);
+    stages_.load(step.stages + rank * count, count);
+  }
+
+  MATCHSTICK_DEVICE const Stage& stage(int index) const { return stages_[index]; }
+
+ private:
+  SharedArray<Stage, most_stages> stages_;
+};
+
+}  // namespace matchstick::detail::fused

@@ -1,0 +1,162 @@
+// The fused engine as users meet it, through the trainer.
+
+#include <fmt/ranges.h>
+
+#include <cmath>
+
+#include "tests/support/support.hpp"
+
+namespace matchstick::test {
+namespace {
+
+using Fused = OnGpu;
+
+Config config_for(const std::string& engine, Index width, Index batch_size) {
+  return Config::parse(fmt::format(R"({{
+    "data": {{"validation": 0, "preprocess": "standard"}},
+    "model": {{"layers": [{{"type": "dropout", "rate": 0.1}}, {{"type": "dense", "units": {0}}}, "swish",
+                          {{"type": "dropout", "rate": 0.3}}, {{"type": "dense", "units": {0}}}, "tanh", "dense"]}},
+    "optimizer": {{"type": "sgd", "learning_rate": 0.01, "momentum": 0.5}},
+    "training": {{"epochs": 2, "batch_size": {1}, "engine": "{2}"}}
+  }})",
+                                   width, batch_size, engine));
+}
+
+Config on_cpu(Config config) {
+  return config.set("training.engine", "layered").set("training.device", "cpu");
+}
+
+/// How far training moves each weight.
+std::vector<double> change(const Config& config, const Problem& problem) {
+  Trainer trainer(config, problem.data());
+  const std::vector<double> start = weights_of(trainer.model());
+  trainer.fit();
+  std::vector<double> weights = weights_of(trainer.model());
+  for (std::size_t i = 0; i < weights.size(); ++i) weights[i] -= start[i];
+  return weights;
+}
+
+double distance(const std::vector<double>& actual, const std::vector<double>& expected) {
+  double error = 0;
+  double size = 0;
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    error += std::pow(actual[i] - expected[i], 2);
+    size += std::pow(expected[i], 2);
+  }
+  return std::sqrt(error / size);
+}
+
+// bf16 keeps 8 bits, so rounding alone moves the result by a few parts in 256.
+TEST_F(Fused, AnyBatchSizeAndWidthAgreesWithTheCpu) {
+  for (const auto& [rows, batch_size] :
+       {std::pair{70, 1}, {300, 100}, {300, 129}, {33, 32}, {9'000, 4'100}}) {
+    for (const Index width : {1, 17, 26}) {
+      const Problem problem(width == 17 ? Task::classification : Task::regression, rows, width,
+                            std::min<Index>(width, rows > 1'000 ? 16 : 26));
+      const Config config = config_for("fused", width, batch_size);
+      EXPECT_LT(distance(change(config, problem), change(on_cpu(config), problem)), 0.02)
+          << "batch " << batch_size << ", width " << width;
+    }
+  }
+}
+
+TEST_F(Fused, ThatAgreementWouldShowAnotherShuffleOrMask) {
+  const Problem problem(Task::regression, 300, 26, 26);
+  Config config = config_for("fused", 26, 100);
+  const std::vector<double> expected = change(on_cpu(config), problem);
+  EXPECT_GT(distance(change(config.set("training.shuffle", "false"), problem), expected), 0.05);
+}
+
+TEST_F(Fused, StepsGiveTheBitsThatFitGives) {
+  constexpr Index rows = 1'000;  // more than one run of steps, and a short batch
+  const Problem problem(Task::classification, rows, 6, 3);
+  const Config config = config_for("fused", 40, 7).set("training.shuffle", "false");
+  Trainer stepper(config, problem.data());
+  Trainer fitter(config, problem.data());
+  std::vector<double> losses;
+  fitter.on_epoch([&](const EpochReport& report) { losses.push_back(report.loss); });
+  fitter.fit();
+  for (const double loss : losses) {
+    for (Index first = 0; first < rows; first += 7) {
+      const Index count = std::min<Index>(7, rows - first);
+      stepper.step(problem.inputs.view().slice_rows(first, count),
+                   problem.targets.view().slice_rows(first, count));
+    }
+    EXPECT_EQ(stepper.recent_loss(), loss);
+  }
+  EXPECT_EQ(weights_of(stepper.model()), weights_of(fitter.model()));
+}
+
+TEST_F(Fused, StepsOfManySizesAgreeWithTheCpu) {
+  const Problem problem(Task::regression, 40, 3, 2);
+  const auto stepped = [&](Config config) {
+    Trainer trainer(config.set("loss", "mse").set("data.preprocess", "none"), StepPlan{3, 2, 40});
+    for (Index rows = 40; rows > 0; --rows) {
+      trainer.step(problem.inputs.view().slice_rows(0, rows),
+                   problem.targets.view().slice_rows(0, rows));
+    }
+    return weights_of(trainer.model());
+  };
+  const Config config = config_for("fused", 9, 40);
+  EXPECT_LT(distance(stepped(config), stepped(on_cpu(config))), 1e-3);
+}
+
+TEST_F(Fused, TheBestEpochsWeightsAreTheOnesThatStepsGoOnFrom) {
+  const Problem problem(Task::regression, 60, 30, 1);
+  Config config =
+      config_for("fused", 64, 8).set("data.validation", "0.5").set("schedule", "constant");
+  config.set("model.layers", R"([{"type": "dense", "units": 64}, "relu", "dense"])");
+  Trainer trainer(config.set("training.epochs", "300").set("training.patience", "20"),
+                  problem.data());
+  const Summary summary = trainer.fit();
+  ASSERT_LT(summary.best_epoch, summary.epochs);
+  const ConstView inputs = problem.inputs.view().slice_rows(0, 8);
+  const std::vector<float> predicted = trainer.model().predict(inputs);
+  trainer.step(inputs, {predicted.data(), 8, 1});
+  EXPECT_LT(trainer.recent_loss(), 1e-3);
+}
+
+TEST_F(Fused, AutoTakesItWhereItIsFaster) {
+  const Problem problem(Task::classification, 200, 10, 3);
+  const auto engine_of = [&](Config config) {
+    return Trainer(config.set("training.epochs", "1"), problem.data()).fit().engine;
+  };
+  EXPECT_EQ(engine_of(Config::parse("{}")), "fused");
+  EXPECT_EQ(engine_of(config_for("auto", 1024, 100)
+                          .set("model.layers[2]", R"({"type": "dense", "units": 1024})")),
+            "layered");
+  EXPECT_EQ(engine_of(config_for("auto", 2000, 100)), "layered");
+  EXPECT_EQ(engine_of(config_for("auto", 64, 100).set("training.precision", "tf32")), "layered");
+}
+
+TEST_F(Fused, DivergenceIsAnError) {
+  const Problem problem(Task::regression, 200, 10, 1);
+  Config config = config_for("fused", 32, 20).set("optimizer.learning_rate", "1e6");
+  config.set("model.layers", R"([{"type": "dense", "units": 32}, "relu", "dense"])");
+  EXPECT_THAT([&] { Trainer(config, problem.data()).fit(); },
+              testing::ThrowsMessage<Error>(HasSubstr("diverged in epoch 1")));
+}
+
+TEST(FusedRefusal, GivesTheReason) {
+  const auto make = [](const char* key, const std::string& value, Index inputs = 4,
+                       Index outputs = 2) {
+    Config config = config_for("fused", 8, 8).set("loss", "mse").set("training.device", "cpu");
+    const Trainer trainer(config.set("data.preprocess", "none").set(key, value),
+                          StepPlan{inputs, outputs, 1});
+  };
+  const auto repeated = [](const std::string& layer, int count) {
+    return fmt::format(R"([{}, "dense"])", fmt::join(std::vector(count, layer), ", "));
+  };
+  EXPECT_REJECTS(make("training.seed", "0"), "needs a GPU of sm_80 or later, and this is cpu");
+  EXPECT_REJECTS(make("training.precision", "fp32"), "bf16, and training.precision is fp32");
+  EXPECT_REJECTS(make("training.seed", "0", 2049), "at most 2048 inputs, and this run has 2049");
+  EXPECT_REJECTS(make("training.seed", "0", 4, 257), "at most 256 outputs");
+  EXPECT_REJECTS(make("model.layers[1].units", "1025"), "at most 1024 units");
+  EXPECT_REJECTS(make("model.layers[2]", "softmax"), R"(model.layers[2] is "softmax")");
+  EXPECT_REJECTS(make("model.layers", repeated(R"({"type": "dense", "units": 3})", 8)),
+                 "at most 8 dense layers");
+  EXPECT_REJECTS(make("model.layers", repeated(R"("tanh")", 33)), "at most 32 activation");
+}
+
+}  // namespace
+}  // namespace matchstick::test
