@@ -1,16 +1,19 @@
 find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
 
 add_executable(matchstick
   cli/arguments.cpp
   cli/evaluate.cpp
   cli/gradcheck.cpp
+  cli/inspect.cpp
   cli/main.cpp
   cli/output.cpp
   cli/predict.cpp
   cli/progress.cpp
   cli/train.cpp)
 matchstick_own_target(matchstick)
-target_link_libraries(matchstick PRIVATE matchstick_core matchstick_base_cuda CLI11::CLI11)
+target_link_libraries(matchstick PRIVATE
+  matchstick_core matchstick_base_cuda CLI11::CLI11 nlohmann_json::nlohmann_json)
 # Parsing arguments needs no speed, and CLI11 takes long to optimise.
 set_property(SOURCE cli/main.cpp PROPERTY COMPILE_OPTIONS -O0)
 

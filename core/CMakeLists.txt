@@ -5,15 +5,23 @@ find_library(MATCHSTICK_UTF8PROC utf8proc REQUIRED)
 
 add_library(matchstick_core STATIC
   src/config/config.cpp
+  src/config/data_json.cpp
   src/config/defaults.cpp
   src/config/json.cpp
   src/config/settings.cpp
   src/data/arrays.cpp
+  src/data/cells.cpp
+  src/data/census.cpp
   src/data/csv.cpp
+  src/data/head.cpp
+  src/data/oddities.cpp
   src/data/preprocessor.cpp
+  src/data/profile.cpp
+  src/data/records.cpp
   src/data/sources.cpp
   src/data/split.cpp
   src/data/table.cpp
+  src/data/table_reader.cpp
   src/files.cpp
   src/matchstick.cpp
   src/model/evaluator.cpp
@@ -22,6 +30,7 @@ add_library(matchstick_core STATIC
   src/model/model_file.cpp
   src/model/predictions.cpp
   src/model/predictor.cpp
+  src/model/preprocessor_json.cpp
   src/model/safetensors.cpp
   src/training/hardware.cpp
   src/training/layered_engine.cpp
@@ -30,6 +39,7 @@ add_library(matchstick_core STATIC
   src/training/run_folder.cpp
   src/training/scaling.cpp
   src/training/schedule.cpp
+  src/training/targets.cpp
   src/training/task.cpp
   src/training/trainer.cpp)
 matchstick_own_target(matchstick_core)

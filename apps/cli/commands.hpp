@@ -16,14 +16,19 @@ struct Arguments {
   std::string targets;
   std::string output;
   std::string device;
+  std::vector<std::string> target;
+  std::vector<std::string> keep;
   std::vector<std::string> changes;
   bool overwrite = false;
   bool json = false;
 
-  /// The config file, with --set and --device applied.
+  /// The config file, or with --target a config for the table in its place. --set and --device are
+  /// applied.
   Config load_config() const;
-  /// The data files, read as --set says.
-  detail::Source source() const;
+  /// A config that trains on `table`, with --target and --set applied.
+  Config table_config(const std::string& table) const;
+  /// The data files, as `train`, and --set, which may change their dialect and `other_keys`.
+  detail::DataSettings data_settings(std::vector<std::string> other_keys = {}) const;
   /// The device of --device, or else the automatic one.
   Device chosen_device() const;
 };
@@ -31,6 +36,7 @@ struct Arguments {
 int train(const Arguments& arguments);
 int predict(const Arguments& arguments);
 int evaluate(const Arguments& arguments);
+int inspect(const Arguments& arguments);
 int gradcheck(const Arguments& arguments);
 
 }  // namespace matchstick::cli

@@ -1,5 +1,6 @@
 #include "apps/cli/commands.hpp"
 #include "apps/cli/output.hpp"
+#include "core/src/data/oddities.hpp"
 #include "core/src/data/sources.hpp"
 #include "core/src/model/predictor.hpp"
 #include "core/src/training/run_folder.hpp"
@@ -7,10 +8,17 @@
 namespace matchstick::cli {
 
 int evaluate(const Arguments& arguments) {
-  detail::Source source = arguments.source();
-  detail::Predictor predictor(detail::load_model(arguments.model), arguments.chosen_device());
-  const Scores scores = predictor.score(read_samples(source, predictor.model().preprocessor));
-  print(arguments.json ? detail::scores_json(scores) : describe(arguments.data, scores));
+  detail::DataSettings data = arguments.data_settings({"label_map"});
+  detail::ModelData model = detail::load_model(arguments.model);
+  for (const auto& [from, to] : data.label_map) model.preprocessor.label_map[from] = to;
+  std::vector<std::string> notes;
+  detail::Dataset dataset =
+      encode_held_out(model.preprocessor, read_samples(*data.train, model.preprocessor), {}, notes);
+  tell_lines(notes);
+  const Scores scores =
+      detail::Predictor(std::move(model), arguments.chosen_device()).score(std::move(dataset));
+  print(arguments.json ? detail::scores_json(scores)
+                       : describe(arguments.data, scores) + describe_footer(scores));
   return 0;
 }
 

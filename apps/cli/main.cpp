@@ -11,6 +11,7 @@ using Command = int (*)(const Arguments&);
 
 constexpr int failed = 1;
 constexpr int bad_input = 2;
+constexpr const char* data_help = "A table of text, an NPY or IDX file, or - for standard input";
 
 class Parser {
  public:
@@ -19,14 +20,17 @@ class Parser {
     app_.require_subcommand(0, 1);
     app_.footer(
         "Examples:\n"
+        "  matchstick inspect data/penguins.csv\n"
+        "  matchstick train data/penguins.csv --target species\n"
         "  matchstick train configs/digits.json\n"
         "  matchstick evaluate runs/digits data/digits/test.csv\n"
         "  matchstick predict runs/digits data/digits/test.csv --output predictions.csv\n"
         "  matchstick gradcheck configs/digits.json\n\n"
         "Exit status: 0 done, 1 failed while running, 2 bad usage, config or data.");
 
-    CLI::App* train = add("train", matchstick::cli::train, "Train a network from a JSON config",
-                          "configs/digits.json --set training.epochs=5 --output runs/quick");
+    CLI::App* train =
+        add("train", matchstick::cli::train, "Train a network from a table or a JSON config",
+            "data/penguins.csv --target species --set training.epochs=50 --output runs/quick");
     add_config(train);
     train->add_option("--output", arguments_.output, "The run folder (default: runs/<name>)");
     train->add_flag("--overwrite", arguments_.overwrite, "Replace a run that is in the folder");
@@ -37,6 +41,8 @@ class Parser {
             "runs/digits data/digits/test.csv --output predictions.csv");
     add_model_and_data(predict);
     predict->add_option("--output", arguments_.output, "The file (default: standard output)");
+    add_repeated(predict, "--keep", arguments_.keep, "COLUMN",
+                 "Copy a column of DATA to the output");
 
     CLI::App* evaluate =
         add("evaluate", matchstick::cli::evaluate, "Score a model on labelled data",
@@ -44,6 +50,12 @@ class Parser {
     add_model_and_data(evaluate);
     evaluate->add_option("TARGETS", arguments_.targets, "The targets, if DATA doesn't hold them");
     evaluate->add_flag("--json", arguments_.json, "Print the scores as JSON");
+
+    CLI::App* inspect =
+        add("inspect", matchstick::cli::inspect, "Describe a table's columns, and suggest a config",
+            "data/penguins.csv");
+    inspect->add_option("FILE", arguments_.data, data_help)->required();
+    add_target(inspect);
 
     add_config(add("gradcheck", matchstick::cli::gradcheck,
                    "Compare a config's gradients with central differences",
@@ -67,20 +79,36 @@ class Parser {
     CLI::App* app = app_.add_subcommand(name, purpose);
     app->footer("Example:\n  matchstick " + name + " " + example);
     app->callback([this, command] { command_ = command; });
-    app->add_option("--device", arguments_.device, "auto, cpu, cuda or cuda:N");
-    app->add_option("--set", arguments_.changes, "Change a config key; may be repeated")
-        ->type_name("KEY=VALUE")
-        ->allow_extra_args(false);
+    add_repeated(app, "--set", arguments_.changes, "KEY=VALUE", "Change a config key");
     return app;
   }
 
+  static void add_repeated(CLI::App* app, const std::string& flag, std::vector<std::string>& values,
+                           const std::string& value_name, const std::string& purpose) {
+    app->add_option(flag, values, purpose + "; may be repeated")
+        ->type_name(value_name)
+        ->allow_extra_args(false);
+  }
+
+  void add_target(CLI::App* app) {
+    add_repeated(app, "--target", arguments_.target, "COLUMN", "The column to predict");
+  }
+
+  void add_device(CLI::App* app) {
+    app->add_option("--device", arguments_.device, "auto, cpu, cuda or cuda:N");
+  }
+
   void add_config(CLI::App* app) {
-    app->add_option("CONFIG", arguments_.config, "A JSON config")->required();
+    app->add_option("CONFIG", arguments_.config, "A JSON config, or a table with --target")
+        ->required();
+    add_target(app);
+    add_device(app);
   }
 
   void add_model_and_data(CLI::App* app) {
     app->add_option("MODEL", arguments_.model, "A run folder or its model.safetensors")->required();
-    app->add_option("DATA", arguments_.data, "A CSV, NPY or IDX file")->required();
+    app->add_option("DATA", arguments_.data, data_help)->required();
+    add_device(app);
   }
 
   CLI::App app_{"Matchstick trains small dense neural networks on a GPU or a CPU.", "matchstick"};

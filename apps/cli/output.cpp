@@ -1,5 +1,6 @@
 #include "apps/cli/output.hpp"
 
+#include <algorithm>
 #include <cstdio>
 
 #include "core/src/files.hpp"
@@ -7,10 +8,24 @@
 namespace matchstick::cli {
 namespace {
 
-std::string entry(std::string_view name, std::optional<double> score, bool is_share) {
+/// Such as ", rmse 0.52 (1.3)", with the baseline in brackets.
+std::string entry(std::string_view name, std::optional<double> score,
+                  std::optional<double> baseline) {
+  const auto text = [&](double value) {
+    return name == "rmse" || name == "mae" ? fmt::format("{:.5g}", value)
+                                           : fmt::format("{:.4f}", value);
+  };
   if (!score) return "";
-  return is_share ? fmt::format(", {} {:.4f}", name, *score)
-                  : fmt::format(", {} {:.5g}", name, *score);
+  return fmt::format(", {} {}{}", name, text(*score), baseline ? " (" + text(*baseline) + ")" : "");
+}
+
+template <class Errors>
+std::string error_entries(const Errors& scores, const Errors* baseline) {
+  const auto of = [&](std::string_view name, auto member) {
+    return entry(name, scores.*member,
+                 baseline ? std::optional<double>(baseline->*member) : std::nullopt);
+  };
+  return of("rmse", &Errors::rmse) + of("mae", &Errors::mae) + of("r2", &Errors::r2) + "\n";
 }
 
 }  // namespace
@@ -23,17 +38,57 @@ void print(std::string_view text) {
 
 void tell(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
-std::string describe(std::string_view title, const Scores& scores) {
-  std::string text = fmt::format("{}: {} rows", title, scores.rows) +
-                     entry("loss", scores.loss, false) + entry("accuracy", scores.accuracy, true) +
-                     entry("f1", scores.f1, true) + entry("auc", scores.auc, true) +
-                     entry("rmse", scores.rmse, false) + entry("mae", scores.mae, false) +
-                     entry("r2", scores.r2, true) + "\n";
-  for (const TargetScores& target : scores.per_target) {
-    text += "  " + target.name + entry("rmse", target.rmse, false) +
-            entry("mae", target.mae, false) + entry("r2", target.r2, true) + "\n";
+void tell_lines(const std::vector<std::string>& lines) {
+  for (const std::string& line : lines) tell(line + "\n");
+}
+
+std::string aligned(const std::vector<std::vector<std::string>>& rows, std::size_t first_number,
+                    std::size_t end_number) {
+  std::vector<std::size_t> widths(rows[0].size());
+  for (const auto& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      text += i >= first_number && i < end_number ? fmt::format("{:>{}}  ", row[i], widths[i])
+                                                  : fmt::format("{:<{}}  ", row[i], widths[i]);
+    }
+    text.replace(text.find_last_not_of(' ') + 1, std::string::npos, "\n");
   }
   return text;
+}
+
+std::string describe(std::string_view title, const Scores& scores) {
+  const Scores baseline = scores.baseline ? *scores.baseline : Scores();
+  std::string text = fmt::format("{}: {} rows, loss {:.5g}", title, scores.rows, scores.loss) +
+                     entry("accuracy", scores.accuracy, baseline.accuracy) +
+                     entry("f1", scores.f1, baseline.f1) + entry("auc", scores.auc, baseline.auc) +
+                     error_entries(scores, &baseline);
+  for (std::size_t i = 0; i < scores.per_target.size(); ++i) {
+    text +=
+        "  " + scores.per_target[i].name +
+        error_entries(scores.per_target[i], scores.baseline ? &baseline.per_target[i] : nullptr);
+  }
+  return text;
+}
+
+std::string describe_footer(const Scores& scores) {
+  constexpr std::size_t most_classes = 30;
+  constexpr std::size_t longest_title = 12;
+  const std::vector<std::string>& labels = scores.labels;
+  std::string legend = scores.baseline ? "(in brackets: what a constant guess scores)\n" : "";
+  if (labels.empty() || labels.size() > most_classes) return legend;
+  const bool numbered =
+      std::ranges::any_of(labels, [&](const auto& label) { return label.size() > longest_title; });
+  std::vector<std::vector<std::string>> rows{{"actual \\ predicted"}};
+  for (std::size_t i = 0; i < labels.size(); ++i) {
+    const std::string number = fmt::format("#{}", i + 1);
+    rows[0].push_back(numbered ? number : labels[i]);
+    rows.push_back({numbered ? number + " " + labels[i] : labels[i]});
+    for (const Index count : scores.confusion[i]) rows.back().push_back(fmt::to_string(count));
+  }
+  return legend + aligned(rows, 1, SIZE_MAX);
 }
 
 }  // namespace matchstick::cli

@@ -1,72 +1,98 @@
 #include "apps/cli/commands.hpp"
 #include "apps/cli/output.hpp"
-#include "core/src/data/csv.hpp"
+#include "core/src/data/oddities.hpp"
 #include "core/src/data/sources.hpp"
-#include "core/src/files.hpp"
 #include "core/src/model/predictor.hpp"
 
 namespace matchstick::cli {
 namespace {
 
+using detail::csv_field;
 using detail::Predictions;
+using detail::Table;
 
-std::vector<std::string> header_of(const detail::Predictor& predictor) {
-  const detail::Preprocessor& preprocessor = predictor.model().preprocessor;
-  std::vector<std::string> fields;
-  fields.reserve(preprocessor.targets.size());
-  for (const detail::Column& target : preprocessor.targets) {
-    fields.push_back(detail::csv_field(target.name));
+std::string header_of(const Table& kept, const detail::Preprocessor& preprocessor) {
+  std::vector<std::string> names = kept.names();
+  for (const detail::Column& target : preprocessor.targets) names.push_back(target.name);
+  if (preprocessor.task != Task::regression) {
+    for (const std::string& name : preprocessor.output_names()) names.push_back("p_" + name);
   }
-  if (preprocessor.task == Task::regression) return fields;
-  for (const std::string& name : predictor.output_names()) {
-    fields.push_back(detail::csv_field("p_" + name));
-  }
-  return fields;
+  std::ranges::transform(names, names.begin(), csv_field);
+  return fmt::format("{}\n", fmt::join(names, ","));
 }
 
-std::vector<std::string> fields_of(const Predictions& predictions, Index row,
-                                   const std::vector<std::string>& labels) {
+/// Each field has a comma after it.
+void add_kept(std::string& text, const Table& kept, Index row) {
+  for (Index column = 0; column < kept.columns(); ++column) {
+    const double value = kept(row, column);
+    text += (std::isnan(value) ? "" : csv_field(kept.fields[column].spelling(value))) + ",";
+  }
+}
+
+void add_prediction(std::string& text, const Predictions& predictions, Index row) {
   const Task task = predictions.preprocessor().task;
-  std::vector<std::string> fields;
   if (task == Task::classification) {
-    fields.push_back(detail::csv_field(labels[predictions.chosen_class(row)]));
+    text += csv_field(predictions.preprocessor().labels[predictions.chosen_class(row)]) + ",";
   }
   for (Index column = 0; task == Task::multilabel && column < predictions.columns(); ++column) {
-    fields.emplace_back(predictions.is_on(row, column) ? "1" : "0");
+    text += predictions.is_on(row, column) ? "1," : "0,";
   }
   for (Index column = 0; column < predictions.columns(); ++column) {
     // A target far from 0 has more good digits than a float: its offset is exact.
     const double value = predictions(row, column);
-    fields.push_back(task == Task::regression ? fmt::format("{:.15g}", value)
-                                              : fmt::to_string(static_cast<float>(value)));
+    text += task == Task::regression ? fmt::format("{:.15g},", value)
+                                     : fmt::format("{},", static_cast<float>(value));
   }
-  return fields;
+  text.back() = '\n';
+}
+
+void check_output_is_no_input(const Arguments& arguments) {
+  const std::filesystem::path model = arguments.model;
+  const std::filesystem::path data = arguments.data == "-" ? "/dev/stdin" : arguments.data;
+  for (const auto& input : {data, model, model / detail::model_file_name}) {
+    if (std::error_code absent; std::filesystem::equivalent(arguments.output, input, absent)) {
+      detail::reject("--output: {} is one of the inputs, and would be lost", arguments.output);
+    }
+  }
 }
 
 }  // namespace
 
 int predict(const Arguments& arguments) {
-  const std::filesystem::path model = arguments.model;
-  for (const auto& input :
-       {std::filesystem::path(arguments.data), model, model / detail::model_file_name}) {
-    if (std::error_code absent; std::filesystem::equivalent(arguments.output, input, absent)) {
-      detail::reject("--output: {} is one of the inputs, and would be lost", arguments.output);
-    }
-  }
+  check_output_is_no_input(arguments);
   detail::Predictor predictor(detail::load_model(arguments.model), arguments.chosen_device());
-  const Predictions predictions =
-      predictor.predict(read_inputs(arguments.source(), predictor.model().preprocessor));
+  const detail::Preprocessor& preprocessor = predictor.model().preprocessor;
+  detail::TableReader reader = open_for(*arguments.data_settings().train, preprocessor);
+  std::vector<detail::Request> requests = input_requests(reader, preprocessor);
+  const Index inputs = std::ssize(requests);
+  const std::vector<detail::ColumnReference> keep(arguments.keep.begin(), arguments.keep.end());
+  for (const Index position : positions_of(reader, keep, "--keep")) {
+    requests.push_back({position, detail::Reading::verbatim});
+  }
 
-  std::string text = fmt::format("{}\n", fmt::join(header_of(predictor), ","));
-  for (Index row = 0; row < predictions.rows(); ++row) {
-    text +=
-        fmt::format("{}\n", fmt::join(fields_of(predictions, row, predictor.output_names()), ","));
-  }
-  if (arguments.output.empty()) {
-    print(text);
-  } else {
-    detail::write_file(arguments.output, text);
-  }
+  std::optional<detail::OutputFile> file;
+  if (!arguments.output.empty()) file.emplace(arguments.output);
+  const Index widest = std::max(preprocessor.width(), std::ssize(predictor.output_names()));
+  const Index block = std::clamp<Index>((Index{1} << 22) / widest, 1, 1 << 14);
+  detail::Oddities oddities(preprocessor);
+  Table table = reader.read(requests, block);
+  std::string text = header_of(table.slice_columns(inputs, table.columns()), preprocessor);
+  do {
+    const Table features = table.slice_columns(0, inputs);
+    const Table kept = table.slice_columns(inputs, table.columns());
+    const std::vector<Index> rows = detail::all_rows(table.rows);
+    const Predictions predictions = predictor.predict(features);
+    oddities.add(features, rows);
+    for (const Index row : rows) {
+      add_kept(text, kept, row);
+      add_prediction(text, predictions, row);
+    }
+    file ? file->write(text) : print(text);
+    text.clear();
+    table = reader.read(requests, block);
+  } while (table.rows > 0);
+  if (file) file->finish();
+  tell_lines(oddities.notes());
   return 0;
 }
 

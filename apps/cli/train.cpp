@@ -12,7 +12,8 @@ namespace fs = std::filesystem;
 fs::path run_folder(const Arguments& arguments, const Config& config) {
   if (!arguments.output.empty()) return arguments.output;
   if (fs::path output = detail::read_settings(config).output; !output.empty()) return output;
-  const fs::path file = fs::absolute(arguments.config).lexically_normal();
+  fs::path file = fs::absolute(arguments.config).lexically_normal();
+  if (file.extension() == ".gz") file.replace_extension();
   return "runs" / (file.filename() == "config.json" ? file.parent_path().filename() : file.stem());
 }
 
@@ -26,7 +27,7 @@ int train(const Arguments& arguments) {
   config.set("output", fs::absolute(folder).string());
 
   Trainer trainer(config);
-  for (const std::string& note : trainer.notes()) tell(note + "\n");
+  tell_lines(trainer.notes());
   const Summary summary = [&] {
     Progress progress(detail::read_settings(trainer.config()).training.integer("epochs"));
     if (!arguments.json) {
@@ -46,6 +47,10 @@ int train(const Arguments& arguments) {
   print(describe("train", summary.train));
   if (summary.validation) print(describe("validation", *summary.validation));
   if (summary.test) print(describe("test", *summary.test));
+  const Scores& last = summary.test         ? *summary.test
+                       : summary.validation ? *summary.validation
+                                            : summary.train;
+  print(describe_footer(last));
   print(fmt::format("saved in {}\n", folder.string()));
   return 0;
 }

@@ -1,20 +1,81 @@
 #pragma once
 
+#include <cstdio>
+#include <cstdlib>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <string_view>
 
 #include "kernels/src/runtime/fail.hpp"
+
+struct gzFile_s;
 
 namespace matchstick::detail {
 
 /// What `errno` says.
 std::string last_error();
 
-/// A file's bytes, unpacked if it is gzipped.
-std::string read_file(const std::filesystem::path& file);
+/// Memory that grows by `realloc`, which moves a large block's pages and doesn't copy them. So
+/// unlike a vector it never holds its contents twice.
+class Bytes {
+ public:
+  Bytes() = default;
+  explicit Bytes(std::string_view text) { text.copy(extend(text.size()), text.size()); }
 
-/// Writes under a temporary name and renames, so that the file appears whole or not at all.
+  /// Adds `count` bytes of no set value, and gives the first.
+  char* extend(std::size_t count);
+  void shrink_by(std::size_t count) { size_ -= count; }
+  char* data() { return memory_.get(); }
+  std::string_view view() const { return {memory_.get(), size_}; }
+
+ private:
+  std::unique_ptr<char, void (*)(void*)> memory_{nullptr, std::free};
+  std::size_t size_ = 0;
+  std::size_t capacity_ = 0;
+};
+
+/// A file that is read from start to end, and unpacked if it is gzipped. "-" is standard input.
+class InputFile {
+ public:
+  explicit InputFile(const std::filesystem::path& file);
+
+  /// For messages.
+  const std::string& name() const { return name_; }
+  /// The file's first few bytes, which `read` still gives.
+  std::string_view start() const { return start_; }
+  /// Gives fewer bytes than `count` only at the end.
+  std::size_t read(char* out, std::size_t count);
+  Bytes read_all();
+
+ private:
+  std::string name_;
+  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  std::string start_;
+  std::size_t start_given_ = 0;
+};
+
+/// Writes under a temporary name, so that the file appears whole, at `finish`, or not at all.
+class OutputFile {
+ public:
+  explicit OutputFile(const std::filesystem::path& file);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  void write(std::string_view bytes);
+  void finish();
+
+ private:
+  void check(bool succeeded) const;
+
+  std::string name_;
+  std::string target_;
+  std::string partial_;  ///< empty if there is nothing to rename
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};
+};
+
+std::string read_file(const std::filesystem::path& file);
 void write_file(const std::filesystem::path& file, std::string_view bytes);
 
 /// Runs `work`, and puts `place` in front of any `InputError` from it.

@@ -14,7 +14,9 @@ using detail::reject;
 Json& child_of(Json& parent, std::string_view key, std::string_view part) {
   if (part.empty()) reject(R"("{}" is not a key such as training.epochs)", key);
   std::size_t index = 0;
-  if (std::from_chars(part.begin(), part.end(), index).ptr == part.end()) {
+  const bool is_label =
+      key.starts_with("data.class_weights.") || key.starts_with("data.label_map.");
+  if (!is_label && std::from_chars(part.begin(), part.end(), index).ptr == part.end()) {
     if (!parent.is_array() || index >= parent.size()) {
       reject("{}: the config has no item {} there", key, part);
     }
@@ -62,19 +64,23 @@ Config Config::parse(std::string_view json, const std::filesystem::path& folder)
   return config;
 }
 
+Config detail::changed_config(std::string_view json, const std::filesystem::path& folder,
+                              const std::vector<std::string>& changes) {
+  Json document = parse_json(json);
+  for (const std::string_view assignment : changes) {
+    const std::size_t equals = assignment.find('=');
+    if (equals == std::string_view::npos) {
+      reject(R"(the change "{}" is not of the form KEY=VALUE)", assignment);
+    }
+    change(document, assignment.substr(0, equals), assignment.substr(equals + 1));
+  }
+  return Config::parse(text_of(document), folder);
+}
+
 Config Config::load(const std::filesystem::path& file, const std::vector<std::string>& changes) {
   const std::string text = detail::read_file(file);
-  return detail::naming(file.string(), [&] {
-    Json document = detail::parse_json(text);
-    for (const std::string_view assignment : changes) {
-      const std::size_t equals = assignment.find('=');
-      if (equals == std::string_view::npos) {
-        reject(R"(the change "{}" is not of the form KEY=VALUE)", assignment);
-      }
-      change(document, assignment.substr(0, equals), assignment.substr(equals + 1));
-    }
-    return parse(text_of(document), file.parent_path());
-  });
+  return detail::naming(file.string(),
+                        [&] { return detail::changed_config(text, file.parent_path(), changes); });
 }
 
 Config& Config::set(std::string_view key, std::string_view value) {

@@ -25,5 +25,10 @@ inline constexpr double warmup_share = 0.05;
 inline constexpr Index epochs = 40;
 inline constexpr Index least_steps = 1000;
 
+/// A column gets bins if it has this many rows for each of its values.
+inline constexpr Index rows_per_binned_value = 10;
+inline constexpr Index most_bins = 128;  ///< for one column
+inline constexpr Index most_width_with_bins = 512;
+
 }  // namespace recipe
 }  // namespace matchstick::detail

@@ -46,7 +46,8 @@ std::vector<Index> fortran_offsets(const std::vector<Index>& shape) {
 }
 
 template <class Stored, class Kept>
-Table read_as(std::string_view bytes, const Layout& layout) {
+Table read_as(Bytes& file, std::size_t start, const Layout& layout) {
+  const std::string_view bytes = file.view().substr(start);
   if (layout.shape.empty()) reject("holds a single value, not rows");
   double needed = sizeof(Stored);
   for (const Index extent : layout.shape) needed *= static_cast<double>(extent);
@@ -59,26 +60,33 @@ Table read_as(std::string_view bytes, const Layout& layout) {
   const Index count = std::ssize(bytes) / size;
   const Index rows = layout.shape[0];
   const Index columns = count / rows;
+  if (columns > most_values_in_a_row) {
+    reject("has {} values in a row, but the limit is {}", columns, most_values_in_a_row);
+  }
 
-  std::vector<Kept> values(count);
-  if (std::is_same_v<Stored, Kept> && !layout.fortran_order && (size == 1 || !layout.big_endian)) {
-    std::ranges::copy(bytes, reinterpret_cast<char*>(values.data()));
-  } else {
-    const auto offsets = layout.fortran_order ? fortran_offsets(layout.shape) : all_rows(columns);
-    const Index row_stride = layout.fortran_order ? 1 : columns;
-    auto next = values.begin();
-    for (Index row = 0; row < rows; ++row) {
-      for (const Index offset : offsets) {
-        const Index position = (row * row_stride + offset) * size;
-        *next++ = static_cast<Kept>(load<Stored>(bytes, position, layout.big_endian));
-      }
+  if (std::is_same_v<Stored, Kept> && !layout.fortran_order && start % size == 0 &&
+      (size == 1 || !layout.big_endian)) {
+    auto* const values = reinterpret_cast<Kept*>(file.data() + start);
+    return {
+        "",     false,  rows, numbered_fields(columns), std::make_shared<Bytes>(std::move(file)),
+        values, columns};
+  }
+  Table table = blank_table<Kept>(rows, columns);
+  const auto offsets = layout.fortran_order ? fortran_offsets(layout.shape) : all_rows(columns);
+  const Index row_stride = layout.fortran_order ? 1 : columns;
+  Kept* next = std::get<Kept*>(table.values);
+  for (Index row = 0; row < rows; ++row) {
+    for (const Index offset : offsets) {
+      const Index position = (row * row_stride + offset) * size;
+      *next++ = static_cast<Kept>(load<Stored>(bytes, position, layout.big_endian));
     }
   }
-  return {"", index_names(columns), false, rows, std::move(values)};
+  return table;
 }
 
-Table read_array(std::string_view bytes, const Layout& layout) {
-  static const std::map<std::string_view, Table (*)(std::string_view, const Layout&)> readers{
+/// The data is from `start` on. The table may take over the file's memory.
+Table read_array(Bytes& file, std::size_t start, const Layout& layout) {
+  static const std::map<std::string_view, Table (*)(Bytes&, std::size_t, const Layout&)> readers{
       {"b1", read_as<std::uint8_t, float>},  {"u1", read_as<std::uint8_t, std::uint8_t>},
       {"i1", read_as<std::int8_t, float>},   {"u2", read_as<std::uint16_t, float>},
       {"i2", read_as<std::int16_t, float>},  {"u4", read_as<std::uint32_t, double>},
@@ -90,7 +98,7 @@ Table read_array(std::string_view bytes, const Layout& layout) {
     reject(R"(holds the type "{}"; save it as bool, integers, float32 or float64)",
            layout.type.starts_with('O') ? "object" : layout.type);
   }
-  return reader->second(bytes, layout);
+  return reader->second(file, start, layout);
 }
 
 template <class Parse>
@@ -143,7 +151,8 @@ const std::map<char, std::string_view>& idx_types() {
 
 bool is_npy(std::string_view bytes) { return bytes.starts_with("\x93NUMPY"); }
 
-Table parse_npy(std::string_view bytes, std::string source) {
+Table parse_npy(Bytes file, std::string source) {
+  const std::string_view bytes = file.view();
   return named_table(std::move(source), [&] {
     const int version = load<std::uint8_t>(bytes, 6, false);
     if (version < 1 || version > 3) reject("is NPY version {}, which is unknown", version);
@@ -151,7 +160,7 @@ Table parse_npy(std::string_view bytes, std::string source) {
     const std::size_t length =
         version == 1 ? load<std::uint16_t>(bytes, 8, false) : load<std::uint32_t>(bytes, 8, false);
     if (start + length > bytes.size()) reject("the header is cut short");
-    return read_array(bytes.substr(start + length), npy_layout(bytes.substr(start, length)));
+    return read_array(file, start + length, npy_layout(bytes.substr(start, length)));
   });
 }
 
@@ -159,14 +168,15 @@ bool is_idx(std::string_view bytes) {
   return bytes.size() >= 4 && bytes[0] == 0 && bytes[1] == 0 && idx_types().contains(bytes[2]);
 }
 
-Table parse_idx(std::string_view bytes, std::string source) {
+Table parse_idx(Bytes file, std::string source) {
+  const std::string_view bytes = file.view();
   return named_table(std::move(source), [&] {
     Layout layout{.type = idx_types().at(bytes[2]), .big_endian = true};
     const Index rank = load<std::uint8_t>(bytes, 3, true);
     for (Index i = 0; i < rank; ++i) {
       layout.shape.push_back(load<std::uint32_t>(bytes, 4 + 4 * i, true));
     }
-    return read_array(bytes.substr(4 + 4 * rank), layout);
+    return read_array(file, 4 + 4 * rank, layout);
   });
 }
 

@@ -8,10 +8,10 @@ namespace matchstick::detail {
 
 bool is_npy(std::string_view bytes);
 /// NumPy's format: bool, integers, float32 or float64, in either byte order and either layout.
-Table parse_npy(std::string_view bytes, std::string source);
+Table parse_npy(Bytes file, std::string source);
 
 bool is_idx(std::string_view bytes);
 /// The format of MNIST.
-Table parse_idx(std::string_view bytes, std::string source);
+Table parse_idx(Bytes file, std::string source);
 
 }  // namespace matchstick::detail

@@ -1,177 +1,208 @@
 #include "core/src/data/csv.hpp"
 
-#include <csv.h>
-#include <utf8proc.h>
-
 #include <algorithm>
-#include <charconv>
-#include <set>
+#include <cmath>
 
-#include "kernels/src/runtime/fail.hpp"
+#include "core/src/data/census.hpp"
 
 namespace matchstick::detail {
 namespace {
 
-bool is_utf8(std::string_view text) {
-  return utf8proc_decompose(reinterpret_cast<const std::uint8_t*>(text.data()), std::ssize(text),
-                            nullptr, 0, {}) >= 0;
-}
+constexpr std::size_t most_spellings = 10'000;
 
-/// Cuts text into records with libcsv. It is fed a line at a time, so that a record knows its line,
-/// and so that no exception has to pass through the C library.
-class Records {
- public:
-  Records(std::string_view text, const std::string& source) : rest_(text), source_(source) {
-    csv_init(&parser_, CSV_STRICT | CSV_STRICT_FINI);
+bool says_total(const Record& record) {
+  for (Index i = 0; i < record.size(); ++i) {
+    constexpr std::size_t longest = 12;
+    std::string word = record[i].size() <= longest ? name_key(record[i]) : "";
+    if (word.ends_with(':')) word.pop_back();
+    if (word == "total" || word == "totals" || word == "grand total" || word == "sum") return true;
   }
-  Records(const Records&) = delete;
-  Records& operator=(const Records&) = delete;
-  ~Records() { csv_free(&parser_); }
-
-  /// Moves to the next record that isn't blank. Returns false at the end.
-  bool next() {
-    size_ = 0;
-    complete_ = false;
-    while (!complete_ && !rest_.empty()) {
-      auto length = static_cast<std::size_t>(
-          std::ranges::find_if(rest_, [](char c) { return c == '\n' || c == '\r'; }) -
-          rest_.begin());
-      length = std::min(length + (rest_.substr(length).starts_with("\r\n") ? 2 : 1), rest_.size());
-      ++line_;
-      const bool last = length == rest_.size();
-      if (csv_parse(&parser_, rest_.data(), length, add_cell, end_record, this) != length ||
-          (last && csv_fini(&parser_, add_cell, end_record, this) != 0)) {
-        reject(
-            "{} line {}: a quote is out of place or never closed; fields must be separated by "
-            "commas",
-            source_, line_);
-      }
-      rest_.remove_prefix(length);
-    }
-    return complete_;
-  }
-
-  std::span<const std::string> cells() const { return std::span(cells_).first(size_); }
-  Index line() const { return line_; }
-
- private:
-  static void add_cell(void* bytes, std::size_t size, void* self) {
-    Records& records = *static_cast<Records*>(self);
-    if (records.size_ == records.cells_.size()) records.cells_.emplace_back();
-    records.cells_[records.size_++].assign(static_cast<const char*>(bytes), size);
-  }
-  static void end_record(int /*terminator*/, void* self) {
-    static_cast<Records*>(self)->complete_ = true;
-  }
-
-  csv_parser parser_{};
-  std::string_view rest_;
-  const std::string& source_;
-  std::vector<std::string> cells_;
-  std::size_t size_ = 0;
-  Index line_ = 0;
-  bool complete_ = false;
-};
-
-bool is_header(const Records& first, const std::string& source, const CsvOptions& options) {
-  const auto cells = first.cells();
-  if (cells.size() == 1 && cells[0].find_first_of(";\t|") != std::string::npos) {
-    reject("{} line {}: has no commas; fields must be separated by commas", source, first.line());
-  }
-  if (options.header) return *options.header;
-  const auto is_number = [](const std::string& cell) { return number_in(cell).has_value(); };
-  const auto name = std::ranges::find_if_not(cells, is_number);
-  const std::vector<std::string>& expected = options.expected_names;
-  if (name == cells.end()) {
-    const auto is_there = [&](const std::string& one) {
-      return std::ranges::count(cells, one) > 0;
-    };
-    if (!expected.empty() && std::ranges::all_of(expected, is_there)) return true;
-    if (cells.size() > 2 && std::ranges::equal(cells, index_names(std::ssize(cells)))) {
-      reject(
-          "{} line {}: counts 0, 1, 2 and so on, so it may be a header or a row; set data.header "
-          "to true or false",
-          source, first.line());
-    }
-    return false;
-  }
-  if (expected.empty() && std::ranges::any_of(cells, is_number)) {
-    reject(R"({} line {}: "{}" stands among numbers, so this may be a header or a faulty row; set )"
-           "data.header to true or false",
-           source, first.line(), *name);
-  }
-  return true;
-}
-
-std::vector<std::string> read_names(const Records& header, const std::string& source) {
-  std::set<std::string_view> seen;
-  for (const std::string& name : header.cells()) {
-    if (!is_utf8(name)) reject("{} line {}: is not UTF-8 text", source, header.line());
-    if (name.empty()) {
-      reject("{} line {}: column {} has no name; name it or remove it", source, header.line(),
-             seen.size());
-    }
-    if (!seen.insert(name).second) {
-      reject(R"({} line {}: two columns are named "{}")", source, header.line(), name);
-    }
-  }
-  return {header.cells().begin(), header.cells().end()};
+  return false;
 }
 
 }  // namespace
 
-std::optional<double> number_in(std::string_view cell) {
-  if (cell.starts_with('+') && !cell.starts_with("+-")) cell.remove_prefix(1);
-  double value = 0;
-  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
-  if (error != std::errc() || end != cell.data() + cell.size()) return std::nullopt;
-  return value;
+CsvReader::CsvReader(InputFile file, const Dialect& dialect,
+                     std::span<const std::string> expected_names)
+    : lines_(std::move(file), dialect.encoding),
+      head_(read_head(lines_, dialect, expected_names)),
+      records_(lines_, head_.dialect) {
+  lines_.forget();
+  if (*head_.dialect.header) records_.next();
 }
 
-Table parse_csv(std::string_view text, std::string source, const CsvOptions& options) {
-  if (constexpr std::string_view mark = "\xEF\xBB\xBF"; text.starts_with(mark)) {
-    text.remove_prefix(mark.size());
+CsvReader::Column CsvReader::start_column(const Request& request, Field& field) const {
+  if (request.reading != Reading::guess && request.reading != Reading::label) {
+    field.kind = request.reading == Reading::number ? Kind::number
+                 : request.reading == Reading::date ? Kind::date
+                                                    : Kind::text;
+    return {request.reading};
   }
-  Table table{std::move(source)};
-  if (text.find('\0') != std::string_view::npos) {
-    reject("{}: is not UTF-8 text, NPY or IDX", table.source);
+  std::unordered_map<std::string_view, Index> counts;
+  for (const Record& record : head_.sample) {
+    if (request.position < record.size()) ++counts[record[request.position]];
   }
-  Records records(text, table.source);
-  if (!records.next()) reject("{}: is empty", table.source);
-  table.has_header = is_header(records, table.source, options);
-  table.names = table.has_header ? read_names(records, table.source)
-                                 : index_names(std::ssize(records.cells()));
+  Census census(head_.format);
+  for (const auto& [cell, count] : counts) census.add(cell, count);
+  field.kind = census.kind().value_or(Kind::text);
+  if (field.kind == Kind::date && request.reading == Reading::label) field.kind = Kind::text;
+  return {request.reading, field.kind == Kind::text};
+}
 
-  std::vector<double> values;
-  for (bool more = !table.has_header || records.next(); more; more = records.next()) {
-    const auto cells = records.cells();
-    if (std::ssize(cells) != table.columns()) {
-      reject("{} line {}: expected {} fields, found {}", table.source, records.line(),
-             table.columns(), cells.size());
-    }
-    table.lines.push_back(records.line());
-    for (Index column = 0; column < table.columns(); ++column) {
-      const std::optional<double> value = number_in(cells[column]);
-      if (!value) {
-        reject(R"({}: "{:.60}" is not a number)", table.place(table.rows, column), cells[column]);
-      }
-      values.push_back(*value);
-    }
-    ++table.rows;
+Table CsvReader::read(std::span<const Request> requests, Index most_rows) {
+  Table table = blank_table<double>(0, std::ssize(requests));
+  table.source = lines_.source();
+  table.has_header = *head_.dialect.header;
+  std::vector<Column> columns;
+  for (Field& field : table.fields) {
+    field.position = requests[field.slot].position;
+    field.name = field.position < std::ssize(head_.names) ? head_.names[field.position]
+                                                          : fmt::to_string(field.position);
+    columns.push_back(start_column(requests[field.slot], field));
   }
-  table.values = std::move(values);
-  table.check_finite();
+
+  for (Index line = -1; table.rows < most_rows; ++table.rows, ++rows_read_) {
+    const Record* record = records_.next();
+    if (record == nullptr) break;
+    if (record->line != line + 1) table.lines[table.rows] = record->line;
+    line = record->line;
+    if (records_.at_last()) check_for_totals(*record, table, columns);
+    check_size(*record);
+    auto* out = reinterpret_cast<double*>(table.storage->extend(columns.size() * sizeof(double)));
+    for (Field& field : table.fields) {
+      Column& column = columns[field.slot];
+      const std::string_view cell =
+          field.position < record->size() ? (*record)[field.position] : "";
+      if (field.kind == Kind::text) {
+        *out++ = text_value(cell, column, field);
+        continue;
+      }
+      const std::optional<double> value = value_of(cell, field.kind);
+      if (!value) {
+        if (rows_read_ == 0) check_for_units(*record);
+        reject_cell(table, table.rows, field.slot, cell, field.kind);
+      }
+      *out++ = *value;
+      if (std::isnan(*value)) continue;
+      column.sum += *value;
+      if (column.reading == Reading::label && field.spellings.size() < most_spellings &&
+          number_in(cell)) {
+        field.spellings.try_emplace(*value, cell);
+      }
+    }
+  }
+  table.values = reinterpret_cast<double*>(table.storage->data());
+  for (Index i = 0; i < table.columns(); ++i) {
+    if (columns[i].unsettled) settle(table, i, columns[i]);
+  }
+  table.mark_gaps(head_.format.gap_numbers());
   return table;
 }
 
-std::string csv_field(std::string_view text) {
-  const bool formula = text.size() > 1 && std::string_view("=+-@\t\r").find(text[0]) != text.npos &&
-                       !number_in(text);
-  std::string field = (formula ? "'" : "") + std::string(text);
-  if (field.find_first_of(",\"\r\n") == std::string::npos) return field;
-  std::string quoted(csv_write(nullptr, 0, field.data(), field.size()), '\0');
-  csv_write(quoted.data(), quoted.size(), field.data(), field.size());
-  return quoted;
+/// NaN for a gap, and absent for a cell that is not of the kind.
+std::optional<double> CsvReader::value_of(std::string_view cell, Kind kind) const {
+  const std::optional<double> value =
+      kind == Kind::date ? date_in(cell) : head_.format.number(cell);
+  return value || !head_.format.is_gap(cell) ? value : NAN;
+}
+
+double CsvReader::text_value(std::string_view cell, Column& column, Field& field) const {
+  const bool verbatim = column.reading == Reading::verbatim;
+  if (!verbatim && head_.format.is_gap(cell)) return NAN;
+  const auto [entry, is_new] = column.codes.try_emplace(std::string(cell), field.texts.size());
+  if (is_new) {
+    // A number is kept in a form that doesn't depend on this file's dialect.
+    const std::optional<double> value = verbatim ? std::nullopt : head_.format.number(cell);
+    field.texts.push_back(value && value != number_in(cell) ? number_text(*value) : entry->first);
+    column.counts.push_back(0);
+  }
+  ++column.counts[entry->second];
+  return static_cast<double>(entry->second);
+}
+
+/// Makes numbers or dates of a column whose first rows were empty or misleading.
+void CsvReader::settle(Table& table, Index index, const Column& column) const {
+  Census census(head_.format);
+  std::vector<std::string_view> cells(column.codes.size());
+  for (const auto& [cell, code] : column.codes) {
+    census.add(cell, column.counts[code]);
+    cells[code] = cell;
+  }
+  const Kind kind = census.kind().value_or(Kind::number);
+  if (kind == Kind::text || (kind == Kind::date && column.reading == Reading::label)) return;
+  for (Index row = 0; row < table.rows; ++row) {
+    double& stored = std::get<double*>(table.values)[row * table.row_stride + index];
+    if (std::isnan(stored)) continue;
+    const std::string_view cell = cells[static_cast<std::size_t>(stored)];
+    const std::optional<double> value = value_of(cell, kind);
+    if (!value) reject_cell(table, row, index, cell, kind);
+    stored = *value;
+  }
+  table.fields[index].kind = kind;
+  table.fields[index].texts.clear();
+}
+
+void CsvReader::check_size(const Record& record) const {
+  const Index width = std::ssize(head_.names);
+  if (record.size() >= width && record.filled() <= width) return;
+  reject("{} line {}: expected {} fields, found {}{}", lines_.source(), record.line, width,
+         record.size() < width ? record.size() : record.filled(),
+         rows_read_ == 0 ? "; see data.delimiter, and data.skip_rows for lines above the table"
+         : records_.at_last()
+             ? "; if it is a footer, " + advice_to_skip(head_.dialect, Dialect::last_row)
+             : "");
+}
+
+/// The last row is one of totals if it alone says so, or if most of its numbers are sums.
+void CsvReader::check_for_totals(const Record& record, const Table& table,
+                                 std::span<const Column> columns) const {
+  constexpr Index least_rows_for_sums = 10;  // fewer could add up by chance
+  Index numbers = 0;
+  Index sums = 0;
+  for (const Field& field : table.fields) {
+    if (field.kind != Kind::number || field.position >= record.size()) continue;
+    const double value = head_.format.number(record[field.position]).value_or(0);
+    if (value == 0 || std::abs(value) == 1) continue;
+    ++numbers;
+    sums += std::abs(value - columns[field.slot].sum) <= 1e-6 * std::abs(value) ? 1 : 0;
+  }
+  const bool adds_up = table.rows >= least_rows_for_sums && sums >= 2 && 2 * sums > numbers;
+  const auto also_says_it = [&](const Record& other) {
+    return other.line != record.line && says_total(other);
+  };
+  if (adds_up ||
+      (rows_read_ > 1 && says_total(record) && std::ranges::none_of(head_.sample, also_says_it))) {
+    reject(
+        "{} line {}: looks like a row of totals; {} to leave it out, or move it up if it is data",
+        lines_.source(), record.line, advice_to_skip(head_.dialect, Dialect::last_row));
+  }
+}
+
+void CsvReader::check_for_units(const Record& record) const {
+  for (Index i = 0; i < record.size(); ++i) {
+    if (head_.format.number(record[i])) return;
+  }
+  if (head_.sample.size() < 2 || record.size() < 2) return;
+  reject(
+      "{} line {}: has no numbers, so it looks like a row of units or a second header; {} to "
+      "leave it out",
+      lines_.source(), record.line, advice_to_skip(head_.dialect, record.line));
+}
+
+void CsvReader::reject_cell(const Table& table, Index row, Index column, std::string_view cell,
+                            Kind kind) const {
+  const std::string start = table.place(row, column) + ": " + in_quotes(cell);
+  const bool in_another_style =
+      CellFormat('.', true).number(cell) || CellFormat(',', true).number(cell);
+  if (kind == Kind::number && in_another_style) {
+    reject(R"({} is not a number with the decimal mark "{}"; correct it, or set data.decimal)",
+           start, *head_.dialect.decimal);
+  }
+  reject("{} is not {}; {}, or name the column in data.categorical or data.ignore", start,
+         kind == Kind::date ? "a date such as 2024-01-31" : "a number",
+         kind == Kind::number && resembles_number(cell)
+             ? "write it with no unit or currency and a plain minus in front"
+             : "correct it, list it in data.missing");
 }
 
 }  // namespace matchstick::detail

@@ -1,26 +1,64 @@
 #pragma once
 
-#include <optional>
+#include <unordered_map>
 
+#include "core/src/data/head.hpp"
 #include "core/src/data/table.hpp"
 
 namespace matchstick::detail {
 
-struct CsvOptions {
-  /// If absent, a first line of numbers is data and one of names is a header.
-  std::optional<bool> header;
-  /// Names that a header would have. A first line that has them all is a header even if they are
-  /// numbers. Without any, a first line that mixes names and numbers is an error.
-  std::vector<std::string> expected_names = {};
+/// How to read a column.
+enum class Reading : std::uint8_t {
+  number,
+  date,
+  text,
+  guess,     ///< as one of those three, by its cells
+  label,     ///< as numbers, with their spellings, or as text
+  verbatim,  ///< as text, with no gaps
 };
 
-/// Reads comma-separated numbers. Any other cell is an error that gives its line and column.
-Table parse_csv(std::string_view text, std::string source, const CsvOptions& options);
+/// The first readings are the kinds.
+inline Reading reading_of(Kind kind) { return static_cast<Reading>(kind); }
 
-/// The number that the whole of a cell spells, if it is one.
-std::optional<double> number_in(std::string_view cell);
+struct Request {
+  Index position = 0;
+  Reading reading = Reading::guess;
+};
 
-/// Text as one CSV field, in a form that a spreadsheet won't run as a formula.
-std::string csv_field(std::string_view text);
+/// Reads delimited text once, from start to end.
+class CsvReader {
+ public:
+  CsvReader(InputFile file, const Dialect& dialect, std::span<const std::string> expected_names);
+
+  const Head& head() const { return head_; }
+  /// Up to `most_rows` more rows, with a column for each request.
+  Table read(std::span<const Request> requests, Index most_rows);
+
+ private:
+  /// One column of the table that is being read.
+  struct Column {
+    Reading reading;
+    bool unsettled = false;  ///< whether it is text only until all its cells are known
+    std::unordered_map<std::string, Index> codes;
+    std::vector<Index> counts;
+    double sum = 0;
+  };
+
+  Column start_column(const Request& request, Field& field) const;
+  double text_value(std::string_view cell, Column& column, Field& field) const;
+  std::optional<double> value_of(std::string_view cell, Kind kind) const;
+  void check_size(const Record& record) const;
+  void check_for_totals(const Record& record, const Table& table,
+                        std::span<const Column> columns) const;
+  void check_for_units(const Record& record) const;
+  [[noreturn]] void reject_cell(const Table& table, Index row, Index column, std::string_view cell,
+                                Kind kind) const;
+  void settle(Table& table, Index index, const Column& column) const;
+
+  Lines lines_;
+  Head head_;
+  Records records_;
+  Index rows_read_ = 0;
+};
 
 }  // namespace matchstick::detail

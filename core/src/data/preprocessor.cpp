@@ -1,132 +1,216 @@
 #include "core/src/data/preprocessor.hpp"
 
-#include <algorithm>
-#include <cmath>
+#include <functional>
+#include <numeric>
+#include <unordered_map>
 
-#include "kernels/src/runtime/fail.hpp"
+#include "core/src/data/cells.hpp"
+#include "core/src/data/parallel.hpp"
 
 namespace matchstick::detail {
 namespace {
 
-/// Calls `visit(values)` with a pointer to each of the rows, in the table's own type.
-template <class Visit>
-void for_rows(const Table& table, std::span<const Index> rows, const Visit& visit) {
-  std::visit(
-      [&](const auto& all) {
-        for (const Index row : rows) visit(row, all.data() + row * table.columns());
-      },
-      table.values);
+void check_columns(const Table& table, std::size_t expected, std::string_view role) {
+  if (table.fields.size() == expected) return;
+  reject("{}: has {} {} columns, but the model takes {}", table.source, table.columns(), role,
+         expected);
 }
 
-Buffer scaled(const Table& table, std::span<const Index> rows, const std::vector<Column>& columns) {
-  std::vector<double> offsets;
-  std::vector<double> scales;
-  for (const Column& column : columns) {
-    offsets.push_back(column.offset);
-    scales.push_back(column.scale);
+[[noreturn]] void reject_value(const Table& table, Index row, Index column) {
+  if (std::isnan(table(row, column))) {
+    reject(R"({}: has no value, and gaps are filled only if data.preprocess is "standard", or )"
+           R"("auto" on data other than bytes)",
+           table.place(row, column));
   }
-  const Index width = table.columns();
-  Buffer buffer({}, Scalar::float32, std::ssize(rows), width);
-  auto* out = static_cast<float*>(buffer.view().data);
-  for_rows(table, rows, [&](Index row, const auto* values) {
-    int overflowed = 0;
-    for (Index i = 0; i < width; ++i) {
-      out[i] = static_cast<float>((values[i] - offsets[i]) * scales[i]);
-      overflowed |= static_cast<int>(!std::isfinite(out[i]));
-    }
-    if (overflowed != 0) {
-      const Index i =
-          std::find_if(out, out + width, [](float x) { return !std::isfinite(x); }) - out;
-      reject("{}: {} is too large for float32", table.place(row, i), values[i]);
-    }
-    out += width;
-  });
-  return buffer;
+  reject("{}: {} is too large for float32", table.place(row, column), table(row, column));
 }
 
-bool is_plain(const Column& column) { return column.offset == 0 && column.scale == 1; }
-
-std::string label_text(double label) { return fmt::to_string(label + 0.0); }  // -0 is 0
-
-Buffer class_indices(const Table& table, std::span<const Index> rows,
-                     const std::vector<double>& labels) {
-  Buffer buffer({}, Scalar::int32, std::ssize(rows), 1);
-  auto* out = static_cast<std::int32_t*>(buffer.view().data);
-  for (const Index row : rows) {
-    const double label = table(row, 0);
-    const auto found = std::ranges::lower_bound(labels, label);
-    if (found == labels.end() || *found != label) {
-      reject("{}: the label {} is not one of the model's {} classes, which run from {} to {}",
-             table.place(row, 0), label, labels.size(), labels.front(), labels.back());
-    }
-    *out++ = static_cast<std::int32_t>(found - labels.begin());
+std::vector<double> classes_in(const Preprocessor& preprocessor, const Table& table,
+                               std::span<const Index> rows) {
+  std::unordered_map<std::string, double> by_key;
+  for (const std::string& label : preprocessor.labels) {
+    by_key.emplace(category_key(label), by_key.size());
   }
+  const Levels levels = levels_of(table, 0, rows, preprocessor.label_map);
+  std::vector<double> classes;
+  classes.reserve(rows.size());
+  for (const std::int32_t code : levels.codes) {
+    const auto found = code == Levels::gap ? by_key.end() : by_key.find(levels.keys[code]);
+    if (found == by_key.end()) {
+      reject(
+          "{}: the label {} is not one of the model's {} classes ({}); data.label_map can rename "
+          "it",
+          table.place(rows[classes.size()], 0),
+          in_quotes(code == Levels::gap ? "" : levels.names[code]), by_key.size(),
+          brief_list(preprocessor.labels));
+    }
+    classes.push_back(found->second);
+  }
+  return classes;
+}
+
+template <class T>
+Buffer narrowed(std::span<const double> values, Index columns) {
+  Buffer buffer({}, scalar_of<T>, std::ssize(values) / columns, columns);
+  std::ranges::transform(values, static_cast<T*>(buffer.view().data),
+                         [](double value) { return static_cast<T>(value); });
   return buffer;
 }
 
 }  // namespace
 
-void Preprocessor::check_width(const Table& table) const {
-  if (table.columns() != std::ssize(inputs)) {
-    reject("{}: has {} input columns, but the model takes {}", table.source, table.columns(),
-           inputs.size());
+std::vector<double> categories_in(const Input& input, const Table& table, Index column,
+                                  std::span<const Index> rows) {
+  const Levels levels = levels_of(table, column, rows);
+  const auto is_number = [](const std::string& key) { return number_in(key).has_value(); };
+  if (table.fields[column].kind != Kind::text && !levels.keys.empty() &&
+      std::ranges::none_of(input.categories, is_number)) {
+    reject("{}: has numbers in {}, but the model takes text there ({})", table.source,
+           table.column_name(column), brief_list(input.categories));
   }
-}
-
-void Preprocessor::check_shapes(const Samples& samples) const {
-  check_width(samples.inputs);
-  if (samples.targets.columns() != std::ssize(targets)) {
-    reject("{}: has {} target columns, but the model takes {}", samples.targets.source,
-           samples.targets.columns(), targets.size());
+  std::vector<double> values;
+  values.reserve(rows.size());
+  for (const std::int32_t code : levels.codes) {
+    values.push_back(
+        code == Levels::gap ? NAN : static_cast<double>(input.category_of(levels.keys[code])));
   }
+  return values;
 }
 
-Buffer Preprocessor::encode_inputs(const Table& table, std::span<const Index> rows) const {
-  check_width(table);
-  return scaled(table, rows, inputs);
+std::optional<double> target_number(std::string_view text) {
+  const std::string word = name_key(text);
+  if (word == "true" || word == "yes") return 1;
+  return word == "false" || word == "no" ? 0 : number_in(text);
 }
 
-Dataset Preprocessor::encode(const Samples& samples, std::span<const Index> rows) const {
-  check_shapes(samples);
-  Dataset dataset{encode_inputs(samples.inputs, rows)};
-  const Table& table = samples.targets;
+std::vector<double> target_numbers(const Table& table, Index column, std::span<const Index> rows,
+                                   const LabelMap& label_map) {
+  std::vector<double> values;
+  values.reserve(rows.size());
+  if (table.fields[column].kind == Kind::number && label_map.empty()) {
+    for (const Index row : rows) values.push_back(table(row, column));
+    return values;
+  }
+  const Levels levels = levels_of(table, column, rows, label_map);
+  std::vector<std::optional<double>> numbers;
+  std::ranges::transform(levels.names, std::back_inserter(numbers), target_number);
+  for (const std::int32_t code : levels.codes) {
+    if (code != Levels::gap && !numbers[code]) {
+      reject("{}: the target {} is not a number; see data.task, data.label_map and data.missing",
+             table.place(rows[values.size()], column), in_quotes(levels.names[code]));
+    }
+    values.push_back(code == Levels::gap ? NAN : *numbers[code]);
+  }
+  return values;
+}
+
+Index Preprocessor::width() const {
+  return std::transform_reduce(inputs.begin(), inputs.end(), Index{0}, std::plus(),
+                               std::mem_fn(&Input::width));
+}
+
+Buffer Preprocessor::encode_inputs(const Table& table, std::span<const Index> rows,
+                                   Threads threads) const {
+  check_columns(table, inputs.size(), "input");
+  const Index columns = table.columns();
+  std::vector<std::vector<double>> categories(columns);
+  std::vector<Index> slots;
+  for (Index i = 0; i < columns; ++i) {
+    if (inputs[i].kind == Kind::text) categories[i] = categories_in(inputs[i], table, i, rows);
+    slots.push_back(table.fields[i].slot);
+  }
+  const Index encoded_width = width();
+  Buffer buffer({}, Scalar::float32, std::ssize(rows), encoded_width);
+  auto* const encoded = static_cast<float*>(buffer.view().data);
+  const auto encode_from = [&](const auto* all) {
+    parallel_for(std::ssize(rows), encoded_width, threads, [&](Index row) {
+      const auto* values = all + rows[row] * table.row_stride;
+      float* out = encoded + row * encoded_width;
+      for (Index i = 0; i < columns; ++i) {
+        const Input& input = inputs[i];
+        const float* const first = out;
+        out = input.encode(input.kind == Kind::text ? categories[i][row] : values[slots[i]], out);
+        if (!std::isfinite(*first)) reject_value(table, rows[row], i);
+      }
+    });
+  };
+  std::visit(encode_from, table.values);
+  return buffer;
+}
+
+std::vector<double> Preprocessor::truth_of(const Table& table, std::span<const Index> rows) const {
+  check_columns(table, targets.size(), "target");
+  if (task == Task::classification) return classes_in(*this, table, rows);
+  std::vector<double> truth(rows.size() * targets.size());
+  for (Index i = 0; i < table.columns(); ++i) {
+    Index row = 0;
+    for (const double value : target_numbers(table, i, rows, label_map)) {
+      if (std::isnan(value)) reject("{}: has no value", table.place(rows[row], i));
+      if (task == Task::multilabel && value != 0 && value != 1) {
+        reject("{}: a multilabel target must be 0 or 1, but is {}", table.place(rows[row], i),
+               value);
+      }
+      truth[row++ * table.columns() + i] = value;
+    }
+  }
+  return truth;
+}
+
+std::vector<double> Preprocessor::weights_of(const Table& table, std::span<const Index> rows,
+                                             std::span<const double> truth) const {
+  const bool by_row = weight && table.columns() > 0;
+  std::vector<double> weights(by_row || !class_weights.empty() ? rows.size() : 0, 1);
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    if (by_row && !(table(rows[i], 0) >= 0)) {
+      reject("{}: a weight must be a number from 0 up", table.place(rows[i], 0));
+    }
+    if (by_row) weights[i] = table(rows[i], 0) * weight->scale;
+    if (!class_weights.empty()) weights[i] *= class_weights[static_cast<std::size_t>(truth[i])];
+  }
+  return weights;
+}
+
+Dataset Preprocessor::encode(const Samples& samples, std::span<const Index> rows,
+                             Threads threads) const {
+  Dataset dataset{.inputs = encode_inputs(samples.inputs, rows, threads),
+                  .truth = truth_of(samples.targets, rows)};
+  const std::vector<double> weights = weights_of(samples.weights, rows, dataset.truth);
+  if (!weights.empty()) dataset.weights = narrowed<float>(weights, 1);
   if (task == Task::classification) {
-    dataset.targets = class_indices(table, rows, labels);
-    const auto* classes = static_cast<const std::int32_t*>(dataset.targets.view().data);
-    dataset.truth.assign(classes, classes + rows.size());
+    dataset.targets = narrowed<std::int32_t>(dataset.truth, 1);
     return dataset;
   }
-  dataset.targets = scaled(table, rows, targets);
-  for_rows(table, rows, [&](Index row, const auto* values) {
-    for (Index i = 0; i < table.columns(); ++i) {
-      if (task == Task::multilabel && values[i] != 0 && values[i] != 1) {
-        reject("{}: a multilabel target must be 0 or 1, but is {}", table.place(row, i), values[i]);
-      }
-      dataset.truth.push_back(values[i]);
+  const Index columns = std::ssize(targets);
+  std::vector<double> scaled = dataset.truth;
+  for (Index i = 0; i < std::ssize(scaled); ++i) {
+    scaled[i] = (scaled[i] - targets[i % columns].offset) * targets[i % columns].scale;
+    if (!std::isfinite(static_cast<float>(scaled[i]))) {
+      reject_value(samples.targets, rows[i / columns], i % columns);
     }
-  });
+  }
+  dataset.targets = narrowed<float>(scaled, columns);
   return dataset;
 }
 
-bool Preprocessor::scales_inputs() const { return !std::ranges::all_of(inputs, is_plain); }
+bool Preprocessor::scales_inputs() const {
+  return std::ranges::any_of(inputs, [](const Input& input) {
+    return input.kind == Kind::text || input.width() > 1 || input.soft_clip || input.offset != 0 ||
+           input.scale != 1;
+  });
+}
 
 bool Preprocessor::changes_nothing() const {
-  return !scales_inputs() && std::ranges::all_of(targets, is_plain) &&
-         std::ranges::equal(labels, all_rows(std::ssize(labels)),
-                            [](double label, Index i) { return label == static_cast<double>(i); });
+  const auto is_plain = [](const Column& target) {
+    return target.offset == 0 && target.scale == 1;
+  };
+  const auto is_index = [](const std::string& label, Index i) { return number_in(label) == i; };
+  return !scales_inputs() && std::ranges::all_of(targets, is_plain) && label_map.empty() &&
+         !weight && class_weights.empty() &&
+         std::ranges::equal(labels, all_rows(std::ssize(labels)), is_index);
 }
 
 std::vector<std::string> Preprocessor::output_names() const {
-  if (task != Task::classification) return names_of(targets);
-  std::vector<std::string> names;
-  std::ranges::transform(labels, std::back_inserter(names), label_text);
-  return names;
-}
-
-std::vector<std::string> names_of(const std::vector<Column>& columns) {
-  std::vector<std::string> names;
-  std::ranges::transform(columns, std::back_inserter(names), &Column::name);
-  return names;
+  return task == Task::classification ? labels : names_of(targets);
 }
 
 Dataset to_device(Stream& stream, Dataset dataset) {
@@ -140,41 +224,6 @@ Dataset to_device(Stream& stream, Dataset dataset) {
     *buffer = std::move(copy);
   }
   return dataset;
-}
-
-std::vector<Column> plain_columns(const std::vector<std::string>& names) {
-  std::vector<Column> columns;
-  columns.reserve(names.size());
-  for (const std::string& name : names) columns.push_back({name});
-  return columns;
-}
-
-std::vector<Column> standardized_columns(const Table& table, std::span<const Index> rows) {
-  // Sums are of differences from the first row. So a constant column gives exactly 0, and one far
-  // from 0 keeps its digits.
-  std::vector<Column> columns = plain_columns(table.names);
-  const auto count = static_cast<double>(rows.size());
-  const auto mean_of = [&](const auto& term) {
-    std::vector<double> sums(columns.size());
-    for_rows(table, rows, [&](Index /*row*/, const auto* values) {
-      for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += term(values[i] - columns[i].offset);
-    });
-    for (double& sum : sums) sum /= count;
-    return sums;
-  };
-  for (Index i = 0; i < table.columns(); ++i) columns[i].offset = table(rows[0], i);
-  const std::vector<double> shifts = mean_of([](double difference) { return difference; });
-  for (Index i = 0; i < table.columns(); ++i) columns[i].offset += shifts[i];
-  const std::vector<double> variances =
-      mean_of([](double centered) { return centered * centered; });
-  for (Index i = 0; i < table.columns(); ++i) {
-    if (!std::isfinite(variances[i])) {
-      reject(R"({}: the values of column "{}" are too large to scale)", table.source,
-             table.names[i]);
-    }
-    columns[i].scale = variances[i] > 0 ? 1 / std::sqrt(variances[i]) : 0;
-  }
-  return columns;
 }
 
 }  // namespace matchstick::detail

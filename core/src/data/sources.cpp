@@ -2,110 +2,181 @@
 
 #include <algorithm>
 
-#include "core/src/data/arrays.hpp"
-#include "core/src/data/csv.hpp"
-#include "core/src/files.hpp"
-#include "layers/src/options.hpp"
-
 namespace matchstick::detail {
 namespace {
 
-/// The format comes from the file's first bytes, not from its name.
-Table read_table(const std::filesystem::path& file, const CsvOptions& options) {
-  const std::string bytes = read_file(file);
-  if (is_npy(bytes)) return parse_npy(bytes, file);
-  if (is_idx(bytes)) return parse_idx(bytes, file);
-  return parse_csv(bytes, file, options);
+bool has(const std::vector<Index>& positions, Index position) {
+  return std::ranges::count(positions, position) > 0;
 }
 
-Index position_of(const Table& table, const std::string& name, std::string_view path) {
-  const auto found = std::ranges::find(table.names, name);
-  if (found == table.names.end()) {
-    reject_unknown(path, name, "a column of " + table.source, table.names);
-  }
-  return found - table.names.begin();
+std::vector<Index> all_but(Index count, const std::vector<Index>& positions) {
+  std::vector<Index> others = all_rows(count);
+  std::erase_if(others, [&](Index position) { return has(positions, position); });
+  return others;
 }
 
-Table without_columns(const Table& table, const std::vector<Index>& positions) {
-  std::vector<Index> others = all_rows(table.columns());
-  std::erase_if(others, [&](Index column) { return std::ranges::count(positions, column) > 0; });
-  return table.select_columns(others);
-}
-
-Table by_name(const Table& table, const std::vector<Column>& columns, std::string_view role) {
+template <class Placed>
+std::vector<Index> training_positions(const std::vector<Placed>& columns) {
   std::vector<Index> positions;
-  positions.reserve(columns.size());
-  for (const Column& column : columns) positions.push_back(position_of(table, column.name, role));
-  return table.select_columns(positions);
-}
-
-CsvOptions options_for(const Source& source, const std::vector<Column>& columns,
-                       const Preprocessor& preprocessor) {
-  return {source.header, preprocessor.has_header ? names_of(columns) : std::vector<std::string>()};
-}
-
-bool has_names_for(const Table& table, const Preprocessor& preprocessor) {
-  return table.has_header && preprocessor.has_header;
-}
-
-/// Whether a table without names is as wide as the training table, targets included.
-bool is_full_width(const Table& table, const Preprocessor& preprocessor) {
-  const std::vector<Index>& positions = preprocessor.target_positions;
-  return !positions.empty() &&
-         table.columns() == std::ssize(preprocessor.inputs) + std::ssize(positions);
-}
-
-Table inputs_in(Table table, const Preprocessor& preprocessor) {
-  if (has_names_for(table, preprocessor)) {
-    return by_name(table, preprocessor.inputs, "an input of the model");
-  }
-  if (is_full_width(table, preprocessor)) {
-    return without_columns(table, preprocessor.target_positions);
-  }
-  return table;
-}
-
-/// For a table of targets alone, which may have names where the inputs have none.
-Table targets_in(Table table, const Preprocessor& preprocessor) {
-  const bool shares_a_name = std::ranges::any_of(preprocessor.targets, [&](const Column& target) {
-    return std::ranges::count(table.names, target.name) > 0;
-  });
-  if (table.has_header && table.columns() > 1 && (preprocessor.has_header || shares_a_name)) {
-    return by_name(table, preprocessor.targets, "a target of the model");
-  }
-  return table;
-}
-
-std::vector<Index> target_positions(const Table& table,
-                                    const std::vector<ColumnReference>& target) {
-  if (target.empty())
-    reject("data.target: is missing; name the column of {} to predict", table.source);
-  std::vector<Index> positions;
-  for (const ColumnReference& column : target) {
-    const auto* name = std::get_if<std::string>(&column);
-    if (name != nullptr && !table.has_header) {
-      reject(R"(data.target: {} has no header, so give an index from 0 in place of "{}", or set )"
-             "data.header to true",
-             table.source, *name);
-    }
-    const Index position =
-        name != nullptr ? position_of(table, *name, "data.target") : std::get<Index>(column);
-    if (position >= table.columns()) {
-      reject("data.target: is {}, but the columns of {} run from 0 to {}", position, table.source,
-             table.columns() - 1);
-    }
-    if (std::ranges::count(positions, position) > 0) {
-      reject(R"(data.target: names the column "{}" twice)", table.names[position]);
-    }
-    positions.push_back(position);
-  }
+  std::ranges::transform(columns, std::back_inserter(positions), &Placed::position);
   return positions;
+}
+
+bool goes_by_name(const TableReader& reader, const Preprocessor& preprocessor) {
+  return reader.has_header() && preprocessor.has_header;
+}
+
+Reading target_reading(const Preprocessor& preprocessor) {
+  const bool text = preprocessor.task == Task::classification || !preprocessor.label_map.empty();
+  return text ? Reading::text : Reading::label;
+}
+
+/// Only the marks of a gap carry over from training. The rest is found afresh in each file.
+Dialect dialect_for(const Source& source, const Preprocessor& preprocessor) {
+  Dialect dialect = source.dialect;
+  if (!dialect.missing) dialect.missing = preprocessor.missing;
+  return dialect;
+}
+
+void record_dialect(Source& source, const TableReader& reader) {
+  if (source.targets.empty() && reader.dialect()) source.dialect = *reader.dialect();
+}
+
+/// For a file that can't go by name, the training table's columns that it has: all of them, all but
+/// the targets, or just the inputs.
+std::vector<Index> unnamed_layout(const TableReader& reader, const Preprocessor& preprocessor,
+                                  bool with_targets) {
+  const Index count = preprocessor.table_columns;
+  const std::vector<Index> inputs = training_positions(preprocessor.inputs);
+  std::vector<std::vector<Index>> layouts{all_rows(count)};
+  if (!with_targets) {
+    layouts.push_back(all_but(count, training_positions(preprocessor.targets)));
+    layouts.push_back(inputs);
+  }
+  std::erase_if(layouts, [&](const auto& layout) { return !reader.may_have(std::ssize(layout)); });
+  if (layouts.empty() || (with_targets && preprocessor.targets[0].position < 0)) {
+    reject(
+        "{}: its {} columns aren't those of the training data, which has {}, with {} for the "
+        "model{}",
+        reader.source(), reader.columns(), count, counted(std::ssize(inputs), "input"),
+        with_targets ? "; if the targets are in a file of their own, name it too" : "");
+  }
+  const auto last_input = [&](const std::vector<Index>& layout) {
+    return std::ranges::find(layout, inputs.back()) - layout.begin();
+  };
+  if (last_input(layouts.front()) != last_input(layouts.back())) {
+    reject(
+        "{}: its rows end in a separator, which may or may not be a gap; remove it, or add a "
+        "header",
+        reader.source());
+  }
+  return layouts.front();
+}
+
+/// The requests are for the inputs, then for `targets` columns of targets, and then for any
+/// weights.
+Samples read_parts(TableReader& reader, const std::vector<Request>& requests, Index inputs,
+                   Index targets, const std::optional<Table>& own_targets) {
+  const Table table = reader.read(requests);
+  Samples samples =
+      pair_up(table.slice_columns(0, inputs),
+              own_targets ? *own_targets : table.slice_columns(inputs, inputs + targets));
+  samples.weights = table.slice_columns(inputs + targets, table.columns());
+  return samples;
+}
+
+/// A file of targets alone may have names where the inputs have none.
+Table read_own_targets(const Source& source, const Preprocessor& preprocessor) {
+  const std::vector<std::string> names = names_of(preprocessor.targets);
+  TableReader reader(source.targets, dialect_for(source, preprocessor), names);
+  const bool shares_a_name =
+      std::ranges::any_of(names, [&](const auto& name) { return reader.find(name).has_value(); });
+  if (!reader.has_header() || reader.columns() == 1 ||
+      !(preprocessor.has_header || shares_a_name)) {
+    return reader.read_all(target_reading(preprocessor));
+  }
+  std::vector<Request> requests;
+  requests.reserve(names.size());
+  for (const std::string& name : names) {
+    requests.push_back(
+        {reader.position_of(name, "a target of the model"), target_reading(preprocessor)});
+  }
+  return reader.read(requests);
+}
+
+Samples read_fitted(TableReader& reader, const Source& source, const Preprocessor& preprocessor) {
+  const bool by_name = goes_by_name(reader, preprocessor);
+  const bool with_targets = source.targets.empty();
+  const std::vector<Index> layout =
+      by_name ? std::vector<Index>() : unnamed_layout(reader, preprocessor, with_targets);
+  std::vector<Request> requests = input_requests(reader, preprocessor);
+  const Index targets = with_targets ? std::ssize(preprocessor.targets) : 0;
+  for (const Column& target : std::span(preprocessor.targets).first(targets)) {
+    requests.push_back(
+        {by_name ? reader.position_of(target.name, "a target of the model") : target.position,
+         target_reading(preprocessor)});
+  }
+  if (const std::optional<Column>& weight = preprocessor.weight) {
+    const Index position = by_name ? reader.find(weight->name).value_or(-1)
+                           : has(layout, weight->position)
+                               ? std::ranges::find(layout, weight->position) - layout.begin()
+                               : -1;
+    if (position >= 0) requests.push_back({position, Reading::number});
+  }
+  return read_parts(
+      reader, requests, std::ssize(preprocessor.inputs), targets,
+      with_targets ? std::nullopt : std::optional(read_own_targets(source, preprocessor)));
+}
+
+std::vector<Index> target_positions(const TableReader& reader, const DataSettings& data) {
+  if (!data.train->targets.empty() && !data.target.empty()) {
+    reject("data.target: is for tables, but data.train has its own targets");
+  }
+  return positions_of(reader, data.target, "data.target");
+}
+
+std::optional<Column> weight_column(const TableReader& reader, const DataSettings& data,
+                                    const std::vector<Index>& targets) {
+  if (!data.weight) return std::nullopt;
+  const Index position = positions_of(reader, {&*data.weight, 1}, "data.weight")[0];
+  if (has(targets, position)) reject("data.weight: names a target");
+  return Column{.name = reader.names()[position], .position = position};
+}
+
+/// Makes the columns at `positions` a fitted preprocessor's targets.
+void move_targets(Preprocessor& preprocessor, const TableReader& reader,
+                  const std::vector<Index>& positions) {
+  std::vector<Column>& targets = preprocessor.targets;
+  if (positions.size() != targets.size()) {
+    reject("data.target: names {}, but the model in model.weights has {}",
+           counted(std::ssize(positions), "column"), targets.size());
+  }
+  if (goes_by_name(reader, preprocessor)) {
+    const bool same = std::ranges::all_of(targets, [&](const Column& target) {
+      return has(positions, reader.find(target.name).value_or(-1));
+    });
+    for (std::size_t i = 0; !same && i < targets.size(); ++i) {
+      targets[i].name = reader.names()[positions[i]];
+    }
+    return;
+  }
+  const std::vector<Index> before =
+      all_but(preprocessor.table_columns, training_positions(targets));
+  preprocessor.table_columns = std::ssize(before) + std::ssize(targets);
+  const std::vector<Index> after = all_but(preprocessor.table_columns, positions);
+  for (Input& input : preprocessor.inputs) {
+    input.position = after[std::ranges::lower_bound(before, input.position) - before.begin()];
+  }
+  for (std::size_t i = 0; i < targets.size(); ++i) targets[i].position = positions[i];
 }
 
 }  // namespace
 
 Samples pair_up(Table inputs, Table targets) {
-  if (inputs.rows == 0) reject("{}: has no rows", inputs.source);
+  if (inputs.rows == 0) {
+    reject("{}: has no rows{}", inputs.source,
+           inputs.has_header ? "; if its one line is a row, set data.header to false" : "");
+  }
   if (inputs.columns() == 0) reject("{}: has no input columns", inputs.source);
   if (targets.columns() == 0) reject("{}: has no columns", targets.source);
   if (inputs.rows != targets.rows) {
@@ -115,53 +186,121 @@ Samples pair_up(Table inputs, Table targets) {
   return {std::move(inputs), std::move(targets)};
 }
 
-TrainingSamples read_training(Source& source, const std::vector<ColumnReference>& target) {
-  CsvOptions options{source.header};
-  for (const ColumnReference& column : target) {
-    if (const auto* name = std::get_if<std::string>(&column))
-      options.expected_names.push_back(*name);
+std::vector<Index> positions_of(const TableReader& reader, std::span<const ColumnReference> columns,
+                                std::string_view key) {
+  std::vector<Index> positions;
+  for (ColumnReference column : columns) {
+    if (const auto* name = std::get_if<std::string>(&column)) {
+      const bool digits = !name->empty() && name->size() < 10 &&
+                          name->find_first_not_of("0123456789") == std::string::npos;
+      if (!digits && !reader.has_header()) {
+        reject(
+            "{}: {} has no header, so give an index from 0 in place of {}, or set data.header to "
+            "true",
+            key, reader.source(), in_quotes(*name));
+      }
+      column = digits && !reader.find(*name) ? std::stoll(*name) : reader.position_of(*name, key);
+    }
+    const Index position = std::get<Index>(column);
+    if (position >= reader.columns()) {
+      reject("{}: is {}, but the columns of {} run from 0 to {}{}", key, position, reader.source(),
+             reader.columns() - 1, reader.has_header() ? "" : "; see data.header");
+    }
+    if (has(positions, position)) {
+      reject("{}: names the column {} twice", key, in_quotes(reader.names()[position]));
+    }
+    positions.push_back(position);
   }
-  Table table = read_table(source.path, options);
-  if (!source.targets.empty()) {
-    if (!target.empty()) reject("data.target: is for tables, but data.train has its own targets");
-    return {pair_up(std::move(table), read_table(source.targets, {source.header})), {}};
-  }
-  source.header = table.has_header;
-  std::vector<Index> positions = target_positions(table, target);
-  return {pair_up(without_columns(table, positions), table.select_columns(positions)), positions};
+  return positions;
 }
 
-Samples match_columns(Samples samples, const Preprocessor& preprocessor) {
-  if (has_names_for(samples.inputs, preprocessor)) {
-    samples.inputs = inputs_in(std::move(samples.inputs), preprocessor);
+TableReader open_training(DataSettings& data) {
+  std::vector<std::string> names;
+  for (const ColumnReference& column : data.target) {
+    const auto* name = std::get_if<std::string>(&column);
+    if (name != nullptr && !number_in(*name)) names.push_back(*name);  // a row may have a number
   }
-  samples.targets = targets_in(std::move(samples.targets), preprocessor);
-  return samples;
+  TableReader reader(data.train->path, data.train->dialect, names);
+  record_dialect(*data.train, reader);
+  return reader;
+}
+
+std::vector<Request> guessing_requests(const TableReader& reader, const DataSettings& data,
+                                       const std::vector<Index>& left_out) {
+  const std::vector<Index> categorical = positions_of(reader, data.categorical, "data.categorical");
+  std::vector<Request> requests;
+  for (const Index position : all_but(reader.columns(), left_out)) {
+    requests.push_back({position, has(categorical, position) ? Reading::text : Reading::guess});
+  }
+  return requests;
+}
+
+Samples read_training(DataSettings& data, Preprocessor& preprocessor) {
+  const Source& source = *data.train;
+  preprocessor.missing = source.dialect.missing;
+  TableReader reader = open_training(data);
+  if (source.targets.empty() && data.target.empty()) {
+    reject("data.target: is missing; name the column of {} to predict", reader.source());
+  }
+  const std::vector<Index> targets = target_positions(reader, data);
+  const std::vector<Index> categorical = positions_of(reader, data.categorical, "data.categorical");
+  std::vector<Index> not_inputs = positions_of(reader, data.ignore, "data.ignore");
+  not_inputs.insert(not_inputs.end(), targets.begin(), targets.end());
+  preprocessor.has_header = reader.has_header();
+  preprocessor.table_columns = reader.columns();
+  preprocessor.weight = weight_column(reader, data, targets);
+  if (preprocessor.weight) not_inputs.push_back(preprocessor.weight->position);
+
+  std::vector<Request> requests = guessing_requests(reader, data, not_inputs);
+  const Index inputs = std::ssize(requests);
+  if (!data.task && targets.size() == 1 && has(categorical, targets[0])) {
+    data.task = Task::classification;
+  }
+  const Reading reading =
+      data.task == Task::classification || !data.label_map.empty() ? Reading::text : Reading::label;
+  for (const Index position : targets) requests.push_back({position, reading});
+  if (preprocessor.weight) requests.push_back({preprocessor.weight->position, Reading::number});
+  std::optional<Table> own_targets;
+  if (targets.empty()) own_targets = TableReader(source.targets, source.dialect).read_all(reading);
+  return read_parts(reader, requests, inputs, std::ssize(targets), own_targets);
+}
+
+Samples read_training_again(DataSettings& data, Preprocessor& preprocessor) {
+  Source& source = *data.train;
+  if (source.dialect.missing) preprocessor.missing = source.dialect.missing;
+  source.dialect.missing = preprocessor.missing;
+  TableReader reader = data.target.empty() ? open_for(source, preprocessor) : open_training(data);
+  record_dialect(source, reader);
+  const std::vector<Index> targets = target_positions(reader, data);
+  if (!targets.empty()) move_targets(preprocessor, reader, targets);
+  preprocessor.weight = weight_column(reader, data, targets);
+  if (preprocessor.weight && goes_by_name(reader, preprocessor)) preprocessor.weight->position = -1;
+  return read_fitted(reader, source, preprocessor);
+}
+
+TableReader open_for(const Source& source, const Preprocessor& preprocessor) {
+  return {source.path, dialect_for(source, preprocessor),
+          preprocessor.has_header ? names_of(preprocessor.inputs) : std::vector<std::string>()};
+}
+
+std::vector<Request> input_requests(const TableReader& reader, const Preprocessor& preprocessor) {
+  const bool by_name = goes_by_name(reader, preprocessor);
+  const std::vector<Index> layout =
+      by_name ? std::vector<Index>() : unnamed_layout(reader, preprocessor, false);
+  std::vector<Request> requests;
+  requests.reserve(preprocessor.inputs.size());
+  for (const Input& input : preprocessor.inputs) {
+    requests.push_back({by_name ? reader.position_of(input.name, "an input of the model")
+                                : std::ranges::lower_bound(layout, input.position) - layout.begin(),
+                        reading_of(input.kind)});
+  }
+  return requests;
 }
 
 Samples read_samples(Source& source, const Preprocessor& preprocessor) {
-  Table table = read_table(source.path, options_for(source, preprocessor.inputs, preprocessor));
-  Table targets;
-  if (!source.targets.empty()) {
-    targets = read_table(source.targets, options_for(source, preprocessor.targets, preprocessor));
-  } else if (has_names_for(table, preprocessor)) {
-    targets = by_name(table, preprocessor.targets, "a target of the model");
-  } else if (is_full_width(table, preprocessor)) {
-    targets = table.select_columns(preprocessor.target_positions);
-  } else {
-    reject(
-        "{}: its {} columns aren't those of the training data, with {} inputs and {} targets; if "
-        "the targets are in a file of their own, name it too",
-        table.source, table.columns(), preprocessor.inputs.size(), preprocessor.targets.size());
-  }
-  source.header = table.has_header;
-  return pair_up(inputs_in(std::move(table), preprocessor),
-                 targets_in(std::move(targets), preprocessor));
-}
-
-Table read_inputs(const Source& source, const Preprocessor& preprocessor) {
-  return inputs_in(read_table(source.path, options_for(source, preprocessor.inputs, preprocessor)),
-                   preprocessor);
+  TableReader reader = open_for(source, preprocessor);
+  record_dialect(source, reader);
+  return read_fitted(reader, source, preprocessor);
 }
 
 }  // namespace matchstick::detail

@@ -22,11 +22,34 @@ class Mean {
   double count_ = 0;
 };
 
+/// The same prediction for every row, in the shape of `Predictions`.
+class ConstantGuess {
+ public:
+  ConstantGuess(const Preprocessor& preprocessor, Index rows)
+      : preprocessor_(preprocessor),
+        values_(preprocessor.constant_guess),
+        rows_(rows),
+        commonest_(std::ranges::max_element(values_) - values_.begin()) {}
+
+  Index rows() const { return rows_; }
+  Index columns() const { return std::ssize(values_); }
+  const Preprocessor& preprocessor() const { return preprocessor_; }
+  double operator()(Index /*row*/, Index column) const { return values_[column]; }
+  Index chosen_class(Index /*row*/) const { return commonest_; }
+  bool is_on(Index /*row*/, Index column) const { return values_[column] > 0.5; }
+
+ private:
+  const Preprocessor& preprocessor_;
+  const std::vector<double>& values_;
+  Index rows_;
+  Index commonest_;
+};
+
 /// One class or label against the rest.
 class Contest {
  public:
   void add(double score, bool chosen, bool actual) {
-    if (!std::isnan(score)) scores_.emplace_back(score, actual);
+    if (!std::isnan(score)) (actual ? positives_ : negatives_).push_back(score);
     hits_ += chosen && actual ? 1 : 0;
     misses_ += chosen != actual ? 1 : 0;
   }
@@ -37,30 +60,27 @@ class Contest {
 
   /// The chance that a positive row outscores a negative one, with a tie as a half.
   std::optional<double> auc() {
-    std::ranges::sort(scores_, {}, &std::pair<double, bool>::first);
-    double wins = 0;
-    double positives = 0;
-    double negatives = 0;
-    for (auto tie = scores_.begin(); tie != scores_.end();) {
-      double tied_positives = 0;
-      double tied_negatives = 0;
-      for (const double score = tie->first; tie != scores_.end() && tie->first == score; ++tie) {
-        ++(tie->second ? tied_positives : tied_negatives);
-      }
-      wins += tied_positives * (negatives + tied_negatives / 2);
-      positives += tied_positives;
-      negatives += tied_negatives;
+    if (positives_.empty() || negatives_.empty()) return std::nullopt;
+    std::ranges::sort(positives_);
+    double losses = 0;
+    for (const double score : negatives_) {
+      if (score < positives_.front()) continue;
+      const auto [tie, above] = std::ranges::equal_range(positives_, score);
+      losses +=
+          static_cast<double>(tie - positives_.begin()) + static_cast<double>(above - tie) / 2;
     }
-    return positives * negatives > 0 ? std::optional(wins / (positives * negatives)) : std::nullopt;
+    return 1 - losses / static_cast<double>(positives_.size() * negatives_.size());
   }
 
  private:
-  std::vector<std::pair<double, bool>> scores_;
+  std::vector<double> positives_;
+  std::vector<double> negatives_;
   double hits_ = 0;
   double misses_ = 0;
 };
 
-Scores choice_scores(const Predictions& predictions, std::span<const double> truth, Detail detail) {
+template <class Guess>
+Scores choice_scores(const Guess& predictions, std::span<const double> truth, Detail detail) {
   const bool one_of = predictions.preprocessor().task == Task::classification;
   const Index rows = predictions.rows();
   const Index columns = predictions.columns();
@@ -76,8 +96,9 @@ Scores choice_scores(const Predictions& predictions, std::span<const double> tru
 
   Mean accuracy;
   for (Index row = 0; row < rows; ++row) {
-    bool right = true;
-    for (Index i = 0; i < columns; ++i) right = right && chosen(row, i) == actual(row, i);
+    bool right = !one_of || actual(row, classes[row]);
+    for (Index i = 0; !one_of && right && i < columns; ++i)
+      right = chosen(row, i) == actual(row, i);
     accuracy.add(right ? 1 : 0);
   }
   Scores scores{.rows = rows, .accuracy = accuracy.value()};
@@ -98,8 +119,19 @@ Scores choice_scores(const Predictions& predictions, std::span<const double> tru
   return scores;
 }
 
-TargetScores target_scores(const Predictions& predictions, std::span<const double> truth,
-                           Index column) {
+void add_confusion(Scores& scores, const Predictions& predictions, std::span<const double> truth) {
+  constexpr Index most_classes = 100;
+  const Index classes = predictions.columns();
+  if (predictions.preprocessor().task != Task::classification || classes > most_classes) return;
+  scores.labels = predictions.preprocessor().labels;
+  scores.confusion.assign(classes, std::vector<Index>(classes));
+  for (Index row = 0; row < predictions.rows(); ++row) {
+    ++scores.confusion[static_cast<Index>(truth[row])][predictions.chosen_class(row)];
+  }
+}
+
+template <class Guess>
+TargetScores target_scores(const Guess& predictions, std::span<const double> truth, Index column) {
   const auto rows = static_cast<double>(predictions.rows());
   const auto from_first = [&](Index row) {
     return truth[row * predictions.columns() + column] - truth[column];
@@ -119,7 +151,8 @@ TargetScores target_scores(const Predictions& predictions, std::span<const doubl
           absolute / rows, spread > 0 ? std::optional(1 - squared / spread) : std::nullopt};
 }
 
-Scores regression_scores(const Predictions& predictions, std::span<const double> truth) {
+template <class Guess>
+Scores regression_scores(const Guess& predictions, std::span<const double> truth) {
   Scores scores{.rows = predictions.rows()};
   Mean squared;
   Mean absolute;
@@ -137,12 +170,24 @@ Scores regression_scores(const Predictions& predictions, std::span<const double>
   return scores;
 }
 
-}  // namespace
-
-Scores scores_of(const Predictions& predictions, std::span<const double> truth, Detail detail) {
+template <class Guess>
+Scores task_scores(const Guess& predictions, std::span<const double> truth, Detail detail) {
   return predictions.preprocessor().task == Task::regression
              ? regression_scores(predictions, truth)
              : choice_scores(predictions, truth, detail);
+}
+
+}  // namespace
+
+Scores scores_of(const Predictions& predictions, std::span<const double> truth, Detail detail) {
+  Scores scores = task_scores(predictions, truth, detail);
+  if (detail == Detail::quick) return scores;
+  add_confusion(scores, predictions, truth);
+  if (!predictions.preprocessor().constant_guess.empty()) {
+    const ConstantGuess guess(predictions.preprocessor(), predictions.rows());
+    scores.baseline = std::make_shared<Scores>(task_scores(guess, truth, detail));
+  }
+  return scores;
 }
 
 }  // namespace matchstick::detail

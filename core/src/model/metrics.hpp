@@ -7,7 +7,7 @@
 namespace matchstick::detail {
 
 enum class Detail : std::uint8_t {
-  quick,  ///< without F1 and AUC, for every epoch
+  quick,  ///< accuracy, or the scores of a regression, for every epoch
   full,
 };
 

@@ -37,7 +37,7 @@ void Model::predict(ConstView rows, View out) const {
     reject("predict: out is {}x{}, but must be {}x{}", out.rows, out.columns, rows.rows,
            output_names().size());
   }
-  const detail::Predictions predictions = predictor_->predict(detail::table_of(rows, "the rows"));
+  const detail::Predictions predictions = predictor_->predict(rows);
   for (Index row = 0; row < out.rows; ++row) {
     for (Index column = 0; column < out.columns; ++column) {
       if (out.scalar == Scalar::float64) {
@@ -53,7 +53,7 @@ std::vector<Index> Model::classify(ConstView rows) const {
   if (task() != Task::classification) {
     reject("classify: this model's task is {}; use predict", detail::name_of(task()));
   }
-  const detail::Predictions predictions = predictor_->predict(detail::table_of(rows, "the rows"));
+  const detail::Predictions predictions = predictor_->predict(rows);
   std::vector<Index> classes(rows.rows);
   for (Index row = 0; row < rows.rows; ++row) classes[row] = predictions.chosen_class(row);
   return classes;

@@ -11,6 +11,7 @@ Predictions::Predictions(Buffer outputs, const Preprocessor& preprocessor,
                          const Architecture& architecture)
     : outputs_(std::move(outputs)),
       values_(static_cast<const float*>(outputs_.view().data)),
+      rows_(outputs_.view().rows),
       width_(outputs_.view().columns),
       preprocessor_(&preprocessor),
       shared_output_(preprocessor.task == Task::classification && width_ == 1),

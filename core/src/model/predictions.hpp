@@ -12,7 +12,7 @@ class Predictions {
   /// `outputs` is float32 on the CPU. The preprocessor must outlive this.
   Predictions(Buffer outputs, const Preprocessor& preprocessor, const Architecture& architecture);
 
-  Index rows() const { return outputs_.view().rows; }
+  Index rows() const { return rows_; }
   Index columns() const { return shared_output_ ? 2 : width_; }
   const Preprocessor& preprocessor() const { return *preprocessor_; }
 
@@ -29,6 +29,7 @@ class Predictions {
 
   Buffer outputs_;
   const float* values_;
+  Index rows_;
   Index width_;
   const Preprocessor* preprocessor_;
   bool shared_output_;  ///< two classes, with one output for the second

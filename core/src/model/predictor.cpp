@@ -29,7 +29,8 @@ void Predictor::put_back(std::unique_ptr<Worker> worker) {
 }
 
 Predictions Predictor::predict(const Table& inputs) {
-  const Buffer encoded = model_.preprocessor.encode_inputs(inputs, all_rows(inputs.rows));
+  const Buffer encoded =
+      model_.preprocessor.encode_inputs(inputs, all_rows(inputs.rows), Threads{1});
   std::unique_ptr<Worker> worker = take_worker();
   Predictions predictions = worker->evaluator.predict(worker->stream, encoded.view());
   put_back(std::move(worker));
@@ -39,11 +40,14 @@ Predictions Predictor::predict(const Table& inputs) {
   return predictions;
 }
 
-Scores Predictor::score(const Samples& samples) {
-  Dataset encoded = model_.preprocessor.encode(samples);
+Predictions Predictor::predict(ConstView rows) {
+  return predict(table_of(rows, "the rows", model_.preprocessor.missing));
+}
+
+Scores Predictor::score(Dataset dataset) {
   std::unique_ptr<Worker> worker = take_worker();
   Scores scores = worker->evaluator.score(
-      worker->stream, to_device(worker->stream, std::move(encoded)), Detail::full);
+      worker->stream, to_device(worker->stream, std::move(dataset)), Detail::full);
   put_back(std::move(worker));
   return scores;
 }

@@ -17,7 +17,10 @@ class Predictor {
   const std::vector<std::string>& output_names() const { return output_names_; }
 
   Predictions predict(const Table& inputs);
-  Scores score(const Samples& samples);
+  /// Takes raw rows on the CPU.
+  Predictions predict(ConstView rows);
+  /// The dataset is on the CPU.
+  Scores score(Dataset dataset);
 
  private:
   struct Worker {

@@ -4,10 +4,10 @@
 #include <cmath>
 
 #include "core/src/config/defaults.hpp"
+#include "core/src/data/oddities.hpp"
 #include "core/src/data/sources.hpp"
-#include "core/src/data/split.hpp"
-#include "core/src/files.hpp"
 #include "core/src/training/scaling.hpp"
+#include "core/src/training/targets.hpp"
 #include "core/src/training/task.hpp"
 
 namespace matchstick::detail {
@@ -17,11 +17,15 @@ namespace {
 class Planner {
  public:
   explicit Planner(const Config& config) : plan_{read_settings(config)} {
+    preprocessor_.label_map = data_.label_map;
     if (settings_.weights.empty()) return;
     StartingPoint start =
         naming("model.weights", [&] { return load_starting_point(settings_.weights); });
     plan_.weights = std::move(start.weights);
-    if (!start.preprocessor || !start.architecture) return;
+    if (!start.preprocessor || !start.architecture) {
+      foreign_weights_ = true;
+      return;
+    }
     if (data_.task && data_.task != start.preprocessor->task) {
       reject("data.task: is {}, but the model in model.weights is for {}", name_of(*data_.task),
              name_of(start.preprocessor->task));
@@ -34,6 +38,14 @@ class Planner {
           data_.preprocess);
     }
     inherited_ = true;
+    preprocessor_.weight.reset();
+    preprocessor_.class_weights.clear();
+    for (const auto& [from, to] : data_.label_map) preprocessor_.label_map[from] = to;
+    if (data_.positive_class &&
+        (preprocessor_.labels.size() != 2 ||
+         category_key(*data_.positive_class) != category_key(preprocessor_.labels[1]))) {
+      reject("data.positive_class: is not that of the model in model.weights");
+    }
     data_.task = preprocessor_.task;
     if (settings_.layers.empty()) settings_.layers = start.architecture->layers;
     if (!settings_.loss && settings_.layers.back() == start.architecture->layers.back()) {
@@ -44,12 +56,11 @@ class Planner {
 
   Plan from_files() {
     if (!data_.train) reject("data.train: is missing; name the file to train on");
-    const Samples train = read_train(*data_.train);
-    prepare(train, data_.validation.has_value());
-    if (data_.validation) {
-      plan_.validation = preprocessor_.encode(read_samples(*data_.validation, preprocessor_));
-    }
-    if (data_.test) plan_.test = preprocessor_.encode(read_samples(*data_.test, preprocessor_));
+    Samples train = (inherited_ ? read_training_again : read_training)(data_, preprocessor_);
+    note_dialect(*data_.train);
+    prepare(std::move(train), data_.validation.has_value());
+    if (data_.validation) plan_.validation = held_out(*data_.validation);
+    if (data_.test) plan_.test = held_out(*data_.test);
     return finish_with_data();
   }
 
@@ -58,15 +69,23 @@ class Planner {
     if (data_.validation && !validation) data_.validation_share = 0;
     for (auto* source : {&data_.train, &data_.validation, &data_.test}) source->reset();
     data_.target.clear();
+    if (!data_.ignore.empty() || !data_.categorical.empty() || data_.weight) {
+      reject("data.ignore, data.categorical and data.weight are for files, not for data in memory");
+    }
+    if (!inherited_) preprocessor_.table_columns = train.inputs.columns;
+    if (data_.dialect.missing) preprocessor_.missing = data_.dialect.missing;
     prepare(copy_of(train, "training"), validation.has_value());
-    if (validation) plan_.validation = preprocessor_.encode(copy_of(*validation, "validation"));
-    if (test) plan_.test = preprocessor_.encode(copy_of(*test, "test"));
+    if (validation) plan_.validation = held_out(copy_of(*validation, "validation"));
+    if (test) plan_.test = held_out(copy_of(*test, "test"));
     return finish_with_data();
   }
 
   Plan for_steps(const StepPlan& shape) {
     if (std::min({shape.inputs, shape.outputs, shape.steps}) < 1) {
       reject("a StepPlan's inputs, outputs and steps must each be at least 1");
+    }
+    if (data_.balanced || !data_.class_weights.empty() || data_.weight) {
+      reject("data.weight and data.class_weights need training data, but a StepPlan has none");
     }
     if (!inherited_) describe_plain_data(shape);
     choose_loss_and_layers();
@@ -87,84 +106,94 @@ class Planner {
     plan_.notes.push_back(fmt::format(format, std::forward<Arguments>(arguments)...));
   }
 
-  static Samples copy_of(const Data& data, const std::string& role) {
-    return pair_up(table_of(data.inputs, "the " + role + " inputs"),
-                   table_of(data.targets, "the " + role + " targets"));
+  Threads threads() const {
+    const Spec& training = settings_.training;
+    return {training.has("threads") ? static_cast<int>(training.integer("threads")) : 0};
   }
 
-  Samples read_train(Source& source) {
-    if (inherited_ && data_.target.empty()) return read_samples(source, preprocessor_);
-    TrainingSamples read = read_training(source, data_.target);
-    const bool by_name = inherited_ && preprocessor_.has_header && read.samples.inputs.has_header;
-    if (!by_name) preprocessor_.target_positions = std::move(read.target_positions);
-    if (!inherited_) return std::move(read.samples);
-    // The other files and the saved model must go by the target that this run trains on.
-    if (by_name && preprocessor_.targets.size() == 1) {
-      preprocessor_.targets[0].name = read.samples.targets.names[0];
+  Samples copy_of(const Data& data, const std::string& role) const {
+    return pair_up(table_of(data.inputs, "the " + role + " inputs", preprocessor_.missing),
+                   table_of(data.targets, "the " + role + " targets", preprocessor_.missing));
+  }
+
+  void note_dialect(const Source& source) {
+    if (source.targets.empty() && source.dialect.delimiter) {
+      note("{}: {}", source.path.string(), describe(source.dialect));
     }
-    return match_columns(std::move(read.samples), preprocessor_);
   }
 
-  void prepare(const Samples& train, bool has_validation) {
+  Dataset held_out(const Samples& samples) {
+    return encode_held_out(preprocessor_, samples, threads(), plan_.notes);
+  }
+
+  Dataset held_out(Source& source) {
+    const Samples samples = read_samples(source, preprocessor_);
+    note_dialect(source);
+    return held_out(samples);
+  }
+
+  void prepare(Samples train, bool has_validation) {
     if (train.inputs.rows > INT32_MAX)
       reject("{}: has more than 2^31 - 1 rows", train.inputs.source);
-    if (!inherited_) {
-      preprocessor_.has_header = train.inputs.has_header;
-      preprocessor_.inputs = plain_columns(train.inputs.names);
-      describe_targets(train.targets);
-    }
+    const std::vector<Index> rows = labelled_rows(train.targets, plan_.notes);
+    if (!inherited_) describe_targets(train.targets, rows);
     choose_loss_and_layers();
-    const double share = has_validation ? 0 : data_.validation_share;
-    const Split split = split_rows(train.targets, share, data_.split_seed,
-                                   preprocessor_.task == Task::classification);
-    if (share > 0 && split.validation.empty()) {
-      note("{} rows are too few to hold out {:g}% for validation, so the last epoch is kept",
-           train.inputs.rows, 100 * share);
+    const Split split = hold_out(train.targets, rows, has_validation ? 0 : data_.validation_share);
+    if (!inherited_) {
+      // Another program's weights have one input for each column of numbers.
+      if (foreign_weights_ && !train.inputs.is_array() && data_.preprocess == "auto") {
+        data_.preprocess = "standard";
+      }
+      leave_out_useless(train.inputs, split.train, data_, plan_.notes);
+      preprocessor_.inputs = fit_inputs(train.inputs, split.train, data_, threads(), plan_.notes);
     }
     build_network();
-    if (!inherited_) {
-      const std::string inputs =
-          scale_inputs(preprocessor_, train.inputs, split.train, data_.preprocess);
-      note("inputs: {}", inputs);
-      if (data_.preprocess != "none")
-        scale_targets(preprocessor_, train.targets, split.train, settings_.layers.back());
+    if (!inherited_ && data_.preprocess != "none") {
+      scale_targets(preprocessor_, train.targets, split.train, settings_.layers.back());
     }
-    preprocessor_.check_shapes(train);
-    check_reachable(preprocessor_, train.targets, settings_.layers.back());
-    plan_.train = preprocessor_.encode(train, split.train);
-    if (!split.validation.empty()) plan_.validation = preprocessor_.encode(train, split.validation);
+    check_reachable(preprocessor_, train.targets, rows, settings_.layers.back());
+    fit_weights(preprocessor_, train, split.train, data_, plan_.notes);
+    plan_.train = preprocessor_.encode(train, split.train, threads());
+    if (!split.validation.empty()) {
+      plan_.validation = preprocessor_.encode(train, split.validation, threads());
+    }
+    preprocessor_.constant_guess = constant_guess(preprocessor_, *plan_.train);
+    Oddities oddities(preprocessor_);
+    oddities.add(train.inputs, rows);
+    std::ranges::copy(oddities.notes(), std::back_inserter(plan_.notes));
   }
 
-  void describe_targets(const Table& targets) {
+  Split hold_out(const Table& targets, std::span<const Index> rows, double share) {
+    const bool classes = preprocessor_.task == Task::classification;
+    Split split =
+        data_.split == "ordered"
+            ? split_in_order(rows, share)
+            : split_at_random(
+                  rows, classes ? preprocessor_.truth_of(targets, rows) : std::vector<double>(),
+                  share, data_.split_seed);
+    if (share > 0 && split.validation.empty()) {
+      note("{} rows are too few to hold out {:g}% for validation, so the last epoch is kept",
+           rows.size(), 100 * share);
+    }
+    if (classes) note_rare_classes(preprocessor_, targets, split, plan_.notes);
+    return split;
+  }
+
+  void describe_targets(const Table& targets, std::span<const Index> rows) {
     const bool guessed = !data_.task;
-    const Task task = data_.task ? *data_.task : guess_task(settings_, targets);
+    const Task task = guessed ? guess_task(settings_, targets, rows) : *data_.task;
     data_.task = preprocessor_.task = task;
-    preprocessor_.targets = plain_columns(targets.names);
-    if (!targets.has_header && preprocessor_.target_positions.empty()) name_array_targets();
-    std::string size =
-        fmt::format("{} target{}", targets.columns(), targets.columns() > 1 ? "s" : "");
+    const bool in_table = !data_.target.empty();
+    preprocessor_.targets = plain_targets(targets.fields, in_table, in_table || targets.has_header);
+    std::string size = counted(targets.columns(), "target");
     if (task == Task::classification) {
-      if (targets.columns() != 1) {
-        reject("data.task: classification needs one column of labels, but {} has {}",
-               targets.source, targets.columns());
-      }
-      preprocessor_.labels = distinct_values(targets);
-      if (preprocessor_.labels.size() < 2) {
-        reject("{}: is {}, and so is every other row's target; there is nothing to learn",
-               targets.place(0, 0), targets(0, 0));
-      }
-      if (std::max(-preprocessor_.labels.front(), preprocessor_.labels.back()) >= 0x1p53) {
-        reject("{}: labels of 2^53 and more can't be told apart; renumber them", targets.source);
-      }
-      size = fmt::format("{} classes", preprocessor_.labels.size());
+      const auto& labels = preprocessor_.labels = find_labels(targets, rows, data_);
+      size = fmt::format("{} classes: {}{}", labels.size(), brief_list(labels),
+                         labels.size() == 2 ? " as the positive one" : "");
+    } else if (data_.positive_class) {
+      reject("data.positive_class: is for classification, but the task is {}", name_of(task));
     }
     note("task: {} with {}{}", name_of(task), size, guessed ? " (a guess; data.task sets it)" : "");
-  }
-
-  void name_array_targets() {
-    for (Column& column : preprocessor_.targets) {
-      column.name = preprocessor_.targets.size() > 1 ? "target_" + column.name : "target";
-    }
   }
 
   void describe_plain_data(const StepPlan& shape) {
@@ -178,11 +207,12 @@ class Planner {
     data_.task = preprocessor_.task;
     data_.preprocess = "none";
     const bool classes = preprocessor_.task == Task::classification;
-    preprocessor_.inputs = plain_columns(index_names(shape.inputs));
-    preprocessor_.targets = plain_columns(index_names(classes ? 1 : shape.outputs));
-    name_array_targets();
+    preprocessor_.table_columns = shape.inputs;
+    preprocessor_.inputs = plain_inputs(numbered_fields(shape.inputs));
+    preprocessor_.targets =
+        plain_targets(numbered_fields(classes ? 1 : shape.outputs), false, false);
     for (Index i = 0; classes && i < std::max<Index>(shape.outputs, 2); ++i) {
-      preprocessor_.labels.push_back(static_cast<double>(i));
+      preprocessor_.labels.push_back(fmt::to_string(i));
     }
   }
 
@@ -192,7 +222,7 @@ class Planner {
   }
 
   void build_network() {
-    const Index inputs = std::ssize(preprocessor_.inputs);
+    const Index inputs = preprocessor_.width();
     const Index outputs = output_width(preprocessor_, loss_);
     plan_.architecture = make_architecture(settings_.layers, loss_, inputs, outputs);
     settings_.layers = plan_.architecture.layers;
@@ -257,6 +287,7 @@ class Planner {
   Preprocessor& preprocessor_ = plan_.preprocessor;
   Spec loss_;
   bool inherited_ = false;  ///< whether the preprocessor came with `model.weights`
+  bool foreign_weights_ = false;
 };
 
 }  // namespace

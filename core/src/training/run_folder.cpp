@@ -28,6 +28,14 @@ Json json_of(const Scores& scores) {
     Json& entry = json["per_target"][target.name] = {{"rmse", target.rmse}, {"mae", target.mae}};
     if (target.r2) entry["r2"] = *target.r2;
   }
+  if (!scores.confusion.empty()) {
+    json["confusion"] = {{"labels", scores.labels}, {"counts", scores.confusion}};
+  }
+  if (scores.baseline) {
+    Json& baseline = json["baseline"] = json_of(*scores.baseline);
+    baseline.erase("rows");
+    baseline.erase("loss");
+  }
   return json;
 }
 

@@ -1,24 +1,29 @@
 #pragma once
 
-// How a new preprocessor scales its columns. Each function fits on the training `rows` alone.
+// How a new preprocessor encodes its inputs. Everything is fitted on the training `rows` alone.
 
-#include <matchstick/layers/spec.hpp>
-
+#include "core/src/config/settings.hpp"
 #include "core/src/data/preprocessor.hpp"
 
 namespace matchstick::detail {
 
-/// Does what `data.preprocess` asks, and says what that was.
-std::string scale_inputs(Preprocessor& preprocessor, const Table& inputs,
-                         std::span<const Index> rows, std::string_view preprocess);
+struct Moments {
+  double mean = 0;
+  double deviation = 0;
+};
 
-/// Standardises regression targets, as far as the network's last layer can reach the result.
-void scale_targets(Preprocessor& preprocessor, const Table& targets, std::span<const Index> rows,
-                   const Spec& last_layer);
+/// Of a column's `values`. The deviation of a constant column is exactly 0.
+Moments moments_of(std::span<const double> values, const Table& table, Index column);
 
-/// Throws if the last layer can't give some regression target. Such a network would train without
-/// complaint, and learn nothing.
-void check_reachable(const Preprocessor& preprocessor, const Table& targets,
-                     const Spec& last_layer);
+/// Inputs that stay as they are.
+std::vector<Input> plain_inputs(const std::vector<Field>& fields);
+
+/// Takes the columns that would teach nothing out of `table`, and adds them to `data.ignore`.
+void leave_out_useless(Table& table, std::span<const Index> rows, DataSettings& data,
+                       std::vector<std::string>& notes);
+
+/// Does what `data.preprocess` asks, and adds the columns of text to `data.categorical`.
+std::vector<Input> fit_inputs(const Table& table, std::span<const Index> rows, DataSettings& data,
+                              Threads threads, std::vector<std::string>& notes);
 
 }  // namespace matchstick::detail

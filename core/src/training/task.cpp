@@ -5,27 +5,41 @@
 #include <set>
 
 #include "core/src/config/defaults.hpp"
-#include "kernels/src/runtime/fail.hpp"
+#include "core/src/data/cells.hpp"
+#include "core/src/data/preprocessor.hpp"
+#include "core/src/data/profile.hpp"
 #include "layers/src/losses.hpp"
 
 namespace matchstick::detail {
 namespace {
 
-template <class Test>
-bool all_values(const Table& table, const Test& test) {
-  return std::visit([&](const auto& all) { return std::ranges::all_of(all, test); }, table.values);
-}
-
 /// Whole numbers are classes if there are few of them, or if they count from 0 without a gap and
 /// recur.
-bool look_like_classes(const Table& targets) {
+bool look_like_classes(const std::vector<double>& targets) {
   constexpr Index few = 20;
   constexpr Index rows_per_class = 10;
-  const std::vector<double> values = distinct_values(targets);
+  const std::set<double> values(targets.begin(), targets.end());
   const Index count = std::ssize(values);
-  const bool counted = values.front() == 0 && values.back() == static_cast<double>(count - 1);
-  return (count <= few && (counted || count < targets.rows)) ||
-         (counted && count * rows_per_class <= targets.rows);
+  const bool counted = *values.begin() == 0 && *values.rbegin() == static_cast<double>(count - 1);
+  return (count <= few && (counted || count < std::ssize(targets))) ||
+         (counted && count * rows_per_class <= std::ssize(targets));
+}
+
+/// Whether the one target has words for values. Throws if they hardly repeat.
+bool has_words(const Table& targets, std::span<const Index> rows, const LabelMap& label_map) {
+  if (targets.columns() > 1 || (targets.fields[0].kind == Kind::number && label_map.empty())) {
+    return false;
+  }
+  const Levels levels = levels_of(targets, 0, rows, label_map);
+  const auto word = std::ranges::find_if_not(
+      levels.names, [](const std::string& name) { return number_in(name).has_value(); });
+  if (word != levels.names.end() && hardly_repeats(levels)) {
+    reject(
+        "{}: the target, {}, has text such as {} that hardly repeats; choose another, or set "
+        "data.task to classification",
+        targets.source, targets.column_name(0), in_quotes(*word));
+  }
+  return word != levels.names.end();
 }
 
 bool ends_in_probabilities(const Settings& settings) {
@@ -34,24 +48,25 @@ bool ends_in_probabilities(const Settings& settings) {
 
 }  // namespace
 
-std::vector<double> distinct_values(const Table& targets) {
-  std::set<double> values;
-  for (Index row = 0; row < targets.rows; ++row) values.insert(targets(row, 0));
-  return {values.begin(), values.end()};
-}
-
-Task guess_task(const Settings& settings, const Table& targets) {
+Task guess_task(const Settings& settings, const Table& targets, std::span<const Index> rows) {
+  const DataSettings& data = settings.data;
+  const bool names_classes = data.positive_class || data.balanced || !data.class_weights.empty();
+  if (has_words(targets, rows, data.label_map)) return Task::classification;
   const std::optional<Spec>& loss = settings.loss;
-  const bool says_choices = ends_in_probabilities(settings) ||
+  const bool says_choices = names_classes || ends_in_probabilities(settings) ||
                             (loss && (!head_of(*loss).empty() || loss->type == "custom_error"));
   if (loss && !says_choices) return Task::regression;
+  std::vector<double> values;
+  for (Index i = 0; i < targets.columns(); ++i) {
+    std::ranges::copy(target_numbers(targets, i, rows, data.label_map), std::back_inserter(values));
+  }
   if (targets.columns() > 1) {
-    const bool binary = all_values(targets, [](double value) { return value == 0 || value == 1; });
+    const bool binary = std::ranges::all_of(values, [](double x) { return x == 0 || x == 1; });
     return binary ? Task::multilabel : Task::regression;
   }
-  const bool whole = all_values(targets, [](double value) { return value == std::trunc(value); });
-  return whole && (says_choices || look_like_classes(targets)) ? Task::classification
-                                                               : Task::regression;
+  const bool whole = std::ranges::all_of(values, [](double x) { return x == std::trunc(x); });
+  return whole && (says_choices || look_like_classes(values)) ? Task::classification
+                                                              : Task::regression;
 }
 
 Spec choose_loss(const Settings& settings, Task task, const std::string& target_name) {

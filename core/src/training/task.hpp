@@ -7,11 +7,8 @@
 
 namespace matchstick::detail {
 
-/// The distinct values of a table's first column, in rising order.
-std::vector<double> distinct_values(const Table& targets);
-
-/// Guesses from the loss, the last layer and the targets.
-Task guess_task(const Settings& settings, const Table& targets);
+/// Guesses from the loss, the last layer and the targets in `rows`.
+Task guess_task(const Settings& settings, const Table& targets, std::span<const Index> rows);
 
 /// The config's loss, if it suits the task, or else the usual one.
 Spec choose_loss(const Settings& settings, Task task, const std::string& target_name);

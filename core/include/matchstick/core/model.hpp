@@ -31,7 +31,7 @@ class Model {
   const std::vector<std::string>& output_names() const;
 
   /// Takes raw rows on the CPU, one after another. For each it gives a value per output name: the
-  /// probability of a class or label, or a target in its own units.
+  /// probability of a class or label, or a target in its own units. NaN is a gap.
   std::vector<float> predict(std::span<const float> rows) const;
   /// The same, from any view on the CPU.
   std::vector<float> predict(ConstView rows) const;

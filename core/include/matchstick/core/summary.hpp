@@ -1,6 +1,7 @@
 #pragma once
 
 #include <matchstick/kernels/scalar.hpp>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,6 +27,12 @@ struct Scores {
   std::optional<double> mae;
   std::optional<double> r2;
   std::vector<TargetScores> per_target;  ///< for regression with several targets
+  /// For up to 100 classes: `confusion[i][j]` rows of `labels[i]` were predicted as `labels[j]`.
+  std::vector<std::vector<Index>> confusion;
+  std::vector<std::string> labels;
+  /// What a constant guess scores: the training rows' mean, or their shares of each class. It has
+  /// no loss and no confusion matrix.
+  std::shared_ptr<const Scores> baseline;
 };
 
 struct EpochReport {
@@ -35,7 +42,7 @@ struct EpochReport {
   double loss = 0;                   ///< the mean over the epoch's rows, as they were trained on
   double learning_rate = 0;          ///< of its last step
   double seconds = 0;                ///< this epoch's, with its validation
-  std::optional<Scores> validation;  ///< without F1 and AUC
+  std::optional<Scores> validation;  ///< without F1, AUC, confusion and baseline
   bool best = false;                 ///< whether these weights are now the ones kept
 };
 

@@ -1,0 +1,40 @@
+// Prints the seconds that it takes to read a table, or to load and encode a config's data, and then
+// the bytes by which that raised the process's peak memory. reading.py runs it.
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include <chrono>
+
+#include "core/src/data/table_reader.hpp"
+#include "core/src/training/plan.hpp"
+
+namespace {
+
+long peak_bytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss * 1024;
+}
+
+}  // namespace
+
+int main(int count, char** words) try {
+  namespace detail = matchstick::detail;
+  if (count != 2) throw std::runtime_error("usage: bench_reading TABLE|CONFIG.json");
+  const std::filesystem::path file = words[1];
+  const long before = peak_bytes();
+  const auto start = std::chrono::steady_clock::now();
+  const auto report = [&](const auto& /*result*/) {
+    const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
+    fmt::print("{} {}\n", seconds.count(), peak_bytes() - before);
+  };
+  if (file.extension() == ".json") {
+    report(detail::plan_from_files(matchstick::Config::load(file)));
+  } else {
+    report(detail::TableReader(file, {}).read_all(detail::Reading::guess));
+  }
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/src/config/data_settings.hpp"
+#include "core/src/config/json.hpp"
+
+namespace matchstick::detail {
+
+/// An absolute path, from one that is relative to `folder`.
+std::filesystem::path read_path(const Node& node, const std::filesystem::path& folder);
+
+DataSettings read_data(const Node& block, const std::filesystem::path& folder);
+/// The form that `read_data` reads.
+Json data_json(const DataSettings& data);
+
+}  // namespace matchstick::detail
