@@ -2,7 +2,6 @@
 // the bytes by which that raised the process's peak memory. reading.py runs it.
 
 #include <fmt/format.h>
-#include <sys/resource.h>
 
 #include <chrono>
 
@@ -11,10 +10,10 @@
 
 namespace {
 
+/// Unlike `getrusage`, this doesn't count the memory of the program that started this one.
 long peak_bytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_maxrss * 1024;
+  const std::string status = matchstick::detail::read_file("/proc/self/status");
+  return 1024 * std::stol(status.substr(status.find("VmHWM:") + 6));
 }
 
 }  // namespace

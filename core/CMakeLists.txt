@@ -14,6 +14,7 @@ add_library(matchstick_core STATIC
   src/data/census.cpp
   src/data/csv.cpp
   src/data/head.cpp
+  src/data/matching.cpp
   src/data/oddities.cpp
   src/data/preprocessor.cpp
   src/data/profile.cpp

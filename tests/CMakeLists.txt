@@ -7,11 +7,14 @@ find_library(MATCHSTICK_ONNX_PROTO onnx_proto REQUIRED)
 add_executable(matchstick_tests
   apps/command_test.cpp
   apps/examples_test.cpp
+  apps/tables_test.cpp
+  core/arrays_test.cpp
   core/config_test.cpp
+  core/csv_test.cpp
   core/engine_test.cpp
   core/model_test.cpp
   core/plan_test.cpp
-  core/readers_test.cpp
+  core/preprocessor_test.cpp
   core/trainer_test.cpp
   kernels/elementwise_test.cpp
   kernels/onnx_test.cpp

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "core/src/data/cells.hpp"
 #include "core/src/files.hpp"
 
 namespace matchstick::cli {
@@ -61,10 +62,10 @@ std::string aligned(const std::vector<std::vector<std::string>>& rows, std::size
 
 std::string describe(std::string_view title, const Scores& scores) {
   const Scores baseline = scores.baseline ? *scores.baseline : Scores();
-  std::string text = fmt::format("{}: {} rows, loss {:.5g}", title, scores.rows, scores.loss) +
-                     entry("accuracy", scores.accuracy, baseline.accuracy) +
-                     entry("f1", scores.f1, baseline.f1) + entry("auc", scores.auc, baseline.auc) +
-                     error_entries(scores, &baseline);
+  std::string text =
+      fmt::format("{}: {}, loss {:.5g}", title, detail::counted(scores.rows, "row"), scores.loss) +
+      entry("accuracy", scores.accuracy, baseline.accuracy) + entry("f1", scores.f1, baseline.f1) +
+      entry("auc", scores.auc, baseline.auc) + error_entries(scores, &baseline);
   for (std::size_t i = 0; i < scores.per_target.size(); ++i) {
     text +=
         "  " + scores.per_target[i].name +

@@ -1,7 +1,7 @@
 #include "apps/cli/commands.hpp"
 #include "apps/cli/output.hpp"
+#include "core/src/data/matching.hpp"
 #include "core/src/data/oddities.hpp"
-#include "core/src/data/sources.hpp"
 #include "core/src/model/predictor.hpp"
 
 namespace matchstick::cli {

@@ -1,7 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "core/src/data/csv.hpp"
-#include "tests/support/support.hpp"
+#include "tests/support/tables.hpp"
 
 namespace matchstick::test {
 namespace {
@@ -11,12 +10,6 @@ using nlohmann::json;
 using testing::StartsWith;
 
 constexpr const char* quick = "matchstick train configs/digits.json --set training.epochs=3 ";
-
-void expect_failure(const Outcome& outcome, int status, const std::string& message) {
-  EXPECT_EQ(outcome.status, status) << outcome.error;
-  EXPECT_THAT(outcome.error, HasSubstr(message));
-  EXPECT_EQ(outcome.out, "");
-}
 
 SUITE_ON_DEVICES(Command);
 
@@ -43,8 +36,8 @@ TEST_P(Command, ARunFolderRepeatsScoresAndPredicts) {
 
   const std::string text = run(folder, "matchstick predict" + operands).out;
   EXPECT_THAT(text, StartsWith("digit,p_0,p_1,"));
-  const detail::Table predicted = detail::parse_csv(text, "predictions", {});
-  const detail::Table truth = detail::parse_csv(folder.read("data/digits/test.csv"), "truth", {});
+  const detail::Table predicted = read_table(text);
+  const detail::Table truth = read_table(folder.read("data/digits/test.csv"));
   double right = 0;
   for (Index row = 0; row < truth.rows; ++row) right += predicted(row, 0) == truth(row, 64) ? 1 : 0;
   EXPECT_DOUBLE_EQ(right / static_cast<double>(predicted.rows), summary["test"]["accuracy"]);
@@ -122,15 +115,16 @@ TEST(Cli, ProgressIsABarOnATerminalAndLinesInAPipe) {
 TEST(Cli, PredictFindsColumnsByNameOrPositionAndGivesTheTargetsUnits) {
   const Folder folder;
   folder.write("train.csv", "=y,a,b\n1000001.5,1,0\n1000002.5,2,1\n1000003.5,3,0\n1000004.5,4,1\n");
-  folder.write("c.json", R"({"data": {"train": "train.csv", "target": "=y", "validation": 0},
+  folder.write("c.json", R"({"data": {"train": "train.csv", "target": "=y", "validation": 0,
+    "preprocess": "standard"},
     "model": {"layers": ["dense"]}, "optimizer": {"type": "sgd", "learning_rate": 0.3},
     "training": {"precision": "fp32"}})");
   ASSERT_EQ(run(folder, "matchstick train c.json").status, 0);
   for (const char* rows : {"b,extra,a\n1,9,6\n", "6,1\n", "0,6,1\n"}) {
     folder.write("new.csv", rows);
     EXPECT_EQ(run(folder, "matchstick predict runs/c new.csv --output out.csv").out, "");
-    const detail::Table table = detail::parse_csv(folder.read("out.csv"), "out", {});
-    EXPECT_EQ(table.names[0], "'=y");
+    const detail::Table table = read_table(folder.read("out.csv"));
+    EXPECT_EQ(table.fields[0].name, "'=y");
     EXPECT_NEAR(table(0, 0), 1000006.5, 1e-3) << rows;
   }
   folder.write("new.csv", "b,c\n1,2\n");

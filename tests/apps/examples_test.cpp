@@ -74,6 +74,18 @@ TEST(Readme, ItsCommandsRun) {
   EXPECT_GE(commands, 4);
 }
 
+TEST(Docs, TheWalkThroughRuns) {
+  const Folder folder;
+  const std::vector<std::string> blocks = blocks_in("docs/tables.md", "sh");
+  ASSERT_GE(blocks.size(), 3);
+  for (const std::string& block : blocks) {
+    const Outcome outcome = run(folder, "set -e\n" + block);
+    EXPECT_EQ(outcome.status, 0) << block << outcome.error;
+  }
+  EXPECT_THAT(folder.read("runs/penguins/summary.json"),
+              testing::ContainsRegex(R"("validation": \{[^}a]*"accuracy": (1|0.9[5-9]))"));
+}
+
 TEST(Docs, TheirCodeComesFromTheExamplePrograms) {
   std::string examples;
   for (const auto& file : std::filesystem::directory_iterator("apps/examples")) {

@@ -1,8 +1,7 @@
 #include <thread>
 
-#include "core/src/files.hpp"
 #include "core/src/model/metrics.hpp"
-#include "tests/support/support.hpp"
+#include "tests/support/tables.hpp"
 
 namespace matchstick::test {
 namespace {
@@ -59,12 +58,22 @@ TEST_P(Models, AVersion1FileOpensWhole) {
   EXPECT_EQ(weights_of(Model::load(folder / "again")), weights_of(model));
 }
 
+// As above, for gaps, bins, categories and dates.
+TEST(Model, AVersion1FileOfATablePredicts) {
+  const Folder folder;
+  folder.write("rows.csv", "size,colour,day\n2.5,red,2024-01-09\n,,2024-03-01\n40,pink,\n");
+  const std::string model = std::filesystem::absolute("tests/fixtures/table-v1.safetensors");
+  EXPECT_TRUE(
+      close(values_of(read_table(run(folder, "matchstick predict '" + model + "' rows.csv").out)),
+            {164.74895, 121.81357, 132.05863}, 1e-6, 0));
+}
+
 TEST(Model, RefusesRowsThatDoNotFit) {
   const Model model = Model::load(version_1);
   const std::vector<float> three{1, 2, 3};
   EXPECT_REJECTS(model.predict(three), "3 values aren't whole rows of 2");
   EXPECT_REJECTS(model.predict({three.data(), 1, 3}), "has 3 input columns, but the model takes 2");
-  EXPECT_REJECTS(model.predict(std::vector{1.0F, NAN}), "row 0, column 1: nan");
+  EXPECT_REJECTS(model.predict(std::vector{1.0F, INFINITY}), "row 0, column 1: inf");
   EXPECT_TRUE(model.predict(std::vector<float>()).empty());
 }
 
@@ -127,6 +136,21 @@ TEST(Metrics, MatchScikitLearn) {
                                    2, {1, 0, 2, 1, 4, 2}, {1, 11, 3, 12, 3, 17});
   EXPECT_TRUE(
       close(listed({values.rmse, values.mae, values.r2}), {1.4142136, 1, 0.38306452}, 1e-6, 0));
+}
+
+// Those of its confusion_matrix, DummyClassifier and DummyRegressor.
+TEST(Metrics, TheConfusionMatrixAndTheConstantGuessMatchScikitLearn) {
+  const Scores classes =
+      scores_for({.task = Task::classification, .constant_guess = {0.2, 0.3, 0.5}}, 3,
+                 {.6, .3, .1, .2, .5, .3, .5, .1, .4, .1, .2, .7, .3, .4, .3}, {0, 1, 2, 2, 0});
+  EXPECT_EQ(classes.confusion, (std::vector<std::vector<Index>>{{1, 1, 0}, {0, 1, 0}, {1, 0, 1}}));
+  const Scores& commonest = *classes.baseline;
+  EXPECT_TRUE(close(listed({commonest.accuracy, commonest.f1, commonest.auc}),
+                    {0.4, 0.19047619, 0.5}, 1e-6, 0));
+
+  const Scores mean =
+      *scores_for({.targets = {{"a"}}, .constant_guess = {2}}, 1, {0, 0, 0}, {1, 3, 6}).baseline;
+  EXPECT_TRUE(close(listed({mean.rmse, mean.mae, mean.r2}), {2.4494897, 2, -0.42105263}, 1e-6, 0));
 }
 
 }  // namespace

@@ -56,7 +56,7 @@ const Catalog& schedule_catalog() {
 const std::vector<Option>& training_options() {
   static const std::vector<Option> options{
       optional_count("epochs", 1),
-      {.name = "batch_size", .fallback = 256, .minimum = 1, .maximum = most_count},
+      optional_count("batch_size", 1),
       {.name = "seed", .fallback = 0, .minimum = 0},
       {.name = "shuffle", .fallback = true},
       optional_count("patience", 1),

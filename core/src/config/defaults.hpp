@@ -22,6 +22,7 @@ Spec schedule();
 std::vector<Spec> layers();
 
 inline constexpr double warmup_share = 0.05;
+inline constexpr Index batch_size = 256;  ///< or less, so that the last batch is nearly as full
 inline constexpr Index epochs = 40;
 inline constexpr Index least_steps = 1000;
 

@@ -3,8 +3,6 @@
 #include <utf8proc.h>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <chrono>
 #include <cmath>
 #include <cstdlib>
@@ -91,14 +89,6 @@ std::string mapped(std::string_view text, bool one_case) {
 }
 
 }  // namespace
-
-std::optional<double> number_in(std::string_view cell) {
-  if (cell.starts_with('+') && !cell.starts_with("+-")) cell.remove_prefix(1);
-  double value = 0;
-  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
-  if (error != std::errc() || end != cell.data() + cell.size() || !std::isfinite(value)) return {};
-  return value;
-}
 
 std::optional<double> date_in(std::string_view cell) {
   const double year = take_whole(cell, 4, 9999);

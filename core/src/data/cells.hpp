@@ -2,6 +2,8 @@
 
 // What one cell of a table says. Nothing here depends on the locale.
 
+#include <charconv>
+#include <cmath>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,7 +12,13 @@
 namespace matchstick::detail {
 
 /// The finite number that the whole of a cell spells, with a decimal point.
-std::optional<double> number_in(std::string_view cell);
+inline std::optional<double> number_in(std::string_view cell) {
+  if (cell.starts_with('+') && !cell.starts_with("+-")) cell.remove_prefix(1);
+  double value = 0;
+  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
+  if (error != std::errc() || end != cell.data() + cell.size() || !std::isfinite(value)) return {};
+  return value;
+}
 
 /// Days since 1970, of 2024-01-31 or 2024/01/31, with or without a time such as T09:30:15.5+01:00.
 std::optional<double> date_in(std::string_view cell);

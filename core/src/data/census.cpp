@@ -22,7 +22,7 @@ std::optional<Kind> Census::kind() const {
   if (20 * (rows_ - number_rows_) < rows_) return Kind::number;
   const bool scale = numeric + text <= 10 && text_recurs_;  // such as 0, 1, 2, 3+
   const bool codes = text > 20 && 5 * text > numeric;       // such as 17599, A/5 21171
-  return numeric > text && !scale && !codes ? Kind::number : Kind::text;
+  return numeric >= text && !scale && !codes ? Kind::number : Kind::text;
 }
 
 }  // namespace matchstick::detail

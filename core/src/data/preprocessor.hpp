@@ -31,7 +31,7 @@ struct Preprocessor {
   Task task = Task::regression;
   bool has_header = false;  ///< whether the columns' names came from a header
   Index table_columns = 0;  ///< of the training table, with those that were left out
-  std::optional<std::vector<std::string>> missing;  ///< the marks of a gap, if not the usual ones
+  std::optional<std::vector<std::string>> missing;  ///< the marks of a gap in training
   std::vector<Input> inputs;
   std::vector<Column> targets;
   std::vector<std::string> labels;  ///< the classes, as the user spelt them

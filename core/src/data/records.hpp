@@ -76,6 +76,7 @@ class Records {
  private:
   bool read_ahead();
   bool read_record();
+  bool split_plain(std::string_view line);
   void feed(std::string_view line);
 
   Lines& lines_;

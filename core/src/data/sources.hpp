@@ -1,6 +1,6 @@
 #pragma once
 
-// From the files that a config or a command names to inputs and targets.
+// From the files that a config names to inputs and targets.
 
 #include "core/src/config/settings.hpp"
 #include "core/src/data/preprocessor.hpp"
@@ -15,6 +15,22 @@ Samples pair_up(Table inputs, Table targets);
 std::vector<Index> positions_of(const TableReader& reader, std::span<const ColumnReference> columns,
                                 std::string_view key);
 
+bool has(const std::vector<Index>& positions, Index position);
+/// The positions below `count`, without those given.
+std::vector<Index> all_but(Index count, const std::vector<Index>& positions);
+
+/// Those of `data.target`, which has none if the targets are in a file of their own.
+std::vector<Index> target_positions(const TableReader& reader, const DataSettings& data);
+std::optional<Column> weight_column(const TableReader& reader, const DataSettings& data,
+                                    const std::vector<Index>& targets);
+
+/// Fills in the dialect of a source that is one table of text.
+void record_dialect(Source& source, const TableReader& reader);
+
+/// The requests are for the inputs, then for `targets` columns, and then for any weights.
+Samples read_parts(TableReader& reader, const std::vector<Request>& requests, Index inputs,
+                   Index targets, const std::optional<Table>& own_targets);
+
 /// Opens `data.train`, and fills in its dialect.
 TableReader open_training(DataSettings& data);
 
@@ -24,18 +40,5 @@ std::vector<Request> guessing_requests(const TableReader& reader, const DataSett
 
 /// Reads the training data but for its ignored columns, and notes its layout in `preprocessor`.
 Samples read_training(DataSettings& data, Preprocessor& preprocessor);
-
-/// Reads the training data for a preprocessor that is already fitted. The other files and the saved
-/// model must go by this run's targets and weights, so it puts those in.
-Samples read_training_again(DataSettings& data, Preprocessor& preprocessor);
-
-/// Opens a file that should have a model's inputs.
-TableReader open_for(const Source& source, const Preprocessor& preprocessor);
-
-/// Finds a model's inputs: by name if both it and the file have a header, and else by position.
-std::vector<Request> input_requests(const TableReader& reader, const Preprocessor& preprocessor);
-
-/// Reads the columns that a preprocessor was fitted on, and fills in a table's dialect.
-Samples read_samples(Source& source, const Preprocessor& preprocessor);
 
 }  // namespace matchstick::detail

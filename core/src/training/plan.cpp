@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "core/src/config/defaults.hpp"
+#include "core/src/data/matching.hpp"
 #include "core/src/data/oddities.hpp"
-#include "core/src/data/sources.hpp"
 #include "core/src/training/scaling.hpp"
 #include "core/src/training/targets.hpp"
 #include "core/src/training/task.hpp"
@@ -96,6 +96,7 @@ class Planner {
     }
     build_network();
     settings_.training.options.try_emplace("epochs", recipe::epochs);
+    settings_.training.options.try_emplace("batch_size", recipe::batch_size);
     plan_.steps = shape.steps;
     return finish();
   }
@@ -245,9 +246,12 @@ class Planner {
       reject("training.patience: needs validation rows, but there are none; set data.validation");
     }
     const auto rows_of = [](const std::optional<Dataset>& set) { return set ? set->rows() : 0; };
-    const Index per_epoch = (rows_of(plan_.train) - 1) / training.integer("batch_size") + 1;
-    training.options.try_emplace(
-        "epochs", std::max(recipe::epochs, (recipe::least_steps - 1) / per_epoch + 1));
+    const auto parts = [](Index count, Index size) { return (count - 1) / size + 1; };
+    const Index rows = rows_of(plan_.train);
+    training.options.try_emplace("batch_size", parts(rows, parts(rows, recipe::batch_size)));
+    const Index per_epoch = parts(rows, training.integer("batch_size"));
+    training.options.try_emplace("epochs",
+                                 std::max(recipe::epochs, parts(recipe::least_steps, per_epoch)));
     plan_.steps = per_epoch * training.integer("epochs");
     note("rows: {} to train, {} to validate, {} to test", rows_of(plan_.train),
          rows_of(plan_.validation), rows_of(plan_.test));
