@@ -45,7 +45,10 @@ void Progress::within_epoch(double share) {
 void Progress::after_epoch(const EpochReport& report) {
   finished_ = report.epoch;
   status_ = status_of(report);
-  if (!live_) tell(fmt::format("epoch {}/{}  {}\n", report.epoch, report.epochs, status_));
+  constexpr Index most_lines = 100;
+  if (!live_ && (epochs_ - report.epoch) % ((epochs_ - 1) / most_lines + 1) == 0) {
+    tell(fmt::format("epoch {}/{}  {}\n", report.epoch, report.epochs, status_));
+  }
 }
 
 void Progress::draw(double epochs_done) {

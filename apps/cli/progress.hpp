@@ -5,7 +5,7 @@
 
 namespace matchstick::cli {
 
-/// Shows training on standard error: as one live bar on a terminal, and else as a line an epoch.
+/// Shows training on standard error: as one live bar on a terminal, and else as up to 100 lines.
 class Progress {
  public:
   explicit Progress(Index epochs);

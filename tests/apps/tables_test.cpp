@@ -109,6 +109,14 @@ TEST(Predict, MatchesColumnsByNameAndCountsWhatIsOdd) {
                  "takes text there");
 }
 
+TEST(Predict, AFirstRowOfTextIsNotLostAsAHeader) {
+  const Folder folder;
+  train_on(folder, "red,big,yes\nblue,small,no\nred,small,no\n", "--target 2");
+  const std::string rows = "red,big\nblue,small\n";
+  expect_failure(predict(folder, rows), 2, "set data.header to false");
+  EXPECT_EQ(std::ranges::count(predict(folder, rows, "--set data.header=false").out, '\n'), 3);
+}
+
 TEST(Predict, KeepsColumnsAsTheyAreSpeltAndTextStaysText) {
   const Folder folder;
   const auto row = [](int i) {

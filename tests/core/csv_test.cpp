@@ -44,6 +44,12 @@ TEST(Csv, CommonSpellingsReadAsTheCleanFile) {
   }
 }
 
+TEST(Csv, SpacesWithinTextSeparateNothing) {
+  EXPECT_EQ(read_table("Room 12\t5\nRoom 14\t6\n").columns(), 2);
+  EXPECT_EQ(read_table("2024-01-31 10:00,5\n2024-01-31 11:00,6\n").fields[0].kind, Kind::date);
+  EXPECT_THAT(values_of(read_table("1,5 2,5\n3,5 4,5\n")), ElementsAre(1.5, 2.5, 3.5, 4.5));
+}
+
 TEST(Csv, QuotesHoldSeparatorsQuotesAndLineBreaks) {
   const std::string text =
       "n,text\n1,\"a,b\"\n2,\"say \"\"hi\"\"\"\n3,\"two\n\nlines\"\n4,5'10\"\n";

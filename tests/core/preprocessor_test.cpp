@@ -143,6 +143,12 @@ TEST(Labels, AnUnknownOneIsAnErrorThatTheLabelMapSettles) {
   EXPECT_THAT(values.train->truth, ElementsAre(0.5, 2.5));
 }
 
+TEST(Labels, ThoseThatLookAlikeGetAWarningAsCategoriesDo) {
+  const auto plan = plan_for("c,y\nred,yes\nRed,yes.\n");
+  EXPECT_THAT(plan.notes, has_note(R"(warning: "yes" and "yes." are different classes)"));
+  EXPECT_THAT(plan.notes, has_note(R"(warning: "Red" and "red" are different categories of c)"));
+}
+
 TEST(Labels, ThePositiveClassComesSecond) {
   const std::string table = "x,y\n1,fraud\n2,ok\n";
   EXPECT_THAT(plan_for(table, {"data.positive_class=fraud"}).preprocessor.labels,

@@ -24,7 +24,7 @@ std::vector<Spec> layers();
 inline constexpr double warmup_share = 0.05;
 inline constexpr Index batch_size = 256;  ///< or less, so that the last batch is nearly as full
 inline constexpr Index epochs = 40;
-inline constexpr Index least_steps = 1000;
+inline constexpr Index least_steps = 2000;
 
 /// A column gets bins if it has this many rows for each of its values.
 inline constexpr Index rows_per_binned_value = 10;

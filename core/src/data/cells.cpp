@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cmath>
 #include <cstdlib>
+#include <map>
 #include <memory>
 
 #include "kernels/src/runtime/fail.hpp"
@@ -72,17 +73,18 @@ double seconds_in(std::string_view text) {
   return text.empty() ? seconds : NAN;
 }
 
-std::string mapped(std::string_view text, bool one_case) {
+/// Without padding, in NFC, and with any more of utf8proc's options.
+std::string mapped(std::string_view text, int options) {
   const Marks padding{" ", "\t", no_break_space};
   text = trimmed(text, padding, padding);
-  if (!one_case && std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) {
+  if (options == 0 && std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) {
     return std::string(text);
   }
   std::uint8_t* bytes = nullptr;
   const auto size = utf8proc_map(
       reinterpret_cast<const std::uint8_t*>(text.data()), std::ssize(text), &bytes,
       static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE |  // NOLINT: a set of flags
-                                     (one_case ? UTF8PROC_CASEFOLD : 0)));
+                                     options));
   const std::unique_ptr<void, void (*)(void*)> owner(bytes, std::free);
   if (size < 0) reject("{} is not UTF-8 text", in_quotes(text));
   return {reinterpret_cast<const char*>(bytes), static_cast<std::size_t>(size)};
@@ -177,9 +179,9 @@ const std::vector<std::string>& usual_gap_marks() {
 
 std::string number_text(double value) { return fmt::to_string(value + 0.0); }  // -0 is 0
 
-std::string normalized(std::string_view text) { return mapped(text, false); }
+std::string normalized(std::string_view text) { return mapped(text, 0); }
 
-std::string name_key(std::string_view name) { return mapped(name, true); }
+std::string name_key(std::string_view name) { return mapped(name, UTF8PROC_CASEFOLD); }
 
 std::string category_key(std::string_view text) {
   std::string key = normalized(text);
@@ -188,6 +190,16 @@ std::string category_key(std::string_view text) {
   }
   if (key == "True" || key == "TRUE") return "true";
   return key == "False" || key == "FALSE" ? "false" : key;
+}
+
+std::optional<std::string> look_alikes(const std::vector<std::string>& texts) {
+  std::map<std::string, std::string_view> seen;
+  for (const std::string& text : texts) {
+    const auto [entry, is_new] =
+        seen.emplace(mapped(trimmed(text, {}, {"."}), UTF8PROC_CASEFOLD | UTF8PROC_COMPAT), text);
+    if (!is_new) return in_quotes(entry->second) + " and " + in_quotes(text);
+  }
+  return std::nullopt;
 }
 
 std::string in_quotes(std::string_view text) {

@@ -61,6 +61,9 @@ std::string name_key(std::string_view name);
 /// What categories and labels are compared by: normalized, with 1.0 as 1, and TRUE as true.
 std::string category_key(std::string_view text);
 
+/// Two of the texts that differ only in case, in their letters' width or by a full stop, if any do.
+std::optional<std::string> look_alikes(const std::vector<std::string>& texts);
+
 /// Users' text for a message: in quotes, cut if it is long, and with control characters escaped.
 std::string in_quotes(std::string_view text);
 /// Items with commas between them, cut after the first few.

@@ -83,7 +83,7 @@ Table CsvReader::read(std::span<const Request> requests, Index most_rows) {
       if (std::isnan(value)) {
         const std::optional<double> other = value_of(cell, field.kind);
         if (!other && rows_read_ == 0) check_for_units(*record);
-        if (!other) reject_cell(table, table.rows, field.slot, cell, field.kind);
+        if (!other) reject_cell(table, table.rows, field.slot, cell, field.kind, column.reading);
         value = *other;
       }
       *out++ = value;
@@ -139,7 +139,7 @@ void CsvReader::settle(Table& table, Index index, const Column& column) const {
     if (std::isnan(stored)) continue;
     const std::string_view cell = cells[static_cast<std::size_t>(stored)];
     const std::optional<double> value = value_of(cell, kind);
-    if (!value) reject_cell(table, row, index, cell, kind);
+    if (!value) reject_cell(table, row, index, cell, kind, column.reading);
     stored = *value;
   }
   table.fields[index].kind = kind;
@@ -194,7 +194,7 @@ void CsvReader::check_for_units(const Record& record) const {
 }
 
 void CsvReader::reject_cell(const Table& table, Index row, Index column, std::string_view cell,
-                            Kind kind) const {
+                            Kind kind, Reading reading) const {
   const std::string start = table.place(row, column) + ": " + in_quotes(cell);
   const bool in_another_style =
       CellFormat('.', true).number(cell) || CellFormat(',', true).number(cell);
@@ -202,11 +202,13 @@ void CsvReader::reject_cell(const Table& table, Index row, Index column, std::st
     reject(R"({} is not a number with the decimal mark "{}"; correct it, or set data.decimal)",
            start, *head_.dialect.decimal);
   }
-  reject("{} is not {}; {}, or name the column in data.categorical or data.ignore", start,
-         kind == Kind::date ? "a date such as 2024-01-31" : "a number",
+  reject("{} is not {}; {}{}", start, kind == Kind::date ? "a date such as 2024-01-31" : "a number",
          kind == Kind::number && resembles_number(cell)
              ? "write it with no unit or currency and a plain minus in front"
-             : "correct it, list it in data.missing");
+             : "correct it, or list it in data.missing",
+         reading == Reading::guess   ? "; or name the column in data.categorical or data.ignore"
+         : reading == Reading::label ? "; or set data.task to classification"
+                                     : "");
 }
 
 }  // namespace matchstick::detail

@@ -52,7 +52,7 @@ class CsvReader {
                         std::span<const Column> columns) const;
   void check_for_units(const Record& record) const;
   [[noreturn]] void reject_cell(const Table& table, Index row, Index column, std::string_view cell,
-                                Kind kind) const;
+                                Kind kind, Reading reading) const;
   void settle(Table& table, Index index, const Column& column) const;
 
   Lines lines_;

@@ -52,7 +52,9 @@ char find_delimiter(Lines& lines, Dialect dialect) {
       }
     }
     const double regularity = static_cast<double>(regular) / (std::ssize(sample) + faults);
-    const double score = regularity + numbers / cells / 4 - (delimiter == ' ' ? 0.01 : 0);
+    // Text has spaces of its own, so they compete with the others only among numbers.
+    const double handicap = delimiter != ' ' ? 0 : numbers / cells > 0.8 ? 0.01 : 0.5;
+    const double score = regularity + numbers / cells / 4 - handicap;
     if (score > best.first && (delimiter != ' ' || regularity > 0.5)) best = {score, delimiter};
   }
   return best.second;

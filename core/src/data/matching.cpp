@@ -147,10 +147,16 @@ std::vector<Request> input_requests(const TableReader& reader, const Preprocesso
     requests.push_back({by_name ? reader.position_of(input.name, "an input of the model")
                                 : std::ranges::lower_bound(layout, input.position) - layout.begin(),
                         reading_of(input.kind)});
-    if (!taken.insert(requests.back().position).second) {
+    const Index position = requests.back().position;
+    if (reader.has_header() && !by_name &&
+        input.category_of(category_key(reader.names()[position])) >= 0) {
+      reject("{}: its header has the category {}, so it may be a row; set data.header to false",
+             reader.source(), in_quotes(reader.names()[position]));
+    }
+    if (!taken.insert(position).second) {
       reject(
           "{}: the column {} could be two of the model's inputs, whose names differ only in case",
-          reader.source(), in_quotes(reader.names()[requests.back().position]));
+          reader.source(), in_quotes(reader.names()[position]));
     }
   }
   return requests;

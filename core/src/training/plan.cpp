@@ -139,7 +139,8 @@ class Planner {
     const std::vector<Index> rows = labelled_rows(train.targets, plan_.notes);
     if (!inherited_) describe_targets(train.targets, rows);
     choose_loss_and_layers();
-    const Split split = hold_out(train.targets, rows, has_validation ? 0 : data_.validation_share);
+    const Split split = hold_out(preprocessor_, train.targets, rows, data_,
+                                 has_validation ? 0 : data_.validation_share, plan_.notes);
     if (!inherited_) {
       // Another program's weights have one input for each column of numbers.
       if (foreign_weights_ && !train.inputs.is_array() && data_.preprocess == "auto") {
@@ -162,22 +163,6 @@ class Planner {
     Oddities oddities(preprocessor_);
     oddities.add(train.inputs, rows);
     std::ranges::copy(oddities.notes(), std::back_inserter(plan_.notes));
-  }
-
-  Split hold_out(const Table& targets, std::span<const Index> rows, double share) {
-    const bool classes = preprocessor_.task == Task::classification;
-    Split split =
-        data_.split == "ordered"
-            ? split_in_order(rows, share)
-            : split_at_random(
-                  rows, classes ? preprocessor_.truth_of(targets, rows) : std::vector<double>(),
-                  share, data_.split_seed);
-    if (share > 0 && split.validation.empty()) {
-      note("{} rows are too few to hold out {:g}% for validation, so the last epoch is kept",
-           rows.size(), 100 * share);
-    }
-    if (classes) note_rare_classes(preprocessor_, targets, split, plan_.notes);
-    return split;
   }
 
   void describe_targets(const Table& targets, std::span<const Index> rows) {

@@ -85,6 +85,9 @@ void note_inputs(const std::vector<Input>& inputs, std::vector<std::string>& not
     if (input.kind == Kind::text) {
       categories.push_back(fmt::format("{} ({})", input.name, input.categories.size()));
     }
+    if (const std::optional<std::string> pair = look_alikes(input.categories)) {
+      notes.push_back(fmt::format("warning: {} are different categories of {}", *pair, input.name));
+    }
     if (input.kind == Kind::date) dates.push_back(input.name);
     if (input.scale == 0 && !input.flags_gaps) constant.push_back(input.name);
     binned += input.bins.empty() ? 0 : 1;
@@ -186,8 +189,7 @@ std::vector<Input> fit_inputs(const Table& table, std::span<const Index> rows, D
     reject("{}: its columns make {} inputs, but the limit is {}; see data.ignore", table.source,
            width, most_values_in_a_row);
   }
-  const Index most = bins_that_fit(
-      distinct, (getenv("W") ? atoi(getenv("W")) : recipe::most_width_with_bins) - width);
+  const Index most = bins_that_fit(distinct, recipe::most_width_with_bins - width);
   parallel_for(table.columns(), std::ssize(rows) * most, threads,
                [&](Index i) { fit_bins(inputs[i], table, i, rows, distinct[i], most); });
 

@@ -45,6 +45,32 @@ double mean_weight(std::span<const double> weights, std::string_view key) {
   return total / static_cast<double>(weights.size());
 }
 
+void note_odd_classes(const Preprocessor& preprocessor, const Table& targets, const Split& split,
+                      std::vector<std::string>& notes) {
+  const auto trained = class_totals(preprocessor, preprocessor.truth_of(targets, split.train));
+  const auto held = class_totals(preprocessor, preprocessor.truth_of(targets, split.validation));
+  std::vector<std::string> untrained;
+  std::vector<std::string> rare;
+  for (std::size_t i = 0; i < trained.size(); ++i) {
+    const std::string label = in_quotes(preprocessor.labels[i]);
+    if (trained[i] == 0) {
+      untrained.push_back(label);
+    } else if (held[i] == 0 && (trained[i] == 1 || !split.validation.empty())) {
+      rare.push_back(fmt::format("{} ({})", label, counted(std::lround(trained[i]), "row")));
+    }
+  }
+  if (const std::optional<std::string> pair = look_alikes(preprocessor.labels)) {
+    notes.push_back("warning: " + *pair + " are different classes; data.label_map can merge them");
+  }
+  if (!untrained.empty()) {
+    notes.push_back("warning: classes with no row to train on: " + brief_list(untrained));
+  }
+  if (!rare.empty()) {
+    notes.push_back("warning: classes that stay in training, with no row to validate: " +
+                    brief_list(rare));
+  }
+}
+
 }  // namespace
 
 std::vector<Column> plain_targets(const std::vector<Field>& fields, bool in_table, bool named) {
@@ -91,27 +117,19 @@ std::vector<std::string> find_labels(const Table& targets, std::span<const Index
   return labels;
 }
 
-void note_rare_classes(const Preprocessor& preprocessor, const Table& targets, const Split& split,
-                       std::vector<std::string>& notes) {
-  const auto trained = class_totals(preprocessor, preprocessor.truth_of(targets, split.train));
-  const auto held = class_totals(preprocessor, preprocessor.truth_of(targets, split.validation));
-  std::vector<std::string> untrained;
-  std::vector<std::string> rare;
-  for (std::size_t i = 0; i < trained.size(); ++i) {
-    const std::string label = in_quotes(preprocessor.labels[i]);
-    if (trained[i] == 0) {
-      untrained.push_back(label);
-    } else if (held[i] == 0 && (trained[i] == 1 || !split.validation.empty())) {
-      rare.push_back(fmt::format("{} ({})", label, counted(std::lround(trained[i]), "row")));
-    }
+Split hold_out(const Preprocessor& preprocessor, const Table& targets, std::span<const Index> rows,
+               const DataSettings& data, double share, std::vector<std::string>& notes) {
+  const bool has_classes = preprocessor.task == Task::classification;
+  const auto classes = has_classes ? preprocessor.truth_of(targets, rows) : std::vector<double>();
+  Split split = data.split == "ordered" ? split_in_order(rows, share)
+                                        : split_at_random(rows, classes, share, data.split_seed);
+  if (share > 0 && split.validation.empty()) {
+    notes.push_back(fmt::format(
+        "{} rows are too few to hold out {:g}% for validation, so the last epoch is kept",
+        rows.size(), 100 * share));
   }
-  if (!untrained.empty()) {
-    notes.push_back("warning: classes with no row to train on: " + brief_list(untrained));
-  }
-  if (!rare.empty()) {
-    notes.push_back("warning: classes that stay in training, with no row to validate: " +
-                    brief_list(rare) + "; data.label_map can merge a misspelt one");
-  }
+  if (has_classes) note_odd_classes(preprocessor, targets, split, notes);
+  return split;
 }
 
 void scale_targets(Preprocessor& preprocessor, const Table& targets, std::span<const Index> rows,
