@@ -41,6 +41,7 @@ LOSSES: list[Block] = [
     {"type": "mae"},
     {"type": "huber", "delta": 0.5},
     {"type": "custom_error", "threshold": 0.4, "false_off_scale": 2, "false_on_scale": 3},
+    {"type": "cross_entropy", "label_smoothing": 0.2},
 ]
 OPTIMIZERS: list[Block] = [
     {"type": "sgd", "learning_rate": 0.1},
@@ -50,6 +51,8 @@ OPTIMIZERS: list[Block] = [
     {"type": "adam", "learning_rate": 0.01, "beta1": 0.8, "beta2": 0.9, "weight_decay": 0.1},
     {"type": "adamw", "learning_rate": 0.01},
     {"type": "adamw", "learning_rate": 0.01, "weight_decay": 0.5, "decay_biases": False},
+    {"type": "sgd", "learning_rate": 0.1, "weight_decay": 0.1, "clip_value": 0.05},
+    {"type": "adam", "learning_rate": 0.01, "clip_value": 0.05},
 ]
 SCHEDULES: list[Block] = [
     {"type": "cosine"},
@@ -64,6 +67,7 @@ class Case:
     loss: Block = field(default_factory=lambda: LOSSES[0])
     optimizer: Block = field(default_factory=lambda: OPTIMIZERS[3])
     schedule: Block = field(default_factory=lambda: {"type": "constant"})
+    class_weights: tuple[float, ...] = ()
 
     @property
     def task(self) -> str:
@@ -73,8 +77,11 @@ class Case:
     def config(self) -> Block:
         ending = ["softsign_sigmoid"] if self.loss["type"] == "custom_error" else []
         layers = [{"type": "dense", "units": HIDDEN}, self.activation, "dense", *ending]
+        data: Block = {"task": self.task, "preprocess": "none", "validation": 0}
+        if self.class_weights:
+            data["class_weights"] = dict(enumerate(self.class_weights))
         return {
-            "data": {"task": self.task, "preprocess": "none", "validation": 0},
+            "data": data,
             "model": {"layers": layers},
             "loss": self.loss,
             "optimizer": self.optimizer,
@@ -88,7 +95,11 @@ class Case:
         }
 
 
-def torch_loss(loss: Block, outputs: Tensor, targets: Tensor) -> Tensor:
+def torch_loss(loss: Block, outputs: Tensor, targets: Tensor, row_weights: Tensor) -> Tensor:
+    if loss["type"] == "cross_entropy":
+        smoothing = loss.get("label_smoothing", 0.0)
+        rows = functional.cross_entropy(outputs, targets, reduction="none", label_smoothing=smoothing)
+        return (rows * row_weights).mean()
     if loss["type"] == "huber":
         return functional.huber_loss(outputs, targets, delta=loss["delta"])
     if loss["type"] == "custom_error":
@@ -97,7 +108,6 @@ def torch_loss(loss: Block, outputs: Tensor, targets: Tensor) -> Tensor:
         off = v * v * torch.where(v > threshold, loss["false_on_scale"], 1)
         return torch.where(targets > threshold, on, off).mean()
     plain: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
-        "cross_entropy": functional.cross_entropy,
         "binary_cross_entropy": functional.binary_cross_entropy_with_logits,
         "mse": functional.mse_loss,
         "mae": functional.l1_loss,
@@ -107,7 +117,7 @@ def torch_loss(loss: Block, outputs: Tensor, targets: Tensor) -> Tensor:
 
 def torch_optimizer(block: Block, weights: dict[str, Tensor]) -> torch.optim.Optimizer:
     """Passes on only the keys that the block has, so that the defaults are compared too."""
-    options = dict(block)
+    options = {key: value for key, value in block.items() if key != "clip_value"}
     kind = {"sgd": torch.optim.SGD, "adam": torch.optim.Adam, "adamw": torch.optim.AdamW}
     options["lr"] = options.pop("learning_rate")
     if "beta1" in options:
@@ -137,13 +147,16 @@ def train_torch(case: Case, start: Block, inputs: Tensor, targets: Tensor) -> di
     weights = {name: tensor.clone().requires_grad_() for name, tensor in start.items()}
     optimizer = torch_optimizer(case.optimizer, weights)
     schedule = torch_schedule(case.schedule, optimizer)
+    rows = torch.tensor(case.class_weights)[targets] if case.class_weights else torch.ones(ROWS)
+    batches = [each.split(BATCH) for each in (inputs, targets, rows / rows.mean())]
     for _ in range(EPOCHS):
-        for x, y in zip(inputs.split(BATCH), targets.split(BATCH), strict=True):
+        for x, y, row_weights in zip(*batches, strict=True):
             hidden = functional.linear(x, weights["0.weight"], weights["0.bias"])
             hidden = ACTIVATIONS[case.activation](hidden)
             outputs = functional.linear(hidden, weights["2.weight"], weights["2.bias"])
             optimizer.zero_grad()
-            torch_loss(case.loss, outputs, y).backward()
+            torch_loss(case.loss, outputs, y, row_weights).backward()
+            nn.utils.clip_grad_value_(weights.values(), case.optimizer.get("clip_value", math.inf))
             optimizer.step()
             schedule.step()
     return {f"layers.{name}": tensor.detach() for name, tensor in weights.items()}
@@ -178,6 +191,7 @@ def main() -> None:
     cases += [Case(loss=loss, optimizer=OPTIMIZERS[0]) for loss in LOSSES]
     cases += [Case(activation="relu", loss=LOSSES[2], optimizer=each) for each in OPTIMIZERS]
     cases += [Case(schedule=schedule) for schedule in SCHEDULES]
+    cases += [Case(optimizer=OPTIMIZERS[0], class_weights=(1, 5, 0.5))]
 
     results, worst = [], 0.0
     print_header("Activation", "Loss", "Optimizer", "Schedule", "Worst relative error")

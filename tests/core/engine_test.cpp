@@ -30,11 +30,11 @@ std::vector<double> trained(const Config& config, const Problem& problem) {
 SUITE_ON_DEVICES(Engine);
 
 // bench/parity.py wrote these results. It is PyTorch's first layer after a dozen steps, for every
-// activation, loss, optimizer and schedule.
+// activation, loss, optimizer and schedule, and for smoothing, clipping and class weights.
 TEST_P(Engine, EndsWherePyTorchDoes) {
   const std::string fixtures = "tests/fixtures/pytorch";
   const auto cases = nlohmann::json::parse(std::ifstream(fixtures + "/results.json"));
-  ASSERT_EQ(cases.size(), 23);
+  ASSERT_EQ(cases.size(), 27);
   const Folder folder;
   for (const auto& each : cases) {
     nlohmann::json config = each["config"];

@@ -2,110 +2,52 @@
 
 #include <algorithm>
 
-#include "core/src/data/arrays.hpp"
-#include "core/src/data/csv.hpp"
-#include "core/src/files.hpp"
-#include "layers/src/options.hpp"
-
 namespace matchstick::detail {
-namespace {
 
-/// The format comes from the file's first bytes, not from its name.
-Table read_table(const std::filesystem::path& file, const CsvOptions& options) {
-  const std::string bytes = read_file(file);
-  if (is_npy(bytes)) return parse_npy(bytes, file);
-  if (is_idx(bytes)) return parse_idx(bytes, file);
-  return parse_csv(bytes, file, options);
+bool has(const std::vector<Index>& positions, Index position) {
+  return std::ranges::count(positions, position) > 0;
 }
 
-Index position_of(const Table& table, const std::string& name, std::string_view path) {
-  const auto found = std::ranges::find(table.names, name);
-  if (found == table.names.end()) {
-    reject_unknown(path, name, "a column of " + table.source, table.names);
+std::vector<Index> all_but(Index count, const std::vector<Index>& positions) {
+  std::vector<Index> others = all_rows(count);
+  std::erase_if(others, [&](Index position) { return has(positions, position); });
+  return others;
+}
+
+void record_dialect(Source& source, const TableReader& reader) {
+  if (source.targets.empty() && reader.dialect()) source.dialect = *reader.dialect();
+}
+
+Samples read_parts(TableReader& reader, const std::vector<Request>& requests, Index inputs,
+                   Index targets, const std::optional<Table>& own_targets) {
+  const Table table = reader.read(requests);
+  Samples samples =
+      pair_up(table.slice_columns(0, inputs),
+              own_targets ? *own_targets : table.slice_columns(inputs, inputs + targets));
+  samples.weights = table.slice_columns(inputs + targets, table.columns());
+  return samples;
+}
+
+std::vector<Index> target_positions(const TableReader& reader, const DataSettings& data) {
+  if (!data.train->targets.empty() && !data.target.empty()) {
+    reject("data.target: is for tables, but data.train has its own targets");
   }
-  return found - table.names.begin();
+  return positions_of(reader, data.target, "data.target");
 }
 
-Table without_columns(const Table& table, const std::vector<Index>& positions) {
-  std::vector<Index> others = all_rows(table.columns());
-  std::erase_if(others, [&](Index column) { return std::ranges::count(positions, column) > 0; });
-  return table.select_columns(others);
+std::optional<Column> weight_column(const TableReader& reader, const DataSettings& data,
+                                    const std::vector<Index>& targets) {
+  if (!data.weight) return std::nullopt;
+  const Index position = positions_of(reader, {&*data.weight, 1}, "data.weight")[0];
+  if (has(targets, position)) reject("data.weight: names a target");
+  return Column{.name = reader.names()[position], .position = position};
 }
-
-Table by_name(const Table& table, const std::vector<Column>& columns, std::string_view role) {
-  std::vector<Index> positions;
-  positions.reserve(columns.size());
-  for (const Column& column : columns) positions.push_back(position_of(table, column.name, role));
-  return table.select_columns(positions);
-}
-
-CsvOptions options_for(const Source& source, const std::vector<Column>& columns,
-                       const Preprocessor& preprocessor) {
-  return {source.header, preprocessor.has_header ? names_of(columns) : std::vector<std::string>()};
-}
-
-bool has_names_for(const Table& table, const Preprocessor& preprocessor) {
-  return table.has_header && preprocessor.has_header;
-}
-
-/// Whether a table without names is as wide as the training table, targets included.
-bool is_full_width(const Table& table, const Preprocessor& preprocessor) {
-  const std::vector<Index>& positions = preprocessor.target_positions;
-  return !positions.empty() &&
-         table.columns() == std::ssize(preprocessor.inputs) + std::ssize(positions);
-}
-
-Table inputs_in(Table table, const Preprocessor& preprocessor) {
-  if (has_names_for(table, preprocessor)) {
-    return by_name(table, preprocessor.inputs, "an input of the model");
-  }
-  if (is_full_width(table, preprocessor)) {
-    return without_columns(table, preprocessor.target_positions);
-  }
-  return table;
-}
-
-/// For a table of targets alone, which may have names where the inputs have none.
-Table targets_in(Table table, const Preprocessor& preprocessor) {
-  const bool shares_a_name = std::ranges::any_of(preprocessor.targets, [&](const Column& target) {
-    return std::ranges::count(table.names, target.name) > 0;
-  });
-  if (table.has_header && table.columns() > 1 && (preprocessor.has_header || shares_a_name)) {
-    return by_name(table, preprocessor.targets, "a target of the model");
-  }
-  return table;
-}
-
-std::vector<Index> target_positions(const Table& table,
-                                    const std::vector<ColumnReference>& target) {
-  if (target.empty())
-    reject("data.target: is missing; name the column of {} to predict", table.source);
-  std::vector<Index> positions;
-  for (const ColumnReference& column : target) {
-    const auto* name = std::get_if<std::string>(&column);
-    if (name != nullptr && !table.has_header) {
-      reject(R"(data.target: {} has no header, so give an index from 0 in place of "{}", or set )"
-             "data.header to true",
-             table.source, *name);
-    }
-    const Index position =
-        name != nullptr ? position_of(table, *name, "data.target") : std::get<Index>(column);
-    if (position >= table.columns()) {
-      reject("data.target: is {}, but the columns of {} run from 0 to {}", position, table.source,
-             table.columns() - 1);
-    }
-    if (std::ranges::count(positions, position) > 0) {
-      reject(R"(data.target: names the column "{}" twice)", table.names[position]);
-    }
-    positions.push_back(position);
-  }
-  return positions;
-}
-
-}  // namespace
 
 Samples pair_up(Table inputs, Table targets) {
-  if (inputs.rows == 0) reject("{}: has no rows", inputs.source);
+  if (inputs.rows == 0) {
+    reject("{}: has no rows{}", inputs.source,
+           inputs.has_header ? "; if its one line is a row, set data.header to false" : "");
+  }
   if (inputs.columns() == 0) reject("{}: has no input columns", inputs.source);
   if (targets.columns() == 0) reject("{}: has no columns", targets.source);
   if (inputs.rows != targets.rows) {
@@ -115,53 +57,83 @@ Samples pair_up(Table inputs, Table targets) {
   return {std::move(inputs), std::move(targets)};
 }
 
-TrainingSamples read_training(Source& source, const std::vector<ColumnReference>& target) {
-  CsvOptions options{source.header};
-  for (const ColumnReference& column : target) {
-    if (const auto* name = std::get_if<std::string>(&column))
-      options.expected_names.push_back(*name);
+std::vector<Index> positions_of(const TableReader& reader, std::span<const ColumnReference> columns,
+                                std::string_view key) {
+  std::vector<Index> positions;
+  for (ColumnReference column : columns) {
+    if (const auto* name = std::get_if<std::string>(&column)) {
+      const bool digits = !name->empty() && name->size() < 10 &&
+                          name->find_first_not_of("0123456789") == std::string::npos;
+      if (!digits && !reader.has_header()) {
+        reject(
+            "{}: {} has no header, so give an index from 0 in place of {}, or set data.header to "
+            "true",
+            key, reader.source(), in_quotes(*name));
+      }
+      column = digits && !reader.find(*name) ? std::stoll(*name) : reader.position_of(*name, key);
+    }
+    const Index position = std::get<Index>(column);
+    if (position >= reader.columns()) {
+      reject("{}: is {}, but the columns of {} run from 0 to {}{}", key, position, reader.source(),
+             reader.columns() - 1, reader.has_header() ? "" : "; see data.header");
+    }
+    if (has(positions, position)) {
+      reject("{}: names the column {} twice", key, in_quotes(reader.names()[position]));
+    }
+    positions.push_back(position);
   }
-  Table table = read_table(source.path, options);
-  if (!source.targets.empty()) {
-    if (!target.empty()) reject("data.target: is for tables, but data.train has its own targets");
-    return {pair_up(std::move(table), read_table(source.targets, {source.header})), {}};
-  }
-  source.header = table.has_header;
-  std::vector<Index> positions = target_positions(table, target);
-  return {pair_up(without_columns(table, positions), table.select_columns(positions)), positions};
+  return positions;
 }
 
-Samples match_columns(Samples samples, const Preprocessor& preprocessor) {
-  if (has_names_for(samples.inputs, preprocessor)) {
-    samples.inputs = inputs_in(std::move(samples.inputs), preprocessor);
+TableReader open_training(DataSettings& data) {
+  std::vector<std::string> names;
+  for (const ColumnReference& column : data.target) {
+    const auto* name = std::get_if<std::string>(&column);
+    if (name != nullptr && !number_in(*name)) names.push_back(*name);  // a row may have a number
   }
-  samples.targets = targets_in(std::move(samples.targets), preprocessor);
-  return samples;
+  TableReader reader(data.train->path, data.train->dialect, names);
+  record_dialect(*data.train, reader);
+  return reader;
 }
 
-Samples read_samples(Source& source, const Preprocessor& preprocessor) {
-  Table table = read_table(source.path, options_for(source, preprocessor.inputs, preprocessor));
-  Table targets;
-  if (!source.targets.empty()) {
-    targets = read_table(source.targets, options_for(source, preprocessor.targets, preprocessor));
-  } else if (has_names_for(table, preprocessor)) {
-    targets = by_name(table, preprocessor.targets, "a target of the model");
-  } else if (is_full_width(table, preprocessor)) {
-    targets = table.select_columns(preprocessor.target_positions);
-  } else {
-    reject(
-        "{}: its {} columns aren't those of the training data, with {} inputs and {} targets; if "
-        "the targets are in a file of their own, name it too",
-        table.source, table.columns(), preprocessor.inputs.size(), preprocessor.targets.size());
+std::vector<Request> guessing_requests(const TableReader& reader, const DataSettings& data,
+                                       const std::vector<Index>& left_out) {
+  const std::vector<Index> categorical = positions_of(reader, data.categorical, "data.categorical");
+  std::vector<Request> requests;
+  for (const Index position : all_but(reader.columns(), left_out)) {
+    requests.push_back({position, has(categorical, position) ? Reading::text : Reading::guess});
   }
-  source.header = table.has_header;
-  return pair_up(inputs_in(std::move(table), preprocessor),
-                 targets_in(std::move(targets), preprocessor));
+  return requests;
 }
 
-Table read_inputs(const Source& source, const Preprocessor& preprocessor) {
-  return inputs_in(read_table(source.path, options_for(source, preprocessor.inputs, preprocessor)),
-                   preprocessor);
+Samples read_training(DataSettings& data, Preprocessor& preprocessor) {
+  const Source& source = *data.train;
+  TableReader reader = open_training(data);
+  preprocessor.missing = source.dialect.missing;
+  if (source.targets.empty() && data.target.empty()) {
+    reject("data.target: is missing; name the column of {} to predict", reader.source());
+  }
+  const std::vector<Index> targets = target_positions(reader, data);
+  const std::vector<Index> categorical = positions_of(reader, data.categorical, "data.categorical");
+  std::vector<Index> not_inputs = positions_of(reader, data.ignore, "data.ignore");
+  not_inputs.insert(not_inputs.end(), targets.begin(), targets.end());
+  preprocessor.has_header = reader.has_header();
+  preprocessor.table_columns = reader.columns();
+  preprocessor.weight = weight_column(reader, data, targets);
+  if (preprocessor.weight) not_inputs.push_back(preprocessor.weight->position);
+
+  std::vector<Request> requests = guessing_requests(reader, data, not_inputs);
+  const Index inputs = std::ssize(requests);
+  if (!data.task && targets.size() == 1 && has(categorical, targets[0])) {
+    data.task = Task::classification;
+  }
+  const Reading reading =
+      data.task == Task::classification || !data.label_map.empty() ? Reading::text : Reading::label;
+  for (const Index position : targets) requests.push_back({position, reading});
+  if (preprocessor.weight) requests.push_back({preprocessor.weight->position, Reading::number});
+  std::optional<Table> own_targets;
+  if (targets.empty()) own_targets = TableReader(source.targets, source.dialect).read_all(reading);
+  return read_parts(reader, requests, inputs, std::ssize(targets), own_targets);
 }
 
 }  // namespace matchstick::detail
