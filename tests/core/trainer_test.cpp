@@ -118,6 +118,22 @@ TEST_P(Training, DivergenceIsAnErrorEvenWhereReluHidesIt) {
   EXPECT_THROW(trainer.model(), Error);
 }
 
+TEST_P(Training, AClassifierStartsFromTheWeightedSharesOfItsClasses) {
+  const std::vector<float> zeros(8);
+  const std::vector<float> labels{0, 0, 0, 0, 0, 0, 0, 1};
+  for (const char* loss : {"cross_entropy", "binary_cross_entropy"}) {
+    const auto chance = [&](const char* weights) {
+      Config config = small_config(GetParam()).set("loss", loss).set("data.validation", "0");
+      config.set("data.class_weights", weights);
+      return Trainer(config, {{zeros.data(), 8, 1}, {labels.data(), 8, 1}})
+          .model()
+          .predict(zeros)[1];
+    };
+    EXPECT_NEAR(chance("null"), 0.2, 1e-6);  // each class counts one more row
+    EXPECT_NEAR(chance("balanced"), 0.5, 1e-6);
+  }
+}
+
 TEST(Trainer, ACallbackSeesEachEpochAndMayStop) {
   const Problem problem(Task::regression, 100, 2, 1);
   Trainer trainer(small_config("cpu").set("data.validation", "0"), problem.data());

@@ -160,6 +160,7 @@ class Planner {
       plan_.validation = preprocessor_.encode(train, split.validation, threads());
     }
     preprocessor_.constant_guess = constant_guess(preprocessor_, *plan_.train);
+    plan_.output_bias = starting_logits(preprocessor_, *plan_.train, plan_.architecture);
     Oddities oddities(preprocessor_);
     oddities.add(train.inputs, rows);
     std::ranges::copy(oddities.notes(), std::back_inserter(plan_.notes));

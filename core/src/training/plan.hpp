@@ -13,6 +13,7 @@ struct Plan {
   Architecture architecture;
   Preprocessor preprocessor;
   std::optional<Weights> weights;  ///< to start from
+  std::vector<float> output_bias;  ///< or else, of the last dense layer; empty for zeros
   std::optional<Dataset> train;    ///< these three are on the CPU
   std::optional<Dataset> validation;
   std::optional<Dataset> test;

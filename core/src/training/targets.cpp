@@ -195,6 +195,36 @@ void fit_weights(Preprocessor& preprocessor, const Samples& samples, std::span<c
   notes.push_back("class weights: " + brief_list(listed));
 }
 
+std::vector<float> starting_logits(const Preprocessor& preprocessor, const Dataset& train,
+                                   const Architecture& architecture) {
+  const std::size_t head = architecture.layers_before_loss();
+  if (preprocessor.task == Task::regression || head == architecture.layers.size() || head == 0 ||
+      architecture.layers[head - 1].type != "dense") {
+    return {};
+  }
+  const Index outputs = architecture.outputs();
+  const auto* weights = static_cast<const float*>(train.weights.view().data);
+  std::vector<double> totals(outputs, 1);  // as if from one more row, so that none is 0
+  for (Index row = 0; row < train.rows(); ++row) {
+    const double weight = weights != nullptr ? weights[row] : 1;
+    if (preprocessor.task == Task::classification && outputs > 1) {
+      totals[static_cast<Index>(train.truth[row])] += weight;
+      continue;
+    }
+    for (Index i = 0; i < outputs; ++i) totals[i] += weight * train.truth[row * outputs + i];
+  }
+  const bool softmax = architecture.layers[head].type == "softmax";
+  const auto rows = static_cast<double>(train.rows());
+  std::vector<float> logits;
+  logits.reserve(outputs);
+  for (const double total : totals) {
+    const double others =
+        softmax ? rows / static_cast<double>(outputs) + 1 : std::max(rows + 2 - total, 1.0);
+    logits.push_back(static_cast<float>(std::log(total / others)));
+  }
+  return logits;
+}
+
 std::vector<double> constant_guess(const Preprocessor& preprocessor, const Dataset& train) {
   const bool classes = preprocessor.task == Task::classification;
   std::vector<double> means = classes ? class_totals(preprocessor, train.truth)

@@ -5,6 +5,7 @@
 #include "core/src/config/settings.hpp"
 #include "core/src/data/preprocessor.hpp"
 #include "core/src/data/split.hpp"
+#include "layers/src/architecture.hpp"
 
 namespace matchstick::detail {
 
@@ -31,6 +32,12 @@ void check_reachable(const Preprocessor& preprocessor, const Table& targets,
 /// Sets the weights of rows and classes, so that the mean of their product over `rows` is 1.
 void fit_weights(Preprocessor& preprocessor, const Samples& samples, std::span<const Index> rows,
                  const DataSettings& data, std::vector<std::string>& notes);
+
+/// The biases with which the last dense layer starts out predicting each class's or label's
+/// weighted share, or none if its outputs aren't logits. From zeros, a ReLU network learns the
+/// shares in its hidden layers, and for many epochs never chooses a rare class.
+std::vector<float> starting_logits(const Preprocessor& preprocessor, const Dataset& train,
+                                   const Architecture& architecture);
 
 /// Each class's share of the rows, or each target's mean.
 std::vector<double> constant_guess(const Preprocessor& preprocessor, const Dataset& train);

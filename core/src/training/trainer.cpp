@@ -47,6 +47,11 @@ class Trainer::State {
       parameters_.upload(stream_, *std::exchange(plan.weights, std::nullopt));
     } else {
       parameters_.initialize(stream_, seed());
+      if (const std::vector<float>& bias = plan.output_bias; !bias.empty()) {
+        const std::size_t last = plan.architecture.layers_before_loss() - 1;
+        transfer(stream_, parameters_.views(last, parameters_.flat())[1],
+                 {bias.data(), 1, std::ssize(bias)});
+      }
     }
     engine_->reload_parameters();
     for (std::optional<Dataset>* set : {&plan.train, &plan.validation, &plan.test}) {
