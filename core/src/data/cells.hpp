@@ -13,6 +13,15 @@ namespace matchstick::detail {
 
 /// The finite number that the whole of a cell spells, with a decimal point.
 inline std::optional<double> number_in(std::string_view cell) {
+  if (cell.size() <= 4 && !cell.empty()) {  // codes and pixels, in a fraction of from_chars's time
+    unsigned whole = 0;
+    bool digits = true;
+    for (const char c : cell) {
+      digits = digits && c >= '0' && c <= '9';
+      whole = 10 * whole + (c - '0');
+    }
+    if (digits) return whole;
+  }
   if (cell.starts_with('+') && !cell.starts_with("+-")) cell.remove_prefix(1);
   double value = 0;
   const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);

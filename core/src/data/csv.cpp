@@ -78,7 +78,7 @@ Table CsvReader::read(std::span<const Request> requests, Index most_rows) {
         *out++ = text_value(cell, column, field);
         continue;
       }
-      // Most cells are plain numbers, and it takes a quarter less time to try that here first.
+      // Most cells are plain numbers, so that is tried first, and inline.
       double value = points && field.kind == Kind::number ? number_in(cell).value_or(NAN) : NAN;
       if (std::isnan(value)) {
         const std::optional<double> other = value_of(cell, field.kind);

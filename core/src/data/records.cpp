@@ -123,7 +123,7 @@ bool Records::read_record() {
 }
 
 /// Takes a line that has no quotes or padding, and so needs no parser. On a table of numbers, the
-/// whole read then takes a third less time than through libcsv.
+/// whole read then takes a fifth to a third less time than through libcsv.
 bool Records::split_plain(std::string_view line) {
   const char delimiter = *dialect_.delimiter;
   for (const char special : {'"', ' ', delimiter == '\t' ? '"' : '\t'}) {
