@@ -29,14 +29,13 @@ def made_up_configs(folder: Path) -> dict[str, Path]:
     close_fit = {
         "model": {"layers": [*swish, *swish, "dense"]},
         "optimizer": {"type": "adam", "learning_rate": 0.01},
-        "training": {"epochs": 100},
+        "training": {"epochs": 300},
     }
     problems: dict[str, tuple[Any, Any, str, dict[str, Any]]] = {
         "smooth function, no dropout": (x, smooth, "standard", close_fit),
         "smooth function, default network": (x, smooth, "standard", {}),
-        "classes, inputs around 0 unscaled": (x, classes, "none", close_fit),
-        "classes, inputs around 4 unscaled": (x + 4, classes, "none", close_fit),
-        "classes, inputs around 16 unscaled": (x + 16, classes, "none", close_fit),
+        "classes, unscaled inputs around 16": (x + 16, classes, "none", close_fit),
+        "classes, unscaled inputs around 64": (x + 64, classes, "none", close_fit),
     }
     configs = {}
     for number, (name, (inputs, targets, preprocess, config)) in enumerate(problems.items()):

@@ -129,6 +129,24 @@ TEST_F(Fused, AutoTakesItWhereItIsFaster) {
   EXPECT_EQ(engine_of(config_for("auto", 64, 100).set("training.precision", "tf32")), "layered");
 }
 
+TEST_F(Fused, AutoAvoidsBf16WhereItCanCostAccuracy) {
+  const auto precision_of = [](Config config, const Problem& problem) {
+    return Trainer(config.set("training.epochs", "1"), problem.data()).fit().precision;
+  };
+  const Problem values(Task::regression, 200, 10, 1);
+  Config config = config_for("auto", 16, 100);
+  EXPECT_EQ(precision_of(config, values), "bf16");
+  config.set("model.layers[0].rate", "0").set("model.layers[3].rate", "0");
+  EXPECT_EQ(precision_of(config, values), "tf32");
+
+  Problem classes(Task::classification, 200, 10, 3);
+  EXPECT_EQ(precision_of(config.set("data.preprocess", "none"), classes), "bf16");
+  Stream host;
+  ops::affine(host, classes.inputs.view().slice_columns(7, 1), 1, 64);
+  EXPECT_EQ(precision_of(config, classes), "tf32");
+  EXPECT_EQ(precision_of(config.set("data.preprocess", "standard"), classes), "bf16");
+}
+
 TEST_F(Fused, DivergenceIsAnError) {
   const Problem problem(Task::regression, 200, 10, 1);
   Config config = config_for("fused", 32, 20).set("optimizer.learning_rate", "1e6");

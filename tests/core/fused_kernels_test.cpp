@@ -179,9 +179,12 @@ double median(std::vector<double> values) {
 
 // A float32 sum now and then rounds to the bf16 next to the reference's, and the layers after it
 // magnify that. So the worst case is held to rounding noise, and the usual one to float32's.
-TEST_F(FusedKernels, RandomNetworksMatchTheRoundedReferenceInEveryForm) {
+class RandomNetworks : public OnGpu, public testing::WithParamInterface<unsigned> {};
+INSTANTIATE_TEST_SUITE_P(FusedKernels, RandomNetworks, testing::Range(0U, 96U, 16U));
+
+TEST_P(RandomNetworks, MatchTheRoundedReferenceInEveryForm) {
   Errors errors;
-  for (unsigned seed = 0; seed < 90; ++seed) compare(RandomNetwork(seed), errors);
+  for (unsigned i = 0; i < 16; ++i) compare(RandomNetwork(GetParam() + i), errors);
   EXPECT_LT(median(errors.gradients), 1e-5);
   EXPECT_LT(median(errors.weights), 1e-4);
 }

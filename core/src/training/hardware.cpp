@@ -1,5 +1,7 @@
 #include "core/src/training/hardware.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <matchstick/kernels/products.hpp>
 #include <thread>
 
@@ -23,12 +25,37 @@ std::pair<Device, std::string> choose_device(const Plan& plan) {
   return {device, ""};
 }
 
-/// bf16 keeps 8 bits of each input. That leaves a choice between classes as it is, but can limit
-/// how closely a value is fitted.
-bool bf16_is_enough(const Plan& plan, Device device) {
-  const bool choices = plan.preprocessor.task != Task::regression;
-  const bool scaled = plan.preprocessor.scales_inputs();
-  return choices && scaled && !plan.architecture.unsupported(device, Scalar::bfloat16);
+/// Whether some input's spread is under a 32nd of its size, which leaves it 3 of bf16's 8 bits.
+bool has_offset_input(ConstView inputs) {
+  const Index step = inputs.rows / 1024 + 1;
+  for (Index column = 0; column < inputs.columns; ++column) {
+    const double first = inputs.at<float>(0, column);
+    double count = 0;
+    double sum = 0;
+    double squares = 0;
+    for (Index row = 0; row < inputs.rows; row += step, ++count) {
+      const double value = inputs.at<float>(row, column) - first;
+      sum += value;
+      squares += value * value;
+    }
+    const double spread = std::sqrt(squares / count - sum * sum / (count * count));
+    if (spread > 0 && 32 * spread < std::abs(first + sum / count)) return true;
+  }
+  return false;
+}
+
+/// How bf16 could cost accuracy, or nothing. bench/precision.py measures the cases.
+std::string_view harm_of_bf16(const Plan& plan) {
+  const auto drops = [](const Spec& layer) {
+    return layer.type == "dropout" && layer.number("rate") > 0;
+  };
+  if (plan.preprocessor.task == Task::regression &&
+      std::ranges::none_of(plan.architecture.layers, drops)) {
+    return "limit how closely a regression without dropout fits";
+  }
+  if (plan.preprocessor.scales_inputs()) return "";
+  if (plan.train && !has_offset_input(plan.train->inputs.view())) return "";
+  return "blur inputs that are not centred";
 }
 
 std::string choose_precision(Plan& plan, Device device, const DeviceInfo& info) {
@@ -42,8 +69,14 @@ std::string choose_precision(Plan& plan, Device device, const DeviceInfo& info) 
     return "fp32";
   }
   if (asked != "auto") return asked;
-  const bool fused = plan.settings.training.text("engine") == "fused";
-  return fused || bf16_is_enough(plan, device) ? "bf16" : "tf32";
+  if (plan.settings.training.text("engine") == "fused") return "bf16";
+  if (plan.architecture.unsupported(device, Scalar::bfloat16)) return "tf32";
+  const std::string_view harm = harm_of_bf16(plan);
+  if (harm.empty()) return "bf16";
+  plan.notes.push_back(fmt::format(
+      "precision: tf32, since bf16 can {}; training.precision=bf16 is often several times faster",
+      harm));
+  return "tf32";
 }
 
 /// The fused engine's plan, or else why there is none.

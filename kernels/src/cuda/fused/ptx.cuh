@@ -118,15 +118,21 @@ struct Delivery {
 
   MATCHSTICK_DEVICE Delivery operator+(int count) const { return {address + 8 * count}; }
 
+  MATCHSTICK_DEVICE void create() const {
+    if constexpr (has_clusters) {
+      asm volatile("mbarrier.init.shared::cta.b64 [%0], 1; fence.mbarrier_init.release.cluster;"
+                   :
+                   : "r"(address)
+                   : "memory");
+    }
+  }
+
   MATCHSTICK_DEVICE void expect(int tiles) const {
     if constexpr (has_clusters) {
-      asm volatile(
-          "mbarrier.init.shared::cta.b64 [%0], 1;"
-          "fence.mbarrier_init.release.cluster;"
-          "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
-          :
-          : "r"(address), "r"(tiles * tile_bytes)
-          : "memory");
+      asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
+                   :
+                   : "r"(address), "r"(tiles * tile_bytes)
+                   : "memory");
     }
   }
 

@@ -66,6 +66,7 @@ class RowPass {
 
   MATCHSTICK_DEVICE void set_up() {
     tables_.load(step_, rank_);
+    if (has_stage()) (deliveries_ + threadIdx.x).create();
     __syncthreads();
     if (has_stage()) (deliveries_ + threadIdx.x).expect(tables_.stage(threadIdx.x).awaited);
     __syncwarp();

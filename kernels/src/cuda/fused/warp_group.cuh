@@ -7,12 +7,11 @@
 
 namespace matchstick::detail::fused {
 
+/// Nothing below may be called without it.
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
 inline constexpr bool has_warp_groups = true;
-#define MATCHSTICK_SM90A(...) asm volatile(__VA_ARGS__)
 #else
 inline constexpr bool has_warp_groups = false;
-#define MATCHSTICK_SM90A(...) [](auto...) {}()
 #endif
 
 inline constexpr int group_threads = 4 * lanes;
@@ -25,17 +24,18 @@ struct Panel {
   std::uint32_t address;
 
   MATCHSTICK_DEVICE void store(int row_tile, int tile, const Tile& t) const {
-    MATCHSTICK_SM90A(
-        "stmatrix.sync.aligned.m8n8.x4.shared.b16 [%4], {%0, %1, %2, %3};" : : MATCHSTICK_TILE("r",
-                                                                                               t),
-        "r"(row_of_lane(row_tile, tile)) : "memory");
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%4], {%0, %1, %2, %3};"
+                 :
+                 : MATCHSTICK_TILE("r", t), "r"(row_of_lane(row_tile, tile))
+                 : "memory");
   }
 
   MATCHSTICK_DEVICE Tile load(int row_tile, int tile) const {
     Tile t{};
-    MATCHSTICK_SM90A(
-        "ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];" : MATCHSTICK_TILE(
-            "=r", t) : "r"(row_of_lane(row_tile, tile)) : "memory");
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : MATCHSTICK_TILE("=r", t)
+                 : "r"(row_of_lane(row_tile, tile))
+                 : "memory");
     return t;
   }
 
@@ -73,34 +73,34 @@ struct Gradient {
 /// sums = a b^T + (`Adds` ? sums : 0), over slice k of b.
 template <bool Transposed, bool Adds = true>
 MATCHSTICK_DEVICE void start_product(Values (&sums)[4], const Tile& a, Panel b, int k) {
-  MATCHSTICK_SM90A(MATCHSTICK_WGMMA(64) MATCHSTICK_FIRST_32
-                   "}, {%32, %33, %34, %35}, %36, %37, 1, 1, %38;" : MATCHSTICK_FOUR_SUMS(
-                       sums) : MATCHSTICK_TILE("r", a),
-                   "l"(b.slice<Transposed>(k)), "n"(int{Adds}), "n"(int{Transposed}));
+  asm volatile(
+      MATCHSTICK_WGMMA(64) MATCHSTICK_FIRST_32 "}, {%32, %33, %34, %35}, %36, %37, 1, 1, %38;"
+      : MATCHSTICK_FOUR_SUMS(sums)
+      : MATCHSTICK_TILE("r", a), "l"(b.slice<Transposed>(k)), "n"(int{Adds}), "n"(int{Transposed}));
 }
 
 /// The same for one tile of sums.
 template <bool Transposed, bool Adds = true>
 MATCHSTICK_DEVICE void start_product(Values& sums, const Tile& a, Panel b, int k) {
-  MATCHSTICK_SM90A(MATCHSTICK_WGMMA(16) MATCHSTICK_FIRST_8
-                   "}, {%8, %9, %10, %11}, %12, %13, 1, 1, %14;" : MATCHSTICK_SUMS(
-                       sums) : MATCHSTICK_TILE("r", a),
-                   "l"(b.slice<Transposed>(k)), "n"(int{Adds}), "n"(int{Transposed}));
+  asm volatile(MATCHSTICK_WGMMA(16) MATCHSTICK_FIRST_8 "}, {%8, %9, %10, %11}, %12, %13, 1, 1, %14;"
+               : MATCHSTICK_SUMS(sums)
+               : MATCHSTICK_TILE("r", a), "l"(b.slice<Transposed>(k)), "n"(int{Adds}),
+                 "n"(int{Transposed}));
 }
 
 /// sums += a^T b over the k-th 16 rows, where a band of ones follows b.
 MATCHSTICK_DEVICE void start_gradient(Gradient& sums, Panel a, Panel b, int k) {
-  MATCHSTICK_SM90A(
-      MATCHSTICK_WGMMA(72) MATCHSTICK_FIRST_32
-      ", %32, %33, %34, %35}, %36, %37, 1, 1, 1, 1, 1;" : MATCHSTICK_FOUR_SUMS(sums.tiles),
-      MATCHSTICK_HALF(sums.biases, 0) : "l"(a.slice<true>(k)), "l"(b.slice<true>(k)));
+  asm volatile(MATCHSTICK_WGMMA(72) MATCHSTICK_FIRST_32
+               ", %32, %33, %34, %35}, %36, %37, 1, 1, 1, 1, 1;"
+               : MATCHSTICK_FOUR_SUMS(sums.tiles), MATCHSTICK_HALF(sums.biases, 0)
+               : "l"(a.slice<true>(k)), "l"(b.slice<true>(k)));
 }
 
 /// The same for one tile of b.
 MATCHSTICK_DEVICE void start_gradient(Values& sums, Panel a, Panel b, int k) {
-  MATCHSTICK_SM90A(MATCHSTICK_WGMMA(16) MATCHSTICK_FIRST_8
-                   "}, %8, %9, 1, 1, 1, 1, 1;" : MATCHSTICK_SUMS(sums) : "l"(a.slice<true>(k)),
-                   "l"(b.slice<true>(k)));
+  asm volatile(MATCHSTICK_WGMMA(16) MATCHSTICK_FIRST_8 "}, %8, %9, 1, 1, 1, 1, 1;"
+               : MATCHSTICK_SUMS(sums)
+               : "l"(a.slice<true>(k)), "l"(b.slice<true>(k)));
 }
 
 /// Keeps the compiler from moving a use of sums across the start or end of their products.
@@ -116,22 +116,22 @@ MATCHSTICK_DEVICE void pin(Gradient& sums) {
 template <int Count, class Start, class... Sums>
 MATCHSTICK_DEVICE void start_batch(const Start& start, Sums&... sums) {
   (pin(sums), ...);
-  MATCHSTICK_SM90A("wgmma.fence.sync.aligned;" : : : "memory");
+  asm volatile("wgmma.fence.sync.aligned;" : : : "memory");
 #pragma unroll
   for (int k = 0; k < Count; ++k) start(k);
-  MATCHSTICK_SM90A("wgmma.commit_group.sync.aligned;" : : : "memory");
+  asm volatile("wgmma.commit_group.sync.aligned;" : : : "memory");
 }
 
 /// Waits until no more than the last `Running` batches run, and gives the others' sums back.
 template <int Running, class... Sums>
 MATCHSTICK_DEVICE void finish_batches(Sums&... sums) {
-  MATCHSTICK_SM90A("wgmma.wait_group.sync.aligned %0;" : : "n"(Running) : "memory");
+  asm volatile("wgmma.wait_group.sync.aligned %0;" : : "n"(Running) : "memory");
   (pin(sums), ...);
 }
 
 /// Lets products that start after the next barrier see this thread's stores to shared memory.
 MATCHSTICK_DEVICE void show_stores_to_products() {
-  MATCHSTICK_SM90A("fence.proxy.async.shared::cta;" : : : "memory");
+  asm volatile("fence.proxy.async.shared::cta;" : : : "memory");
 }
 
 }  // namespace matchstick::detail::fused
