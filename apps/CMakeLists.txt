@@ -6,6 +6,7 @@ add_executable(matchstick
   cli/evaluate.cpp
   cli/gradcheck.cpp
   cli/inspect.cpp
+  cli/interruption.cpp
   cli/main.cpp
   cli/output.cpp
   cli/predict.cpp

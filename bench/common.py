@@ -34,7 +34,9 @@ def train(program: Path, config: Path, **training: object) -> Any:
     """The summary of `matchstick train`, with these keys of the config's training block changed."""
     changes = [f"--set=training.{key}={value}" for key, value in training.items()]
     with tempfile.TemporaryDirectory() as folder:
-        return json.loads(output_of(program, "train", config, "--json", "--output", folder, *changes))
+        return json.loads(
+            output_of(program, "train", config, "--json", "--output", folder, *changes)
+        )
 
 
 def median_seconds(work: Callable[[], object]) -> float:

@@ -44,8 +44,11 @@ class Workload {
     parameters_.initialize(stream_, 0);
     engine.reload_parameters();
     const double seconds = bench::median_seconds([&] {
-      engine.train_epoch(rows_of(data_), order_.view(), [](double) {});
-      engine.take_loss();
+      for (Index first = 0; first < data_.rows(); first += engine.rows_per_run()) {
+        const Index rows = std::min(engine.rows_per_run(), data_.rows() - first);
+        engine.train_run(rows_of(data_), order_.view().slice_rows(first, rows));
+      }
+      engine.take_loss_sum();
     });
     return 1e6 * seconds / static_cast<double>(steps_);
   }

@@ -98,7 +98,9 @@ class Case:
 def torch_loss(loss: Block, outputs: Tensor, targets: Tensor, row_weights: Tensor) -> Tensor:
     if loss["type"] == "cross_entropy":
         smoothing = loss.get("label_smoothing", 0.0)
-        rows = functional.cross_entropy(outputs, targets, reduction="none", label_smoothing=smoothing)
+        rows = functional.cross_entropy(
+            outputs, targets, reduction="none", label_smoothing=smoothing
+        )
         return (rows * row_weights).mean()
     if loss["type"] == "huber":
         return functional.huber_loss(outputs, targets, delta=loss["delta"])

@@ -74,7 +74,9 @@ def main() -> None:
     options.add_argument("--device", choices=COLUMNS, default="cuda")
     options.add_argument("--workloads", nargs="+", choices=workloads, default=list(workloads))
     options.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
-    options.add_argument("--save", type=Path, help="a JSON file for the times, which chart.py draws")
+    options.add_argument(
+        "--save", type=Path, help="a JSON file for the times, which chart.py draws"
+    )
     arguments = options.parse_args()
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     device = arguments.device

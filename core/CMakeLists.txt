@@ -33,10 +33,18 @@ add_library(matchstick_core STATIC
   src/model/predictor.cpp
   src/model/preprocessor_json.cpp
   src/model/safetensors.cpp
+  src/model/sealed_file.cpp
+  src/model/summary_json.cpp
+  src/training/checkpoint.cpp
   src/training/engine.cpp
+  src/training/feed.cpp
+  src/training/fit.cpp
   src/training/fused_engine.cpp
   src/training/hardware.cpp
+  src/training/identity.cpp
   src/training/layered_engine.cpp
+  src/training/learner.cpp
+  src/training/memory.cpp
   src/training/optimizer.cpp
   src/training/plan.cpp
   src/training/run_folder.cpp

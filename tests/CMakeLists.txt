@@ -7,11 +7,13 @@ find_library(MATCHSTICK_ONNX_PROTO onnx_proto REQUIRED)
 add_executable(matchstick_tests
   apps/command_test.cpp
   apps/examples_test.cpp
+  apps/safety_test.cpp
   apps/tables_test.cpp
   core/arrays_test.cpp
   core/config_test.cpp
   core/csv_test.cpp
   core/engine_test.cpp
+  core/failures_test.cpp
   core/fused_engine_test.cpp
   core/fused_kernels_test.cpp
   core/fused_plan_test.cpp
@@ -19,7 +21,9 @@ add_executable(matchstick_tests
   core/plan_test.cpp
   core/preprocessor_test.cpp
   core/random_networks.cpp
+  core/resume_test.cpp
   core/rounded_reference.cpp
+  core/streaming_test.cpp
   core/trainer_test.cpp
   kernels/elementwise_test.cpp
   kernels/onnx_test.cpp

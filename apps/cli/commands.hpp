@@ -20,6 +20,7 @@ struct Arguments {
   std::vector<std::string> keep;
   std::vector<std::string> changes;
   bool overwrite = false;
+  bool resume = false;
   bool json = false;
 
   /// The config file, or with --target a config for the table in its place. --set and --device are
@@ -32,6 +33,9 @@ struct Arguments {
   /// The device of --device, or else the automatic one.
   Device chosen_device() const;
 };
+
+/// The exit status after SIGINT or SIGTERM.
+inline constexpr int interrupted = 130;
 
 int train(const Arguments& arguments);
 int predict(const Arguments& arguments);

@@ -3,7 +3,7 @@
 #include "core/src/data/matching.hpp"
 #include "core/src/data/oddities.hpp"
 #include "core/src/model/predictor.hpp"
-#include "core/src/training/run_folder.hpp"
+#include "core/src/model/summary_json.hpp"
 
 namespace matchstick::cli {
 

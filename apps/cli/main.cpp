@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <cstdio>
 
 #include "apps/cli/commands.hpp"
@@ -26,7 +27,8 @@ class Parser {
         "  matchstick evaluate runs/digits data/digits/test.csv\n"
         "  matchstick predict runs/digits data/digits/test.csv --output predictions.csv\n"
         "  matchstick gradcheck configs/digits.json\n\n"
-        "Exit status: 0 done, 1 failed while running, 2 bad usage, config or data.");
+        "Exit status: 0 done, 1 failed while running, 2 bad usage, config or data, "
+        "130 interrupted.");
 
     CLI::App* train =
         add("train", matchstick::cli::train, "Train a network from a table or a JSON config",
@@ -34,6 +36,8 @@ class Parser {
     add_config(train);
     train->add_option("--output", arguments_.output, "The run folder (default: runs/<name>)");
     train->add_flag("--overwrite", arguments_.overwrite, "Replace a run that is in the folder");
+    train->add_flag("--resume", arguments_.resume, "Go on from the folder's checkpoint")
+        ->excludes("--overwrite");
     train->add_flag("--json", arguments_.json, "Print the summary alone, as JSON");
 
     CLI::App* predict =
@@ -124,6 +128,7 @@ int report(const char* message, int status) {
 }  // namespace
 
 int main(int count, char** words) {
+  std::signal(SIGXFSZ, SIG_IGN);  // a limit on files' size is then an error like a full disk
   try {
     return Parser().run(count, words);
   } catch (const matchstick::InputError& error) {

@@ -43,6 +43,7 @@ void Progress::within_epoch(double share) {
 }
 
 void Progress::after_epoch(const EpochReport& report) {
+  if (finished_ == 0) resumed_ = report.epoch - 1;
   finished_ = report.epoch;
   status_ = status_of(report);
   constexpr Index most_lines = 100;
@@ -56,7 +57,8 @@ void Progress::draw(double epochs_done) {
   drawn_ = Clock::now();
   const double done = epochs_done / static_cast<double>(epochs_);
   const double elapsed = std::chrono::duration<double>(drawn_ - start_).count();
-  const long left = done > 0 ? std::lround(elapsed * (1 - done) / done) : 0;
+  const double watched = done - static_cast<double>(resumed_) / static_cast<double>(epochs_);
+  const long left = watched > 0 ? std::lround(elapsed * (1 - done) / watched) : 0;
   const std::string bar(static_cast<std::size_t>(done * bar_width), '#');
   const std::string line = fmt::format("[{:.<{}}] {}/{}  {}:{:02} left  {}", bar, bar_width,
                                        finished_, epochs_, left / 60, left % 60, status_);

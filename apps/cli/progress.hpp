@@ -25,6 +25,7 @@ class Progress {
   bool live_;
   Index epochs_;
   Index finished_ = 0;
+  Index resumed_ = 0;  ///< epochs that were finished before this command
   std::string status_;
   Clock::time_point start_ = Clock::now();
   Clock::time_point drawn_;

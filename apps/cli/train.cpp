@@ -1,4 +1,5 @@
 #include "apps/cli/commands.hpp"
+#include "apps/cli/interruption.hpp"
 #include "apps/cli/output.hpp"
 #include "apps/cli/progress.hpp"
 #include "core/src/training/run_folder.hpp"
@@ -17,25 +18,38 @@ fs::path run_folder(const Arguments& arguments, const Config& config) {
   return "runs" / (file.filename() == "config.json" ? file.parent_path().filename() : file.stem());
 }
 
+Summary fit(Trainer& trainer, ExistingRun existing, bool quietly) {
+  Progress progress(detail::read_settings(trainer.config()).training.integer("epochs"));
+  if (!quietly) {
+    trainer.on_progress([&](double share) { progress.within_epoch(share); });
+    trainer.on_epoch([&](const EpochReport& report) { progress.after_epoch(report); });
+  }
+  trainer.on_progress([](double /*share*/) { Interruption::throw_if_signalled(); });
+  Interruption::defer();
+  return trainer.fit(existing);
+}
+
 }  // namespace
 
 int train(const Arguments& arguments) {
   Config config = arguments.load_config();
   const fs::path folder = run_folder(arguments, config);
-  const ExistingRun existing = arguments.overwrite ? ExistingRun::overwrite : ExistingRun::refuse;
+  const ExistingRun existing = arguments.resume      ? ExistingRun::resume
+                               : arguments.overwrite ? ExistingRun::overwrite
+                                                     : ExistingRun::refuse;
   detail::check_folder_is_free(folder, existing);  // before the data takes time to load
   config.set("output", fs::absolute(folder).string());
 
+  Interruption::exit_at_once();
   Trainer trainer(config);
   tell_lines(trainer.notes());
-  const Summary summary = [&] {
-    Progress progress(detail::read_settings(trainer.config()).training.integer("epochs"));
-    if (!arguments.json) {
-      trainer.on_progress([&](double share) { progress.within_epoch(share); });
-      trainer.on_epoch([&](const EpochReport& report) { progress.after_epoch(report); });
-    }
-    return trainer.fit(existing);
-  }();
+  Summary summary;
+  try {
+    summary = fit(trainer, existing, /*quietly=*/arguments.json);
+  } catch (const Interruption&) {
+    tell(fmt::format("interrupted, and saved in {}; go on with --resume\n", folder.string()));
+    return interrupted;
+  }
 
   if (arguments.json) {
     print(summary.json());

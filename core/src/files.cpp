@@ -1,5 +1,6 @@
 #include "core/src/files.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -53,6 +54,13 @@ Bytes InputFile::read_all() {
   return bytes;
 }
 
+OpenFolder::OpenFolder(const std::filesystem::path& folder)
+    : descriptor_(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {}
+
+OpenFolder::~OpenFolder() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
 OutputFile::OutputFile(const std::filesystem::path& file) : name_(file), target_(file) {
   // A device or a pipe, such as /dev/stdout, is written in place, and a link keeps its target.
   std::error_code ignored;
@@ -73,11 +81,17 @@ void OutputFile::write(std::string_view bytes) {
   check(std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) == bytes.size());
 }
 
+void OutputFile::sync() {
+  check(std::fflush(file_.get()) == 0 && (partial_.empty() || fsync(fileno(file_.get())) == 0));
+}
+
 void OutputFile::finish() {
-  check(std::fflush(file_.get()) == 0);
+  sync();
   if (partial_.empty()) return;
-  check(fsync(fileno(file_.get())) == 0 && std::rename(partial_.c_str(), target_.c_str()) == 0);
+  check(std::rename(partial_.c_str(), target_.c_str()) == 0);
   partial_.clear();
+  // So that the name too outlasts a power cut. Not every file system can do that.
+  fsync(OpenFolder(std::filesystem::absolute(target_).parent_path()).descriptor());
 }
 
 void OutputFile::check(bool succeeded) const {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "kernels/src/runtime/fail.hpp"
 
@@ -55,6 +56,21 @@ class InputFile {
   std::size_t start_given_ = 0;
 };
 
+/// A folder's descriptor, for syncing or locking it.
+class OpenFolder {
+ public:
+  explicit OpenFolder(const std::filesystem::path& folder);
+  OpenFolder(OpenFolder&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
+  OpenFolder& operator=(OpenFolder&&) = delete;
+  ~OpenFolder();
+
+  /// Negative if the folder can't be read.
+  int descriptor() const { return descriptor_; }
+
+ private:
+  int descriptor_;
+};
+
 /// Writes under a temporary name, so that the file appears whole, at `finish`, or not at all.
 class OutputFile {
  public:
@@ -64,6 +80,8 @@ class OutputFile {
   ~OutputFile();
 
   void write(std::string_view bytes);
+  /// Puts the bytes on the disk, which leaves `finish` next to nothing to fail at.
+  void sync();
   void finish();
 
  private:

@@ -83,10 +83,10 @@ void Parameters::initialize(Stream& stream, std::uint64_t seed) {
   }
 }
 
-void Parameters::upload(Stream& stream, const Weights& weights) {
+void Parameters::upload(Stream& stream, const Weights& weights, View flat) const {
   for (std::size_t i = 0; i < ranges_.size(); ++i) {
     auto slot = ranges_[i].slots.begin();
-    for (const View& view : views(i, flat())) {
+    for (const View& view : views(i, flat)) {
       const Tensor& tensor = weights.at(tensor_name(i, slot++->shape));
       transfer(stream, view, {tensor.values.data(), view.rows, view.columns});
     }
@@ -94,11 +94,11 @@ void Parameters::upload(Stream& stream, const Weights& weights) {
   stream.synchronize();
 }
 
-Weights Parameters::download(Stream& stream) {
+Weights Parameters::download(Stream& stream, View flat) const {
   Weights weights;
   for (std::size_t i = 0; i < ranges_.size(); ++i) {
     auto slot = ranges_[i].slots.begin();
-    for (const View& view : views(i, flat())) {
+    for (const View& view : views(i, flat)) {
       const ParameterShape& shape = slot++->shape;
       Tensor& tensor = weights[tensor_name(i, shape)];
       tensor = {shape.dimensions, std::vector<float>(view.size())};

@@ -57,9 +57,9 @@ class Parameters {
   std::vector<View> views(std::size_t layer, View flat) const;
 
   void initialize(Stream& stream, std::uint64_t seed);
-  /// The weights must have passed `check_weights`.
-  void upload(Stream& stream, const Weights& weights);
-  Weights download(Stream& stream);
+  /// To or from `flat()` or a float32 twin. The weights must have passed `check_weights`.
+  void upload(Stream& stream, const Weights& weights, View flat) const;
+  Weights download(Stream& stream, View flat) const;
 
  private:
   Architecture architecture_;

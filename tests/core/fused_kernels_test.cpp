@@ -54,8 +54,8 @@ struct Samples {
 };
 
 /// A model and its optimizer on the GPU, with biases that aren't zero.
-struct Learner {
-  Learner(Stream& stream, const RandomNetwork& network, std::uint64_t seed)
+struct Trainee {
+  Trainee(Stream& stream, const RandomNetwork& network, std::uint64_t seed)
       : parameters(network.architecture, stream.device()),
         optimizer(network.settings.optimizer, {network.settings.schedule, steps, 2}, parameters) {
     parameters.initialize(stream, seed);
@@ -89,21 +89,21 @@ struct Result {
 
 Result train(Stream& stream, const RandomNetwork& network, const fused::Plan& plan,
              const Samples& samples) {
-  Learner learner(stream, network, 5);
+  Trainee trainee(stream, network, 5);
   const Index batch = network.shape.batch_size;
-  FusedEngine engine(stream, learner.parameters, learner.optimizer,
+  FusedEngine engine(stream, trainee.parameters, trainee.optimizer,
                      {batch, Precision::bf16, 5, network.classes, network.weighted}, plan);
   engine.reload_parameters();
   Result result;
   engine.train_batch(samples.batch(0, batch));
-  result.gradients = learner.tensors_in(stream, learner.optimizer.first_moments());
-  engine.train_epoch(rows_of(samples.data),
-                     samples.order.view().slice_rows(batch, samples.rows - batch), [](double) {});
-  result.loss = engine.take_loss();
-  result.weights = learner.tensors_in(stream, learner.parameters.flat());
+  result.gradients = trainee.tensors_in(stream, trainee.optimizer.first_moments());
+  engine.train_run(rows_of(samples.data),
+                   samples.order.view().slice_rows(batch, samples.rows - batch));
+  result.loss = engine.take_loss_sum();
+  result.weights = trainee.tensors_in(stream, trainee.parameters.flat());
 
   // The layered engine multiplies by the padding, so that must stay zero.
-  const std::vector<double> flat = download(stream, learner.parameters.flat());
+  const std::vector<double> flat = download(stream, trainee.parameters.flat());
   Index filled = 0;
   for (const auto& [name, values] : result.weights) filled += std::ssize(values);
   EXPECT_LE(std::ssize(flat) - std::count(flat.begin(), flat.end(), 0.0), filled);
@@ -143,8 +143,9 @@ void compare(const RandomNetwork& network, Errors& errors) {
   Stream stream(Device::cuda());
   Stream host;
   const Samples on_host(host, network);
-  Learner start(stream, network, 5);
-  RoundedReference reference(network.architecture, start.parameters.download(stream),
+  Trainee start(stream, network, 5);
+  RoundedReference reference(network.architecture,
+                             start.parameters.download(stream, start.parameters.flat()),
                              network.settings.optimizer, 5);
   const Result origin{reference.first_moments, reference.weights};
   Result expected;
@@ -154,7 +155,6 @@ void compare(const RandomNetwork& network, Errors& errors) {
     expected.loss += reference.step(rows, start.optimizer.learning_rate(step));
     if (step == 0) expected.gradients = reference.first_moments;
   }
-  expected.loss /= static_cast<double>(on_host.rows);
 
   const Samples samples(stream, network);
   const std::vector<fused::Plan> plans = network.plans(*fused::kernels->card(stream.device()));
@@ -206,17 +206,17 @@ TEST_F(FusedKernels, MembersTrainSideBySideAsTheyDoAlone) {
             samples.order.view().slice_rows(samples.rows - 1, samples.rows, -1).transposed());
   for (const fused::Plan& plan : network.plans(*fused::kernels->card(stream.device()))) {
     const auto trained = [&](Index first, Index count) {
-      std::deque<Learner> learners;
+      std::deque<Trainee> trainees;
       std::vector<fused::Member> members;
       Buffer losses(stream.device(), Scalar::float64, count, plan.loss_slots);
       Buffer states(stream.device(), Scalar::int32, count, sizeof(StepState));
       for (Index i = 0; i < count; ++i) {
-        Learner& learner = learners.emplace_back(stream, network, first + i);
-        std::array two{learner.optimizer.next_step(), learner.optimizer.next_step()};
+        Trainee& trainee = trainees.emplace_back(stream, network, first + i);
+        std::array two{trainee.optimizer.next_step(), trainee.optimizer.next_step()};
         two[1].learning_rate *= static_cast<float>(1 + first + i);
         void* place = states.view().slice_rows(i, 1).data;
         store(stream, place, std::as_bytes(std::span(two)));
-        members.push_back(fused_member(plan.shape, learner.parameters, learner.optimizer, first + i,
+        members.push_back(fused_member(plan.shape, trainee.parameters, trainee.optimizer, first + i,
                                        static_cast<StepState*>(place),
                                        losses.view().slice_rows(i, 1)));
       }
@@ -231,7 +231,7 @@ TEST_F(FusedKernels, MembersTrainSideBySideAsTheyDoAlone) {
       passes.enqueue_step(1, 37);
       std::vector<std::vector<double>> results;
       for (Index i = 0; i < count; ++i) {
-        results.push_back(download(stream, learners[i].parameters.flat()));
+        results.push_back(download(stream, trainees[i].parameters.flat()));
         results.push_back(download(stream, losses.view().slice_rows(i, 1)));
       }
       return results;

@@ -1,6 +1,7 @@
 #include <thread>
 
 #include "core/src/model/metrics.hpp"
+#include "core/src/model/sealed_file.hpp"
 #include "tests/support/tables.hpp"
 
 namespace matchstick::test {
@@ -92,9 +93,19 @@ TEST(Model, RefusesDamagedAndNewerFilesByName) {
   };
   EXPECT_REJECTS(Model::load(changed(R"("format_version":"1")", R"("format_version":"2")")),
                  R"(bad: has the format version "2")");
-  EXPECT_REJECTS(Model::load(changed("relu", "gelu")), R"("gelu" is not a layer)");
-  EXPECT_REJECTS(Model::load(changed("layers.0.bias", "layers.1.bias")),
+  const auto resealed = [&](const std::string& from, const std::string& to) {
+    const auto file = detail::parse_safetensors(detail::read_file(changed(from, to)));
+    return folder.write("bad", detail::sealed_bytes(file, detail::model_format));
+  };
+  EXPECT_REJECTS(Model::load(changed("relu", "tanh")), "bad: is corrupted");
+  EXPECT_REJECTS(Model::load(resealed("relu", "gelu")), R"("gelu" is not a layer)");
+  EXPECT_REJECTS(Model::load(resealed("layers.0.bias", "layers.1.bias")),
                  R"(no tensor "layers.0.bias")");
+  for (std::size_t place = 0; place < bytes.size(); place += 7) {
+    std::string flipped = bytes;
+    flipped[place] ^= 1;
+    EXPECT_REJECTS(Model::load(folder.write("bad", flipped)), "bad: ") << place;
+  }
   EXPECT_REJECTS(Model::load("tests/fixtures/pytorch/start.safetensors"), "no Matchstick model");
   for (std::size_t size = 0; size < bytes.size(); size += 37) {
     EXPECT_REJECTS(Model::load(folder.write("bad", bytes.substr(0, size))), "bad: ");

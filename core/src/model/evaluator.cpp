@@ -5,16 +5,21 @@
 #include <matchstick/kernels/reductions.hpp>
 
 namespace matchstick::detail {
-namespace {
-
-/// Enough rows to fill a GPU, or few enough to stay in a CPU's cache.
-Index rows_at_once(Parameters& parameters) {
-  const Index widest = std::ranges::max(parameters.architecture().widths);
-  const bool gpu = parameters.flat().device.is_cuda();
-  return std::clamp<Index>((Index{1} << 23) / widest, 1, gpu ? 1 << 15 : 256);
+Index rows_scored_at_once(const Architecture& architecture, Device device) {
+  const Index widest = std::ranges::max(architecture.widths);
+  return std::clamp<Index>((Index{1} << 23) / widest, 1, device.is_cuda() ? 1 << 15 : 256);
 }
 
-}  // namespace
+ConstView Staging::put(Stream& stream, ConstView rows) {
+  if (rows.empty() || rows.device == stream.device()) return rows;
+  if (buffer_.view().rows < rows.rows) {
+    stream.synchronize();
+    buffer_ = Buffer(stream.device(), rows.scalar, rows.rows, rows.columns);
+  }
+  const View copy = buffer_.view().slice_rows(0, rows.rows);
+  transfer(stream, copy, rows);
+  return copy;
+}
 
 LossSum::LossSum(Device device, Index most_rows)
     : rows_(device, Scalar::float64, most_rows, 1), total_(device, Scalar::float64, 1, 1) {}
@@ -31,7 +36,7 @@ double LossSum::take(Stream& stream) {
 Evaluator::Evaluator(Parameters& parameters, const Preprocessor& preprocessor)
     : architecture_(parameters.architecture()),
       preprocessor_(preprocessor),
-      most_rows_(rows_at_once(parameters)),
+      most_rows_(rows_scored_at_once(architecture_, parameters.flat().device)),
       network_(parameters, {.most_rows = most_rows_}),
       inputs_(network_.make_inputs(most_rows_)),
       outputs_(parameters.flat().device, Scalar::float32, most_rows_, architecture_.outputs()),
@@ -47,7 +52,9 @@ Predictions Evaluator::run(Stream& stream, const Rows& data) {
     const auto part = [&](ConstView all) {
       return all.empty() ? all : all.slice_rows(first, rows);
     };
-    const Batch batch{.inputs = slot, .targets = part(data.targets), .weights = part(data.weights)};
+    const Batch batch{.inputs = slot,
+                      .targets = targets_.put(stream, part(data.targets)),
+                      .weights = weights_.put(stream, part(data.weights))};
     network_.forward(stream, batch);
     if (!batch.targets.empty()) network_.loss(stream, batch, losses_.rows());
     const View outputs = outputs_.view().slice_rows(0, rows);

@@ -18,6 +18,19 @@ inline Rows rows_of(const Dataset& data) {
   return {data.inputs.view(), data.targets.view(), data.weights.view()};
 }
 
+/// Brings rows of one type and width to a stream's device, unless they are there. CUDA has read
+/// pageable memory by the time a copy returns.
+class Staging {
+ public:
+  ConstView put(Stream& stream, ConstView rows);
+
+ private:
+  Buffer buffer_;
+};
+
+/// Enough rows to fill a GPU, or few enough to stay in a CPU's cache.
+Index rows_scored_at_once(const Architecture& architecture, Device device);
+
 /// Row losses that add up on the device, each in a place of its own, so that no atomics are needed.
 class LossSum {
  public:
@@ -40,7 +53,7 @@ class Evaluator {
 
   /// The inputs are encoded, and on the CPU or the stream's device.
   Predictions predict(Stream& stream, ConstView inputs) { return run(stream, {inputs}); }
-  /// The dataset is on the stream's device.
+  /// So is the dataset.
   Scores score(Stream& stream, const Dataset& dataset, Detail detail);
 
  private:
@@ -53,6 +66,8 @@ class Evaluator {
   Network::Padded inputs_;
   Buffer outputs_;  ///< without padding, so that they cross to the host in one piece
   LossSum losses_;
+  Staging targets_;
+  Staging weights_;
 };
 
 }  // namespace matchstick::detail

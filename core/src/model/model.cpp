@@ -10,7 +10,9 @@ Model Model::load(const std::filesystem::path& path, Device device) {
   return Model(std::make_shared<detail::Predictor>(detail::load_model(path), device));
 }
 
-void Model::save(const std::filesystem::path& file) const { save_model(predictor_->model(), file); }
+void Model::save(const std::filesystem::path& file) const {
+  detail::write_file(file, model_bytes(predictor_->model()));
+}
 
 Task Model::task() const { return predictor_->model().preprocessor.task; }
 

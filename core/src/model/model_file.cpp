@@ -2,7 +2,7 @@
 
 #include "core/src/files.hpp"
 #include "core/src/model/preprocessor_json.hpp"
-#include "core/src/model/safetensors.hpp"
+#include "core/src/model/sealed_file.hpp"
 #include "layers/src/losses.hpp"
 
 namespace matchstick::detail {
@@ -10,13 +10,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view format_version = "1";
-
 StartingPoint read_matchstick_model(Safetensors file) {
-  if (const std::string& version = file.metadata["format_version"]; version != format_version) {
-    reject(R"(has the format version "{}", but this Matchstick reads only version {}; upgrade it)",
-           version, format_version);
-  }
+  check_seal(file, model_format);
   Json document;
   for (const char* key : {"layers", "loss", "preprocessing", "labels"}) {
     document[key] = naming(key, [&] { return parse_json(file.metadata[key]); });
@@ -44,7 +39,7 @@ StartingPoint load_starting_point(const fs::path& path) {
   const std::string bytes = read_file(name);
   return naming(name.string(), [&] {
     Safetensors file = parse_safetensors(bytes);
-    if (file.metadata["format"] == "matchstick") return read_matchstick_model(std::move(file));
+    if (is_sealed(file)) return read_matchstick_model(std::move(file));
     StartingPoint start;
     for (auto& [key, tensor] : file.tensors) {  // PyTorch's nn.Sequential says just "0.weight"
       const std::string full = key.starts_with("layers.") ? key : "layers." + key;
@@ -67,15 +62,13 @@ ModelData load_model(const fs::path& path) {
   return {std::move(*start.architecture), std::move(*start.preprocessor), std::move(start.weights)};
 }
 
-void save_model(const ModelData& model, const fs::path& file) {
-  const Safetensors contents{{{"format", "matchstick"},
-                              {"format_version", std::string(format_version)},
-                              {"layers", layers_json(model.architecture.layers).dump()},
-                              {"loss", spec_json(model.architecture.loss).dump()},
-                              {"preprocessing", preprocessor_json(model.preprocessor).dump()},
-                              {"labels", Json(model.preprocessor.labels).dump()}},
-                             model.weights};
-  write_file(file, safetensors_bytes(contents));
+std::string model_bytes(const ModelData& model) {
+  Safetensors contents{{{"layers", layers_json(model.architecture.layers).dump()},
+                        {"loss", spec_json(model.architecture.loss).dump()},
+                        {"preprocessing", preprocessor_json(model.preprocessor).dump()},
+                        {"labels", Json(model.preprocessor.labels).dump()}},
+                       model.weights};
+  return sealed_bytes(std::move(contents), model_format);
 }
 
 }  // namespace matchstick::detail

@@ -18,7 +18,7 @@ struct ModelData {
 
 /// `path` is a run folder or a file.
 ModelData load_model(const std::filesystem::path& path);
-void save_model(const ModelData& model, const std::filesystem::path& file);
+std::string model_bytes(const ModelData& model);
 
 /// What `model.weights` names: a Matchstick model, or tensors from anywhere.
 struct StartingPoint {

@@ -10,7 +10,7 @@ Predictor::Predictor(ModelData model, Device device)
       output_names_(model_.preprocessor.output_names()),
       parameters_(model_.architecture, device) {
   Stream stream(device);
-  parameters_.upload(stream, model_.weights);
+  parameters_.upload(stream, model_.weights, parameters_.flat());
 }
 
 std::unique_ptr<Predictor::Worker> Predictor::take_worker() {

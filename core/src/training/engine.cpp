@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <matchstick/kernels/copy.hpp>
-#include <utility>
 
 #include "kernels/src/operations/batches.hpp"
 #include "kernels/src/runtime/backend.hpp"
@@ -20,29 +19,19 @@ Engine::Engine(Stream& stream, Optimizer& optimizer, const Options& options, Ind
       losses_(stream.device(), loss_slots) {}
 
 void Engine::prepare(Index rows) {
-  take_loss();  // which loads its kernels
+  take_loss_sum();  // which loads its kernels
   record_run(std::min(rows, rows_per_run()));
   if (const Index rest = rows % rows_per_run(); rest > 0) record_run(rest);
 }
 
-void Engine::train_epoch(const Rows& data, ConstView order,
-                         const std::function<void(double)>& progress) {
-  for (Index done = 0; done < order.rows;) {
-    const Index rows = std::min(order.rows - done, rows_per_run());
-    select(data, order.slice_rows(done, rows));
-    launch_run(rows);
-    done += rows;
-    progress(static_cast<double>(done) / static_cast<double>(order.rows));
-  }
+void Engine::train_run(const Rows& data, ConstView order) {
+  select(data, order);
+  launch_run(order.rows);
 }
 
 void Engine::train_batch(const Rows& batch) {
   take(batch);
   launch_run(batch.inputs.rows);
-}
-
-double Engine::take_loss() {
-  return losses_.take(stream_) / static_cast<double>(std::exchange(rows_in_loss_, 0));
 }
 
 void Engine::launch_run(Index rows) {
@@ -56,7 +45,6 @@ void Engine::launch_run(Index rows) {
   } else {
     enqueue_run(rows);
   }
-  rows_in_loss_ += rows;
 }
 
 void Engine::record_run(Index rows) {
@@ -69,6 +57,13 @@ void Engine::enqueue_run(Index rows) {
   for (Index step = 0; rows > 0; ++step, rows -= options_.batch_size) {
     enqueue_step(step, std::min(options_.batch_size, rows));
   }
+}
+
+Index cached_steps(Device device, const Architecture& architecture, Index batch_size) {
+  constexpr Index cached_values = Index{1} << 22;
+  constexpr Index most = 32;
+  const Index values = batch_size * (architecture.inputs() + architecture.outputs());
+  return device.is_cuda() ? std::clamp<Index>(cached_values / values, 1, most) : 1;
 }
 
 TargetBuffers::TargetBuffers(Device device, const Engine::Options& options, Index rows,

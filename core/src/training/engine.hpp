@@ -19,6 +19,7 @@ class Engine {
     std::uint64_t seed = 0;
     bool classes = false;   ///< whether the targets are an int32 column
     bool weighted = false;  ///< whether the rows have weights
+    bool streamed = false;  ///< whether each run's rows are copied to the device first
   };
 
   Engine(const Engine&) = delete;
@@ -30,12 +31,13 @@ class Engine {
   virtual void reload_parameters() = 0;
   /// Records the graphs for epochs of this many rows, so that no epoch has to allocate or load.
   void prepare(Index rows);
-  /// Trains once on the rows that `order` lists, and reports the share that it has enqueued.
-  void train_epoch(const Rows& data, ConstView order, const std::function<void(double)>& progress);
+  Index rows_per_run() const { return states_.view().rows * options_.batch_size; }
+  /// Trains on the rows that `order` lists, up to `rows_per_run()` of them.
+  void train_run(const Rows& data, ConstView order);
   /// Trains on one encoded batch, whose views may have any strides and type.
   void train_batch(const Rows& batch);
-  /// Waits for the mean loss of the rows trained on since the last call. NaN if there were none.
-  double take_loss();
+  /// Waits for the sum of the losses of the rows trained on since the last call.
+  double take_loss_sum() { return losses_.take(stream_); }
 
  protected:
   static constexpr Index most_steps_per_run = most_stored_bytes / sizeof(StepState);
@@ -54,7 +56,6 @@ class Engine {
   Stream& stream() const { return stream_; }
   Optimizer& optimizer() const { return optimizer_; }
   const Options& options() const { return options_; }
-  Index rows_per_run() const { return states_.view().rows * options_.batch_size; }
   /// On the device: one for each step of the run.
   const StepState* states() const { return static_cast<const StepState*>(states_.view().data); }
   View losses() { return losses_.rows(); }
@@ -69,9 +70,11 @@ class Engine {
   Options options_;
   Buffer states_;
   LossSum losses_;
-  Index rows_in_loss_ = 0;
   std::map<Index, std::function<void()>> graphs_;  ///< by the rows of their run
 };
+
+/// As many steps as share out the cost of a launch, while their batches still fit the L2 cache.
+Index cached_steps(Device device, const Architecture& architecture, Index batch_size);
 
 /// Room on the device for the targets and weights that go with some rows of inputs.
 class TargetBuffers {

@@ -59,7 +59,11 @@ fused::Member fused_member(const fused::Shape& shape, Parameters& parameters, Op
 
 FusedEngine::FusedEngine(Stream& stream, Parameters& parameters, Optimizer& optimizer,
                          const Options& options, const fused::Plan& plan)
-    : Engine(stream, optimizer, options, most_steps_per_run, plan.loss_slots),
+    : Engine(stream, optimizer, options,
+             options.streamed
+                 ? cached_steps(stream.device(), parameters.architecture(), options.batch_size)
+                 : most_steps_per_run,
+             plan.loss_slots),
       passes_(stream, plan,
               {fused_member(plan.shape, parameters, optimizer, options.seed, states(), losses())},
               options.classes),

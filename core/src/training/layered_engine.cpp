@@ -1,28 +1,16 @@
 #include "core/src/training/layered_engine.hpp"
 
-#include <algorithm>
 #include <matchstick/kernels/copy.hpp>
 
 #include "kernels/src/operations/batches.hpp"
 #include "kernels/src/runtime/fail.hpp"
 
 namespace matchstick::detail {
-namespace {
-
-/// As many steps as share out the cost of a launch, while their batches still fit the L2 cache.
-Index steps_per_run(Device device, const Architecture& architecture, Index batch_size) {
-  constexpr Index cached_values = Index{1} << 22;
-  constexpr Index most = 32;
-  const Index values = batch_size * (architecture.inputs() + architecture.outputs());
-  return device.is_cuda() ? std::clamp<Index>(cached_values / values, 1, most) : 1;
-}
-
-}  // namespace
 
 LayeredEngine::LayeredEngine(Stream& stream, Parameters& parameters, Optimizer& optimizer,
                              const Options& options)
     : Engine(stream, optimizer, options,
-             steps_per_run(stream.device(), parameters.architecture(), options.batch_size),
+             cached_steps(stream.device(), parameters.architecture(), options.batch_size),
              options.batch_size),
       network_(parameters, {options.batch_size, options.precision, /*with_gradients=*/true}),
       layers_before_loss_(parameters.architecture().layers_before_loss()),

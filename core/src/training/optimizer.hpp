@@ -13,6 +13,7 @@ class Optimizer {
   Optimizer(const Spec& spec, const Schedule& schedule, Parameters& parameters);
 
   Index steps_taken() const { return steps_taken_; }
+  void go_to_step(Index steps_taken) { steps_taken_ = steps_taken; }
   const Schedule& schedule() const { return schedule_; }
   const UpdateRule& rule() const { return rule_; }
   bool decays_biases() const { return decay_biases_; }

@@ -1,103 +1,89 @@
 #include "core/src/training/run_folder.hpp"
 
-#include "core/src/config/json.hpp"
-#include "core/src/files.hpp"
+#include <sys/file.h>
 
-namespace matchstick {
+#include <algorithm>
+#include <cerrno>
+#include <deque>
+
+#include "core/src/model/summary_json.hpp"
+
+namespace matchstick::detail {
 namespace {
 
 namespace fs = std::filesystem;
-using detail::Json;
 
-constexpr std::string_view config_name = "config.json";
-constexpr std::string_view history_name = "history.jsonl";
-constexpr std::string_view live_history_name = "history.jsonl.partial";
-constexpr std::string_view summary_name = "summary.json";
+constexpr std::string_view live_history_name = "history.jsonl.live";
+constexpr std::array all_names{model_file_name, checkpoint_name, config_name, history_name,
+                               summary_name};
 
-Json json_of(const Scores& scores) {
-  Json json{{"rows", scores.rows}, {"loss", scores.loss}};
-  for (const auto& [name, score] : {std::pair{"accuracy", scores.accuracy},
-                                    {"f1", scores.f1},
-                                    {"auc", scores.auc},
-                                    {"rmse", scores.rmse},
-                                    {"mae", scores.mae},
-                                    {"r2", scores.r2}}) {
-    if (score) json[name] = *score;
+bool exists(const fs::path& file) {
+  std::error_code ignored;
+  return fs::exists(file, ignored);
+}
+
+/// The system lets go of the lock however the process ends.
+OpenFolder make_and_lock(const fs::path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) fail("can't make the folder {}: {}", folder.string(), error.message());
+  OpenFolder open(folder);
+  if (flock(open.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    reject("{} is in use by another run; wait for it, or choose another output", folder.string());
   }
-  for (const TargetScores& target : scores.per_target) {
-    Json& entry = json["per_target"][target.name] = {{"rmse", target.rmse}, {"mae", target.mae}};
-    if (target.r2) entry["r2"] = *target.r2;
-  }
-  if (!scores.confusion.empty()) {
-    json["confusion"] = {{"labels", scores.labels}, {"counts", scores.confusion}};
-  }
-  if (scores.baseline) {
-    Json& baseline = json["baseline"] = json_of(*scores.baseline);
-    baseline.erase("rows");
-    baseline.erase("loss");
-  }
-  return json;
+  return open;
 }
 
 }  // namespace
 
-std::string Summary::json() const {
-  Json json{{"device", device},
-            {"engine", engine},
-            {"precision", precision},
-            {"epochs", epochs},
-            {"best_epoch", best_epoch},
-            {"steps", steps},
-            {"train_seconds", train_seconds},
-            {"train", json_of(train)}};
-  if (validation) json["validation"] = json_of(*validation);
-  if (test) json["test"] = json_of(*test);
-  return json.dump(2) + "\n";
-}
-
-namespace detail {
-
-std::string scores_json(const Scores& scores) { return json_of(scores).dump(2) + "\n"; }
-
 void check_folder_is_free(const fs::path& folder, ExistingRun existing) {
-  for (const std::string_view name : {model_file_name, config_name, history_name, summary_name}) {
-    if (std::error_code ignored;
-        existing == ExistingRun::refuse && fs::exists(folder / name, ignored)) {
-      reject("{} already holds a run ({}); choose another output, or pass --overwrite",
+  for (const std::string_view name : all_names) {
+    if (existing == ExistingRun::refuse && detail::exists(folder / name)) {
+      reject("{} already holds a run ({}); choose another output, or pass --overwrite or --resume",
              folder.string(), name);
     }
   }
 }
 
-RunFolder::RunFolder(fs::path folder, ExistingRun existing) : folder_(std::move(folder)) {
+RunFolder::RunFolder(fs::path folder, ExistingRun existing)
+    : folder_(std::move(folder)), lock_(make_and_lock(folder_)) {
   check_folder_is_free(folder_, existing);
-  std::error_code error;
-  fs::create_directories(folder_, error);
-  if (error) fail("can't make the folder {}: {}", folder_.string(), error.message());
-  live_history_.open(folder_ / live_history_name);
-  if (!live_history_) {
-    fail("can't write in {}: {}", folder_.string(), last_error());
-  }
 }
 
-void RunFolder::add_epoch(const EpochReport& report) {
-  Json json{{"epoch", report.epoch},
-            {"steps", report.steps},
-            {"learning_rate", report.learning_rate},
-            {"train", {{"loss", report.loss}}}};
-  if (report.validation) json["validation"] = json_of(*report.validation);
-  const std::string line = json.dump() + "\n";
-  history_ += line;
+RunFolder::~RunFolder() {
+  std::error_code ignored;
+  if (live_history_.is_open()) fs::remove(path(live_history_name), ignored);
+}
+
+bool RunFolder::has(std::string_view name) const { return detail::exists(path(name)); }
+
+bool RunFolder::has_results() const {
+  return std::ranges::all_of(all_names, [&](std::string_view name) { return has(name); });
+}
+
+void RunFolder::start_history(const std::string& earlier) {
+  live_history_.open(path(live_history_name));
+  if (!live_history_) fail("can't write in {}: {}", folder_.string(), last_error());
+  live_history_ << earlier << std::flush;
+}
+
+std::string RunFolder::add_epoch(const EpochReport& report) {
+  std::string line = history_line(report);
   live_history_ << line << std::flush;
+  return line;
 }
 
-void RunFolder::finish(const ModelData& model, const std::string& config, const Summary& summary) {
-  live_history_.close();
-  save_model(model, folder_ / model_file_name);
-  write_file(folder_ / config_name, config);
-  write_file(folder_ / history_name, history_);  // by way of the live file, which so disappears
-  write_file(folder_ / summary_name, summary.json());
+void RunFolder::write(const Files& files, const std::vector<std::string_view>& stale) {
+  std::deque<OutputFile> written;
+  for (const auto& [name, bytes] : files) {
+    written.emplace_back(path(name)).write(bytes);
+    written.back().sync();
+  }
+  for (const std::string_view name : stale) {
+    if (std::ranges::find(files, name, &Files::value_type::first) == files.end())
+      fs::remove(path(name));
+  }
+  for (OutputFile& file : written) file.finish();
 }
 
-}  // namespace detail
-}  // namespace matchstick
+}  // namespace matchstick::detail

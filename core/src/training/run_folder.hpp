@@ -3,30 +3,48 @@
 #include <fstream>
 #include <matchstick/core/trainer.hpp>
 
+#include "core/src/files.hpp"
 #include "core/src/model/model_file.hpp"
 
 namespace matchstick::detail {
 
-/// A run's files. They take their names only when the run has succeeded, so a failed run leaves an
-/// earlier one as it was.
+inline constexpr std::string_view checkpoint_name = "checkpoint.safetensors";
+inline constexpr std::string_view config_name = "config.json";
+inline constexpr std::string_view history_name = "history.jsonl";
+inline constexpr std::string_view summary_name = "summary.json";
+
+/// A run's folder, which no other run can have while this object lives.
 class RunFolder {
  public:
-  /// Makes the folder, and finds out at once whether it can be written.
-  RunFolder(std::filesystem::path folder, ExistingRun existing);
+  /// Names and their bytes.
+  using Files = std::vector<std::pair<std::string_view, std::string>>;
 
-  void add_epoch(const EpochReport& report);
-  void finish(const ModelData& model, const std::string& config, const Summary& summary);
+  /// Makes the folder if need be.
+  RunFolder(std::filesystem::path folder, ExistingRun existing);
+  RunFolder(const RunFolder&) = delete;
+  RunFolder& operator=(const RunFolder&) = delete;
+  ~RunFolder();
+
+  std::filesystem::path path(std::string_view name) const { return folder_ / name; }
+  bool has(std::string_view name) const;
+  /// Whether it has all the files of a run that has ended.
+  bool has_results() const;
+
+  /// Starts a history that can be watched, and so finds out whether the folder can be written.
+  void start_history(const std::string& earlier);
+  /// Gives the epoch's line.
+  std::string add_epoch(const EpochReport& report);
+  /// No file changes until all are on the disk. Then the `stale` ones that are not among them go,
+  /// and they take their names, in order.
+  void write(const Files& files, const std::vector<std::string_view>& stale);
 
  private:
   std::filesystem::path folder_;
-  std::string history_;
+  OpenFolder lock_;
   std::ofstream live_history_;
 };
 
-/// Throws if the folder holds a run that must not be overwritten.
+/// Throws if the folder holds a run that must not be touched.
 void check_folder_is_free(const std::filesystem::path& folder, ExistingRun existing);
-
-/// The JSON of scores, as in `summary.json`.
-std::string scores_json(const Scores& scores);
 
 }  // namespace matchstick::detail

@@ -1,9 +1,11 @@
 #include "kernels/src/cpu/queue.hpp"
 
 #include <cblas.h>
+#include <sys/resource.h>
 
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <limits>
 
 #include "kernels/src/runtime/blas_layout.hpp"
@@ -36,6 +38,21 @@ class CpuBackend final : public Backend {
     Memory memory = allocate_aligned(bytes);
     if (memory) std::memset(memory.get(), 0, bytes);
     return memory;
+  }
+
+  /// What the system can spare without swapping, within the process's limit.
+  Index free_bytes(Device /*device*/) const override {
+    rlimit limit{};
+    getrlimit(RLIMIT_AS, &limit);
+    auto most =
+        static_cast<Index>(std::min<rlim_t>(limit.rlim_cur, std::numeric_limits<Index>::max()));
+    std::ifstream figures("/proc/meminfo");
+    figures.imbue(std::locale::classic());
+    Index kibibytes = 0;
+    for (std::string word; figures >> word;) {
+      if (word == "MemAvailable:" && figures >> kibibytes) most = std::min(most, kibibytes * 1024);
+    }
+    return most;
   }
 
   std::unique_ptr<Queue> open(Device /*device*/, int threads) const override {

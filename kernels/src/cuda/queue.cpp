@@ -39,6 +39,21 @@ class CudaBackend final : public Backend {
     return memory;
   }
 
+  Memory allocate_pinned(Device device, Index bytes) const override {
+    const DeviceScope scope(device);
+    void* start = nullptr;
+    check(cudaMallocHost(&start, bytes), "allocate pinned memory");
+    return {start, [](void* pointer) { cudaFreeHost(pointer); }};
+  }
+
+  Index free_bytes(Device device) const override {
+    const DeviceScope scope(device);
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check(cudaMemGetInfo(&free, &total), "measure the free memory");
+    return static_cast<Index>(free);
+  }
+
   std::unique_ptr<Queue> open(Device device, int /*threads*/) const override {
     return std::make_unique<CudaQueue>(device);
   }

@@ -59,6 +59,11 @@ class Backend {
   virtual DeviceInfo info(Device device) const = 0;
   /// Zeros, or null if there is no room.
   virtual Memory allocate(Device device, Index bytes) const = 0;
+  /// Host memory that the device can copy from in the background.
+  virtual Memory allocate_pinned(Device device, Index bytes) const {
+    return allocate(device, bytes);
+  }
+  virtual Index free_bytes(Device device) const = 0;
   virtual std::unique_ptr<Queue> open(Device device, int threads) const = 0;
   virtual std::unique_ptr<Queue> borrow(Device device, CUstream_st* stream) const = 0;
 };

@@ -21,8 +21,9 @@ struct StepPlan {
   Index steps = 0;    ///< the length of the learning rate's schedule
 };
 
-/// What `fit` does if the config's `output` already holds a run.
-enum class ExistingRun : std::uint8_t { refuse, overwrite };
+/// What `fit` does if the config's `output` already holds a run. `resume` goes on from its
+/// checkpoint, or from the start if it has none.
+enum class ExistingRun : std::uint8_t { refuse, overwrite, resume };
 
 /// Trains one network. One thread at a time may use it; separate trainers don't interfere.
 class Trainer {
@@ -45,8 +46,9 @@ class Trainer {
   /// Ends `fit` after the current epoch. A callback or any other thread may call it.
   void stop();
 
-  /// Trains from the start and keeps the best epoch's weights. It writes the run folder if the
-  /// config has an `output`, and throws `Error` if training diverges.
+  /// Trains, and keeps the best epoch's weights. It writes the run folder if the config has an
+  /// `output`, and throws `Error` if training diverges. If a callback throws, it saves a checkpoint
+  /// there and then, and lets the exception through.
   Summary fit(ExistingRun existing = ExistingRun::refuse);
 
   /// Trains on one batch of up to `batch_size` rows, without waiting for a GPU. A batch on the CPU

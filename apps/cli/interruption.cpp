@@ -1,0 +1,32 @@
+#include "apps/cli/interruption.hpp"
+
+#include <atomic>
+#include <csignal>
+#include <cstdlib>
+
+#include "apps/cli/commands.hpp"
+
+namespace matchstick::cli {
+namespace {
+
+std::atomic<bool> signalled = false;
+
+void handle_with(void (*handler)(int)) {
+  for (const int number : {SIGINT, SIGTERM}) std::signal(number, handler);
+}
+
+}  // namespace
+
+void Interruption::exit_at_once() {
+  handle_with([](int /*number*/) { std::_Exit(interrupted); });
+}
+
+void Interruption::defer() {
+  handle_with([](int /*number*/) { signalled = true; });
+}
+
+void Interruption::throw_if_signalled() {
+  if (signalled) throw Interruption();
+}
+
+}  // namespace matchstick::cli

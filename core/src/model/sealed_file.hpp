@@ -1,0 +1,23 @@
+#pragma once
+
+// Matchstick's own safetensors files, which say what they are and carry a checksum.
+
+#include <filesystem>
+
+#include "core/src/model/safetensors.hpp"
+
+namespace matchstick::detail {
+
+inline constexpr std::string_view model_format = "matchstick";
+inline constexpr std::string_view checkpoint_format = "matchstick-checkpoint";
+
+/// The bytes of the file, with its format, version and checksum added.
+std::string sealed_bytes(Safetensors file, std::string_view format);
+
+/// Whether Matchstick wrote it, even if it has been damaged since.
+bool is_sealed(const Safetensors& file);
+
+/// Throws unless the file is of this format, of a version that we read, and as it was written.
+void check_seal(const Safetensors& file, std::string_view format);
+
+}  // namespace matchstick::detail

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+
+#include "core/src/model/evaluator.hpp"
+
+namespace matchstick::detail {
+
+/// Gives an engine an epoch's rows, a run at a time. Rows that are on the host while the engine is
+/// on a GPU are *streamed*: the host's threads gather a run into pinned memory, and a second stream
+/// copies it across, while the run before it trains. The order is the same either way.
+class Feed {
+ public:
+  /// The rows of `data` that `order` lists, all on the device.
+  struct Run {
+    Rows data;
+    ConstView order;
+  };
+
+  /// The stream and the data must outlive it.
+  Feed(Stream& stream, const Rows& data, Index rows_per_run);
+
+  Index rows() const { return data_.inputs.rows; }
+  /// Until it is called, the rows are in their own order.
+  void shuffle(std::uint64_t seed, Index epoch);
+  /// Work that is enqueued before the next call may use the result.
+  Run run(Index first, Index count);
+
+ private:
+  /// One of two runs that are on their way at once.
+  struct Slot {
+    std::array<std::shared_ptr<void>, 3> pinned;
+    std::array<Buffer, 3> on_device;
+  };
+
+  Run streamed(ConstView order);
+
+  Stream& stream_;
+  Rows data_;
+  Buffer order_;        ///< beside the data
+  Buffer plain_order_;  ///< of a streamed run, on the device
+  std::array<Slot, 2> slots_;
+  std::size_t runs_ = 0;
+  std::optional<Stream> host_;
+  std::optional<Stream> copies_;  ///< last, so that it is waited for before the slots go
+};
+
+}  // namespace matchstick::detail

@@ -1,0 +1,221 @@
+#include "core/src/training/fit.hpp"
+
+#include <chrono>
+#include <matchstick/kernels/copy.hpp>
+#include <utility>
+
+#include "core/src/training/feed.hpp"
+#include "core/src/training/run_folder.hpp"
+#include "kernels/src/runtime/fail.hpp"
+
+namespace matchstick::detail {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+/// What an observer threw. It comes between runs of steps, so the state is whole and can be saved.
+struct Interruption {
+  std::exception_ptr cause;
+};
+
+template <class Observer, class News>
+void tell(const std::vector<Observer>& observers, const News& news) {
+  try {
+    for (const Observer& observer : observers) observer(news);
+  } catch (...) {
+    throw Interruption{std::current_exception()};
+  }
+}
+
+class Fit {
+ public:
+  Fit(const Plan& plan, Learner& learner, const Identity& identity, const Observers& observers)
+      : plan_(plan), learner_(learner), identity_(identity), observers_(observers) {}
+
+  void open_folder(ExistingRun existing) {
+    folder_.emplace(plan_.settings.output, existing);
+    if (existing != ExistingRun::resume || !folder_->has(checkpoint_name)) return;
+    Checkpoint checkpoint =
+        load_checkpoint(folder_->path(checkpoint_name), identity_, plan_.architecture);
+    learner_.restore(checkpoint.learner);
+    if (!checkpoint.best.empty()) parameters_.upload(stream_, checkpoint.best, best_.view());
+    at_ = std::move(checkpoint.position);
+    has_checkpoint_ = true;
+  }
+
+  Summary run() {
+    const bool finished = at_.published && !has_more() && folder_ && folder_->has_results();
+    at_.published = false;
+    if (folder_ && !finished) folder_->start_history(at_.history);
+    try {
+      train();
+    } catch (const Diverged& error) {
+      if (!folder_ || at_.best_epoch == 0) throw;
+      publish({});
+      fail("{}; {} has the model of epoch {}", error.what(), plan_.settings.output.string(),
+           at_.best_epoch);
+    }
+    if (!folder_ || finished) return score_best();
+    at_.published = true;
+    std::string last = checkpoint_bytes(checkpoint());  // before the best weights take over
+    Summary summary = score_best();
+    publish({{summary_name, summary.json()}, {checkpoint_name, std::move(last)}});
+    return summary;
+  }
+
+ private:
+  bool has_more() const {
+    const Index epochs = training_.integer("epochs");
+    const Index patience = training_.has("patience") ? training_.integer("patience") : epochs;
+    return at_.epochs < epochs && (at_.rows > 0 || at_.epochs - at_.best_epoch < patience);
+  }
+
+  void train() {
+    try {
+      if (has_more()) run_epochs();
+    } catch (const Interruption& interruption) {
+      take_loss();
+      at_.seconds += seconds_since(start_);
+      if (folder_) publish({{checkpoint_name, checkpoint_bytes(checkpoint())}});
+      std::rethrow_exception(interruption.cause);
+    }
+  }
+
+  void run_epochs() {
+    Feed feed(stream_, rows_of(*plan_.train), engine_.rows_per_run());
+    engine_.prepare(feed.rows());
+    learner_.check_state({});
+    Clock::time_point saved = start_ = Clock::now();
+    do {
+      tell(observers_.after_epoch, run_epoch(feed));
+      at_.seconds += seconds_since(std::exchange(start_, Clock::now()));
+      if (folder_ && has_more() && seconds_since(saved) >= training_.number("checkpoint_seconds")) {
+        folder_->write({{checkpoint_name, checkpoint_bytes(checkpoint())}}, /*stale=*/{});
+        has_checkpoint_ = true;
+        saved = Clock::now();
+      }
+    } while (has_more() && !observers_.stop_asked);
+  }
+
+  EpochReport run_epoch(Feed& feed) {
+    const Clock::time_point start = Clock::now();
+    const Index epoch = at_.epochs + 1;
+    if (training_.flag("shuffle")) feed.shuffle(training_.integer("seed"), epoch);
+    const auto rows = static_cast<double>(feed.rows());
+    while (at_.rows < feed.rows()) {
+      const Feed::Run run =
+          feed.run(at_.rows, std::min(engine_.rows_per_run(), feed.rows() - at_.rows));
+      engine_.train_run(run.data, run.order);
+      at_.rows += run.order.rows;
+      tell(observers_.within_epoch, static_cast<double>(at_.rows) / rows);
+    }
+    take_loss();
+
+    const Index steps = learner_.optimizer().steps_taken();
+    // Rounding hides where an interruption split the sum, but for one time in some 10^8.
+    EpochReport report{.epoch = epoch,
+                       .epochs = training_.integer("epochs"),
+                       .steps = steps,
+                       .loss = static_cast<float>(at_.loss_sum / rows),
+                       .learning_rate = learner_.optimizer().learning_rate(steps - 1),
+                       .best = true};
+    if (plan_.validation) {
+      report.validation = evaluator_.score(stream_, *plan_.validation, Detail::quick);
+      learner_.check_finite(report.validation->loss, "the validation loss", epoch);
+      report.best = !at_.best_loss || report.validation->loss < *at_.best_loss;
+      if (report.best) at_.best_loss = report.validation->loss;
+    }
+    if (report.best) {
+      ops::copy(stream_, best_.view(), parameters_.flat());
+      at_.best_epoch = epoch;
+    }
+    at_.epochs = epoch;
+    at_.rows = 0;
+    at_.loss_sum = 0;
+    if (folder_) at_.history += folder_->add_epoch(report);
+    report.seconds = seconds_since(start);
+    return report;
+  }
+
+  /// Waits for the steps so far, and checks them.
+  void take_loss() {
+    at_.loss_sum += engine_.take_loss_sum();
+    learner_.check_finite(at_.loss_sum, "the loss", at_.epochs + 1);
+    learner_.check_state(at_.epochs + 1);
+  }
+
+  Summary score_best() {
+    ops::copy(stream_, parameters_.flat(), best_.view());
+    engine_.reload_parameters();
+    const auto score = [&](const std::optional<Dataset>& set) -> std::optional<Scores> {
+      if (!set) return std::nullopt;
+      return evaluator_.score(stream_, *set, Detail::full);
+    };
+    Summary summary{.device = training_.text("device"),
+                    .engine = training_.text("engine"),
+                    .precision = training_.text("precision"),
+                    .epochs = at_.epochs,
+                    .best_epoch = at_.best_epoch,
+                    .steps = learner_.optimizer().steps_taken(),
+                    .train_seconds = at_.seconds,
+                    .train = *score(plan_.train),
+                    .validation = score(plan_.validation),
+                    .test = score(plan_.test)};
+    // The last steps can leave weights that are finite and outputs that are not.
+    learner_.check_finite(summary.train.loss, "the loss", at_.best_epoch);
+    return summary;
+  }
+
+  Checkpoint checkpoint() {
+    return {identity_, at_, learner_.save(),
+            at_.best_epoch > 0 ? parameters_.download(stream_, best_.view()) : Weights()};
+  }
+
+  /// Writes the best model so far, the config, the history and then `more`. What is left of an
+  /// earlier run goes.
+  void publish(RunFolder::Files more) {
+    RunFolder::Files files{{config_name, identity_.config}, {history_name, at_.history}};
+    if (at_.best_epoch > 0) {
+      files.emplace_back(model_file_name,
+                         model_bytes({plan_.architecture, plan_.preprocessor,
+                                      parameters_.download(stream_, best_.view())}));
+    }
+    std::ranges::move(more, std::back_inserter(files));
+    std::vector<std::string_view> stale{summary_name, model_file_name};
+    if (!has_checkpoint_) stale.push_back(checkpoint_name);
+    folder_->write(files, stale);
+  }
+
+  const Plan& plan_;
+  Learner& learner_;
+  const Identity& identity_;
+  const Observers& observers_;
+  const Spec& training_ = plan_.settings.training;
+  Stream& stream_ = learner_.stream();
+  Parameters& parameters_ = learner_.parameters();
+  Engine& engine_ = learner_.engine();
+  Evaluator evaluator_{parameters_, plan_.preprocessor};
+  Buffer best_ = parameters_.make_twin(Scalar::float32);
+  std::optional<RunFolder> folder_;
+  bool has_checkpoint_ = false;  ///< whether the folder's is this run's
+  Position at_;
+  Clock::time_point start_;  ///< of the time that `at_` doesn't count yet
+};
+
+}  // namespace
+
+Summary fit(const Plan& plan, Learner& learner, const Identity& identity, ExistingRun existing,
+            const Observers& observers) {
+  if (plan.settings.output.empty() && existing == ExistingRun::resume) {
+    reject("fit: there is nothing to resume, since the config has no output");
+  }
+  Fit fit(plan, learner, identity, observers);
+  if (!plan.settings.output.empty()) fit.open_folder(existing);
+  return fit.run();
+}
+
+}  // namespace matchstick::detail

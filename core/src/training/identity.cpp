@@ -1,0 +1,109 @@
+#include "core/src/training/identity.hpp"
+
+#include <zlib.h>
+
+#include "core/src/config/json.hpp"
+#include "core/src/model/evaluator.hpp"
+#include "kernels/src/cpu/thread_pool.hpp"
+#include "kernels/src/runtime/fail.hpp"
+
+namespace matchstick::detail {
+namespace {
+
+/// A checksum of the pieces' checksums, so that threads can share the work.
+uLong checksum_of(ThreadPool& pool, const void* data, Index size) {
+  constexpr Index piece = 1 << 20;
+  std::vector<std::uint32_t> sums(size / piece + 1);
+  pool.divide(std::ssize(sums), 4, [&](Index first, Index end) {
+    for (Index i = first; i < end; ++i) {
+      sums[i] = crc32_z(0, static_cast<const Bytef*>(data) + i * piece,
+                        std::min(piece, size - i * piece));
+    }
+  });
+  return crc32_z(0, reinterpret_cast<const Bytef*>(sums.data()), sums.size() * sizeof(sums[0]));
+}
+
+/// Whether a key, such as "/training/seed", may differ between the parts of one run.
+bool may_change(const std::string& key, bool longer) {
+  // Files are known by their rows, and the device decides only the rounding.
+  for (const char* start :
+       {"/data/train/", "/data/validation/", "/data/test/", "/model/weights", "/training/device",
+        "/training/precision", "/training/engine", "/training/threads",
+        "/training/checkpoint_seconds", "/training/patience"}) {
+    if (key.starts_with(start)) return true;
+  }
+  return longer && (key == "/training/epochs" || key == "/schedule/warmup_steps" ||
+                    key == "/schedule/step_size");
+}
+
+/// "/model/layers/0/units" as "model.layers[0].units".
+std::string as_config_key(const std::string& pointer) {
+  std::string key;
+  for (const std::filesystem::path& part : std::filesystem::path(pointer).relative_path()) {
+    const bool index = part.string().find_first_not_of("0123456789") == std::string::npos;
+    key += index ? "[" + part.string() + "]" : (key.empty() ? "" : ".") + part.string();
+  }
+  return key;
+}
+
+}  // namespace
+
+Identity identity_of(const Plan& plan) {
+  Identity identity{settings_json(plan.settings)};
+  ThreadPool pool(0);
+  for (const auto& [name, set] : {std::pair{"training rows", &plan.train},
+                                  {"validation rows", &plan.validation},
+                                  {"test rows", &plan.test}}) {
+    if (!*set) continue;
+    const Rows rows = rows_of(**set);
+    std::string& sums = identity.data[name];
+    for (const ConstView& part : {rows.inputs, rows.targets, rows.weights}) {
+      sums +=
+          fmt::format("{:08x}", checksum_of(pool, part.data, part.size() * size_of(part.scalar)));
+    }
+  }
+  // Encoding hides a column's name and units.
+  const Preprocessor& preprocessor = plan.preprocessor;
+  std::string columns = fmt::format("{}", fmt::join(preprocessor.labels, "\n"));
+  const auto add = [&](const auto& each) {
+    for (const auto& column : each)
+      columns += fmt::format("\n{} {} {}", column.name, column.offset, column.scale);
+  };
+  add(preprocessor.inputs);
+  add(preprocessor.targets);
+  identity.data["columns or labels"] =
+      fmt::format("{:08x}", checksum_of(pool, columns.data(), std::ssize(columns)));
+  return identity;
+}
+
+std::vector<std::string> changes_between(const Identity& before, const Identity& now) {
+  std::vector<std::string> changes;
+  std::map<std::string, std::string> all = before.data;
+  all.insert(now.data.begin(), now.data.end());
+  for (const auto& [name, sums] : all) {
+    if (!before.data.contains(name) || !now.data.contains(name) || now.data.at(name) != sums) {
+      changes.push_back(fmt::format("the {} have changed", name));
+    }
+  }
+
+  // Reading a config again fills in the keys that are newer than it is.
+  const auto keys_of = [](const std::string& config) {
+    return parse_json(settings_json(read_settings(config, ""))).flatten();
+  };
+  const Json old_keys = keys_of(before.config);
+  const Json new_keys = keys_of(now.config);
+  const bool longer =
+      new_keys.value("/training/epochs", Json()) > old_keys.value("/training/epochs", Json());
+  Json every = old_keys;
+  every.update(new_keys);
+  for (const auto& entry : every.items()) {
+    const Json was = old_keys.value(entry.key(), Json());
+    const Json is = new_keys.value(entry.key(), Json());
+    if (was == is || may_change(entry.key(), longer)) continue;
+    changes.push_back(
+        fmt::format("{} was {} and is now {}", as_config_key(entry.key()), was.dump(), is.dump()));
+  }
+  return changes;
+}
+
+}  // namespace matchstick::detail

@@ -1,0 +1,91 @@
+#include "core/src/training/memory.hpp"
+
+#include <algorithm>
+
+#include "core/src/training/engine.hpp"
+#include "kernels/src/runtime/fail.hpp"
+
+namespace matchstick::detail {
+namespace {
+
+constexpr double float_bytes = sizeof(float);
+
+std::string size_text(double bytes) {
+  return bytes < 0x1p30 ? fmt::format("{:.1f} MiB", bytes / 0x1p20)
+                        : fmt::format("{:.1f} GiB", bytes / 0x1p30);
+}
+
+double bytes_of(const Dataset& data) {
+  const Rows rows = rows_of(data);
+  return float_bytes *
+         static_cast<double>(rows.inputs.size() + rows.targets.size() + rows.weights.size());
+}
+
+/// The weights, their gradient, two moments and the best epoch's weights. A GPU adds bf16 copies,
+/// and on a CPU a checkpoint holds all but the gradient twice more while it is written.
+double network_bytes(const Plan& plan, Device device) {
+  double count = 0;
+  for (const auto& range :
+       lay_out(plan.architecture, device.is_cuda() ? Parameters::gpu_padding : 1)) {
+    count += static_cast<double>(range.size);
+  }
+  return float_bytes * count * (device.is_cuda() ? 6 : 13);
+}
+
+/// What training and scoring hold for their rows.
+double batch_bytes(const Plan& plan, const Hardware& hardware) {
+  const Architecture& architecture = plan.architecture;
+  double row = 0;
+  for (const Index width : architecture.widths) row += float_bytes * static_cast<double>(width);
+  const auto batch = static_cast<double>(hardware.batch_size);
+  const double scoring =
+      row * static_cast<double>(rows_scored_at_once(architecture, hardware.device));
+  // A run's gathered rows, and two more runs' if they are streamed.
+  const double runs =
+      3 * batch * float_bytes *
+      static_cast<double>((architecture.inputs() + architecture.outputs()) *
+                          cached_steps(hardware.device, architecture, hardware.batch_size));
+  if (hardware.fused) {
+    return scoring + runs + fused::tile_bytes * static_cast<double>(hardware.fused->trace_tiles);
+  }
+  return scoring + runs + batch * row * (hardware.precision == Precision::bf16 ? 1 : 2);
+}
+
+}  // namespace
+
+MemoryPlan plan_memory(Plan& plan, const Hardware& hardware, Index free_bytes) {
+  const Device device = hardware.device;
+  const double network = network_bytes(plan, device);
+  const double batches = batch_bytes(plan, hardware);
+  const double streams_and_graphs = device.is_cuda() ? 256 * 0x1p20 : 0;
+  const double needed = network + batches + streams_and_graphs;
+  const auto free = static_cast<double>(free_bytes);
+  if (needed > free) {
+    reject(
+        "this run needs {} on {}, but {} is free: {} for the network and {} for a batch of {}; {}",
+        size_text(needed), device.name(), size_text(free), size_text(network), size_text(batches),
+        hardware.batch_size,
+        network > batches ? "give model.layers fewer units" : "lower training.batch_size");
+  }
+  if (!device.is_cuda() || !plan.train) return {};
+
+  const Spec& training = plan.settings.training;
+  double room = free - needed - sizeof(std::int32_t) * static_cast<double>(plan.train->rows());
+  if (training.has("device_memory")) {
+    room = std::min(room, static_cast<double>(training.integer("device_memory")));
+  }
+  MemoryPlan memory{.streams = bytes_of(*plan.train) > room};
+  if (memory.streams) {
+    plan.notes.push_back(fmt::format(
+        "data: the training rows take {}, but {} has room for {}, so they stream from the host",
+        size_text(bytes_of(*plan.train)), device.name(), size_text(std::max(room, 0.0))));
+  }
+  for (std::optional<Dataset>* set : {&plan.train, &plan.validation, &plan.test}) {
+    if (!*set || bytes_of(**set) > room) continue;
+    room -= bytes_of(**set);
+    memory.resident.push_back(&**set);
+  }
+  return memory;
+}
+
+}  // namespace matchstick::detail
