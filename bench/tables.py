@@ -62,8 +62,8 @@ def peer_run(data: dict[str, Any], peer: str, seed: int) -> tuple[float, float]:
                 ensemble.HistGradientBoostingRegressor(random_state=seed)
             )
         )
-        predicted = model.fit(x[:count], y[:count]).predict(x[count:])
-        score = np.sqrt(np.mean((predicted - y[count:]) ** 2))
+        fitted = model.fit(x[:count], y[:count].squeeze() if peer == PEERS[0] else y[:count])
+        score = np.sqrt(np.mean((fitted.predict(x[count:]).ravel() - y[count:].ravel()) ** 2))
     else:
         labels = [data["label_map"].get(label, label) for label in cells[:, targets[0]]]
         y = LabelEncoder().fit_transform(labels)

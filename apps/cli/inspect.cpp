@@ -17,7 +17,7 @@ using detail::Table;
 std::string balance_of(const detail::Levels& levels) {
   const std::vector<Index> counts = level_counts(levels);
   std::vector<Index> order = detail::all_rows(std::ssize(counts));
-  std::ranges::stable_sort(order, std::greater(), [&](Index level) { return counts[level]; });
+  std::ranges::sort(order, {}, [&](Index level) { return std::pair(-counts[level], level); });
   std::vector<std::string> shares;
   shares.reserve(order.size());
   for (const Index level : order) {

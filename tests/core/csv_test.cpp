@@ -211,7 +211,10 @@ TEST(Csv, AHostsDecimalCommaLocaleChangesNothingAndStays) {
   folder.write(
       "comma",
       "LC_NUMERIC\ndecimal_point \",\"\nthousands_sep \".\"\ngrouping 3\nEND LC_NUMERIC\n");
-  run(folder, "localedef --force -i ./comma ./commas");
+  const auto letter = [](int code) { return fmt::format("<U{0:04X}> \\x{0:02x}", code); };
+  folder.write("ascii", table_text("<code_set_name> ANSI_X3.4-1968\nCHARMAP", 128, letter) +
+                            "END CHARMAP\n");
+  run(folder, "localedef --force -f ./ascii -i ./comma ./commas");
   const auto model_and_config = [&] {
     folder.write("t.csv", "x,y\n1.5,0.5\n2.25,1.5\n1234.5,0.5\n");
     Trainer trainer(Config::parse(R"({"data": {"train": "t.csv", "target": "y",

@@ -47,7 +47,7 @@ std::string_view Lines::next() {
   std::size_t length = 0;
   const auto rest = [&] { return std::string_view(text_).substr(position_ + length); };
   do {
-    length += std::strcspn(rest().data(), "\r\n");
+    length += std::strcspn(text_.c_str() + position_ + length, "\r\n");
     if (length > most_row_bytes) {
       reject("{} line {}: is longer than the limit of {} MiB", source(), number_ + 1,
              most_row_bytes >> 20);

@@ -101,7 +101,8 @@ std::vector<std::string> find_labels(const Table& targets, std::span<const Index
   }
   std::ranges::sort(labels, {}, category_key);
   if (std::ranges::all_of(labels, [](const auto& label) { return number_in(label).has_value(); })) {
-    std::ranges::stable_sort(labels, {}, number_in);
+    std::ranges::sort(labels, {},
+                      [](const auto& label) { return std::pair(number_in(label), label); });
   }
   if (targets.fields[0].kind == Kind::number &&
       std::max(-number_in(labels.front()).value_or(0), number_in(labels.back()).value_or(0)) >=
