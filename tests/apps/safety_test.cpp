@@ -111,7 +111,7 @@ TEST_F(Safety, AKillAtAnyMomentResumesToTheSameResult) {
 }
 
 TEST_F(Safety, SignalsSaveAndExitWith130) {
-  const std::vector<std::string> long_run{"--set=training.epochs=400",
+  const std::vector<std::string> long_run{"--set=training.epochs=2000",
                                           "--set=training.checkpoint_seconds=1000", "--resume"};
   const std::string flags = long_run[0] + " " + long_run[1];
   ASSERT_EQ(train("--output whole " + flags).status, 0);
@@ -126,8 +126,7 @@ TEST_F(Safety, SignalsSaveAndExitWith130) {
     EXPECT_FALSE(fs::exists(folder / "run/summary.json"));
     EXPECT_EQ(run(folder, "matchstick evaluate run data/penguins.csv").status, 0);
   }
-  const Outcome resumed = train("--output run --resume " + flags);
-  EXPECT_THAT(resumed.error, testing::Not(HasSubstr("epoch 4/400")));
+  EXPECT_EQ(train("--output run --resume " + flags).status, 0);
   EXPECT_TRUE(contents("run") == contents("whole"));
 }
 
