@@ -25,12 +25,13 @@ class Workload {
         steps_(std::clamp<Index>((Index{1} << 18) / batch_size, 8, 256)),
         parameters_(architecture_of(widths), device),
         optimizer_(settings_.optimizer, {settings_.schedule, 1, 1}, parameters_),
-        data_{Buffer(device, Scalar::float32, steps_ * batch_size, widths.front()),
-              Buffer(device, Scalar::int32, steps_ * batch_size, 1)},
-        order_(device, Scalar::int32, data_.rows(), 1) {
-    ops::random_uniform(stream_, data_.inputs.view(), {1}, -1, 1);
+        order_(device, Scalar::int32, steps_ * batch_size, 1) {
+    Buffer inputs(device, Scalar::float32, steps_ * batch_size, widths.front());
+    Buffer targets(device, Scalar::int32, steps_ * batch_size, 1);
+    ops::random_uniform(stream_, inputs.view(), {1}, -1, 1);
     const Index classes = std::min(widths.front(), widths.back());
-    ops::argmax(stream_, data_.targets.view(), data_.inputs.view().slice_columns(0, classes));
+    ops::argmax(stream_, targets.view(), inputs.view().slice_columns(0, classes));
+    data_ = {std::move(inputs), std::move(targets)};
     random_permutation(stream_, order_.view(), {2}, 0);
   }
 

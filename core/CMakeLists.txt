@@ -24,6 +24,7 @@ add_library(matchstick_core STATIC
   src/data/table.cpp
   src/data/table_reader.cpp
   src/files.cpp
+  src/mapped_file.cpp
   src/matchstick.cpp
   src/model/evaluator.cpp
   src/model/metrics.cpp

@@ -48,6 +48,8 @@ if(MATCHSTICK_HAS_CUDA)
   add_dependencies(matchstick_tests example_fused_map)
 endif()
 
+add_subdirectory(fuzz)
+
 include(GoogleTest)
 gtest_discover_tests(matchstick_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
                      DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/src/mapped_file.hpp"
 #include "kernels/src/runtime/fail.hpp"
 
 struct gzFile_s;
@@ -16,20 +17,29 @@ namespace matchstick::detail {
 /// What `errno` says.
 std::string last_error();
 
-/// Memory that grows by `realloc`, which moves a large block's pages and doesn't copy them. So
-/// unlike a vector it never holds its contents twice.
+/// A mapped file, or memory that grows by `realloc`, which moves a large block's pages and doesn't
+/// copy them. So unlike a vector it never holds its contents twice.
 class Bytes {
  public:
   Bytes() = default;
   explicit Bytes(std::string_view text) { text.copy(extend(text.size()), text.size()); }
+  explicit Bytes(std::unique_ptr<MappedFile> file) : file_(std::move(file)) {}
 
-  /// Adds `count` bytes of no set value, and gives the first.
+  /// Adds `count` bytes of no set value, and gives the first. Not for a mapped file.
   char* extend(std::size_t count);
   void shrink_by(std::size_t count) { size_ -= count; }
-  char* data() { return memory_.get(); }
-  std::string_view view() const { return {memory_.get(), size_}; }
+  /// Call `allow_writes` before writing to it.
+  char* data() const { return file_ ? file_->bytes().data() : memory_.get(); }
+  std::string_view view() const { return {data(), file_ ? file_->bytes().size() : size_}; }
+  void allow_writes() {
+    if (file_) file_->allow_writes();
+  }
+  void check_unchanged() const {
+    if (file_) file_->check_unchanged();
+  }
 
  private:
+  std::unique_ptr<MappedFile> file_;
   std::unique_ptr<char, void (*)(void*)> memory_{nullptr, std::free};
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
@@ -46,11 +56,18 @@ class InputFile {
   std::string_view start() const { return start_; }
   /// Gives fewer bytes than `count` only at the end.
   std::size_t read(char* out, std::size_t count);
-  Bytes read_all();
+  /// In place of `read`. A large file that isn't gzipped is mapped.
+  Bytes read_all(std::size_t most_bytes = SIZE_MAX);
 
  private:
+  using Handle = std::unique_ptr<gzFile_s, int (*)(gzFile_s*)>;
+
+  void check_for_bomb();
+
+  std::filesystem::path path_;
   std::string name_;
-  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  Handle file_;
+  Handle scout_;  ///< the same file again, for looking ahead
   std::string start_;
   std::size_t start_given_ = 0;
 };
@@ -75,7 +92,7 @@ class OutputFile {
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};
 };
 
-std::string read_file(const std::filesystem::path& file);
+std::string read_file(const std::filesystem::path& file, std::size_t most_bytes = SIZE_MAX);
 void write_file(const std::filesystem::path& file, std::string_view bytes);
 
 /// Runs `work`, and puts `place` in front of any `InputError` from it.

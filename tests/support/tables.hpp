@@ -37,8 +37,9 @@ inline detail::Plan plan_for(const std::string& table, const std::vector<std::st
 }
 
 /// One of a dataset's buffers, row by row.
-inline std::vector<double> values_of(const std::optional<detail::Dataset>& set,
-                                     Buffer detail::Dataset::* part = &detail::Dataset::inputs) {
+inline std::vector<double> values_of(
+    const std::optional<detail::Dataset>& set,
+    detail::Values detail::Dataset::* part = &detail::Dataset::inputs) {
   Stream stream;
   return download(stream, (set.value().*part).view());
 }

@@ -78,7 +78,8 @@ Config detail::changed_config(std::string_view json, const std::filesystem::path
 }
 
 Config Config::load(const std::filesystem::path& file, const std::vector<std::string>& changes) {
-  const std::string text = detail::read_file(file);
+  constexpr std::size_t most_bytes = std::size_t{16} << 20;
+  const std::string text = detail::read_file(file, most_bytes);
   return detail::naming(file.string(),
                         [&] { return detail::changed_config(text, file.parent_path(), changes); });
 }

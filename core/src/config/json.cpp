@@ -1,6 +1,7 @@
 #include "core/src/config/json.hpp"
 
 #include <set>
+#include <tuple>
 
 #include "kernels/src/runtime/fail.hpp"
 #include "layers/src/registry.hpp"
@@ -8,19 +9,27 @@
 namespace matchstick::detail {
 
 Json parse_json(std::string_view text) {
+  using Event = Json::parse_event_t;
   std::vector<std::set<std::string>> keys;
-  const auto watch = [&](int depth, Json::parse_event_t event, const Json& value) {
+  const auto check = [&](int depth, Event event, const Json& value) {
     constexpr int deepest = 32;
+    constexpr std::size_t most_keys = 10'000;  // an object finds a key by trying each
     if (depth > deepest) reject("the JSON is nested more than {} deep", deepest);
-    if (event == Json::parse_event_t::object_start) keys.emplace_back();
-    if (event == Json::parse_event_t::object_end) keys.pop_back();
-    if (event == Json::parse_event_t::key && !keys.back().insert(value.get<std::string>()).second) {
+    if (event == Event::object_start) keys.emplace_back();
+    if (event == Event::object_end) keys.pop_back();
+    if (event == Event::key && !keys.back().insert(value.get<std::string>()).second) {
       reject("the key {} is given twice in one object", value.dump());
     }
-    return true;
+    if (event == Event::key && keys.back().size() > most_keys) {
+      reject("an object has more than {} keys", most_keys);
+    }
+    return event == Event::object_start || event == Event::array_start || event == Event::key;
   };
   try {
-    return Json::parse(text, watch, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+    // With a callback, the parser goes through a whole list again after each object in it. So this
+    // pass keeps no values.
+    std::ignore = Json::parse(text, check, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+    return Json::parse(text, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
   } catch (const Json::exception& error) {
     const std::string_view message = error.what();
     reject("not valid JSON: {}", message.substr(message.find("] ") + 2));

@@ -11,7 +11,7 @@ namespace matchstick::detail {
 
 using Json = nlohmann::ordered_json;
 
-/// Allows comments, and refuses repeated keys and very deep nesting.
+/// Allows comments, and refuses repeated keys, very many keys and very deep nesting.
 Json parse_json(std::string_view text);
 
 /// A value within a config.

@@ -57,6 +57,18 @@ Buffer narrowed(std::span<const double> values, Index columns) {
   return buffer;
 }
 
+/// The table's own memory, if that is just these rows as float32, with no gaps.
+std::optional<Values> borrowed(const Table& table, std::span<const Index> rows) {
+  float* const* const values = std::get_if<float*>(&table.values);
+  if (values == nullptr || !std::ranges::equal(rows, all_rows(table.rows)) ||
+      !std::ranges::equal(table.fields, all_rows(table.row_stride), {}, &Field::slot) ||
+      std::any_of(*values, *values + table.rows * table.row_stride,
+                  [](float value) { return std::isnan(value); })) {
+    return std::nullopt;
+  }
+  return Values(ConstView(*values, table.rows, table.row_stride), table.storage);
+}
+
 }  // namespace
 
 std::vector<double> categories_in(const Input& input, const Table& table, Index column,
@@ -135,6 +147,7 @@ Buffer Preprocessor::encode_inputs(const Table& table, std::span<const Index> ro
     });
   };
   std::visit(encode_from, table.values);
+  table.storage->check_unchanged();
   return buffer;
 }
 
@@ -172,8 +185,12 @@ std::vector<double> Preprocessor::weights_of(const Table& table, std::span<const
 
 Dataset Preprocessor::encode(const Samples& samples, std::span<const Index> rows,
                              Threads threads) const {
-  Dataset dataset{.inputs = encode_inputs(samples.inputs, rows, threads),
-                  .truth = truth_of(samples.targets, rows)};
+  check_columns(samples.inputs, inputs.size(), "input");
+  std::optional<Values> as_it_is = scales_inputs() ? std::nullopt : borrowed(samples.inputs, rows);
+  Dataset dataset{
+      .inputs = as_it_is ? std::move(*as_it_is) : encode_inputs(samples.inputs, rows, threads),
+      .truth = truth_of(samples.targets, rows)};
+  samples.targets.storage->check_unchanged();
   const std::vector<double> weights = weights_of(samples.weights, rows, dataset.truth);
   if (!weights.empty()) dataset.weights = narrowed<float>(weights, 1);
   if (task == Task::classification) {
@@ -215,13 +232,14 @@ std::vector<std::string> Preprocessor::output_names() const {
 
 Dataset to_device(Stream& stream, Dataset dataset) {
   if (!stream.device().is_cuda()) return dataset;
-  for (Buffer* buffer : {&dataset.inputs, &dataset.targets, &dataset.weights}) {
-    if (buffer->view().empty()) continue;
-    const ConstView host = buffer->view();
+  for (Values* part : {&dataset.inputs, &dataset.targets, &dataset.weights}) {
+    if (part->view().empty()) continue;
+    const ConstView host = part->view();
     Buffer copy(stream.device(), host.scalar, host.rows, host.columns);
     transfer(stream, copy.view(), host);
     stream.synchronize();
-    *buffer = std::move(copy);
+    part->check_unchanged();
+    *part = std::move(copy);
   }
   return dataset;
 }

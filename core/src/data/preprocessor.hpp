@@ -1,9 +1,9 @@
 #pragma once
 
 #include <matchstick/core/model.hpp>
-#include <matchstick/kernels/buffer.hpp>
 #include <matchstick/kernels/stream.hpp>
 
+#include "core/src/data/dataset.hpp"
 #include "core/src/data/input.hpp"
 
 namespace matchstick::detail {
@@ -14,16 +14,6 @@ struct Column {
   double offset = 0;
   double scale = 1;
   Index position = -1;  ///< in the training table, or -1 if it was not there
-};
-
-/// Rows as a network takes them.
-struct Dataset {
-  Buffer inputs;              ///< float32
-  Buffer targets;             ///< an int32 column of classes, or float32
-  Buffer weights;             ///< a float32 column that scales each row's loss; empty for all ones
-  std::vector<double> truth;  ///< on the host, for scores: classes, or targets in their own units
-
-  Index rows() const { return inputs.view().rows; }
 };
 
 /// Everything between raw rows and a network's inputs and outputs. It is saved with the model.

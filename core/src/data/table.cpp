@@ -76,6 +76,7 @@ void Table::mark_gaps(std::span<const double> marks) {
     storage = wider.storage;
     values = wider.values;
   }
+  storage->allow_writes();
   const auto mark_in = [&]<class T>(T* all) {
     for (T* row = all; row != all + rows * row_stride; row += row_stride) {
       for (const Field& field : fields) {

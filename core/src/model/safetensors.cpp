@@ -27,13 +27,16 @@ std::vector<Index> sizes_in(const Node& list) {
   return sizes;
 }
 
-Tensor read_tensor(const Node& entry, std::string_view data) {
+/// `unclaimed` counts down the bytes of `data`, so that a small file can't fill a large memory.
+Tensor read_tensor(const Node& entry, std::string_view data, Index& unclaimed) {
   Tensor tensor{sizes_in(entry.at("shape"))};
   const std::vector<Index> range = sizes_in(entry.at("data_offsets"));
   if (range.size() != 2 || range[0] > range[1] || range[1] > std::ssize(data)) {
     reject(R"(the tensor "{}" lies outside the file, which may be cut short)", entry.path());
   }
   const std::string_view bytes = data.substr(range[0], range[1] - range[0]);
+  unclaimed -= std::ssize(bytes);
+  if (unclaimed < 0) reject(R"(the tensors up to "{}" overlap)", entry.path());
   const std::string type = entry.at("dtype").text();
   if (type != "F32" && type != "F64" && type != "BF16") {
     reject(R"(the tensor "{}" is {}; save it as F32, F64 or BF16)", entry.path(), type);
@@ -62,11 +65,13 @@ Safetensors parse_safetensors(std::string_view bytes) {
   if (length > bytes.size()) reject("is cut short within its header");
 
   const Json header = parse_json(bytes.substr(0, length));
+  const std::string_view data = bytes.substr(length);
+  Index unclaimed = std::ssize(data);
   Safetensors file;
   for (const auto& [name, value] : header.items()) {
     const Node entry(value, name);
     if (name != "__metadata__") {
-      file.tensors[name] = read_tensor(entry, bytes.substr(length));
+      file.tensors[name] = read_tensor(entry, data, unclaimed);
       continue;
     }
     for (const auto& member : value.items()) {

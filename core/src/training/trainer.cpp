@@ -265,7 +265,9 @@ class Trainer::State {
   detail::Optimizer optimizer_;
   std::unique_ptr<detail::Engine> engine_;
   Buffer weight_sum_{hardware_.device, Scalar::float32, 1, 1};
-  Dataset staged_;
+  struct {
+    Buffer inputs, targets, weights;
+  } staged_;
 };
 
 Trainer::Trainer(const Config& config) {

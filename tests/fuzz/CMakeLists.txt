@@ -1,0 +1,12 @@
+# Every build of the tests compiles the fuzz targets. Only the `fuzz` preset links them.
+foreach(reader config idx npy safetensors table)
+  if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
+    add_executable(fuzz_${reader} ${reader}.cpp)
+    target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${reader} OBJECT ${reader}.cpp)
+    target_compile_options(fuzz_${reader} PRIVATE -O0)
+  endif()
+  matchstick_own_target(fuzz_${reader})
+  target_link_libraries(fuzz_${reader} PRIVATE matchstick_core nlohmann_json::nlohmann_json)
+endforeach()
