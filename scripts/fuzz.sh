@@ -16,5 +16,5 @@ cmake --build build-fuzz --target "${readers[@]/#/fuzz_}"
 python3 tests/fuzz/seeds.py build-fuzz/corpus
 for reader in "${readers[@]}"; do
   "build-fuzz/bin/fuzz_$reader" "build-fuzz/corpus/$reader" -max_total_time="$seconds" -timeout=10 \
-    -max_len=8192 -print_final_stats=1 -artifact_prefix="build-fuzz/$reader-"
+    -max_len=8192 -print_funcs=0 -print_final_stats=1 -artifact_prefix="build-fuzz/$reader-"
 done

@@ -7,6 +7,7 @@ find_library(MATCHSTICK_ONNX_PROTO onnx_proto REQUIRED)
 add_executable(matchstick_tests
   apps/command_test.cpp
   apps/examples_test.cpp
+  apps/hostile_test.cpp
   apps/tables_test.cpp
   core/arrays_test.cpp
   core/config_test.cpp
@@ -15,6 +16,7 @@ add_executable(matchstick_tests
   core/fused_engine_test.cpp
   core/fused_kernels_test.cpp
   core/fused_plan_test.cpp
+  core/large_files_test.cpp
   core/model_test.cpp
   core/plan_test.cpp
   core/preprocessor_test.cpp
@@ -43,6 +45,9 @@ target_compile_definitions(matchstick_tests PRIVATE ONNX_ML ONNX_NAMESPACE=onnx)
 target_link_libraries(matchstick_tests PRIVATE
   matchstick::matchstick GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json ZLIB::ZLIB
   ${MATCHSTICK_ONNX_PROTO} protobuf::libprotobuf)
+if(CMAKE_CXX_FLAGS MATCHES sanitize=address)
+  set_property(SOURCE apps/hostile_test.cpp PROPERTY COMPILE_DEFINITIONS MATCHSTICK_ADDRESS_SANITIZER)
+endif()
 add_dependencies(matchstick_tests matchstick example_embed example_custom_layer)
 if(MATCHSTICK_HAS_CUDA)
   add_dependencies(matchstick_tests example_fused_map)

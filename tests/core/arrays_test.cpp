@@ -1,7 +1,6 @@
 #include "core/src/data/arrays.hpp"
 
-#include <zlib.h>
-
+#include "tests/support/formats.hpp"
 #include "tests/support/tables.hpp"
 
 namespace matchstick::test {
@@ -11,13 +10,6 @@ using namespace std::string_literals;
 using detail::Bytes;
 using detail::Table;
 using testing::ElementsAre;
-
-std::string npy(const std::string& type, const std::string& shape, const std::string& data,
-                bool fortran = false) {
-  const std::string header = fmt::format("{{'descr': {}, 'fortran_order': {}, 'shape': {}, }}\n",
-                                         type, fortran ? "True" : "False", shape);
-  return "\x93NUMPY\1\0"s + static_cast<char>(header.size()) + '\0' + header + data;
-}
 
 std::vector<double> npy_values(const std::string& bytes) {
   return values_of(detail::parse_npy(Bytes(bytes), "x.npy"));
@@ -52,12 +44,17 @@ TEST(Npy, NanAndTheMarksOfAGapAreGaps) {
                     {7, NAN}, 0, 0));
 }
 
+TEST(Npy, TakesNoNoteOfKeysForText) {
+  const detail::Plan plan = plan_for(npy("'|u1'", "(2, 2)", "\0\1\1\2"s),
+                                     {"data.target=0", "data.delimiter=;", "data.preprocess=none"});
+  EXPECT_THAT(values_of(plan.train), ElementsAre(1, 2));
+  EXPECT_THAT(plan.notes, testing::Each(testing::Not(HasSubstr("separated by"))));
+}
+
 TEST(Idx, ReadsBigEndianArraysGzippedOrNot) {
   const std::string images = "\0\0\x08\3\0\0\0\2\0\0\0\1\0\0\0\2\1\2\3\xff"s;
   const Folder folder;
-  gzFile file = gzopen((folder / "images.gz").c_str(), "wb");
-  gzwrite(file, images.data(), images.size());
-  gzclose(file);
+  folder.write("images.gz", gzipped(images));
   const Table table = detail::parse_idx(Bytes(folder.read("images.gz")), "images");
   EXPECT_EQ(table.rows, 2);
   EXPECT_TRUE(table.holds_bytes());

@@ -35,6 +35,9 @@ void change(Json& document, std::string_view key, std::string_view value) {
   std::string dotted(key);
   std::ranges::replace(dotted, '[', '.');
   std::erase(dotted, ']');
+  if (std::ranges::count(dotted, '.') >= detail::deepest_json) {
+    reject("a key has more than {} parts", detail::deepest_json);
+  }
   Json* place = &document;
   for (std::size_t start = 0; start <= dotted.size();) {
     const std::size_t end = std::min(dotted.find('.', start), dotted.size());

@@ -12,9 +12,8 @@ Json parse_json(std::string_view text) {
   using Event = Json::parse_event_t;
   std::vector<std::set<std::string>> keys;
   const auto check = [&](int depth, Event event, const Json& value) {
-    constexpr int deepest = 32;
     constexpr std::size_t most_keys = 10'000;  // an object finds a key by trying each
-    if (depth > deepest) reject("the JSON is nested more than {} deep", deepest);
+    if (depth > deepest_json) reject("the JSON is nested more than {} deep", deepest_json);
     if (event == Event::object_start) keys.emplace_back();
     if (event == Event::object_end) keys.pop_back();
     if (event == Event::key && !keys.back().insert(value.get<std::string>()).second) {

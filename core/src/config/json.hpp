@@ -11,6 +11,8 @@ namespace matchstick::detail {
 
 using Json = nlohmann::ordered_json;
 
+inline constexpr int deepest_json = 32;
+
 /// Allows comments, and refuses repeated keys, very many keys and very deep nesting.
 Json parse_json(std::string_view text);
 

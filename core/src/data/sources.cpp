@@ -15,7 +15,8 @@ std::vector<Index> all_but(Index count, const std::vector<Index>& positions) {
 }
 
 void record_dialect(Source& source, const TableReader& reader) {
-  if (source.targets.empty() && reader.dialect()) source.dialect = *reader.dialect();
+  if (!source.targets.empty()) return;
+  source.dialect = reader.dialect().value_or(Dialect{.missing = source.dialect.missing});
 }
 
 Samples read_parts(TableReader& reader, const std::vector<Request>& requests, Index inputs,

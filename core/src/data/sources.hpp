@@ -24,7 +24,7 @@ std::vector<Index> target_positions(const TableReader& reader, const DataSetting
 std::optional<Column> weight_column(const TableReader& reader, const DataSettings& data,
                                     const std::vector<Index>& targets);
 
-/// Fills in the dialect of a source that is one table of text.
+/// Fills in the dialect of a source that is one file. An array keeps only its marks of a gap.
 void record_dialect(Source& source, const TableReader& reader);
 
 /// The requests are for the inputs, then for `targets` columns, and then for any weights.

@@ -1,0 +1,140 @@
+#include <random>
+#include <sstream>
+
+#include "tests/support/formats.hpp"
+#include "tests/support/tables.hpp"
+
+namespace matchstick::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr Index mebibyte = 1 << 20;
+
+/// Whether the address is within a map of the file.
+bool is_mapped_from(const void* address, const std::string& file) {
+  const auto place = reinterpret_cast<std::uintptr_t>(address);
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
+    std::uintptr_t start = 0;
+    std::uintptr_t end = 0;
+    char dash = 0;
+    std::istringstream(line) >> std::hex >> start >> dash >> end;
+    if (start <= place && place < end) return line.ends_with(file);
+  }
+  return false;
+}
+
+/// 64 MiB of float32, whose first value is 7, and whose others are 0.
+class LargeArray : public testing::Test {
+ protected:
+  static constexpr Index side = 4096;
+
+  LargeArray() {
+    fs::resize_file(inputs_, header_.size() + side * side * sizeof(float));
+    write_at(0, 7);
+    folder_.write("y.npy", npy("'|u1'", "(4096,)", repeated({"\0\1", 2}, side / 2)));
+  }
+
+  void write_at(Index offset, float value) const {
+    std::fstream file(inputs_, std::ios::in | std::ios::out | std::ios::binary);
+    file.seekp(std::ssize(header_) + offset * Index{sizeof value});
+    file.write(reinterpret_cast<const char*>(&value), sizeof value);
+  }
+
+  Config config(const std::vector<std::string>& changes = {}) const {
+    return detail::changed_config(
+        R"({"data": {"train": {"inputs": "x.npy", "targets": "y.npy"}, "validation": 0,
+                     "preprocess": "none"},
+            "model": {"layers": ["dense"]}, "training": {"epochs": 1, "device": "cpu"}})",
+        folder_.path(), changes);
+  }
+
+  const Folder folder_;
+  const std::string header_ = npy("'<f4'", "(4096, 4096)", "");
+  const std::string inputs_ = folder_.write("x.npy", header_);
+};
+
+TEST_F(LargeArray, GoesToTheNetworkWithNoCopy) {
+  write_at(side * side - 1, -2);
+  const detail::Plan plan = detail::plan_from_files(config());
+  const ConstView inputs = plan.train->inputs.view();
+  EXPECT_TRUE(is_mapped_from(inputs.data, inputs_));
+  EXPECT_TRUE(inputs.is_contiguous());
+  EXPECT_EQ(inputs.at<float>(0, 0), 7);
+  EXPECT_EQ(inputs.at<float>(side - 1, side - 1), -2);
+}
+
+TEST_F(LargeArray, TrainsAsACopyOfItDoes) {
+  folder_.write("x.npy.gz", gzipped(folder_.read("x.npy")));
+  Trainer mapped(config());
+  Trainer copied(config({"data.train.inputs=x.npy.gz"}));
+  const std::vector<double> before = weights_of(mapped.model());
+  mapped.fit();
+  copied.fit();
+  EXPECT_TRUE(weights_of(mapped.model()) == weights_of(copied.model()));
+  EXPECT_FALSE(weights_of(mapped.model()) == before);
+}
+
+TEST_F(LargeArray, IsCopiedWhereRowsOrColumnsAreLeftOut) {
+  write_at(1, 5);
+  const auto first_of = [&](const std::vector<std::string>& changes, Index rows, Index columns) {
+    const detail::Plan plan = detail::plan_from_files(config(changes));
+    const ConstView inputs = plan.train->inputs.view();
+    EXPECT_FALSE(is_mapped_from(inputs.data, inputs_));
+    EXPECT_EQ(std::pair(inputs.rows, inputs.columns), std::pair(rows, columns));
+    return inputs.at<float>(0, 0);
+  };
+  EXPECT_EQ(first_of({"data.ignore=0"}, side, side - 1), 5);
+  EXPECT_EQ(first_of({"data.split=ordered", "data.validation=0.5"}, side / 2, side), 7);
+}
+
+TEST_F(LargeArray, ItsGapsAreFoundAndTheFileIsLeftAlone) {
+  EXPECT_REJECTS(detail::plan_from_files(config({"data.missing=7"})),
+                 "x.npy row 0, column 0: has no value");
+  write_at(side + 2, NAN);
+  EXPECT_REJECTS(detail::plan_from_files(config()), "x.npy row 1, column 2: has no value");
+}
+
+TEST_F(LargeArray, AWriteToItIsNoticedButANewFileOfItsNameIsHarmless) {
+  const detail::Plan plan = detail::plan_from_files(config());
+  const detail::Values& inputs = plan.train->inputs;
+  fs::create_hard_link(inputs_, folder_ / "old.npy");
+  folder_.write("x.npy", "something else");
+  inputs.check_unchanged();
+  EXPECT_EQ(inputs.view().at<float>(0, 0), 7);
+
+  fs::resize_file(folder_ / "old.npy", 1000);
+  EXPECT_THAT([&] { inputs.check_unchanged(); },
+              testing::ThrowsMessage<Error>(HasSubstr("x.npy was changed while in use")));
+}
+
+TEST_F(LargeArray, AWriteThatKeepsItsSizeIsNoticed) {
+  fs::last_write_time(inputs_, fs::last_write_time(inputs_) - std::chrono::hours(1));
+  const detail::Plan plan = detail::plan_from_files(config());
+  write_at(0, 8);
+  EXPECT_THROW(plan.train->inputs.check_unchanged(), Error);
+}
+
+Index unpacked_size(const std::string& packed) {
+  const Folder folder;
+  detail::InputFile file(folder.write("x.gz", packed));
+  std::string part(mebibyte, '\0');
+  Index size = 0;
+  while (const std::size_t count = file.read(part.data(), part.size())) size += count;
+  return size;
+}
+
+TEST(Gzip, OnlyAFileThatIsBothHugeAndSwollenIsABomb) {
+  std::string part(mebibyte, '\0');
+  const std::string zeros = gzipped(part);
+  std::generate_n(part.begin(), mebibyte / 64, std::mt19937(1));
+  const std::string sparse = gzipped(part);
+  EXPECT_EQ(unpacked_size(repeated(zeros, 256)), 256 * mebibyte);
+  EXPECT_EQ(unpacked_size(repeated(zeros, 20) + repeated(sparse, 280)), 300 * mebibyte);
+  EXPECT_REJECTS(unpacked_size(repeated(zeros, 257)), "as a gzip bomb does");
+  EXPECT_REJECTS(unpacked_size(repeated(sparse, 20) + repeated(zeros, 280)), "as a gzip bomb does");
+}
+
+}  // namespace
+}  // namespace matchstick::test
