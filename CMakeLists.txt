@@ -4,6 +4,7 @@ project(matchstick VERSION 0.1.0 LANGUAGES CXX)
 option(MATCHSTICK_CUDA "Build the CUDA back end if there is a CUDA Toolkit" ON)
 option(MATCHSTICK_TESTS "Build the tests, examples and benchmarks" OFF)
 option(MATCHSTICK_WERROR "Treat warnings as errors" OFF)
+set(MATCHSTICK_SANITIZE "" CACHE STRING "The value of -fsanitize for a build without CUDA, if any")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

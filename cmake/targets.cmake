@@ -1,6 +1,12 @@
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
+if(MATCHSTICK_SANITIZE)
+  add_compile_options(-fsanitize=${MATCHSTICK_SANITIZE} -fno-sanitize-recover=all -g1)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${MATCHSTICK_SANITIZE})
+endif()
+
 # Gives one of our own targets its warnings, and lets it include private headers by their path
 # from the top of the project. None of this reaches a program that links the target.
 function(matchstick_own_target target)

@@ -45,8 +45,12 @@ target_compile_definitions(matchstick_tests PRIVATE ONNX_ML ONNX_NAMESPACE=onnx)
 target_link_libraries(matchstick_tests PRIVATE
   matchstick::matchstick GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json ZLIB::ZLIB
   ${MATCHSTICK_ONNX_PROTO} protobuf::libprotobuf)
-if(CMAKE_CXX_FLAGS MATCHES sanitize=address)
-  set_property(SOURCE apps/hostile_test.cpp PROPERTY COMPILE_DEFINITIONS MATCHSTICK_ADDRESS_SANITIZER)
+if(MATCHSTICK_SANITIZE)
+  # Such a build takes longer to compile than to test, so only the kernels' loops are optimised.
+  set_property(TARGET matchstick_base matchstick_extra APPEND PROPERTY COMPILE_OPTIONS -O1)
+  target_precompile_headers(matchstick_tests PRIVATE
+    <filesystem> <fmt/format.h> <gmock/gmock.h> <nlohmann/json.hpp>)
+  target_compile_definitions(matchstick_tests PRIVATE MATCHSTICK_SANITIZED)
 endif()
 add_dependencies(matchstick_tests matchstick example_embed example_custom_layer)
 if(MATCHSTICK_HAS_CUDA)

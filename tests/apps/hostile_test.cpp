@@ -10,7 +10,7 @@ using namespace std::string_literals;
 
 // AddressSanitizer reserves terabytes of addresses, so it has to keep the cap itself. OpenBLAS
 // reserves some for each core.
-#ifdef MATCHSTICK_ADDRESS_SANITIZER
+#ifdef MATCHSTICK_SANITIZED
 constexpr std::string_view memory_cap = "ASAN_OPTIONS=hard_rss_limit_mb=1900";
 #else
 constexpr std::string_view memory_cap = "ulimit -v 1950000 && OPENBLAS_NUM_THREADS=1";

@@ -1,6 +1,6 @@
 # Every build of the tests compiles the fuzz targets. Only the `fuzz` preset links them.
 foreach(reader config idx npy safetensors table)
-  if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
+  if(MATCHSTICK_SANITIZE MATCHES fuzzer)
     add_executable(fuzz_${reader} ${reader}.cpp)
     target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)
   else()
