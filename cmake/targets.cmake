@@ -2,9 +2,8 @@ find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
 if(MATCHSTICK_SANITIZE)
-  add_compile_options(-fsanitize=${MATCHSTICK_SANITIZE} -fno-sanitize-recover=all -g1)
-  add_compile_definitions(_GLIBCXX_ASSERTIONS)
-  add_link_options(-fsanitize=${MATCHSTICK_SANITIZE})
+  string(APPEND CMAKE_CXX_FLAGS
+         " -fsanitize=${MATCHSTICK_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS")
 endif()
 
 # Gives one of our own targets its warnings, and lets it include private headers by their path

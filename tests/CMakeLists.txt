@@ -8,11 +8,13 @@ add_executable(matchstick_tests
   apps/command_test.cpp
   apps/examples_test.cpp
   apps/hostile_test.cpp
+  apps/safety_test.cpp
   apps/tables_test.cpp
   core/arrays_test.cpp
   core/config_test.cpp
   core/csv_test.cpp
   core/engine_test.cpp
+  core/failures_test.cpp
   core/fused_engine_test.cpp
   core/fused_kernels_test.cpp
   core/fused_plan_test.cpp
@@ -21,7 +23,9 @@ add_executable(matchstick_tests
   core/plan_test.cpp
   core/preprocessor_test.cpp
   core/random_networks.cpp
+  core/resume_test.cpp
   core/rounded_reference.cpp
+  core/streaming_test.cpp
   core/trainer_test.cpp
   kernels/elementwise_test.cpp
   kernels/onnx_test.cpp
@@ -45,9 +49,11 @@ target_compile_definitions(matchstick_tests PRIVATE ONNX_ML ONNX_NAMESPACE=onnx)
 target_link_libraries(matchstick_tests PRIVATE
   matchstick::matchstick GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json ZLIB::ZLIB
   ${MATCHSTICK_ONNX_PROTO} protobuf::libprotobuf)
-if(MATCHSTICK_SANITIZE)
-  # Such a build takes longer to compile than to test, so only the kernels' loops are optimised.
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES -O0)
+  # A sanitized build takes longer to compile than to test, so only the kernels are optimised.
   set_property(TARGET matchstick_base matchstick_extra APPEND PROPERTY COMPILE_OPTIONS -O1)
+endif()
+if(MATCHSTICK_SANITIZE)
   target_precompile_headers(matchstick_tests PRIVATE
     <filesystem> <fmt/format.h> <gmock/gmock.h> <nlohmann/json.hpp>)
   target_compile_definitions(matchstick_tests PRIVATE MATCHSTICK_SANITIZED)
