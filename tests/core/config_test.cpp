@@ -1,3 +1,4 @@
+#include "core/src/config/json.hpp"
 #include "core/src/config/settings.hpp"
 #include "tests/support/support.hpp"
 
@@ -49,6 +50,13 @@ TEST(Config, ErrorsGiveTheKeysPathAndASuggestion) {
       {"[1]", "the top level: must be an object"},
       {std::string(10'000, '['), "nested more than"}};
   for (const auto& each : cases) EXPECT_REJECTS(Config::parse(each.first), each.second);
+}
+
+TEST(Config, RepeatedKeysAreFoundAtAnyDepthAndEveryValueIsKept) {
+  const std::string text = R"({"a":[{"b":[1,{},[]],"c":null},{"b":"x"}],"c":{"a":true}})";
+  EXPECT_EQ(detail::parse_json(text).dump(), text);
+  EXPECT_REJECTS(detail::parse_json(R"([{"a": {}}, [{"b": [], "c": {"b": 1}, "b": 2}]])"),
+                 R"(the key "b" is given twice)");
 }
 
 TEST(Config, ABlockWithoutATypeChangesTheRecipeAndOneWithATypeStartsFromPyTorch) {

@@ -109,11 +109,12 @@ TEST_F(LargeArray, AWriteToItIsNoticedButANewFileOfItsNameIsHarmless) {
               testing::ThrowsMessage<Error>(HasSubstr("x.npy was changed while in use")));
 }
 
-TEST_F(LargeArray, AWriteThatKeepsItsSizeIsNoticed) {
+TEST_F(LargeArray, AWriteThatKeepsItsSizeStopsTheRun) {
   fs::last_write_time(inputs_, fs::last_write_time(inputs_) - std::chrono::hours(1));
-  const detail::Plan plan = detail::plan_from_files(config());
+  Trainer trainer(config());
   write_at(0, 8);
-  EXPECT_THROW(plan.train->inputs.check_unchanged(), Error);
+  EXPECT_THAT([&] { trainer.fit(); },
+              testing::ThrowsMessage<Error>(HasSubstr("x.npy was changed while in use")));
 }
 
 Index unpacked_size(const std::string& packed) {

@@ -68,6 +68,7 @@ Predictions Evaluator::run(Stream& stream, const Rows& data) {
 Scores Evaluator::score(Stream& stream, const Dataset& dataset, Detail detail) {
   Scores scores = scores_of(run(stream, rows_of(dataset)), dataset.truth, detail);
   scores.loss = losses_.take(stream) / static_cast<double>(dataset.rows());
+  dataset.inputs.check_unchanged();
   return scores;
 }
 

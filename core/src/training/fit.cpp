@@ -144,6 +144,7 @@ class Fit {
   /// Waits for the steps so far, and checks them.
   void take_loss() {
     at_.loss_sum += engine_.take_loss_sum();
+    plan_.train->inputs.check_unchanged();
     learner_.check_finite(at_.loss_sum, "the loss", at_.epochs + 1);
     learner_.check_state(at_.epochs + 1);
   }
