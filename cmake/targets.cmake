@@ -1,6 +1,11 @@
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
+if(MATCHSTICK_SANITIZE)
+  string(APPEND CMAKE_CXX_FLAGS
+         " -fsanitize=${MATCHSTICK_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS")
+endif()
+
 # Gives one of our own targets its warnings, and lets it include private headers by their path
 # from the top of the project. None of this reaches a program that links the target.
 function(matchstick_own_target target)

@@ -7,6 +7,7 @@ find_library(MATCHSTICK_ONNX_PROTO onnx_proto REQUIRED)
 add_executable(matchstick_tests
   apps/command_test.cpp
   apps/examples_test.cpp
+  apps/hostile_test.cpp
   apps/safety_test.cpp
   apps/tables_test.cpp
   core/arrays_test.cpp
@@ -17,6 +18,7 @@ add_executable(matchstick_tests
   core/fused_engine_test.cpp
   core/fused_kernels_test.cpp
   core/fused_plan_test.cpp
+  core/large_files_test.cpp
   core/model_test.cpp
   core/plan_test.cpp
   core/preprocessor_test.cpp
@@ -47,10 +49,21 @@ target_compile_definitions(matchstick_tests PRIVATE ONNX_ML ONNX_NAMESPACE=onnx)
 target_link_libraries(matchstick_tests PRIVATE
   matchstick::matchstick GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json ZLIB::ZLIB
   ${MATCHSTICK_ONNX_PROTO} protobuf::libprotobuf)
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES -O0)
+  # A sanitized build takes longer to compile than to test, so only the kernels are optimised.
+  set_property(TARGET matchstick_base matchstick_extra APPEND PROPERTY COMPILE_OPTIONS -O1)
+endif()
+if(MATCHSTICK_SANITIZE)
+  target_precompile_headers(matchstick_tests PRIVATE
+    <filesystem> <fmt/format.h> <gmock/gmock.h> <nlohmann/json.hpp>)
+  target_compile_definitions(matchstick_tests PRIVATE MATCHSTICK_SANITIZED)
+endif()
 add_dependencies(matchstick_tests matchstick example_embed example_custom_layer)
 if(MATCHSTICK_HAS_CUDA)
   add_dependencies(matchstick_tests example_fused_map)
 endif()
+
+add_subdirectory(fuzz)
 
 include(GoogleTest)
 gtest_discover_tests(matchstick_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}

@@ -35,6 +35,9 @@ void change(Json& document, std::string_view key, std::string_view value) {
   std::string dotted(key);
   std::ranges::replace(dotted, '[', '.');
   std::erase(dotted, ']');
+  if (std::ranges::count(dotted, '.') >= detail::deepest_json) {
+    reject("a key has more than {} parts", detail::deepest_json);
+  }
   Json* place = &document;
   for (std::size_t start = 0; start <= dotted.size();) {
     const std::size_t end = std::min(dotted.find('.', start), dotted.size());
@@ -78,7 +81,8 @@ Config detail::changed_config(std::string_view json, const std::filesystem::path
 }
 
 Config Config::load(const std::filesystem::path& file, const std::vector<std::string>& changes) {
-  const std::string text = detail::read_file(file);
+  constexpr std::size_t most_bytes = std::size_t{16} << 20;
+  const std::string text = detail::read_file(file, most_bytes);
   return detail::naming(file.string(),
                         [&] { return detail::changed_config(text, file.parent_path(), changes); });
 }
