@@ -21,9 +21,10 @@ TEST_P(Command, ARunFolderRepeatsScoresAndPredicts) {
   EXPECT_EQ(trained.out, folder.read("runs/digits/summary.json"));
   const json summary = json::parse(trained.out);
   EXPECT_EQ(summary["steps"], 60);
-  EXPECT_EQ(summary["engine"], "layered");
-  EXPECT_EQ(run(folder, "ls runs/digits").out,
-            "checkpoint.safetensors\nconfig.json\nhistory.jsonl\nmodel.safetensors\nsummary.json\n");
+  EXPECT_EQ(summary["engine"], device == " --device cpu" ? "layered" : "fused");
+  EXPECT_EQ(
+      run(folder, "ls runs/digits").out,
+      "checkpoint.safetensors\nconfig.json\nhistory.jsonl\nmodel.safetensors\nsummary.json\n");
   EXPECT_EQ(std::ranges::count(folder.read("runs/digits/history.jsonl"), '\n'), 3);
 
   ASSERT_EQ(run(folder, "matchstick train runs/digits/config.json --output again").status, 0);

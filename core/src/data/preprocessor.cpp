@@ -155,15 +155,19 @@ std::vector<double> Preprocessor::truth_of(const Table& table, std::span<const I
   check_columns(table, targets.size(), "target");
   if (task == Task::classification) return classes_in(*this, table, rows);
   std::vector<double> truth(rows.size() * targets.size());
-  for (Index i = 0; i < table.columns(); ++i) {
-    Index row = 0;
-    for (const double value : target_numbers(table, i, rows, label_map)) {
-      if (std::isnan(value)) reject("{}: has no value", table.place(rows[row], i));
-      if (task == Task::multilabel && value != 0 && value != 1) {
-        reject("{}: a multilabel target must be 0 or 1, but is {}", table.place(rows[row], i),
-               value);
+  constexpr Index block = 128;  // rows whose columns stay in the cache
+  for (Index first = 0; first < std::ssize(rows); first += block) {
+    const auto some = rows.subspan(first, std::min(block, std::ssize(rows) - first));
+    for (Index i = 0; i < table.columns(); ++i) {
+      Index row = first;
+      for (const double value : target_numbers(table, i, some, label_map)) {
+        if (std::isnan(value)) reject("{}: has no value", table.place(rows[row], i));
+        if (task == Task::multilabel && value != 0 && value != 1) {
+          reject("{}: a multilabel target must be 0 or 1, but is {}", table.place(rows[row], i),
+                 value);
+        }
+        truth[row++ * table.columns() + i] = value;
       }
-      truth[row++ * table.columns() + i] = value;
     }
   }
   return truth;

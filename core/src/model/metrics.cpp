@@ -130,25 +130,42 @@ void add_confusion(Scores& scores, const Predictions& predictions, std::span<con
   }
 }
 
+/// It goes row by row, since a column of a wide matrix would miss the cache at every value.
 template <class Guess>
-TargetScores target_scores(const Guess& predictions, std::span<const double> truth, Index column) {
-  const auto rows = static_cast<double>(predictions.rows());
-  const auto from_first = [&](Index row) {
-    return truth[row * predictions.columns() + column] - truth[column];
+std::vector<TargetScores> target_scores(const Guess& predictions, std::span<const double> truth) {
+  struct Sums {
+    double mean = 0;  ///< less the first row's value, so that a constant column has no spread
+    double squared = 0;
+    double absolute = 0;
+    double spread = 0;
   };
-  double mean = 0;
-  for (Index row = 0; row < predictions.rows(); ++row) mean += from_first(row) / rows;
-  double squared = 0;
-  double absolute = 0;
-  double spread = 0;
-  for (Index row = 0; row < predictions.rows(); ++row) {
-    const double error = predictions(row, column) - truth[row * predictions.columns() + column];
-    squared += error * error;
-    absolute += std::abs(error);
-    spread += (from_first(row) - mean) * (from_first(row) - mean);
+  const Index columns = predictions.columns();
+  const auto rows = static_cast<double>(predictions.rows());
+  std::vector<Sums> all(columns);
+  const auto each_value = [&](const auto& visit) {
+    for (Index row = 0; row < predictions.rows(); ++row) {
+      for (Index i = 0; i < columns; ++i) visit(row, i, truth[row * columns + i], all[i]);
+    }
+  };
+  each_value([&](Index /*row*/, Index i, double value, Sums& sums) {
+    sums.mean += (value - truth[i]) / rows;
+  });
+  each_value([&](Index row, Index i, double value, Sums& sums) {
+    const double error = predictions(row, i) - value;
+    const double deviation = value - truth[i] - sums.mean;
+    sums.squared += error * error;
+    sums.absolute += std::abs(error);
+    sums.spread += deviation * deviation;
+  });
+  std::vector<TargetScores> scores;
+  scores.reserve(columns);
+  for (const Sums& sums : all) {
+    scores.push_back(
+        {predictions.preprocessor().targets[scores.size()].name, std::sqrt(sums.squared / rows),
+         sums.absolute / rows,
+         sums.spread > 0 ? std::optional(1 - sums.squared / sums.spread) : std::nullopt});
   }
-  return {predictions.preprocessor().targets[column].name, std::sqrt(squared / rows),
-          absolute / rows, spread > 0 ? std::optional(1 - squared / spread) : std::nullopt};
+  return scores;
 }
 
 template <class Guess>
@@ -157,8 +174,7 @@ Scores regression_scores(const Guess& predictions, std::span<const double> truth
   Mean squared;
   Mean absolute;
   Mean r2;
-  for (Index column = 0; column < predictions.columns(); ++column) {
-    const TargetScores target = target_scores(predictions, truth, column);
+  for (const TargetScores& target : target_scores(predictions, truth)) {
     squared.add(target.rmse * target.rmse);
     absolute.add(target.mae);
     r2.add(target.r2);

@@ -1,6 +1,7 @@
 #include "core/src/model/safetensors.hpp"
 
 #include <cstring>
+#include <utility>
 
 #include "core/src/config/json.hpp"
 #include "core/src/files.hpp"
@@ -83,18 +84,22 @@ Safetensors parse_safetensors(std::string_view bytes) {
 
 std::string safetensors_bytes(const Safetensors& file) {
   Json header{{"__metadata__", file.metadata}};
-  std::string data;
+  std::size_t size = 0;
   for (const auto& [name, tensor] : file.tensors) {
-    const std::size_t start = data.size();
-    data.append(reinterpret_cast<const char*>(tensor.values.data()),
-                tensor.values.size() * sizeof(float));
+    const std::size_t start = std::exchange(size, size + tensor.values.size() * sizeof(float));
     header[name] = {
-        {"dtype", "F32"}, {"shape", tensor.dimensions}, {"data_offsets", {start, data.size()}}};
+        {"dtype", "F32"}, {"shape", tensor.dimensions}, {"data_offsets", {start, size}}};
   }
   std::string text = header.dump();
   text.append((8 - text.size() % 8) % 8, ' ');  // so that a reader can map the tensors in place
   const std::uint64_t length = text.size();
-  return std::string(reinterpret_cast<const char*>(&length), sizeof length) + text + data;
+  text.insert(0, reinterpret_cast<const char*>(&length), sizeof length);
+  text.reserve(text.size() + size);
+  for (const auto& [name, tensor] : file.tensors) {
+    text.append(reinterpret_cast<const char*>(tensor.values.data()),
+                tensor.values.size() * sizeof(float));
+  }
+  return text;
 }
 
 }  // namespace matchstick::detail

@@ -63,7 +63,9 @@ class Fit {
     at_.published = true;
     std::string last = checkpoint_bytes(checkpoint());  // before the best weights take over
     Summary summary = score_best();
-    publish({{summary_name, summary.json()}, {checkpoint_name, std::move(last)}});
+    RunFolder::Files files{{summary_name, summary.json()}};
+    files.emplace_back(checkpoint_name, std::move(last));
+    publish(std::move(files));
     return summary;
   }
 

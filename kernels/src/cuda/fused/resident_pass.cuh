@@ -241,7 +241,7 @@ class ResidentPass {
   /// Each group writes its sums over its panels in the order that `BlockSum` reads, and the block
   /// adds them up.
   MATCHSTICK_DEVICE void leave_gradient() {
-    sync_group();
+    __syncthreads();
     auto* jobs = reinterpret_cast<float(*)[2][lanes][4]>(&mine_);
     const int lane = lane_index();
 #pragma unroll
@@ -255,8 +255,8 @@ class ResidentPass {
             as_float4(row[k][h][lane]) = as_float4(gradients_[layer].tiles[k].at[h]);
         });
         const int out = feature_at(lane / 4 + 8 * h);
-        if (lane % 4 == 0)
-          row[stage.depth][0][out / 4][out % 4] = gradients_[layer].biases.at[h][0];
+        // A row's four lanes have the same sum. Each writes a copy, which saves a branch.
+        row[stage.depth][0][lane % 4 * 4 + out / 4][out % 4] = gradients_[layer].biases.at[h][0];
       }
     }
     auto* row = jobs + last_stage().packed.first;
