@@ -49,7 +49,7 @@ target_compile_definitions(matchstick_tests PRIVATE ONNX_ML ONNX_NAMESPACE=onnx)
 target_link_libraries(matchstick_tests PRIVATE
   matchstick::matchstick GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json ZLIB::ZLIB
   ${MATCHSTICK_ONNX_PROTO} protobuf::libprotobuf)
-if(CMAKE_CXX_FLAGS_RELEASE MATCHES -O0)
+if(MATCHSTICK_SANITIZE STREQUAL address,undefined)
   # A sanitized build takes longer to compile than to test, so only the kernels are optimised.
   set_property(TARGET matchstick_base matchstick_extra APPEND PROPERTY COMPILE_OPTIONS -O1)
 endif()
@@ -61,6 +61,15 @@ endif()
 add_dependencies(matchstick_tests matchstick example_embed example_custom_layer)
 if(MATCHSTICK_HAS_CUDA)
   add_dependencies(matchstick_tests example_fused_map)
+endif()
+
+if(MATCHSTICK_SANITIZE STREQUAL thread)
+  add_executable(matchstick_thread_tests core/engine_test.cpp core/model_test.cpp support/support.cpp)
+  matchstick_own_target(matchstick_thread_tests)
+  target_link_libraries(matchstick_thread_tests PRIVATE
+    matchstick::cpu GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json)
+  add_test(NAME threads COMMAND matchstick_thread_tests --gtest_filter=*Thread*/cpu
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endif()
 
 add_subdirectory(fuzz)

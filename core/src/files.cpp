@@ -18,7 +18,7 @@ constexpr std::size_t least_mapped_bytes = 64 * mebibyte;
 
 /// A gzip bomb passes both limits. Tables and images unpack to 2 to 20 times their size.
 constexpr z_off_t most_swelling = 100;
-constexpr z_off_t most_swollen_bytes = 256 * mebibyte;
+constexpr z_off_t most_swollen_bytes = 128 * mebibyte;
 
 /// Whether more than `bytes` are unpacked so far, from too few. In a pipe, zlib can't tell.
 bool has_swollen(gzFile file, z_off_t bytes) {

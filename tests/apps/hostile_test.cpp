@@ -58,7 +58,7 @@ TEST(Hostile, AHeaderThatClaimsTerabytes) {
 }
 
 TEST(Hostile, AGzipBomb) {
-  const std::string message = "x: unpacks to over 256 MiB and over 100 times its size";
+  const std::string message = "x: unpacks to over 128 MiB and over 100 times its size";
   expect_refusal(as_data, bomb("y,a\n", "1,2\n"), message);
   expect_refusal(as_data, bomb("y,a\n", "\n"), message);
   expect_refusal(as_data, bomb(npy("'<f4'", "(2097152, 1024)", ""), "\0"s), message);

@@ -131,10 +131,10 @@ TEST(Gzip, OnlyAFileThatIsBothHugeAndSwollenIsABomb) {
   const std::string zeros = gzipped(part);
   std::generate_n(part.begin(), mebibyte / 64, std::mt19937(1));
   const std::string sparse = gzipped(part);
-  EXPECT_EQ(unpacked_size(repeated(zeros, 256)), 256 * mebibyte);
-  EXPECT_EQ(unpacked_size(repeated(zeros, 20) + repeated(sparse, 280)), 300 * mebibyte);
-  EXPECT_REJECTS(unpacked_size(repeated(zeros, 257)), "as a gzip bomb does");
-  EXPECT_REJECTS(unpacked_size(repeated(sparse, 20) + repeated(zeros, 280)), "as a gzip bomb does");
+  EXPECT_EQ(unpacked_size(repeated(zeros, 128)), 128 * mebibyte);
+  EXPECT_EQ(unpacked_size(repeated(zeros, 20) + repeated(sparse, 140)), 160 * mebibyte);
+  EXPECT_REJECTS(unpacked_size(repeated(zeros, 129)), "as a gzip bomb does");
+  EXPECT_REJECTS(unpacked_size(repeated(sparse, 20) + repeated(zeros, 140)), "as a gzip bomb does");
 }
 
 }  // namespace
