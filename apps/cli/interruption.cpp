@@ -13,6 +13,7 @@ std::atomic<bool> signalled = false;
 
 void handle_with(void (*handler)(int)) {
   for (const int number : {SIGINT, SIGTERM}) std::signal(number, handler);
+  if (std::signal(SIGHUP, handler) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);  // as under nohup
 }
 
 }  // namespace
@@ -22,6 +23,7 @@ void Interruption::exit_at_once() {
 }
 
 void Interruption::defer() {
+  std::signal(SIGPIPE, SIG_IGN);  // a run outlives the reader of its progress
   handle_with([](int /*number*/) { signalled = true; });
 }
 

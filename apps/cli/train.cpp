@@ -43,6 +43,13 @@ int train(const Arguments& arguments) {
   Interruption::exit_at_once();
   Trainer trainer(config);
   tell_lines(trainer.notes());
+  if (arguments.resume) {
+    std::error_code ignored;
+    tell(fmt::format("resume: {} has {}\n", folder.string(),
+                     fs::exists(folder / detail::checkpoint_name, ignored)
+                         ? "a checkpoint"
+                         : "no checkpoint, so the run starts from the beginning"));
+  }
   Summary summary;
   try {
     summary = fit(trainer, existing, /*quietly=*/arguments.json);

@@ -130,6 +130,11 @@ TEST_F(Safety, SignalsSaveAndExitWith130) {
   EXPECT_TRUE(contents("run") == contents("whole"));
 }
 
+TEST_F(Safety, ARunOutlivesTheReaderOfItsProgress) {
+  train("--output run --set training.epochs=300 2>&1 | head -c 1");
+  EXPECT_TRUE(fs::exists(folder / "run/summary.json"));
+}
+
 TEST_F(Safety, TwoRunsCannotShareAFolder) {
   run(folder, "true");  // which links the data
   Training first(folder, "run", {"--set=training.epochs=1000000"});
@@ -178,6 +183,8 @@ TEST_F(Safety, ResumeExcludesOverwriteAndNamesAChangedFile) {
   run(folder, "cp data/penguins.csv copy.csv");
   ASSERT_EQ(train("--output run --resume").status, 0);
   EXPECT_EQ(train(own_copy).status, 0);
+  run(folder, "sed -i 's/female/f/' copy.csv");
+  EXPECT_THAT(train(own_copy).error, HasSubstr("the columns or labels have changed"));
   run(folder, "sed -i '$d' copy.csv");
   const Outcome outcome = train(own_copy);
   EXPECT_EQ(outcome.status, 2);

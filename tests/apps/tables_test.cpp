@@ -133,6 +133,16 @@ TEST(Predict, KeepsColumnsAsTheyAreSpeltAndTextStaysText) {
   expect_failure(predict(folder, "x\n1\n", "--keep id"), 2, R"(--keep: "id" is not a column)");
 }
 
+TEST(PredictOneColumn, AnEmptyPairOfQuotesIsARowWithAGap) {
+  const Folder folder;
+  folder.write("t.csv", "x,y\n0.1,1.5\n0.5,2.5\n0.9,3.5\n0.7,3.1\n");
+  folder.write("rows.csv", "x\n0.1\n\"\"\n\n0.9\n");
+  const Outcome outcome = run(folder,
+                              "matchstick train t.csv --target y --set training.epochs=1 >log && "
+                              "matchstick predict runs/t rows.csv");
+  EXPECT_EQ(std::ranges::count(outcome.out, '\n'), 1 + 3) << outcome.error;
+}
+
 TEST(Predict, StreamsInOrderAndALateFaultLeavesNoFile) {
   const Folder folder;
   folder.write("c.json",

@@ -28,13 +28,19 @@ TEST_P(Failures, DivergenceKeepsTheLastGoodModel) {
           problem.data())
       .fit();
   Trainer trainer(here(diverging()).set("output", folder / "run"), problem.data());
-  std::vector<double> last;
-  trainer.on_epoch([&](const EpochReport&) { last = weights_of(trainer.model()); });
+  std::vector<std::vector<double>> epochs;
+  trainer.on_epoch([&](const EpochReport&) { epochs.push_back(weights_of(trainer.model())); });
   EXPECT_FAILS(trainer.fit(ExistingRun::overwrite),
                "diverged in epoch [3-9].*lower optimizer.learning_rate.*has the model of epoch");
-  EXPECT_EQ(weights_of(Model::load(folder / "run")), last);
+  // The last of those epochs ended on the weights whose loss then overflowed.
+  EXPECT_EQ(weights_of(Model::load(folder / "run")), epochs.at(epochs.size() - 2));
   EXPECT_FALSE(fs::exists(folder / "run/summary.json"));  // which was the earlier run's
   EXPECT_FALSE(fs::exists(folder / "run/checkpoint.safetensors"));
+
+  Config shorter = here(diverging()).set("training.epochs", std::to_string(epochs.size()));
+  EXPECT_FAILS(Trainer(shorter.set("output", folder / "short"), problem.data()).fit(),
+               "has the model of epoch");
+  EXPECT_EQ(weights_of(Model::load(folder / "short")), epochs.at(epochs.size() - 2));
 }
 
 TEST_P(Failures, AGradientThatOverflowsIsFoundThoughTheLossIsFinite) {

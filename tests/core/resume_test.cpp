@@ -106,7 +106,13 @@ TEST(ResumeRules, AFinishedRunStaysAsItIsUnlessItGetsMoreEpochs) {
   trainer_in(folder / "whole", config).fit();
   expect_same_run(folder, "whole", "run");
 
-  fs::remove(folder / "run/model.safetensors");
+  folder.write("run/model.safetensors", "damaged");
+  trainer_in(folder / "run", config).fit(ExistingRun::resume);
+  expect_same_run(folder, "whole", "run");
+
+  fs::remove(folder / "run/checkpoint.safetensors");
+  EXPECT_REJECTS(trainer_in(folder / "run", busy_config()).fit(ExistingRun::resume),
+                 "is not this run's");
   trainer_in(folder / "run", config).fit(ExistingRun::resume);
   expect_same_run(folder, "whole", "run");
 }
@@ -138,6 +144,10 @@ TEST(ResumeRules, AnotherConfigOrOtherDataIsRefusedWithWhatChanged) {
   EXPECT_REJECTS(resume_with("model.layers[0].units", "25"),
                  "model.layers[0].units was 24 and is now 25");
   EXPECT_REJECTS(resume_with("training.epochs", "9"), "training.epochs was 10 and is now 9");
+  Config longer = busy_config().set("training.epochs", "20").set("schedule.warmup_steps", "300");
+  EXPECT_REJECTS(trainer_in(folder / "run", longer).fit(ExistingRun::resume),
+                 "warmup_steps was 20");
+  EXPECT_REJECTS(resume_with("model.weights", (folder / "run").c_str()), "model.weights was null");
   EXPECT_REJECTS(resume_with("training.seed", "1"), "training.seed was 0");
   EXPECT_REJECTS(resume_with("training.batch_size", "4"), "training.batch_size was 3");
   EXPECT_REJECTS(resume_with("optimizer.clip_value", "1"), "optimizer.clip_value was null");

@@ -67,7 +67,8 @@ std::vector<Index> labelled_rows(const Table& targets, std::vector<std::string>&
   if (rows.empty()) reject("{}: no row has a target; see data.missing", targets.source);
   if (dropped > 0) {
     notes.push_back(
-        fmt::format("{}: dropped {} without a target", targets.source, counted(dropped, "row")));
+        fmt::format("{}: dropped {} without a target; data.missing has the marks of a gap",
+                    targets.source, counted(dropped, "row")));
   }
   return rows;
 }

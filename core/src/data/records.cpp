@@ -86,7 +86,8 @@ const Record* Records::next() {
 
 bool Records::read_ahead() {
   while (read_record()) {
-    if (!ahead_.bytes.empty()) return true;
+    // A lone "" is how a file of one column spells a gap.
+    if (!ahead_.bytes.empty() || ahead_.size() == 1) return true;
   }
   return false;
 }

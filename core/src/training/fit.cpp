@@ -1,6 +1,7 @@
 #include "core/src/training/fit.hpp"
 
 #include <chrono>
+#include <cmath>
 #include <matchstick/kernels/copy.hpp>
 #include <utility>
 
@@ -38,7 +39,8 @@ class Fit {
 
   void open_folder(ExistingRun existing) {
     folder_.emplace(plan_.settings.output, existing);
-    if (existing != ExistingRun::resume || !folder_->has(checkpoint_name)) return;
+    if (existing != ExistingRun::resume) return;
+    if (!folder_->has(checkpoint_name)) return check_no_other_run();
     Checkpoint checkpoint =
         load_checkpoint(folder_->path(checkpoint_name), identity_, plan_.architecture);
     learner_.restore(checkpoint.learner);
@@ -48,28 +50,46 @@ class Fit {
   }
 
   Summary run() {
-    const bool finished = at_.published && !has_more() && folder_ && folder_->has_results();
+    if (at_.published && !has_more() && has_whole_results()) return score_best();
     at_.published = false;
-    if (folder_ && !finished) folder_->start_history(at_.history);
+    if (folder_) folder_->start_history(at_.history);
     try {
       train();
+      if (!folder_) return score_best();
+      at_.published = true;
+      RunFolder::Files files = checkpoint_file();  // before the best weights take over
+      Summary summary = score_best();
+      files.emplace_back(summary_name, summary.json());
+      publish(std::move(files));
+      return summary;
     } catch (const Diverged& error) {
-      if (!folder_ || at_.best_epoch == 0) throw;
+      if (!folder_ || !find_good_weights()) throw;
       publish({});
       fail("{}; {} has the model of epoch {}", error.what(), plan_.settings.output.string(),
            at_.best_epoch);
     }
-    if (!folder_ || finished) return score_best();
-    at_.published = true;
-    std::string last = checkpoint_bytes(checkpoint());  // before the best weights take over
-    Summary summary = score_best();
-    RunFolder::Files files{{summary_name, summary.json()}};
-    files.emplace_back(checkpoint_name, std::move(last));
-    publish(std::move(files));
-    return summary;
   }
 
  private:
+  /// Without a checkpoint the run starts again, which must not cost the results of another.
+  void check_no_other_run() const {
+    if (!folder_->has(config_name)) return;
+    const std::filesystem::path file = folder_->path(config_name);
+    const std::string config = read_file(file);
+    if (!naming(file.string(), [&] {
+           return changes_between({config}, {identity_.config});
+         }).empty()) {
+      reject(
+          "{} has no checkpoint to resume, and its {} is not this run's; choose another output, or "
+          "pass --overwrite",
+          plan_.settings.output.string(), config_name);
+    }
+  }
+
+  bool has_whole_results() {
+    return folder_->has_results() && read_file(folder_->path(model_file_name)) == best_model();
+  }
+
   bool has_more() const {
     const Index epochs = training_.integer("epochs");
     const Index patience = training_.has("patience") ? training_.integer("patience") : epochs;
@@ -82,7 +102,7 @@ class Fit {
     } catch (const Interruption& interruption) {
       take_loss();
       at_.seconds += seconds_since(start_);
-      if (folder_) publish({{checkpoint_name, checkpoint_bytes(checkpoint())}});
+      if (folder_) publish(checkpoint_file());
       std::rethrow_exception(interruption.cause);
     }
   }
@@ -96,7 +116,7 @@ class Fit {
       tell(observers_.after_epoch, run_epoch(feed));
       at_.seconds += seconds_since(std::exchange(start_, Clock::now()));
       if (folder_ && has_more() && seconds_since(saved) >= training_.number("checkpoint_seconds")) {
-        folder_->write({{checkpoint_name, checkpoint_bytes(checkpoint())}}, /*stale=*/{});
+        publish(checkpoint_file());
         has_checkpoint_ = true;
         saved = Clock::now();
       }
@@ -132,8 +152,9 @@ class Fit {
       if (report.best) at_.best_loss = report.validation->loss;
     }
     if (report.best) {
+      std::swap(best_, best_before_);
       ops::copy(stream_, best_.view(), parameters_.flat());
-      at_.best_epoch = epoch;
+      best_epoch_before_ = std::exchange(at_.best_epoch, epoch);
     }
     at_.epochs = epoch;
     at_.rows = 0;
@@ -151,9 +172,24 @@ class Fit {
     learner_.check_state(at_.epochs + 1);
   }
 
-  Summary score_best() {
+  void go_back_to_best() {
     ops::copy(stream_, parameters_.flat(), best_.view());
     engine_.reload_parameters();
+  }
+
+  /// With no validation, an epoch's last steps may have spoilt its weights unseen.
+  bool find_good_weights() {
+    while (at_.best_epoch > 0) {
+      go_back_to_best();
+      if (std::isfinite(evaluator_.score(stream_, *plan_.train, Detail::quick).loss)) return true;
+      std::swap(best_, best_before_);
+      at_.best_epoch = std::exchange(best_epoch_before_, 0);
+    }
+    return false;
+  }
+
+  Summary score_best() {
+    go_back_to_best();
     const auto score = [&](const std::optional<Dataset>& set) -> std::optional<Scores> {
       if (!set) return std::nullopt;
       return evaluator_.score(stream_, *set, Detail::full);
@@ -173,23 +209,33 @@ class Fit {
     return summary;
   }
 
-  Checkpoint checkpoint() {
-    return {identity_, at_, learner_.save(),
-            at_.best_epoch > 0 ? parameters_.download(stream_, best_.view()) : Weights()};
+  Weights best_weights() {
+    return at_.best_epoch > 0 ? parameters_.download(stream_, best_.view()) : Weights();
   }
 
-  /// Writes the best model so far, the config, the history and then `more`. What is left of an
-  /// earlier run goes.
+  std::string best_model() {
+    return model_bytes({plan_.architecture, plan_.preprocessor, best_weights()});
+  }
+
+  RunFolder::Files checkpoint_file() {
+    RunFolder::Files files;
+    files.emplace_back(checkpoint_name,
+                       checkpoint_bytes({identity_, at_, learner_.save(), best_weights()}));
+    return files;
+  }
+
+  /// Writes the config, the history, the best model so far and then `more`. What is left of an
+  /// earlier run goes first, so a folder that has a summary is all of one finished run.
   void publish(RunFolder::Files more) {
     RunFolder::Files files{{config_name, identity_.config}, {history_name, at_.history}};
+    std::vector<std::string_view> stale{summary_name};
+    if (!has_checkpoint_) stale.push_back(checkpoint_name);
     if (at_.best_epoch > 0) {
-      files.emplace_back(model_file_name,
-                         model_bytes({plan_.architecture, plan_.preprocessor,
-                                      parameters_.download(stream_, best_.view())}));
+      files.emplace_back(model_file_name, best_model());
+    } else {
+      stale.push_back(model_file_name);
     }
     std::ranges::move(more, std::back_inserter(files));
-    std::vector<std::string_view> stale{summary_name, model_file_name};
-    if (!has_checkpoint_) stale.push_back(checkpoint_name);
     folder_->write(files, stale);
   }
 
@@ -203,6 +249,8 @@ class Fit {
   Engine& engine_ = learner_.engine();
   Evaluator evaluator_{parameters_, plan_.preprocessor};
   Buffer best_ = parameters_.make_twin(Scalar::float32);
+  Buffer best_before_ = parameters_.make_twin(Scalar::float32);
+  Index best_epoch_before_ = 0;
   std::optional<RunFolder> folder_;
   bool has_checkpoint_ = false;  ///< whether the folder's is this run's
   Position at_;

@@ -2,6 +2,8 @@
 
 #include <zlib.h>
 
+#include <cmath>
+
 #include "core/src/config/json.hpp"
 #include "core/src/model/evaluator.hpp"
 #include "kernels/src/cpu/thread_pool.hpp"
@@ -23,17 +25,20 @@ uLong checksum_of(ThreadPool& pool, const void* data, Index size) {
   return crc32_z(0, reinterpret_cast<const Bytef*>(sums.data()), sums.size() * sizeof(sums[0]));
 }
 
-/// Whether a key, such as "/training/seed", may differ between the parts of one run.
-bool may_change(const std::string& key, bool longer) {
+/// Whether a key, such as "/training/seed", may change like this in a run that is now `growth`
+/// times as long.
+bool may_change(const std::string& key, const Json& was, const Json& is, double growth) {
   // Files are known by their rows, and the device decides only the rounding.
-  for (const char* start :
-       {"/data/train/", "/data/validation/", "/data/test/", "/model/weights", "/training/device",
-        "/training/precision", "/training/engine", "/training/threads",
-        "/training/checkpoint_seconds", "/training/patience"}) {
+  for (const char* start : {"/data/train/", "/data/validation/", "/data/test/", "/training/device",
+                            "/training/precision", "/training/engine", "/training/threads",
+                            "/training/checkpoint_seconds", "/training/patience"}) {
     if (key.starts_with(start)) return true;
   }
-  return longer && (key == "/training/epochs" || key == "/schedule/warmup_steps" ||
-                    key == "/schedule/step_size");
+  // The defaults of these are shares of the run, in whole numbers.
+  const bool grows =
+      key == "/training/epochs" || key == "/schedule/warmup_steps" || key == "/schedule/step_size";
+  return grows && growth > 1 && was.is_number() && is.is_number() &&
+         std::abs(is.get<double>() - growth * was.get<double>()) <= growth + 1;
 }
 
 /// "/model/layers/0/units" as "model.layers[0].units".
@@ -71,6 +76,9 @@ Identity identity_of(const Plan& plan) {
   };
   add(preprocessor.inputs);
   add(preprocessor.targets);
+  for (const Input& input : preprocessor.inputs) {
+    for (const std::string& category : input.categories) columns += "\n" + category;
+  }
   identity.data["columns or labels"] =
       fmt::format("{:08x}", checksum_of(pool, columns.data(), std::ssize(columns)));
   return identity;
@@ -92,14 +100,14 @@ std::vector<std::string> changes_between(const Identity& before, const Identity&
   };
   const Json old_keys = keys_of(before.config);
   const Json new_keys = keys_of(now.config);
-  const bool longer =
-      new_keys.value("/training/epochs", Json()) > old_keys.value("/training/epochs", Json());
+  const double growth =
+      new_keys.value("/training/epochs", 1.0) / old_keys.value("/training/epochs", 1.0);
   Json every = old_keys;
   every.update(new_keys);
   for (const auto& entry : every.items()) {
     const Json was = old_keys.value(entry.key(), Json());
     const Json is = new_keys.value(entry.key(), Json());
-    if (was == is || may_change(entry.key(), longer)) continue;
+    if (was == is || may_change(entry.key(), was, is, growth)) continue;
     changes.push_back(
         fmt::format("{} was {} and is now {}", as_config_key(entry.key()), was.dump(), is.dump()));
   }

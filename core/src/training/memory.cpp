@@ -21,15 +21,15 @@ double bytes_of(const Dataset& data) {
          static_cast<double>(rows.inputs.size() + rows.targets.size() + rows.weights.size());
 }
 
-/// The weights, their gradient, two moments and the best epoch's weights. A GPU adds bf16 copies,
-/// and on a CPU a checkpoint holds all but the gradient twice more while it is written.
+/// The weights, their gradient, two moments and two good epochs' weights. A GPU adds bf16 copies.
+/// On a CPU, the checkpoint and the model are held twice more while they are written.
 double network_bytes(const Plan& plan, Device device) {
   double count = 0;
   for (const auto& range :
        lay_out(plan.architecture, device.is_cuda() ? Parameters::gpu_padding : 1)) {
     count += static_cast<double>(range.size);
   }
-  return float_bytes * count * (device.is_cuda() ? 6 : 13);
+  return float_bytes * count * (device.is_cuda() ? 7 : 16);
 }
 
 /// What training and scoring hold for their rows.

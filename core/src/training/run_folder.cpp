@@ -79,10 +79,7 @@ void RunFolder::write(const Files& files, const std::vector<std::string_view>& s
     written.emplace_back(path(name)).write(bytes);
     written.back().sync();
   }
-  for (const std::string_view name : stale) {
-    if (std::ranges::find(files, name, &Files::value_type::first) == files.end())
-      fs::remove(path(name));
-  }
+  for (const std::string_view name : stale) fs::remove(path(name));
   for (OutputFile& file : written) file.finish();
 }
 

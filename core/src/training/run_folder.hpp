@@ -34,8 +34,8 @@ class RunFolder {
   void start_history(const std::string& earlier);
   /// Gives the epoch's line.
   std::string add_epoch(const EpochReport& report);
-  /// No file changes until all are on the disk. Then the `stale` ones that are not among them go,
-  /// and they take their names, in order.
+  /// No file changes until all are on the disk. Then the `stale` ones go, and the new ones take
+  /// their names, in order.
   void write(const Files& files, const std::vector<std::string_view>& stale);
 
  private:
