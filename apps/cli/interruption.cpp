@@ -19,11 +19,11 @@ void handle_with(void (*handler)(int)) {
 }  // namespace
 
 void Interruption::exit_at_once() {
+  std::signal(SIGPIPE, SIG_IGN);  // a run outlives the reader of its progress
   handle_with([](int /*number*/) { std::_Exit(interrupted); });
 }
 
 void Interruption::defer() {
-  std::signal(SIGPIPE, SIG_IGN);  // a run outlives the reader of its progress
   handle_with([](int /*number*/) { signalled = true; });
 }
 

@@ -196,15 +196,15 @@ TEST_F(FusedKernels, TheLargestNetworksMatchItToo) {
   compare({3, {64, 64, 64, 64, 64, 16}, 20'000}, errors);
 }
 
-TEST_F(FusedKernels, MembersTrainSideBySideAsTheyDoAlone) {
+void compare_members(const RandomNetwork& network, fused::Form form) {
   Stream stream(Device::cuda());
-  const RandomNetwork network(4, {20, 50, 60, 3}, 100);
   const Samples samples(stream, network);
   Buffer orders(stream.device(), Scalar::int32, 2, samples.rows);
   ops::copy(stream, orders.view().slice_rows(0, 1), samples.order.view().transposed());
   ops::copy(stream, orders.view().slice_rows(1, 1),
             samples.order.view().slice_rows(samples.rows - 1, samples.rows, -1).transposed());
   for (const fused::Plan& plan : network.plans(*fused::kernels->card(stream.device()))) {
+    if (plan.tiling.form != form) continue;
     const auto trained = [&](Index first, Index count) {
       std::deque<Trainee> trainees;
       std::vector<fused::Member> members;
@@ -241,6 +241,18 @@ TEST_F(FusedKernels, MembersTrainSideBySideAsTheyDoAlone) {
     EXPECT_NE(alone[0], alone[2]);
     EXPECT_TRUE(trained(0, 2) == alone);
   }
+}
+
+/// Short enough for the sanitizers, one form at a time.
+class Members : public OnGpu, public testing::WithParamInterface<fused::Form> {};
+INSTANTIATE_TEST_SUITE_P(FusedKernels, Members,
+                         testing::Values(fused::Form::streamed, fused::Form::staged,
+                                         fused::Form::resident));
+
+TEST_P(Members, TrainSideBySideAsTheyDoAlone) {
+  compare_members({4, {20, 50, 60, 3}, 100}, GetParam());
+  compare_members({3, {16, 64, 4}, 100}, GetParam());
+  compare_members({5, {40, 130, 26}, 100}, GetParam());
 }
 
 }  // namespace

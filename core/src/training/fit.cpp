@@ -111,6 +111,7 @@ class Fit {
     Feed feed(stream_, rows_of(*plan_.train), engine_.rows_per_run());
     engine_.prepare(feed.rows());
     learner_.check_state({});
+    ops::copy(stream_, best_before_.view(), parameters_.flat());  // which loads its kernel
     Clock::time_point saved = start_ = Clock::now();
     do {
       tell(observers_.after_epoch, run_epoch(feed));

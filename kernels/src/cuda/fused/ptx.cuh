@@ -57,7 +57,7 @@ MATCHSTICK_DEVICE void multiply_half(Values& sum, const Tile& a, std::uint32_t b
 
 /// Waits for the `threads` that use this barrier. Number 0 is that of __syncthreads().
 MATCHSTICK_DEVICE void sync_some(int barrier, int threads) {
-  asm volatile("bar.sync %0, %1;" : : "r"(barrier), "r"(threads) : "memory");
+  asm volatile("barrier.sync %0, %1;" : : "r"(barrier), "r"(threads) : "memory");
 }
 
 MATCHSTICK_DEVICE void prefetch(const void* global) {

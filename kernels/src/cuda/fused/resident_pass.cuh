@@ -43,8 +43,9 @@ class ResidentPass {
     load_weights();
 
     float loss = 0;
+    // Both groups take as many turns, though one may have only padding in the last.
 #pragma unroll 1
-    while ((row_tile - warp_) * tile_side < step_.rows) {
+    while ((row_tile - warp_index()) * tile_side < step_.rows) {
       const int next_tile = row_tile + static_cast<int>(gridDim.x) * resident_threads / lanes;
       Targets targets;
       forward(row_tile, /*meanwhile=*/[&] {
