@@ -79,6 +79,16 @@ void Network::add_gradients() {
   if (from_above.empty()) stages_[0].input_gradient = add_buffer(0, scalar_at(0));
 }
 
+void Network::use_parameters(ConstView flat) {
+  for (Stage& stage : stages_) {
+    for (ConstView& view : stage.parameters) {
+      const auto offset = static_cast<const char*>(view.data) - static_cast<const char*>(in_use_);
+      view.data = static_cast<const char*>(flat.data) + offset;
+    }
+  }
+  in_use_ = flat.data;
+}
+
 void Network::round_parameters(Stream& stream) {
   if (!rounded_.view().empty()) ops::convert(stream, rounded_.view(), parameters_.flat());
 }
@@ -119,9 +129,9 @@ void Network::loss(Stream& stream, const Batch& batch, View row_losses) {
     gradient =
         end > 0 ? stages_[end - 1].output_gradient.slice_rows(0, rows) : input_gradient(rows);
   }
-  compute_loss(stream, loss_,
-               {input_of(batch, end), batch.targets, row_losses.slice_rows(0, rows), gradient,
-                batch.weights});
+  compute_loss(
+      stream, loss_,
+      {before_loss(batch), batch.targets, row_losses.slice_rows(0, rows), gradient, batch.weights});
 }
 
 void Network::backward(Stream& stream, const Batch& batch, std::size_t layer) {

@@ -41,6 +41,8 @@ class Network {
   Network(Parameters& parameters, const Options& options);
 
   Padded make_inputs(Index rows) const { return make_padded(rows, 0, scalar_at(0)); }
+  /// In full precision: runs on another row of the parameters, or of a twin, from now on.
+  void use_parameters(ConstView flat);
   /// Brings the bf16 copy of the parameters, if there is one, up to date.
   void round_parameters(Stream& stream);
   /// That copy, or an empty view.
@@ -53,6 +55,10 @@ class Network {
   void forward(Stream& stream, const Batch& batch);
   /// After `forward`: runs the rest, and gives the network's outputs.
   ConstView outputs(Stream& stream, const Batch& batch);
+  /// After `forward`: what the loss takes.
+  ConstView before_loss(const Batch& batch) const {
+    return input_of(batch, architecture_.layers_before_loss());
+  }
   /// After `forward`: adds each row's loss to `row_losses`, and starts the backward pass.
   void loss(Stream& stream, const Batch& batch, View row_losses);
   /// Carries the gradient from a layer's output to its input.
@@ -83,6 +89,7 @@ class Network {
   Parameters& parameters_;
   const Architecture& architecture_;
   Options options_;
+  const void* in_use_ = parameters_.flat().data;
   Scalar scalar_;
   LossFormula loss_;
   std::vector<Stage> stages_;

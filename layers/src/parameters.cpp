@@ -56,30 +56,32 @@ std::vector<Parameters::Range> lay_out(const Architecture& architecture, Index p
 }
 
 Parameters::Parameters(const Architecture& architecture, Device device, Scalar scalar,
-                       std::optional<Index> padding)
+                       std::optional<Index> padding, Index members)
     : architecture_(architecture),
       padding_(padding.value_or(device.is_cuda() ? gpu_padding : 1)),
       ranges_(lay_out(architecture, padding_)),
-      values_(device, scalar, 1, ranges_.back().offset + ranges_.back().size) {}
+      values_(device, scalar, members, ranges_.back().offset + ranges_.back().size) {}
 
 Buffer Parameters::make_twin(Scalar scalar) const {
-  return {values_.view().device, scalar, 1, values_.view().columns};
+  return {values_.view().device, scalar, values_.view().rows, values_.view().columns};
 }
 
 std::vector<View> Parameters::views(std::size_t layer, View flat) const {
   std::vector<View> views;
   for (const Slot& slot : ranges_[layer].slots) {
     const Index rows = rows_of(slot.shape);
-    views.push_back(flat.slice_columns(slot.offset, rows * slot.pitch)
+    views.push_back(flat.slice_rows(0, 1)
+                        .slice_columns(slot.offset, rows * slot.pitch)
                         .reshaped(rows, slot.pitch)
                         .slice_columns(0, slot.shape.dimensions.back()));
   }
   return views;
 }
 
-void Parameters::initialize(Stream& stream, std::uint64_t seed) {
+void Parameters::initialize(Stream& stream, std::uint64_t seed, Index member) {
   for (std::uint32_t i = 0; i < ranges_.size(); ++i) {
-    architecture_.make(i)->initialize(stream, views(i, flat()), {seed, initialize_sequences + i});
+    architecture_.make(i)->initialize(stream, views(i, flat(member)),
+                                      {seed, initialize_sequences + i});
   }
 }
 

@@ -25,7 +25,7 @@ enum RandomSequence : std::uint32_t {
 };
 
 /// All of a network's parameters, in one flat buffer. Gradients and the optimizer's state are
-/// buffers of the same layout.
+/// buffers of the same layout. Several networks of one shape, the *members*, take a row each.
 class Parameters {
  public:
   struct Slot {
@@ -45,19 +45,22 @@ class Parameters {
 
   /// Zeros. See `Dense::Tuning` for the padding, which suits the device unless it is given.
   Parameters(const Architecture& architecture, Device device, Scalar scalar = Scalar::float32,
-             std::optional<Index> padding = {});
+             std::optional<Index> padding = {}, Index members = 1);
+  Parameters(const Architecture& architecture, Device device, Index members)
+      : Parameters(architecture, device, Scalar::float32, {}, members) {}
 
   const Architecture& architecture() const { return architecture_; }
   Index padding() const { return padding_; }
   const Range& range(std::size_t layer) const { return ranges_[layer]; }
   View flat() { return values_.view(); }
+  View flat(Index member) { return flat().slice_rows(member, 1); }
   /// Zeros in the same layout.
   Buffer make_twin(Scalar scalar) const;
-  /// A layer's tensors within `flat()` or a twin.
+  /// A layer's tensors within the first row of `flat`, which is a part of `flat()` or a twin.
   std::vector<View> views(std::size_t layer, View flat) const;
 
-  void initialize(Stream& stream, std::uint64_t seed);
-  /// To or from `flat()` or a float32 twin. The weights must have passed `check_weights`.
+  void initialize(Stream& stream, std::uint64_t seed, Index member = 0);
+  /// To or from a row of `flat()` or a float32 twin. The weights must have passed `check_weights`.
   void upload(Stream& stream, const Weights& weights, View flat) const;
   Weights download(Stream& stream, View flat) const;
 

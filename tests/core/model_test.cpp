@@ -116,7 +116,7 @@ Scores scores_for(const detail::Preprocessor& preprocessor, Index columns,
                   const std::vector<double>& outputs, const std::vector<double>& truth) {
   Stream stream;
   Buffer values = upload(stream, Scalar::float32, std::ssize(outputs) / columns, columns, outputs);
-  return scores_of(detail::Predictions(std::move(values), preprocessor, {{}, {"mse"}}), truth,
+  return scores_of(detail::Predictions(std::move(values), preprocessor, 0.5), truth,
                    detail::Detail::full);
 }
 

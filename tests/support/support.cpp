@@ -135,7 +135,8 @@ std::vector<double> weights_of(const Model& model) {
   const Folder folder;
   model.save(folder / "model.safetensors");
   std::vector<double> values;
-  for (const auto& [name, tensor] : detail::load_model(folder.path()).weights) {
+  const detail::ModelData model = detail::load_model(folder.path());
+  for (const auto& [name, tensor] : model.members[0]) {
     values.insert(values.end(), tensor.values.begin(), tensor.values.end());
   }
   return values;

@@ -1,10 +1,15 @@
 #include "core/src/model/evaluator.hpp"
 
 #include <algorithm>
+#include <cfloat>
+#include <cmath>
 #include <matchstick/kernels/copy.hpp>
 #include <matchstick/kernels/reductions.hpp>
 
+#include "layers/src/losses.hpp"
+
 namespace matchstick::detail {
+
 Index rows_scored_at_once(const Architecture& architecture, Device device) {
   const Index widest = std::ranges::max(architecture.widths);
   return std::clamp<Index>((Index{1} << 23) / widest, 1, device.is_cuda() ? 1 << 15 : 256);
@@ -21,16 +26,17 @@ ConstView Staging::put(Stream& stream, ConstView rows) {
   return copy;
 }
 
-LossSum::LossSum(Device device, Index most_rows)
-    : rows_(device, Scalar::float64, most_rows, 1), total_(device, Scalar::float64, 1, 1) {}
+LossSums::LossSums(Device device, Index most_rows, Index members)
+    : rows_(device, Scalar::float64, members, most_rows),
+      totals_(device, Scalar::float64, members, 1) {}
 
-double LossSum::take(Stream& stream) {
-  double total = 0;
-  ops::sum(stream, total_.view(), rows_.view());
+std::vector<double> LossSums::take(Stream& stream) {
+  std::vector<double> totals(totals_.view().rows);
+  ops::sum(stream, totals_.view(), rows_.view());
   ops::fill(stream, rows_.view(), 0);
-  transfer(stream, {&total, 1, 1}, total_.view());
+  transfer(stream, {totals.data(), std::ssize(totals), 1}, totals_.view());
   stream.synchronize();
-  return total;
+  return totals;
 }
 
 Evaluator::Evaluator(Parameters& parameters, const Preprocessor& preprocessor)
@@ -42,32 +48,65 @@ Evaluator::Evaluator(Parameters& parameters, const Preprocessor& preprocessor)
       outputs_(parameters.flat().device, Scalar::float32, most_rows_, architecture_.outputs()),
       losses_(parameters.flat().device, most_rows_) {}
 
-Predictions Evaluator::run(Stream& stream, const Rows& data) {
+ConstView Evaluator::run_one(Stream& stream, ConstView member, const Batch& batch, View results) {
+  const View outputs = outputs_.view().slice_rows(0, results.rows);
+  network_.use_parameters(member);
+  network_.forward(stream, batch);
+  ops::copy(stream, outputs, network_.outputs(stream, batch));
+  transfer(stream, results, outputs);
+  return network_.before_loss(batch);
+}
+
+ConstView Evaluator::run_all(Stream& stream, ConstView members, const Batch& batch, View results) {
+  std::vector<float> one(results.size());
+  const View view(one.data(), results.rows, results.columns);
+  const std::span mean(static_cast<float*>(results.data), one.size());
+  for (Index member = 0; member < members.rows; ++member) {
+    run_one(stream, members.slice_rows(member, 1), batch, view);
+    stream.synchronize();
+    for (std::size_t i = 0; i < one.size(); ++i)
+      mean[i] += one[i] / static_cast<float>(members.rows);
+  }
+  // A cross-entropy takes logits, so it gets those that would give the mean probabilities.
+  const bool logits = architecture_.layers_before_loss() < architecture_.layers.size();
+  const bool binary = architecture_.layers.back().type != "softmax";
+  std::ranges::transform(mean, one.begin(), [&](float p) {
+    return logits ? std::log(std::max(p, FLT_MIN) / (binary ? std::max(1 - p, 0x1p-25F) : 1)) : p;
+  });
+  const View before_loss = outputs_.view().slice_rows(0, results.rows);
+  transfer(stream, before_loss, view);
+  return before_loss;
+}
+
+Predictions Evaluator::run(Stream& stream, ConstView members, const Rows& data, const Spec* loss) {
   const ConstView& inputs = data.inputs;
+  const LossFormula formula = formula_of(loss != nullptr ? *loss : architecture_.loss);
   Buffer results({}, Scalar::float32, inputs.rows, architecture_.outputs());
   for (Index first = 0; first < inputs.rows; first += most_rows_) {
     const Index rows = std::min(most_rows_, inputs.rows - first);
-    const View slot = inputs_.view.slice_rows(0, rows);
-    transfer(stream, slot, inputs.slice_rows(first, rows));
     const auto part = [&](ConstView all) {
       return all.empty() ? all : all.slice_rows(first, rows);
     };
-    const Batch batch{.inputs = slot,
-                      .targets = targets_.put(stream, part(data.targets)),
-                      .weights = weights_.put(stream, part(data.weights))};
-    network_.forward(stream, batch);
-    if (!batch.targets.empty()) network_.loss(stream, batch, losses_.rows());
-    const View outputs = outputs_.view().slice_rows(0, rows);
-    ops::copy(stream, outputs, network_.outputs(stream, batch));
-    transfer(stream, results.view().slice_rows(first, rows), outputs);
+    const View slot = inputs_.view.slice_rows(0, rows);
+    transfer(stream, slot, part(inputs));
+    const View out = results.view().slice_rows(first, rows);
+    const ConstView before_loss = members.rows == 1 ? run_one(stream, members, {slot}, out)
+                                                    : run_all(stream, members, {slot}, out);
+    if (data.targets.empty()) continue;
+    compute_loss(stream, formula,
+                 {.outputs = before_loss,
+                  .targets = targets_.put(stream, part(data.targets)),
+                  .row_losses = losses_.rows().slice_rows(0, rows),
+                  .weights = weights_.put(stream, part(data.weights))});
   }
   stream.synchronize();
-  return {std::move(results), preprocessor_, architecture_};
+  return {std::move(results), preprocessor_, formula.custom.threshold};
 }
 
-Scores Evaluator::score(Stream& stream, const Dataset& dataset, Detail detail) {
-  Scores scores = scores_of(run(stream, rows_of(dataset)), dataset.truth, detail);
-  scores.loss = losses_.take(stream) / static_cast<double>(dataset.rows());
+Scores Evaluator::score(Stream& stream, ConstView members, const Dataset& dataset, Detail detail,
+                        const Spec* loss) {
+  Scores scores = scores_of(run(stream, members, rows_of(dataset), loss), dataset.truth, detail);
+  scores.loss = losses_.take(stream)[0] / static_cast<double>(dataset.rows());
   dataset.inputs.check_unchanged();
   return scores;
 }

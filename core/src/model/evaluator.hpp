@@ -32,32 +32,40 @@ class Staging {
 Index rows_scored_at_once(const Architecture& architecture, Device device);
 
 /// Row losses that add up on the device, each in a place of its own, so that no atomics are needed.
-class LossSum {
+class LossSums {
  public:
-  LossSum(Device device, Index most_rows);
+  LossSums(Device device, Index most_rows, Index members = 1);
 
-  View rows() { return rows_.view(); }
-  /// Waits for the total, and starts again from 0.
-  double take(Stream& stream);
+  /// A column.
+  View rows(Index member = 0) { return rows_.view().slice_rows(member, 1).transposed(); }
+  /// Waits for each member's total, and starts again from 0.
+  std::vector<double> take(Stream& stream);
 
  private:
   Buffer rows_;
-  Buffer total_;
+  Buffer totals_;
 };
 
-/// Runs a network forward in float32, over any number of rows.
+/// Runs networks of one shape forward in float32, over any number of rows, and averages their
+/// outputs. `members` is some rows of the parameters, or of a twin.
 class Evaluator {
  public:
   /// The parameters and the preprocessor must outlive it.
   Evaluator(Parameters& parameters, const Preprocessor& preprocessor);
 
   /// The inputs are encoded, and on the CPU or the stream's device.
-  Predictions predict(Stream& stream, ConstView inputs) { return run(stream, {inputs}); }
-  /// So is the dataset.
-  Scores score(Stream& stream, const Dataset& dataset, Detail detail);
+  Predictions predict(Stream& stream, ConstView members, ConstView inputs) {
+    return run(stream, members, {inputs}, {});
+  }
+  /// So is the dataset. The loss is the architecture's, unless another of its type is given.
+  Scores score(Stream& stream, ConstView members, const Dataset& dataset, Detail detail,
+               const Spec* loss = nullptr);
 
  private:
-  Predictions run(Stream& stream, const Rows& data);
+  Predictions run(Stream& stream, ConstView members, const Rows& data, const Spec* loss);
+  /// Gives what the loss takes, on the device, and writes the outputs to `results`.
+  ConstView run_one(Stream& stream, ConstView member, const Batch& batch, View results);
+  ConstView run_all(Stream& stream, ConstView members, const Batch& batch, View results);
 
   const Architecture& architecture_;
   const Preprocessor& preprocessor_;
@@ -65,7 +73,7 @@ class Evaluator {
   Network network_;
   Network::Padded inputs_;
   Buffer outputs_;  ///< without padding, so that they cross to the host in one piece
-  LossSum losses_;
+  LossSums losses_;
   Staging targets_;
   Staging weights_;
 };

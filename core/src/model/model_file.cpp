@@ -10,6 +10,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// An ensemble's tensors start with their member's number. A lone network's have nothing in front.
+std::vector<Weights> members_in(Weights tensors) {
+  std::vector<Weights> members;
+  for (Weights next; !(next = take_prefixed(tensors, member_prefix(members.size()))).empty();) {
+    members.push_back(std::move(next));
+  }
+  if (members.empty()) return {std::move(tensors)};
+  if (!tensors.empty()) reject(R"(the tensor "{}" belongs to no member)", tensors.begin()->first);
+  return members;
+}
+
 StartingPoint read_matchstick_model(Safetensors file) {
   check_seal(file, model_format);
   Json document;
@@ -21,8 +32,9 @@ StartingPoint read_matchstick_model(Safetensors file) {
   const Spec loss = root.at("loss").spec("a loss", loss_catalog());
   Architecture architecture = make_architecture(
       read_layers(root.at("layers")), loss, preprocessor.width(), output_width(preprocessor, loss));
-  check_weights(architecture, file.tensors);
-  return {std::move(file.tensors), std::move(architecture), std::move(preprocessor)};
+  std::vector<Weights> members = members_in(std::move(file.tensors));
+  for (const Weights& weights : members) check_weights(architecture, weights);
+  return {std::move(members), std::move(architecture), std::move(preprocessor)};
 }
 
 }  // namespace
@@ -40,10 +52,10 @@ StartingPoint load_starting_point(const fs::path& path) {
   return naming(name.string(), [&] {
     Safetensors file = parse_safetensors(bytes);
     if (is_sealed(file)) return read_matchstick_model(std::move(file));
-    StartingPoint start;
+    StartingPoint start{.members = {Weights()}};
     for (auto& [key, tensor] : file.tensors) {  // PyTorch's nn.Sequential says just "0.weight"
       const std::string full = key.starts_with("layers.") ? key : "layers." + key;
-      if (!start.weights.emplace(full, std::move(tensor)).second) {
+      if (!start.members[0].emplace(full, std::move(tensor)).second) {
         reject(R"(has two tensors for "{}")", full);
       }
     }
@@ -59,15 +71,18 @@ ModelData load_model(const fs::path& path) {
         "model.weights",
         path.string());
   }
-  return {std::move(*start.architecture), std::move(*start.preprocessor), std::move(start.weights)};
+  return {std::move(*start.architecture), std::move(*start.preprocessor), std::move(start.members)};
 }
 
 std::string model_bytes(const ModelData& model) {
   Safetensors contents{{{"layers", layers_json(model.architecture.layers).dump()},
                         {"loss", spec_json(model.architecture.loss).dump()},
                         {"preprocessing", preprocessor_json(model.preprocessor).dump()},
-                        {"labels", Json(model.preprocessor.labels).dump()}},
-                       model.weights};
+                        {"labels", Json(model.preprocessor.labels).dump()}}};
+  for (std::size_t k = 0; k < model.members.size(); ++k) {
+    add_prefixed(contents.tensors, model.members.size() > 1 ? member_prefix(k) : "",
+                 model.members[k]);
+  }
   return sealed_bytes(std::move(contents), model_format);
 }
 

@@ -13,7 +13,7 @@ inline constexpr std::string_view model_file_name = "model.safetensors";
 struct ModelData {
   Architecture architecture;
   Preprocessor preprocessor;
-  Weights weights;
+  std::vector<Weights> members;  ///< one, or an ensemble's, whose outputs are averaged
 };
 
 /// `path` is a run folder or a file.
@@ -22,7 +22,7 @@ std::string model_bytes(const ModelData& model);
 
 /// What `model.weights` names: a Matchstick model, or tensors from anywhere.
 struct StartingPoint {
-  Weights weights;
+  std::vector<Weights> members;
   std::optional<Architecture> architecture;
   std::optional<Preprocessor> preprocessor;
 };

@@ -3,19 +3,16 @@
 #include <algorithm>
 #include <cmath>
 
-#include "layers/src/losses.hpp"
-
 namespace matchstick::detail {
 
-Predictions::Predictions(Buffer outputs, const Preprocessor& preprocessor,
-                         const Architecture& architecture)
+Predictions::Predictions(Buffer outputs, const Preprocessor& preprocessor, double threshold)
     : outputs_(std::move(outputs)),
       values_(static_cast<const float*>(outputs_.view().data)),
       rows_(outputs_.view().rows),
       width_(outputs_.view().columns),
       preprocessor_(&preprocessor),
       shared_output_(preprocessor.task == Task::classification && width_ == 1),
-      threshold_(formula_of(architecture.loss).custom.threshold) {}
+      threshold_(threshold) {}
 
 double Predictions::operator()(Index row, Index column) const {
   if (preprocessor_->task != Task::regression) {

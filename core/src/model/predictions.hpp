@@ -1,7 +1,6 @@
 #pragma once
 
 #include "core/src/data/preprocessor.hpp"
-#include "layers/src/architecture.hpp"
 
 namespace matchstick::detail {
 
@@ -9,8 +8,9 @@ namespace matchstick::detail {
 /// their own units.
 class Predictions {
  public:
-  /// `outputs` is float32 on the CPU. The preprocessor must outlive this.
-  Predictions(Buffer outputs, const Preprocessor& preprocessor, const Architecture& architecture);
+  /// `outputs` is float32 on the CPU. The preprocessor must outlive this. A lone
+  /// output or a label is on above `threshold`.
+  Predictions(Buffer outputs, const Preprocessor& preprocessor, double threshold);
 
   Index rows() const { return rows_; }
   Index columns() const { return shared_output_ ? 2 : width_; }

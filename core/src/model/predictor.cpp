@@ -8,9 +8,11 @@ Predictor::Predictor(ModelData model, Device device)
     : model_(std::move(model)),
       input_names_(names_of(model_.preprocessor.inputs)),
       output_names_(model_.preprocessor.output_names()),
-      parameters_(model_.architecture, device) {
+      parameters_(model_.architecture, device, std::ssize(model_.members)) {
   Stream stream(device);
-  parameters_.upload(stream, model_.weights, parameters_.flat());
+  for (Index k = 0; k < std::ssize(model_.members); ++k) {
+    parameters_.upload(stream, model_.members[k], parameters_.flat(k));
+  }
 }
 
 std::unique_ptr<Predictor::Worker> Predictor::take_worker() {
@@ -32,7 +34,8 @@ Predictions Predictor::predict(const Table& inputs) {
   const Buffer encoded =
       model_.preprocessor.encode_inputs(inputs, all_rows(inputs.rows), Threads{1});
   std::unique_ptr<Worker> worker = take_worker();
-  Predictions predictions = worker->evaluator.predict(worker->stream, encoded.view());
+  Predictions predictions =
+      worker->evaluator.predict(worker->stream, parameters_.flat(), encoded.view());
   put_back(std::move(worker));
   if (const std::optional<Index> row = predictions.first_overflow()) {
     reject("{}: the values are so large that the network overflows", inputs.place(*row));
@@ -46,8 +49,9 @@ Predictions Predictor::predict(ConstView rows) {
 
 Scores Predictor::score(Dataset dataset) {
   std::unique_ptr<Worker> worker = take_worker();
-  Scores scores = worker->evaluator.score(
-      worker->stream, to_device(worker->stream, std::move(dataset)), Detail::full);
+  Scores scores =
+      worker->evaluator.score(worker->stream, parameters_.flat(),
+                              to_device(worker->stream, std::move(dataset)), Detail::full);
   put_back(std::move(worker));
   return scores;
 }

@@ -37,7 +37,7 @@ class Engine {
   /// Trains on one encoded batch, whose views may have any strides and type.
   void train_batch(const Rows& batch);
   /// Waits for the sum of the losses of the rows trained on since the last call.
-  double take_loss_sum() { return losses_.take(stream_); }
+  double take_loss_sum() { return losses_.take(stream_)[0]; }
 
  protected:
   static constexpr Index most_steps_per_run = most_stored_bytes / sizeof(StepState);
@@ -69,7 +69,7 @@ class Engine {
   Optimizer& optimizer_;
   Options options_;
   Buffer states_;
-  LossSum losses_;
+  LossSums losses_;
   std::map<Index, std::function<void()>> graphs_;  ///< by the rows of their run
 };
 

@@ -147,7 +147,8 @@ class Fit {
                        .learning_rate = learner_.optimizer().learning_rate(steps - 1),
                        .best = true};
     if (plan_.validation) {
-      report.validation = evaluator_.score(stream_, *plan_.validation, Detail::quick);
+      report.validation =
+          evaluator_.score(stream_, parameters_.flat(), *plan_.validation, Detail::quick);
       learner_.check_finite(report.validation->loss, "the validation loss", epoch);
       report.best = !at_.best_loss || report.validation->loss < *at_.best_loss;
       if (report.best) at_.best_loss = report.validation->loss;
@@ -182,7 +183,9 @@ class Fit {
   bool find_good_weights() {
     while (at_.best_epoch > 0) {
       go_back_to_best();
-      if (std::isfinite(evaluator_.score(stream_, *plan_.train, Detail::quick).loss)) return true;
+      if (std::isfinite(
+              evaluator_.score(stream_, parameters_.flat(), *plan_.train, Detail::quick).loss))
+        return true;
       std::swap(best_, best_before_);
       at_.best_epoch = std::exchange(best_epoch_before_, 0);
     }
@@ -193,7 +196,7 @@ class Fit {
     go_back_to_best();
     const auto score = [&](const std::optional<Dataset>& set) -> std::optional<Scores> {
       if (!set) return std::nullopt;
-      return evaluator_.score(stream_, *set, Detail::full);
+      return evaluator_.score(stream_, parameters_.flat(), *set, Detail::full);
     };
     Summary summary{.device = training_.text("device"),
                     .engine = training_.text("engine"),
@@ -215,7 +218,7 @@ class Fit {
   }
 
   std::string best_model() {
-    return model_bytes({plan_.architecture, plan_.preprocessor, best_weights()});
+    return model_bytes({plan_.architecture, plan_.preprocessor, {best_weights()}});
   }
 
   RunFolder::Files checkpoint_file() {

@@ -21,7 +21,8 @@ class Planner {
     if (settings_.weights.empty()) return;
     StartingPoint start =
         naming("model.weights", [&] { return load_starting_point(settings_.weights); });
-    plan_.weights = std::move(start.weights);
+    if (start.members.size() > 1) reject("model.weights: is an ensemble, but must be one network");
+    plan_.weights = std::move(start.members[0]);
     if (!start.preprocessor || !start.architecture) {
       foreign_weights_ = true;
       return;

@@ -60,7 +60,8 @@ class Trainer::State {
   detail::ModelData snapshot() {
     learner_.check_state({});
     detail::Parameters& parameters = learner_.parameters();
-    return {plan.architecture, plan.preprocessor, parameters.download(stream_, parameters.flat())};
+    return {
+        plan.architecture, plan.preprocessor, {parameters.download(stream_, parameters.flat())}};
   }
 
   detail::Plan plan;

@@ -33,10 +33,14 @@ struct Scores {
   /// What a constant guess scores: the training rows' mean, or their shares of each class. It has
   /// no loss and no confusion matrix.
   std::shared_ptr<const Scores> baseline;
+  /// For scores that are taken out of fold: the standard deviation of each between the folds.
+  std::shared_ptr<const Scores> spread;
 };
 
 struct EpochReport {
-  Index epoch = 0;  ///< from 1
+  std::optional<Index> candidate;  ///< in a sweep, from 0
+  std::optional<Index> member;     ///< in an ensemble, from 0
+  Index epoch = 0;                 ///< from 1
   Index epochs = 0;
   Index steps = 0;                   ///< since the start
   double loss = 0;                   ///< the mean over the epoch's rows, as they were trained on
@@ -44,8 +48,29 @@ struct EpochReport {
   double seconds = 0;                ///< this epoch's, with its validation
   std::optional<Scores> validation;  ///< without F1, AUC, confusion and baseline
   bool best = false;                 ///< whether these weights are now the ones kept
+  double progress = 0;               ///< the share of the whole run that is done
 };
 
+/// How one network of an ensemble did.
+struct MemberSummary {
+  Index seed = 0;
+  Index epochs = 0;
+  Index best_epoch = 0;
+  std::optional<Scores> validation;
+  std::string failure;  ///< how it diverged, if it did; it is then not in the model
+};
+
+/// One config of a sweep.
+struct Candidate {
+  Index number = 0;  ///< from 0, in the sweep's order
+  /// Each swept key, with its value as `Config::set` takes it.
+  std::vector<std::pair<std::string, std::string>> values;
+  std::optional<Scores> validation;  ///< absent if it diverged
+  Index best_epoch = 0;
+  std::string failure;  ///< how it diverged, if it did
+};
+
+/// An ensemble's epochs and steps are the most of any member. A sweep's summary is its winner's.
 struct Summary {
   std::string device;
   std::string engine;
@@ -57,6 +82,8 @@ struct Summary {
   Scores train;
   std::optional<Scores> validation;
   std::optional<Scores> test;
+  std::vector<MemberSummary> members;  ///< of an ensemble
+  std::vector<Candidate> leaderboard;  ///< of a sweep, best first
 
   /// The text of `summary.json`.
   std::string json() const;
