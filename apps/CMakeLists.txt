@@ -7,6 +7,7 @@ add_executable(matchstick
   cli/gradcheck.cpp
   cli/inspect.cpp
   cli/interruption.cpp
+  cli/job.cpp
   cli/main.cpp
   cli/output.cpp
   cli/predict.cpp
@@ -14,9 +15,20 @@ add_executable(matchstick
   cli/train.cpp)
 matchstick_own_target(matchstick)
 target_link_libraries(matchstick PRIVATE
-  matchstick_core matchstick_base_cuda CLI11::CLI11 nlohmann_json::nlohmann_json)
+  matchstick_core matchstick_base_cuda ${CMAKE_DL_LIBS} CLI11::CLI11 nlohmann_json::nlohmann_json)
 # Parsing arguments needs no speed, and CLI11 takes long to optimise.
 set_property(SOURCE cli/main.cpp PROPERTY COMPILE_OPTIONS -O0)
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+if(MPI_CXX_FOUND)
+  add_library(matchstick_mpi MODULE mpi/ranks.cpp)
+  matchstick_own_target(matchstick_mpi)
+  target_link_libraries(matchstick_mpi PRIVATE MPI::MPI_CXX)
+  set_target_properties(matchstick_mpi PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/matchstick)
+  set_property(TARGET matchstick APPEND PROPERTY BUILD_RPATH $ORIGIN/../lib/matchstick)
+  add_dependencies(matchstick matchstick_mpi)
+endif()
 
 if(MATCHSTICK_TESTS)
   function(matchstick_example source library)

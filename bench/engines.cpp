@@ -24,7 +24,7 @@ class Workload {
       : options_{.batch_size = batch_size, .precision = Precision::bf16, .classes = true},
         steps_(std::clamp<Index>((Index{1} << 18) / batch_size, 8, 256)),
         parameters_(architecture_of(widths), device),
-        optimizer_(settings_.optimizer, {settings_.schedule, 1, 1}, parameters_),
+        optimizer_({settings_.optimizer}, {settings_.schedule, 1, 1}, parameters_),
         order_(device, Scalar::int32, steps_ * batch_size, 1) {
     Buffer inputs(device, Scalar::float32, steps_ * batch_size, widths.front());
     Buffer targets(device, Scalar::int32, steps_ * batch_size, 1);
@@ -39,6 +39,16 @@ class Workload {
     return std::get<fused::Shape>(fused_shape(parameters_.architecture(), options_.batch_size));
   }
 
+  /// These two give microseconds a step.
+  double layered() { return microseconds<LayeredEngine>(0); }
+  double fused_with(const fused::Plan& plan) {
+    return microseconds<FusedEngine>(std::array{Engine::Trainee{&parameters_.architecture(), 0}},
+                                     plan);
+  }
+
+  static inline const Device device = Device::cuda();
+
+ private:
   template <class Kind, class... Arguments>
   double microseconds(const Arguments&... arguments) {
     Kind engine(stream_, parameters_, optimizer_, options_, arguments...);
@@ -49,14 +59,11 @@ class Workload {
         const Index rows = std::min(engine.rows_per_run(), data_.rows() - first);
         engine.train_run(rows_of(data_), order_.view().slice_rows(first, rows));
       }
-      engine.take_loss_sum();
+      engine.take_loss_sums();
     });
     return 1e6 * seconds / static_cast<double>(steps_);
   }
 
-  static inline const Device device = Device::cuda();
-
- private:
   static Architecture architecture_of(const std::vector<Index>& widths) {
     std::vector<Spec> layers;
     for (const Index width : std::span(widths).subspan(1)) {
@@ -100,15 +107,14 @@ void measure(const std::vector<Index>& widths, Index batch_size, bool tilings) {
   const fused::Shape shape = workload.shape();
   const fused::Plan plan = make_plan(shape, choose_tiling(shape, card));
   fmt::print("| {} | {} | {:.1f} | {:.1f} | {} | {} |\n", fmt::join(widths, "-"), batch_size,
-             workload.microseconds<LayeredEngine>(), workload.microseconds<FusedEngine>(plan),
-             describe(plan.tiling), beats_layered(plan, card) ? "fused" : "layered");
+             workload.layered(), workload.fused_with(plan), describe(plan.tiling),
+             beats_layered(plan, card) ? "fused" : "layered");
   if (!tilings) return;
   for (const fused::Tiling& tiling : neighbours_of(plan.tiling, card)) {
     const fused::Plan other = make_plan(shape, tiling);
     if (!fits(other, card)) continue;
-    fmt::print("| | | | {:.1f} | {}, {} warps, {} splits | |\n",
-               workload.microseconds<FusedEngine>(other), describe(tiling), tiling.warps,
-               tiling.splits);
+    fmt::print("| | | | {:.1f} | {}, {} warps, {} splits | |\n", workload.fused_with(other),
+               describe(tiling), tiling.warps, tiling.splits);
   }
 }
 

@@ -1,4 +1,4 @@
-"""A workload in JAX: each epoch is one compiled, unrolled scan."""
+"""A workload in JAX: each epoch is one compiled, unrolled scan, under `vmap` for several members."""
 
 import itertools
 from typing import Any
@@ -24,7 +24,10 @@ def epoch_seconds(workload: Workload, device: str, precision: str) -> float:
     targets = inputs @ matrix(workload.widths[0], workload.widths[-1])
     classes = workload.loss == "cross_entropy"
     data = (inputs.astype(operand), targets.argmax(axis=1) if classes else targets)
-    batches = jax.random.permutation(next(keys), workload.rows).reshape(-1, workload.batch)
+    orders = jax.vmap(lambda key: jax.random.permutation(key, workload.rows))(
+        jax.random.split(next(keys), workload.members)
+    )
+    batches = orders.reshape(workload.members, -1, workload.batch)
     network = [(matrix(a, b), jnp.zeros(b)) for a, b in itertools.pairwise(workload.widths)]
     adam = optax.adam(1e-3)
 
@@ -37,7 +40,6 @@ def epoch_seconds(workload: Workload, device: str, precision: str) -> float:
         )
         return measure(values.astype(jnp.float32), wanted).mean()
 
-    @jax.jit
     def train(state: Any, data: Any, batches: jax.Array) -> Any:
         def step(state: Any, rows: jax.Array) -> tuple[Any, Any]:
             layers, moments = state
@@ -48,9 +50,14 @@ def epoch_seconds(workload: Workload, device: str, precision: str) -> float:
         return jax.lax.scan(step, state, batches, unroll=UNROLL if device == "cuda" else 1)
 
     state = (network, adam.init(network))
+    if workload.members == 1:
+        batches, compiled = batches[0], jax.jit(train)
+    else:
+        state = jax.tree.map(lambda leaf: jnp.stack([leaf] * workload.members), state)
+        compiled = jax.jit(jax.vmap(train, in_axes=(0, None, 0)))
 
     def epoch() -> None:
         nonlocal state
-        state, _ = jax.block_until_ready(train(state, data, batches))
+        state, _ = jax.block_until_ready(compiled(state, data, batches))
 
     return median_seconds(epoch)

@@ -87,6 +87,7 @@ def main() -> None:
     options.add_argument("folder", type=Path)
     options.add_argument("--device", default="auto")
     options.add_argument("--seeds", type=int, default=3, help="how many runs to average")
+    options.add_argument("--ensemble", type=int, default=1)
     options.add_argument("--no-peers", action="store_true", help="leave out scikit-learn")
     arguments = options.parse_args()
     peers = [] if arguments.no_peers else PEERS
@@ -98,7 +99,8 @@ def main() -> None:
         for seed in seeds:
             with tempfile.TemporaryDirectory() as run:
                 flags = ["--json", "--output", run, "--device", arguments.device]
-                flags += ["--set", f"training.seed={seed}"]
+                flags += ["--set", f"training.seed={seed * arguments.ensemble}"]
+                flags += ["--set", f"training.ensemble={arguments.ensemble}"]
                 start = time.perf_counter()
                 text = output_of(arguments.bin / "matchstick", "train", config, *flags)
                 seconds = time.perf_counter() - start

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from common import parser, print_header, print_row, train
-from workloads import OTHERS, WORKLOADS, Workload
+from workloads import ENSEMBLES, OTHERS, WORKLOADS, Workload
 
 PEERS = {"torch": "PyTorch", "jax": "JAX"}
 # The first of each is the one that the peers are set against.
@@ -42,7 +42,11 @@ def write_run(workload: Workload, folder: Path) -> Path:
         "loss": workload.loss,
         "optimizer": "adam",
         "schedule": "constant",
-        "training": {"batch_size": workload.batch, "epochs": workload.epochs},
+        "training": {
+            "batch_size": workload.batch,
+            "epochs": workload.epochs,
+            "ensemble": workload.members,
+        },
     }
     (folder / "config.json").write_text(json.dumps(config))
     return folder / "config.json"
@@ -53,7 +57,9 @@ def our_times(program: Path, workload: Workload, device: str) -> dict[str, float
     times = {}
     with tempfile.TemporaryDirectory() as folder:
         config = write_run(workload, Path(folder))
-        for title, training in COLUMNS[device].items():
+        for title, training in list(COLUMNS[device].items())[
+            : None if workload.members == 1 else 1
+        ]:
             summary = train(program, config, device=device, **training)
             measure = "accuracy" if workload.loss == "cross_entropy" else "r2"
             if (score := summary["train"][measure]) <= summary["train"]["baseline"][measure]:
@@ -70,7 +76,7 @@ def peer_time(peer: str, workload: Workload, device: str) -> float:
 
 
 def main() -> None:
-    workloads = WORKLOADS | OTHERS
+    workloads = WORKLOADS | OTHERS | ENSEMBLES
     options = parser(__doc__)
     options.add_argument("--device", choices=COLUMNS, default="cuda")
     options.add_argument("--workloads", nargs="+", choices=workloads, default=list(workloads))
@@ -88,7 +94,11 @@ def main() -> None:
     for name in arguments.workloads:
         workload = workloads[name] if device == "cuda" else workloads[name].shortened()
         ours = our_times(arguments.bin / "matchstick", workload, device)
-        peers = arguments.peers if name in WORKLOADS else []
+        peers = [
+            peer
+            for peer in arguments.peers
+            if name in WORKLOADS or (name in ENSEMBLES and peer == "jax")
+        ]
         theirs = {PEERS[peer]: peer_time(peer, workload, device) for peer in peers}
         times = results[name] = {title: round(time, 2) for title, time in (ours | theirs).items()}
         ratio = f"{min(theirs.values()) / ours['Matchstick']:.2f}×" if theirs else ""

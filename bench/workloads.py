@@ -11,6 +11,7 @@ class Workload:
     steps: int  # in an epoch
     epochs: int = 40  # of Matchstick's run
     hidden: tuple[object, ...] = ("relu",)  # the layers after each hidden one; peers have only this
+    members: int = 1  # that train at once, each with its own seed and order
 
     @property
     def rows(self) -> int:
@@ -28,6 +29,8 @@ WORKLOADS = {
     "field": Workload((32, 64, 64, 64, 64, 3), 262_144, "mse", 16),
     "wide": Workload((1024, 4096, 4096, 4096, 1024), 8192, "mse", 16, epochs=12),
 }
+
+ENSEMBLES = {f"{name}-x128": replace(WORKLOADS[name], members=128) for name in ("tiny", "tabular")}
 
 # Shapes that nothing was tuned for, which only Matchstick's two engines run.
 SWISH_AND_DROPOUT = ("swish", {"type": "dropout", "rate": 0.1})

@@ -9,6 +9,7 @@ add_library(matchstick_core STATIC
   src/config/defaults.cpp
   src/config/json.cpp
   src/config/settings.cpp
+  src/config/sweep.cpp
   src/data/arrays.cpp
   src/data/cells.cpp
   src/data/census.cpp
@@ -38,19 +39,25 @@ add_library(matchstick_core STATIC
   src/model/summary_json.cpp
   src/training/checkpoint.cpp
   src/training/engine.cpp
+  src/training/epochs.cpp
   src/training/feed.cpp
   src/training/fit.cpp
   src/training/fused_engine.cpp
+  src/training/groups.cpp
   src/training/hardware.cpp
   src/training/identity.cpp
   src/training/layered_engine.cpp
   src/training/learner.cpp
+  src/training/ledger.cpp
   src/training/memory.cpp
   src/training/optimizer.cpp
+  src/training/outcome.cpp
   src/training/plan.cpp
+  src/training/run.cpp
   src/training/run_folder.cpp
   src/training/scaling.cpp
   src/training/schedule.cpp
+  src/training/standings.cpp
   src/training/targets.cpp
   src/training/task.cpp
   src/training/trainer.cpp)

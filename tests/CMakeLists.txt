@@ -8,6 +8,7 @@ add_executable(matchstick_tests
   apps/command_test.cpp
   apps/examples_test.cpp
   apps/hostile_test.cpp
+  apps/ranks_test.cpp
   apps/safety_test.cpp
   apps/tables_test.cpp
   core/arrays_test.cpp
@@ -19,6 +20,7 @@ add_executable(matchstick_tests
   core/fused_kernels_test.cpp
   core/fused_plan_test.cpp
   core/large_files_test.cpp
+  core/members_test.cpp
   core/model_test.cpp
   core/plan_test.cpp
   core/preprocessor_test.cpp
@@ -64,7 +66,7 @@ if(MATCHSTICK_HAS_CUDA)
 endif()
 
 if(MATCHSTICK_SANITIZE STREQUAL thread)
-  add_executable(matchstick_thread_tests core/engine_test.cpp core/model_test.cpp support/support.cpp)
+  add_executable(matchstick_thread_tests core/engine_test.cpp core/members_test.cpp core/model_test.cpp support/support.cpp)
   matchstick_own_target(matchstick_thread_tests)
   target_link_libraries(matchstick_thread_tests PRIVATE
     matchstick::cpu GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json)

@@ -38,6 +38,7 @@ struct Arguments {
 inline constexpr int interrupted = 130;
 
 int train(const Arguments& arguments);
+int sweep(const Arguments& arguments);
 int predict(const Arguments& arguments);
 int evaluate(const Arguments& arguments);
 int inspect(const Arguments& arguments);

@@ -4,6 +4,7 @@
 
 #include "apps/cli/commands.hpp"
 #include "apps/cli/output.hpp"
+#include "core/src/training/ranks.hpp"
 
 namespace {
 
@@ -30,15 +31,11 @@ class Parser {
         "Exit status: 0 done, 1 failed while running, 2 bad usage, config or data, "
         "130 interrupted.");
 
-    CLI::App* train =
-        add("train", matchstick::cli::train, "Train a network from a table or a JSON config",
-            "data/penguins.csv --target species --set training.epochs=50 --output runs/quick");
-    add_config(train);
-    train->add_option("--output", arguments_.output, "The run folder (default: runs/<name>)");
-    train->add_flag("--overwrite", arguments_.overwrite, "Replace a run that is in the folder");
-    train->add_flag("--resume", arguments_.resume, "Go on from the folder's checkpoint")
-        ->excludes("--overwrite");
-    train->add_flag("--json", arguments_.json, "Print the summary alone, as JSON");
+    add_run(add("train", matchstick::cli::train, "Train a network from a table or a JSON config",
+                "data/penguins.csv --target species --set training.epochs=50 --output runs/quick"));
+    add_run(add("sweep", matchstick::cli::sweep,
+                "Train each candidate of a config's sweep, and keep the best",
+                "configs/diabetes-sweep.json"));
 
     CLI::App* predict =
         add("predict", matchstick::cli::predict, "Write a model's predictions as CSV",
@@ -109,6 +106,15 @@ class Parser {
     add_device(app);
   }
 
+  void add_run(CLI::App* app) {
+    add_config(app);
+    app->add_option("--output", arguments_.output, "The run folder (default: runs/<name>)");
+    app->add_flag("--overwrite", arguments_.overwrite, "Replace a run that is in the folder");
+    app->add_flag("--resume", arguments_.resume, "Go on from the folder's checkpoint")
+        ->excludes("--overwrite");
+    app->add_flag("--json", arguments_.json, "Print the summary alone, as JSON");
+  }
+
   void add_model_and_data(CLI::App* app) {
     app->add_option("MODEL", arguments_.model, "A run folder or its model.safetensors")->required();
     app->add_option("DATA", arguments_.data, data_help)->required();
@@ -125,10 +131,7 @@ int report(const char* message, int status) {
   return status;
 }
 
-}  // namespace
-
-int main(int count, char** words) {
-  std::signal(SIGXFSZ, SIG_IGN);  // a limit on files' size is then an error like a full disk
+int status_of(int count, char** words) {
   try {
     return Parser().run(count, words);
   } catch (const matchstick::InputError& error) {
@@ -138,4 +141,13 @@ int main(int count, char** words) {
   } catch (const std::exception& error) {
     return report(error.what(), failed);
   }
+}
+
+}  // namespace
+
+int main(int count, char** words) {
+  std::signal(SIGXFSZ, SIG_IGN);  // a limit on files' size is then an error like a full disk
+  const int status = status_of(count, words);
+  if (matchstick::detail::ranks != nullptr) matchstick::detail::ranks->leave(status);
+  return status;
 }

@@ -71,6 +71,11 @@ std::string describe(std::string_view title, const Scores& scores) {
         "  " + scores.per_target[i].name +
         error_entries(scores.per_target[i], scores.baseline ? &baseline.per_target[i] : nullptr);
   }
+  if (const auto& spread = scores.spread) {
+    text += fmt::format("  spread between folds: loss {:.2g}", spread->loss) +
+            entry("accuracy", spread->accuracy, {}) + entry("f1", spread->f1, {}) +
+            entry("auc", spread->auc, {}) + error_entries<Scores>(*spread, nullptr);
+  }
   return text;
 }
 

@@ -17,7 +17,10 @@ std::size_t terminal_width() {
 }
 
 std::string status_of(const EpochReport& report) {
-  std::string status = fmt::format("loss {:.4g}", report.loss);
+  std::string status;
+  if (report.candidate) status += fmt::format("candidate {}  ", *report.candidate);
+  if (report.member) status += fmt::format("member {}  ", *report.member);
+  status += fmt::format("loss {:.4g}", report.loss);
   if (const std::optional<Scores>& scores = report.validation) {
     status += fmt::format("  validation {:.4g}", scores->loss);
     if (scores->accuracy) status += fmt::format("  accuracy {:.4f}", *scores->accuracy);
@@ -28,7 +31,8 @@ std::string status_of(const EpochReport& report) {
 
 }  // namespace
 
-Progress::Progress(Index epochs) : live_(isatty(STDERR_FILENO) != 0), epochs_(epochs) {}
+Progress::Progress(Index epochs, bool many)
+    : live_(isatty(STDERR_FILENO) != 0), many_(many), parts_(many ? 100 : epochs) {}
 
 Progress::~Progress() {
   if (!live_ || drawn_ == Clock::time_point()) return;
@@ -39,29 +43,36 @@ Progress::~Progress() {
 void Progress::within_epoch(double share) {
   constexpr std::chrono::milliseconds between_frames(80);
   if (live_ && Clock::now() - drawn_ >= between_frames)
-    draw(static_cast<double>(finished_) + share);
+    draw(static_cast<double>(finished_) + (many_ ? 0 : share));
 }
 
 void Progress::after_epoch(const EpochReport& report) {
-  if (finished_ == 0) resumed_ = report.epoch - 1;
-  finished_ = report.epoch;
+  const Index finished = many_ ? std::lround(100 * report.progress) : report.epoch;
+  if (!resumed_) resumed_ = many_ ? finished : finished - 1;
+  if (finished <= finished_) return;
+  finished_ = finished;
   status_ = status_of(report);
   constexpr Index most_lines = 100;
-  if (!live_ && (epochs_ - report.epoch) % ((epochs_ - 1) / most_lines + 1) == 0) {
-    tell(fmt::format("epoch {}/{}  {}\n", report.epoch, report.epochs, status_));
+  if (!live_ && (parts_ - finished) % ((parts_ - 1) / most_lines + 1) == 0) {
+    tell(fmt::format("{}{}  {}\n", many_ ? "" : "epoch ", count_text(), status_));
   }
 }
 
-void Progress::draw(double epochs_done) {
+std::string Progress::count_text() const {
+  return many_ ? fmt::format("{}%", finished_) : fmt::format("{}/{}", finished_, parts_);
+}
+
+void Progress::draw(double parts_done) {
   constexpr int bar_width = 16;
   drawn_ = Clock::now();
-  const double done = epochs_done / static_cast<double>(epochs_);
+  const double done = parts_done / static_cast<double>(parts_);
   const double elapsed = std::chrono::duration<double>(drawn_ - start_).count();
-  const double watched = done - static_cast<double>(resumed_) / static_cast<double>(epochs_);
+  const double watched =
+      done - static_cast<double>(resumed_.value_or(0)) / static_cast<double>(parts_);
   const long left = watched > 0 ? std::lround(elapsed * (1 - done) / watched) : 0;
   const std::string bar(static_cast<std::size_t>(done * bar_width), '#');
-  const std::string line = fmt::format("[{:.<{}}] {}/{}  {}:{:02} left  {}", bar, bar_width,
-                                       finished_, epochs_, left / 60, left % 60, status_);
+  const std::string line = fmt::format("[{:.<{}}] {}  {}:{:02} left  {}", bar, bar_width,
+                                       count_text(), left / 60, left % 60, status_);
   tell("\r" + line.substr(0, terminal_width() - 1) + "\x1b[K");
 }
 

@@ -8,7 +8,8 @@ namespace matchstick::cli {
 /// Shows training on standard error: as one live bar on a terminal, and else as up to 100 lines.
 class Progress {
  public:
-  explicit Progress(Index epochs);
+  /// With `many` members, it counts percent in place of epochs.
+  Progress(Index epochs, bool many);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   /// Leaves the last state of the bar on a line of its own.
@@ -20,12 +21,14 @@ class Progress {
  private:
   using Clock = std::chrono::steady_clock;
 
-  void draw(double epochs_done);
+  std::string count_text() const;
+  void draw(double parts_done);
 
   bool live_;
-  Index epochs_;
+  bool many_;
+  Index parts_;  ///< epochs, or 100
   Index finished_ = 0;
-  Index resumed_ = 0;  ///< epochs that were finished before this command
+  std::optional<Index> resumed_;  ///< parts that were finished before this command
   std::string status_;
   Clock::time_point start_ = Clock::now();
   Clock::time_point drawn_;

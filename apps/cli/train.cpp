@@ -1,8 +1,11 @@
 #include "apps/cli/commands.hpp"
 #include "apps/cli/interruption.hpp"
+#include "apps/cli/job.hpp"
 #include "apps/cli/output.hpp"
 #include "apps/cli/progress.hpp"
+#include "core/src/training/ranks.hpp"
 #include "core/src/training/run_folder.hpp"
+#include "core/src/training/standings.hpp"
 #include "kernels/src/runtime/fail.hpp"
 
 namespace matchstick::cli {
@@ -18,8 +21,10 @@ fs::path run_folder(const Arguments& arguments, const Config& config) {
   return "runs" / (file.filename() == "config.json" ? file.parent_path().filename() : file.stem());
 }
 
-Summary fit(Trainer& trainer, ExistingRun existing, bool quietly) {
-  Progress progress(detail::read_settings(trainer.config()).training.integer("epochs"));
+Summary fit(Trainer& trainer, bool sweeps, ExistingRun existing, bool quietly) {
+  const Spec training = detail::read_settings(trainer.config()).training;
+  Progress progress(training.integer("epochs"),
+                    /*many=*/sweeps || training.integer("ensemble") > 1);
   if (!quietly) {
     trainer.on_progress([&](double share) { progress.within_epoch(share); });
     trainer.on_epoch([&](const EpochReport& report) { progress.after_epoch(report); });
@@ -29,21 +34,59 @@ Summary fit(Trainer& trainer, ExistingRun existing, bool quietly) {
   return trainer.fit(existing);
 }
 
-}  // namespace
+void warn_of_divergence(const Summary& summary) {
+  for (std::size_t k = 0; k < summary.members.size(); ++k) {
+    const std::string& failure = summary.members[k].failure;
+    if (!failure.empty())
+      tell(fmt::format("warning: member {} is left out, since its {}\n", k, failure));
+  }
+  const auto diverged = std::ranges::count_if(
+      summary.leaderboard, [](const Candidate& one) { return !one.failure.empty(); });
+  if (diverged > 0)
+    tell(fmt::format("warning: {} of {} candidates diverged\n", diverged,
+                     summary.leaderboard.size()));
+}
 
-int train(const Arguments& arguments) {
+void print_results(const Summary& summary) {
+  constexpr std::size_t most_candidates = 10;
+  if (const std::span all(summary.leaderboard); !all.empty()) {
+    print(aligned(detail::leaderboard_cells(all.first(std::min(all.size(), most_candidates)), 5), 0,
+                  SIZE_MAX));
+    print(fmt::format("trained {} candidates in {:.2f} s on {}, and kept number {}\n", all.size(),
+                      summary.train_seconds, summary.device, all[0].number));
+  } else if (!summary.members.empty()) {
+    print(fmt::format(
+        "trained {} members for up to {} epochs in {:.2f} s on {}, and kept each one's best\n",
+        summary.members.size(), summary.epochs, summary.train_seconds, summary.device));
+  } else {
+    print(fmt::format("trained {} epochs ({} steps) in {:.2f} s on {}, and kept epoch {}\n",
+                      summary.epochs, summary.steps, summary.train_seconds, summary.device,
+                      summary.best_epoch));
+  }
+  print(describe("train", summary.train));
+  if (const std::optional<Scores>& scores = summary.validation)
+    print(describe(scores->spread ? "out of fold" : "validation", *scores));
+  if (summary.test) print(describe("test", *summary.test));
+  print(describe_footer(summary.test         ? *summary.test
+                        : summary.validation ? *summary.validation
+                                             : summary.train));
+}
+
+int train_or_sweep(const Arguments& arguments, bool sweeps) {
+  join_job();
+  const bool speaks = detail::is_first_rank();
   Config config = arguments.load_config();
   const fs::path folder = run_folder(arguments, config);
   const ExistingRun existing = arguments.resume      ? ExistingRun::resume
                                : arguments.overwrite ? ExistingRun::overwrite
                                                      : ExistingRun::refuse;
-  detail::check_folder_is_free(folder, existing);  // before the data takes time to load
+  if (speaks) detail::check_folder_is_free(folder, existing);  // before the data takes time to load
   config.set("output", fs::absolute(folder).string());
 
   Interruption::exit_at_once();
-  Trainer trainer(config);
-  tell_lines(trainer.notes());
-  if (arguments.resume) {
+  Trainer trainer = sweeps ? Trainer::sweep(config) : Trainer(config);
+  if (speaks) tell_lines(trainer.notes());
+  if (speaks && arguments.resume) {
     std::error_code ignored;
     tell(fmt::format("resume: {} has {}\n", folder.string(),
                      fs::exists(folder / detail::checkpoint_name, ignored)
@@ -52,28 +95,27 @@ int train(const Arguments& arguments) {
   }
   Summary summary;
   try {
-    summary = fit(trainer, existing, /*quietly=*/arguments.json);
+    summary = fit(trainer, sweeps, existing, /*quietly=*/arguments.json || !speaks);
   } catch (const Interruption&) {
-    tell(fmt::format("interrupted, and saved in {}; go on with --resume\n", folder.string()));
+    if (speaks)
+      tell(fmt::format("interrupted, and saved in {}; go on with --resume\n", folder.string()));
     return interrupted;
   }
+  if (!speaks) return 0;
 
+  warn_of_divergence(summary);
   if (arguments.json) {
     print(summary.json());
     return 0;
   }
-  print(fmt::format("trained {} epochs ({} steps) in {:.2f} s on {}, and kept epoch {}\n",
-                    summary.epochs, summary.steps, summary.train_seconds, summary.device,
-                    summary.best_epoch));
-  print(describe("train", summary.train));
-  if (summary.validation) print(describe("validation", *summary.validation));
-  if (summary.test) print(describe("test", *summary.test));
-  const Scores& last = summary.test         ? *summary.test
-                       : summary.validation ? *summary.validation
-                                            : summary.train;
-  print(describe_footer(last));
+  print_results(summary);
   print(fmt::format("saved in {}\n", folder.string()));
   return 0;
 }
+
+}  // namespace
+
+int train(const Arguments& arguments) { return train_or_sweep(arguments, /*sweeps=*/false); }
+int sweep(const Arguments& arguments) { return train_or_sweep(arguments, /*sweeps=*/true); }
 
 }  // namespace matchstick::cli

@@ -111,6 +111,15 @@ Weights Parameters::download(Stream& stream, View flat) const {
   return weights;
 }
 
+Weights shapes_of(const Architecture& architecture) {
+  Weights shapes;
+  for (std::size_t i = 0; i < architecture.layers.size(); ++i) {
+    for (const ParameterShape& shape : architecture.make(i)->parameters())
+      shapes[tensor_name(i, shape)] = {shape.dimensions};
+  }
+  return shapes;
+}
+
 void check_weights(const Architecture& architecture, const Weights& weights) {
   std::set<std::string> used;
   for (std::size_t i = 0; i < architecture.layers.size(); ++i) {

@@ -74,6 +74,9 @@ class Parameters {
 /// Each layer's stretch of the flat buffer.
 std::vector<Parameters::Range> lay_out(const Architecture& architecture, Index padding);
 
+/// The tensors that an architecture has, with no values.
+Weights shapes_of(const Architecture& architecture);
+
 /// Throws unless the weights are finite and exactly those of the architecture.
 void check_weights(const Architecture& architecture, const Weights& weights);
 

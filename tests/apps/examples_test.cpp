@@ -36,8 +36,12 @@ TEST_P(Examples, SmallConfigsLearn) {
   EXPECT_GT(test_scores("digits", GetParam()).accuracy, 0.95);
   EXPECT_GT(test_scores("digits-custom-error", GetParam()).accuracy, 0.95);
   EXPECT_GT(test_scores("diabetes", GetParam()).r2, 0.4);
+  EXPECT_GT(test_scores("digits-ensemble", GetParam()).accuracy, 0.95);
+  const Config sweep =
+      Config::load("configs/diabetes-sweep.json").set("training.device", GetParam());
+  EXPECT_GT(Trainer::sweep(sweep).fit().test.value_or(Scores()).r2, 0.4);
   const std::filesystem::directory_iterator configs("configs");
-  EXPECT_EQ(std::ranges::distance(configs), 4) << "a new config needs a test";
+  EXPECT_EQ(std::ranges::distance(configs), 6) << "a new config needs a test";
 }
 
 TEST_P(Examples, FashionMnistReaches89Percent) {

@@ -47,7 +47,7 @@ TEST(Npy, NanAndTheMarksOfAGapAreGaps) {
 TEST(Npy, TakesNoNoteOfKeysForText) {
   const detail::Plan plan = plan_for(npy("'|u1'", "(2, 2)", "\0\1\1\2"s),
                                      {"data.target=0", "data.delimiter=;", "data.preprocess=none"});
-  EXPECT_THAT(values_of(plan.train), ElementsAre(1, 2));
+  EXPECT_THAT(values_of(plan.sets->train), ElementsAre(1, 2));
   EXPECT_THAT(plan.notes, testing::Each(testing::Not(HasSubstr("separated by"))));
 }
 

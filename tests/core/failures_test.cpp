@@ -95,8 +95,10 @@ TEST(Memory, DataStaysOnTheGpuAsFarAsThereIsRoom) {
     detail::Plan plan = detail::plan_from_memory(
         busy_config().set("data.preprocess", "none").set("training.device_memory", cap),
         problem.data(), {}, {});
-    const detail::MemoryPlan memory = plan_memory(plan, {.device = Device::cuda()}, free_bytes);
-    return std::pair{memory.streams, std::ssize(memory.resident)};
+    const Device gpu = Device::cuda();
+    const auto resident =
+        resident_sets(plan, gpu, free_bytes - group_bytes(plan, {gpu}, free_bytes));
+    return std::pair{plan.notes.back().ends_with("stream from the host"), std::ssize(resident)};
   };
   constexpr Index plenty = Index{1} << 34;
   EXPECT_THAT(planned("null", plenty), testing::Pair(false, 2));

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <deque>
 #include <numeric>
 
 #include "tests/core/random_networks.hpp"
@@ -53,16 +52,36 @@ struct Samples {
   Buffer order;
 };
 
-/// A model and its optimizer on the GPU, with biases that aren't zero.
+/// Models and their optimizer on the GPU, with biases that aren't zero. Each has the seed after the
+/// one before, and one of seed 5 has the network's own learning rate.
 struct Trainee {
-  Trainee(Stream& stream, const RandomNetwork& network, std::uint64_t seed)
-      : parameters(network.architecture, stream.device()),
-        optimizer(network.settings.optimizer, {network.settings.schedule, steps, 2}, parameters) {
-    parameters.initialize(stream, seed);
-    for (std::uint32_t layer = 0; layer < network.architecture.layers.size(); ++layer) {
-      const std::vector<View> views = parameters.views(layer, parameters.flat());
-      if (!views.empty()) ops::random_uniform(stream, views[1], {seed, layer}, -0.3, 0.3);
+  Trainee(Stream& stream, const RandomNetwork& network, std::uint64_t seed, Index count = 1)
+      : parameters(network.architecture, stream.device(), count),
+        optimizer(specs_of(network, seed, count), {network.settings.schedule, steps, 2},
+                  parameters) {
+    for (Index k = 0; k < count; ++k, ++seed) {
+      members.push_back({&network.architecture, seed});
+      parameters.initialize(stream, seed, k);
+      for (std::uint32_t layer = 0; layer < network.architecture.layers.size(); ++layer) {
+        const std::vector<View> views = parameters.views(layer, parameters.flat(k));
+        if (!views.empty()) ops::random_uniform(stream, views[1], {seed, layer}, -0.3, 0.3);
+      }
     }
+  }
+
+  static std::vector<Spec> specs_of(const RandomNetwork& network, std::uint64_t seed, Index count) {
+    std::vector<Spec> specs(count, network.settings.optimizer);
+    for (Spec& spec : specs)
+      spec.options["learning_rate"] =
+          spec.number("learning_rate") * (static_cast<double>(seed++) / 5);
+    return specs;
+  }
+
+  FusedEngine engine(Stream& stream, const RandomNetwork& network, const fused::Plan& plan) {
+    return {
+        stream,    parameters,
+        optimizer, {network.shape.batch_size, Precision::bf16, network.classes, network.weighted},
+        members,   plan};
   }
 
   Tensors tensors_in(Stream& stream, View flat) const {
@@ -78,6 +97,7 @@ struct Trainee {
 
   Parameters parameters;
   Optimizer optimizer;
+  std::vector<Engine::Trainee> members;
 };
 
 struct Result {
@@ -91,15 +111,14 @@ Result train(Stream& stream, const RandomNetwork& network, const fused::Plan& pl
              const Samples& samples) {
   Trainee trainee(stream, network, 5);
   const Index batch = network.shape.batch_size;
-  FusedEngine engine(stream, trainee.parameters, trainee.optimizer,
-                     {batch, Precision::bf16, 5, network.classes, network.weighted}, plan);
+  FusedEngine engine = trainee.engine(stream, network, plan);
   engine.reload_parameters();
   Result result;
   engine.train_batch(samples.batch(0, batch));
   result.gradients = trainee.tensors_in(stream, trainee.optimizer.first_moments());
   engine.train_run(rows_of(samples.data),
                    samples.order.view().slice_rows(batch, samples.rows - batch));
-  result.loss = engine.take_loss_sum();
+  result.loss = engine.take_loss_sums()[0];
   result.weights = trainee.tensors_in(stream, trainee.parameters.flat());
 
   // The layered engine multiplies by the padding, so that must stay zero.
@@ -152,7 +171,7 @@ void compare(const RandomNetwork& network, Errors& errors) {
   const Index batch = network.shape.batch_size;
   for (Index step = 0; step < steps; ++step) {
     const Rows rows = on_host.batch(step * batch, std::min(batch, on_host.rows - step * batch));
-    expected.loss += reference.step(rows, start.optimizer.learning_rate(step));
+    expected.loss += reference.step(rows, start.optimizer.learning_rate(0, step));
     if (step == 0) expected.gradients = reference.first_moments;
   }
 
@@ -160,8 +179,8 @@ void compare(const RandomNetwork& network, Errors& errors) {
   const std::vector<fused::Plan> plans = network.plans(*fused::kernels->card(stream.device()));
   ASSERT_GE(plans.size(), 2);
   for (const fused::Plan& plan : plans) {
-    SCOPED_TRACE(
-        fmt::format("form {}, cluster {}", fmt::underlying(plan.tiling.form), plan.tiling.cluster));
+    SCOPED_TRACE(fmt::format("form {}, cluster {}, row tiles {}", fmt::underlying(plan.tiling.form),
+                             plan.tiling.cluster, plan.tiling.row_tiles));
     const Result result = train(stream, network, plan, samples);
     errors.gradients.push_back(worst_error(result.gradients, expected.gradients, origin.gradients));
     errors.weights.push_back(worst_error(result.weights, reference.weights, origin.weights));
@@ -206,33 +225,16 @@ void compare_members(const RandomNetwork& network, fused::Form form) {
   for (const fused::Plan& plan : network.plans(*fused::kernels->card(stream.device()))) {
     if (plan.tiling.form != form) continue;
     const auto trained = [&](Index first, Index count) {
-      std::deque<Trainee> trainees;
-      std::vector<fused::Member> members;
-      Buffer losses(stream.device(), Scalar::float64, count, plan.loss_slots);
-      Buffer states(stream.device(), Scalar::int32, count, sizeof(StepState));
-      for (Index i = 0; i < count; ++i) {
-        Trainee& trainee = trainees.emplace_back(stream, network, first + i);
-        std::array two{trainee.optimizer.next_step(), trainee.optimizer.next_step()};
-        two[1].learning_rate *= static_cast<float>(1 + first + i);
-        void* place = states.view().slice_rows(i, 1).data;
-        store(stream, place, std::as_bytes(std::span(two)));
-        members.push_back(fused_member(plan.shape, trainee.parameters, trainee.optimizer, first + i,
-                                       static_cast<StepState*>(place),
-                                       losses.view().slice_rows(i, 1)));
-      }
-      fused::Passes passes(stream, plan, members, network.classes);
-      passes.pack();
-      const Rows data = rows_of(samples.data);
-      passes.read_from({static_cast<const float*>(data.inputs.data), data.targets.data,
-                        static_cast<const float*>(data.weights.data),
-                        static_cast<std::int32_t*>(orders.view().slice_rows(first, 1).data),
-                        samples.rows});
-      passes.enqueue_step(0, 100);
-      passes.enqueue_step(1, 37);
+      Trainee trainee(stream, network, 5 + first, count);
+      FusedEngine engine = trainee.engine(stream, network, plan);
+      engine.reload_parameters();
+      engine.train_run(rows_of(samples.data),
+                       orders.view().slice_rows(first, count).slice_columns(0, 137).transposed());
+      const std::vector<double> losses = engine.take_loss_sums();
       std::vector<std::vector<double>> results;
       for (Index i = 0; i < count; ++i) {
-        results.push_back(download(stream, trainees[i].parameters.flat()));
-        results.push_back(download(stream, losses.view().slice_rows(i, 1)));
+        results.push_back(download(stream, trainee.parameters.flat(i)));
+        results.push_back({losses[i]});
       }
       return results;
     };
@@ -247,7 +249,7 @@ void compare_members(const RandomNetwork& network, fused::Form form) {
 class Members : public OnGpu, public testing::WithParamInterface<fused::Form> {};
 INSTANTIATE_TEST_SUITE_P(FusedKernels, Members,
                          testing::Values(fused::Form::streamed, fused::Form::staged,
-                                         fused::Form::resident));
+                                         fused::Form::resident, fused::Form::whole));
 
 TEST_P(Members, TrainSideBySideAsTheyDoAlone) {
   compare_members({4, {20, 50, 60, 3}, 100}, GetParam());

@@ -29,9 +29,10 @@ const Stage& stage_of(const Plan& plan, int rank, int s) {
   return plan.stages[rank * stage_count(plan) + s];
 }
 
-Plan chosen(const std::vector<Index>& widths, Index batch_size, const Card& card) {
+Plan chosen(const std::vector<Index>& widths, Index batch_size, const Card& card,
+            Index members = 1) {
   const Shape shape = RandomNetwork(3, widths, batch_size).shape;
-  return make_plan(shape, choose_tiling(shape, card));
+  return make_plan(shape, choose_tiling(shape, card, members));
 }
 
 TEST(FusedPlan, ALaneHoldsFourAdjacentFeatures) {
@@ -60,16 +61,17 @@ TEST(FusedPlan, JobsCoverEachParameterOnceAndNoPadding) {
         for (int i = 0; i < job.columns; ++i) flat[job.offset + row * job.pitch + i] -= 1;
       }
       if (job.backward >= 0) copies.insert(job.backward);
+      copies.insert(job.forward);
     }
     EXPECT_EQ(std::count(flat, flat + parameters.flat().size(), 0), parameters.flat().size());
-    EXPECT_EQ(copies.size() + plan.jobs.size(), plan.packed_tiles);
-    EXPECT_TRUE(copies.empty() || *copies.rbegin() == plan.packed_tiles - 1);
+    EXPECT_EQ(copies.size(), plan.packed_tiles);
+    EXPECT_EQ(*copies.rbegin(), plan.packed_tiles - 1);
   });
 }
 
 TEST(FusedPlan, EachColumnThatAJobReadsIsTracedOnce) {
   for_many_plans([](const RandomNetwork&, const Plan& plan) {
-    if (plan.tiling.form == Form::resident) return;
+    if (plan.tiling.holds_weights()) return;
     std::multiset<int> traced{ones_column};
     for (const Stage& stage : plan.stages) {
       for (int i = 0; i < stage.traced.count; ++i)
@@ -164,7 +166,7 @@ class SharedMemoryModel {
 
 TEST(FusedPlan, EachStageFindsItsOperandsInSharedMemory) {
   for_many_plans([](const RandomNetwork&, const Plan& plan) {
-    if (plan.tiling.form != Form::resident) SharedMemoryModel(plan).run();
+    if (!plan.tiling.holds_weights()) SharedMemoryModel(plan).run();
   });
 }
 
@@ -181,6 +183,23 @@ TEST(FusedPlan, TheFormSuitsTheNetworkTheBatchAndTheCard) {
     EXPECT_EQ(chosen({16, 64, 64, 4}, batch_size, ampere).tiling.form, Form::streamed);
   }
   EXPECT_TRUE(fits(chosen({2048, 512, 512, 512, 512, 512, 512, 512, 256}, 64, ampere), ampere));
+}
+
+TEST(FusedPlan, AndTheNumberOfMembers) {
+  EXPECT_EQ(chosen({16, 64, 64, 4}, 256, hopper, 2).tiling.form, Form::staged);
+  const Tiling narrow = chosen({16, 64, 64, 4}, 256, hopper, 128).tiling;
+  EXPECT_TRUE(narrow.form == Form::whole && narrow.shared_state && narrow.members >= 128);
+  EXPECT_FALSE(chosen({64, 64, 64, 64, 64, 4}, 256, hopper, 128).tiling.shared_state);
+  const Tiling wide = chosen({54, 256, 256, 7}, 256, hopper, 128).tiling;
+  EXPECT_TRUE(wide.form == Form::streamed && wide.row_tiles > 1 && wide.members < 16);
+  for (unsigned seed = 0; seed < 60; ++seed) {
+    const Shape shape = RandomNetwork(seed).shape;
+    for (const Index members : {2, 5, 128}) {
+      for (const Card& card : {hopper, ampere}) {
+        EXPECT_TRUE(fits(make_plan(shape, choose_tiling(shape, card, members)), card)) << seed;
+      }
+    }
+  }
 }
 
 TEST(FusedPlan, AutoLeavesLargeWorkToTheLayeredEngine) {

@@ -58,7 +58,7 @@ class LargeArray : public testing::Test {
 TEST_F(LargeArray, GoesToTheNetworkWithNoCopy) {
   write_at(side * side - 1, -2);
   const detail::Plan plan = detail::plan_from_files(config());
-  const ConstView inputs = plan.train->inputs.view();
+  const ConstView inputs = plan.sets->train->inputs.view();
   EXPECT_TRUE(is_mapped_from(inputs.data, inputs_));
   EXPECT_TRUE(inputs.is_contiguous());
   EXPECT_EQ(inputs.at<float>(0, 0), 7);
@@ -80,7 +80,7 @@ TEST_F(LargeArray, IsCopiedWhereRowsOrColumnsAreLeftOut) {
   write_at(1, 5);
   const auto first_of = [&](const std::vector<std::string>& changes, Index rows, Index columns) {
     const detail::Plan plan = detail::plan_from_files(config(changes));
-    const ConstView inputs = plan.train->inputs.view();
+    const ConstView inputs = plan.sets->train->inputs.view();
     EXPECT_FALSE(is_mapped_from(inputs.data, inputs_));
     EXPECT_EQ(std::pair(inputs.rows, inputs.columns), std::pair(rows, columns));
     return inputs.at<float>(0, 0);
@@ -98,7 +98,7 @@ TEST_F(LargeArray, ItsGapsAreFoundAndTheFileIsLeftAlone) {
 
 TEST_F(LargeArray, AWriteToItIsNoticedButANewFileOfItsNameIsHarmless) {
   const detail::Plan plan = detail::plan_from_files(config());
-  const detail::Values& inputs = plan.train->inputs;
+  const detail::Values& inputs = plan.sets->train->inputs;
   fs::create_hard_link(inputs_, folder_ / "old.npy");
   folder_.write("x.npy", "something else");
   inputs.check_unchanged();

@@ -18,7 +18,7 @@ TEST(Inputs, AGapGetsTheMedianAndAFlagAndIsCounted) {
   const auto plan = plan_for("b,y\n,0\n1,1\n2,0\n9,1\n5,\n");
   const double deviation = std::sqrt(38.0 / 3);
   const auto z = [&](double value) { return soft_clip((value - 4) / deviation); };
-  EXPECT_TRUE(close(values_of(plan.train), {z(2), 1, z(1), 0, z(2), 0, z(9), 0}, 1e-6, 0));
+  EXPECT_TRUE(close(values_of(plan.sets->train), {z(2), 1, z(1), 0, z(2), 0, z(9), 0}, 1e-6, 0));
   EXPECT_THAT(plan.notes, has_note("1 missing value imputed: b (1)"));
   EXPECT_THAT(plan.notes, has_note("dropped 1 row without a target"));
   EXPECT_REJECTS(plan_for("a,b,y\n6,,2\n1,3,5\n", {"data.preprocess=none"}),
@@ -30,12 +30,12 @@ TEST(Inputs, AConstantColumnIsHarmlessAndATinyOneIsLearntFrom) {
   const auto plan = plan_for(table_text("flat,tiny,y", 1'000, row), {"data.test=other.csv"},
                              "flat,tiny,y\n99,3e-12,1\n14.62,1e-12,0\n");
   EXPECT_THAT(plan.notes, has_note("1 constant, and so ignored: flat"));
-  EXPECT_TRUE(close(values_of(plan.test), {0, soft_clip(1), 0, soft_clip(-1)}, 1e-6, 0));
+  EXPECT_TRUE(close(values_of(plan.sets->test), {0, soft_clip(1), 0, soft_clip(-1)}, 1e-6, 0));
 }
 
 TEST(Inputs, ValuesFarFromZeroStayDistinct) {
   const auto row = [](int i) { return fmt::format("{},{}", 1'700'000'000 + i, i % 2); };
-  const std::vector<double> values = values_of(plan_for(table_text("time,y", 10, row)).train);
+  const std::vector<double> values = values_of(plan_for(table_text("time,y", 10, row)).sets->train);
   EXPECT_EQ(std::set(values.begin(), values.end()).size(), 10);
 }
 
@@ -43,9 +43,9 @@ TEST(Inputs, EverythingIsFittedOnTheTrainingRowsAlone) {
   const auto plan =
       plan_for("x,c,y\n1,a,1.5\n3,b,3.5\n100,z,900\n,z,900\n",
                {"data.validation=0.5", "data.split=ordered", "data.preprocess=standard"});
-  EXPECT_THAT(values_of(plan.train), ElementsAre(-1, 1, 0, 1, 0, 1));
-  EXPECT_THAT(values_of(plan.validation), ElementsAre(98, 0, 0, 0, 0, 0));
-  EXPECT_THAT(values_of(plan.train, &Dataset::targets), ElementsAre(-1, 1));
+  EXPECT_THAT(values_of(plan.sets->train), ElementsAre(-1, 1, 0, 1, 0, 1));
+  EXPECT_THAT(values_of(plan.sets->validation), ElementsAre(98, 0, 0, 0, 0, 0));
+  EXPECT_THAT(values_of(plan.sets->train, &Dataset::targets), ElementsAre(-1, 1));
   EXPECT_THAT(plan.preprocessor.constant_guess, ElementsAre(2.5));
 }
 
@@ -53,7 +53,8 @@ TEST(Inputs, BinsRiseBetweenTheirEdgesAndHaveAMeanOfZero) {
   const auto row = [](int i) { return fmt::format("{},{}", (i % 3) * (i % 3), i % 2); };
   const auto plan = plan_for(table_text("x,y", 30, row), {"data.test=other.csv"}, "x,y\n2.5,0\n");
   const double z = soft_clip((2.5 - 5.0 / 3) / std::sqrt(26.0 / 9));
-  EXPECT_TRUE(close(values_of(plan.test), {z, (1 - 2.0 / 3) / 2, (0.5 - 1.0 / 3) / 2}, 1e-6, 0));
+  EXPECT_TRUE(
+      close(values_of(plan.sets->test), {z, (1 - 2.0 / 3) / 2, (0.5 - 1.0 / 3) / 2}, 1e-6, 0));
   EXPECT_EQ(plan_for(table_text("x,y", 29, row)).architecture.inputs(), 1);
   EXPECT_EQ(
       plan_for(table_text("x,y", 30, row), {"data.preprocess=standard"}).architecture.inputs(), 1);
@@ -68,18 +69,20 @@ TEST(Inputs, BinsKeepWithinTheWidthAndThreadsChangeNothing) {
   const std::string table = table_text("y,a,b,c,d,e,f,g,h", 3'000, row);
   const auto alone = plan_for(table, {"training.threads=1"});
   EXPECT_EQ(alone.architecture.inputs(), detail::recipe::most_width_with_bins);
-  EXPECT_TRUE(values_of(alone.train) == values_of(plan_for(table, {"training.threads=3"}).train));
+  EXPECT_TRUE(values_of(alone.sets->train) ==
+              values_of(plan_for(table, {"training.threads=3"}).sets->train));
 }
 
 TEST(Inputs, CategoriesAreOneHotInNfcWithGapsApartAndUnseenOnesZero) {
   const auto plan = plan_for("c,y\ncafe\u0301,0\nTRUE,1\n,1\ncaf\u00e9,0\n",
                              {"data.test=other.csv"}, "y,C\n0,true\n1,tea\n0, caf\u00e9\n");
-  EXPECT_THAT(values_of(plan.train), ElementsAre(1, 0, 0, 0, 1, 0, 0, 0, 1, 1, 0, 0));
-  EXPECT_THAT(values_of(plan.test), ElementsAre(0, 1, 0, 0, 0, 0, 1, 0, 0));
+  EXPECT_THAT(values_of(plan.sets->train), ElementsAre(1, 0, 0, 0, 1, 0, 0, 0, 1, 1, 0, 0));
+  EXPECT_THAT(values_of(plan.sets->test), ElementsAre(0, 1, 0, 0, 0, 0, 1, 0, 0));
   EXPECT_THAT(plan.notes,
               has_note(R"(1 cell with a category unseen in training: c (1, such as "tea"))"));
-  EXPECT_THAT(values_of(plan_for("zip,y\n10,0\n7,1\n10.0,1\n", {"data.categorical=zip"}).train),
-              ElementsAre(1, 0, 0, 1, 1, 0));
+  EXPECT_THAT(
+      values_of(plan_for("zip,y\n10,0\n7,1\n10.0,1\n", {"data.categorical=zip"}).sets->train),
+      ElementsAre(1, 0, 0, 1, 1, 0));
 }
 
 TEST(Inputs, IdsFreeTextAndAmbiguousDatesAreLeftOutWithANote) {
@@ -105,7 +108,8 @@ TEST(Inputs, IdsFreeTextAndAmbiguousDatesAreLeftOutWithANote) {
 
 TEST(Inputs, ColumnsMatchWhateverTheirCaseUnlessThatIsAmbiguous) {
   const auto test_of = [](const std::string& train, const std::string& test) {
-    return values_of(plan_for(train, {"data.test=other.csv", "data.preprocess=none"}, test).test);
+    return values_of(
+        plan_for(train, {"data.test=other.csv", "data.preprocess=none"}, test).sets->test);
   };
   EXPECT_THAT(test_of("\u00c9,b,Y\n1,2,0\n3,4,1\n", "y, B ,e\u0301\n1,20,10\n"),
               ElementsAre(10, 20));
@@ -124,7 +128,7 @@ TEST(Labels, AnySpellingGivesTheSameClassesAndKeepsItsText) {
     const auto plan = plan_for(table_text("x,y", 4, row));
     EXPECT_EQ(plan.preprocessor.labels, labels);
     EXPECT_EQ(plan.architecture.outputs(), 3);
-    EXPECT_THAT(values_of(plan.train, &Dataset::targets), ElementsAre(2, 1, 0, 2));
+    EXPECT_THAT(values_of(plan.sets->train, &Dataset::targets), ElementsAre(2, 1, 0, 2));
   }
   EXPECT_THAT(plan_for("x,y\n1,1\n2,0\n3,1.0\n").preprocessor.labels, ElementsAre("0", "1"));
 }
@@ -159,7 +163,7 @@ TEST(Labels, ThePositiveClassComesSecond) {
 TEST(Labels, SeveralColumnsOfYesAndNoAreMultilabel) {
   const auto plan = plan_for("x,y,z\n1,yes,FALSE\n2,no,TRUE\n", {R"(data.target=["y", "z"])"});
   EXPECT_EQ(plan.preprocessor.task, Task::multilabel);
-  EXPECT_THAT(plan.train->truth, ElementsAre(1, 0, 0, 1));
+  EXPECT_THAT(plan.sets->train->truth, ElementsAre(1, 0, 0, 1));
   EXPECT_REJECTS(plan_for("x,y\n1,a\n2,b\n", {"data.task=regression"}),
                  R"(the target "a" is not a number)");
 }
@@ -167,7 +171,7 @@ TEST(Labels, SeveralColumnsOfYesAndNoAreMultilabel) {
 TEST(Labels, ARareClassStaysInTrainingWithAWarning) {
   const auto row = [](int i) { return fmt::format("{},{}", i % 7, i < 40 ? "a" : "b"); };
   const auto plan = plan_for(table_text("x,y", 41, row), {"data.validation=0.5"});
-  EXPECT_THAT(plan.train->truth, testing::Contains(1));
+  EXPECT_THAT(plan.sets->train->truth, testing::Contains(1));
   EXPECT_THAT(
       plan.notes,
       has_note(R"(warning: classes that stay in training, with no row to validate: "b" (1 row))"));
@@ -178,9 +182,9 @@ TEST(Weights, RowsTimesClassesHaveAMeanOfOneInTraining) {
   const auto weights = [&](const std::vector<std::string>& changes) {
     const auto plan = plan_for(table, changes);
     EXPECT_FALSE(plan.preprocessor.changes_nothing());
-    return values_of(plan.train, &Dataset::weights);
+    return values_of(plan.sets->train, &Dataset::weights);
   };
-  EXPECT_TRUE(plan_for(table).train->weights.view().empty());
+  EXPECT_TRUE(plan_for(table).sets->train->weights.view().empty());
   EXPECT_THAT(weights({"data.weight=w"}), ElementsAre(0.5, 0.5, 1, 2));
   EXPECT_THAT(weights({"data.class_weights.b=5"}), ElementsAre(0.5, 0.5, 0.5, 2.5));
   EXPECT_TRUE(

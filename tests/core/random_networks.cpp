@@ -104,6 +104,10 @@ std::vector<Plan> RandomNetwork::plans(const Card& card) const {
   for (const Tiling& tiling :
        {choose_tiling(shape, card),
         choose_tiling(shape, ampere),
+        choose_tiling(shape, card, 5),
+        {.warps = warps, .row_tiles = most_warps / warps, .job_warps = most_warps},
+        {.form = Form::whole, .blocks = 1},
+        {.form = Form::whole, .blocks = 1, .shared_state = true},
         {Form::staged, 1, warps, 2},
         {Form::staged, 2, most_warps, 4},
         {Form::staged, 4, warps, 8},

@@ -39,7 +39,10 @@ void change(Json& document, std::string_view key, std::string_view value) {
     reject("a key has more than {} parts", detail::deepest_json);
   }
   Json* place = &document;
-  for (std::size_t start = 0; start <= dotted.size();) {
+  constexpr std::string_view swept = "sweep.";  // whose own keys have dots in them
+  if (key.starts_with(swept))
+    place = &child_of(child_of(document, key, "sweep"), key, key.substr(swept.size()));
+  for (std::size_t start = 0; start <= dotted.size() && !key.starts_with(swept);) {
     const std::size_t end = std::min(dotted.find('.', start), dotted.size());
     place = &child_of(*place, key, std::string_view(dotted).substr(start, end - start));
     start = end + 1;

@@ -63,6 +63,7 @@ const std::vector<Option>& training_options() {
       {.name = "device", .fallback = "auto"},
       {.name = "precision", .fallback = "auto", .choices = {"auto", "fp32", "tf32", "bf16"}},
       {.name = "engine", .fallback = "auto", .choices = {"auto", "layered", "fused"}},
+      {.name = "ensemble", .fallback = 1, .minimum = 1, .maximum = 1000},
       {.name = "checkpoint_seconds", .fallback = 10.0, .minimum = 0},
       optional_count("device_memory", 0, 0x1p53),
       optional_count("threads", 1, 1024)};

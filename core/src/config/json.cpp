@@ -3,6 +3,7 @@
 #include <set>
 #include <tuple>
 
+#include "core/src/config/settings.hpp"
 #include "kernels/src/runtime/fail.hpp"
 #include "layers/src/registry.hpp"
 
@@ -12,15 +13,14 @@ Json parse_json(std::string_view text) {
   using Event = Json::parse_event_t;
   std::vector<std::set<std::string>> keys;
   const auto check = [&](int depth, Event event, const Json& value) {
-    constexpr std::size_t most_keys = 10'000;  // an object finds a key by trying each
     if (depth > deepest_json) reject("the JSON is nested more than {} deep", deepest_json);
     if (event == Event::object_start) keys.emplace_back();
     if (event == Event::object_end) keys.pop_back();
     if (event == Event::key && !keys.back().insert(value.get<std::string>()).second) {
       reject("the key {} is given twice in one object", value.dump());
     }
-    if (event == Event::key && keys.back().size() > most_keys) {
-      reject("an object has more than {} keys", most_keys);
+    if (event == Event::key && std::ssize(keys.back()) > most_json_keys) {
+      reject("an object has more than {} keys", most_json_keys);
     }
     return event == Event::object_start || event == Event::array_start || event == Event::key;
   };

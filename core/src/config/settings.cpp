@@ -39,7 +39,8 @@ void read_training_blocks(const Node& root, Settings& settings) {
 Settings read_settings(std::string_view json, const fs::path& folder) {
   const Json document = parse_json(json);
   const Node root(document, "");
-  root.allow_keys({"data", "model", "loss", "optimizer", "schedule", "training", "output"});
+  root.allow_keys(
+      {"data", "model", "loss", "optimizer", "schedule", "training", "sweep", "output"});
   Settings settings;
   if (const auto block = root.find("data")) settings.data = read_data(*block, folder);
   if (const auto block = root.find("model")) {
@@ -49,6 +50,7 @@ Settings read_settings(std::string_view json, const fs::path& folder) {
   }
   if (const auto node = root.find("loss")) settings.loss = node->spec("a loss", loss_catalog());
   read_training_blocks(root, settings);
+  if (const auto node = root.find("sweep")) settings.sweep = read_sweep(*node);
   if (const auto node = root.find("output")) settings.output = read_path(*node, folder);
   return settings;
 }

@@ -8,8 +8,12 @@
 #include <optional>
 
 #include "core/src/config/data_settings.hpp"
+#include "core/src/config/sweep.hpp"
 
 namespace matchstick::detail {
+
+/// Of one object, which finds a key by trying each.
+inline constexpr Index most_json_keys = 10'000;
 
 struct Settings {
   DataSettings data;
@@ -19,6 +23,7 @@ struct Settings {
   Spec optimizer;
   Spec schedule;
   Spec training;
+  std::optional<Sweep> sweep;
   std::filesystem::path output;
 };
 
@@ -28,7 +33,7 @@ inline Settings read_settings(const Config& config) {
   return read_settings(config.json(), config.folder());
 }
 
-/// The text of a config with these settings, but no `output`.
+/// The text of a config with these settings, but no `output` and no `sweep`.
 std::string settings_json(const Settings& settings);
 
 /// Applies changes such as "training.epochs=5" to a config's text, and only then checks it.

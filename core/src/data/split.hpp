@@ -18,4 +18,12 @@ Split split_at_random(std::span<const Index> rows, std::span<const double> class
 /// Holds out the last `share` of the rows.
 Split split_in_order(std::span<const Index> rows, double share);
 
+/// Deals so many rows into seeded folds, whose sizes differ by one at most, and gives each row's.
+/// Each class is spread evenly, and the only row of a class is in none, which is -1.
+std::vector<Index> folds_at_random(Index rows, std::span<const double> classes, Index folds,
+                                   std::uint64_t seed);
+
+/// Each fold is a stretch of the rows.
+std::vector<Index> folds_in_order(Index rows, Index folds);
+
 }  // namespace matchstick::detail

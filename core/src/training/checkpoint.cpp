@@ -1,95 +1,136 @@
 #include "core/src/training/checkpoint.hpp"
 
+#include <cmath>
+#include <utility>
+
 #include "core/src/config/json.hpp"
-#include "core/src/files.hpp"
 #include "core/src/model/sealed_file.hpp"
+#include "core/src/model/summary_json.hpp"
+#include "kernels/src/runtime/fail.hpp"
 
 namespace matchstick::detail {
 namespace {
 
-/// Each set of tensors, and what its names start with in the file.
-auto groups_of(Checkpoint& checkpoint) {
-  return std::array<std::pair<std::string, Weights*>, 4>{
-      {{"current.", &checkpoint.learner.weights},
-       {"first_moment.", &checkpoint.learner.first_moments},
-       {"second_moment.", &checkpoint.learner.second_moments},
-       {"best.", &checkpoint.best}}};
+/// Each is one tensor in the file: all its values, in the order of their names.
+constexpr std::array sets{std::pair{"best", &MemberState::best},
+                          std::pair{"current", &MemberState::current},
+                          std::pair{"first_moments", &MemberState::first_moments},
+                          std::pair{"second_moments", &MemberState::second_moments}};
+
+Tensor joined(const Weights& weights) {
+  std::vector<float> all;
+  for (const auto& [name, tensor] : weights)
+    all.insert(all.end(), tensor.values.begin(), tensor.values.end());
+  return {{std::ssize(all)}, std::move(all)};
 }
 
-Checkpoint read_checkpoint(Safetensors file) {
-  check_seal(file, checkpoint_format);
-  Checkpoint checkpoint{.identity = {file.metadata["config"]}};
-  const Json document = parse_json(file.metadata["position"]);
-  const Node node(document, "position");
-  const auto count = [&](const char* key) {
-    return std::get<Index>(node.at(key).as({.fallback = 0, .minimum = 0}));
-  };
-  const auto number = [&](const char* key) {
-    return std::get<double>(node.at(key).as({.fallback = 0.0}));
-  };
-  checkpoint.position = {.epochs = count("epochs"),
-                         .rows = count("rows"),
-                         .loss_sum = number("loss_sum"),
-                         .best_epoch = count("best_epoch"),
-                         .seconds = number("seconds"),
-                         .history = file.metadata["history"],
-                         .published = std::get<bool>(node.at("published").as({.fallback = false}))};
-  if (node.find("best_loss")) checkpoint.position.best_loss = number("best_loss");
-  checkpoint.learner.steps = count("steps");
-
-  const Json sums = parse_json(file.metadata["data"]);
-  for (const auto& entry : sums.items()) {
-    checkpoint.identity.data[entry.key()] = Node(entry.value(), "data").text();
+Weights parted(const Tensor& all, const Architecture& architecture) {
+  Weights weights = shapes_of(architecture);
+  std::span<const float> rest = all.values;
+  for (auto& [name, tensor] : weights) {
+    Index size = 1;
+    for (const Index dimension : tensor.dimensions) size *= dimension;
+    if (size > std::ssize(rest)) reject("has too few weights for the network");
+    tensor.values.assign(rest.begin(), rest.begin() + size);
+    rest = rest.subspan(size);
   }
-  for (auto& [name, tensor] : file.tensors) {
-    for (const auto& [start, group] : groups_of(checkpoint)) {
-      if (name.starts_with(start)) std::swap((*group)[name.substr(start.size())], tensor);
+  if (!rest.empty()) reject("has too many weights for the network");
+  check_weights(architecture, weights);
+  return weights;
+}
+
+Index count_at(const Node& node, const char* key, double most = 0x1p62) {
+  return std::get<Index>(node.at(key).as({.fallback = 0, .minimum = 0, .maximum = most}));
+}
+
+double number_at(const Node& node, const char* key) {
+  return std::get<double>(node.at(key).as({.fallback = 0.0}));
+}
+
+Json position_json(Index member, const Position& at) {
+  Json json{{"member", member},      {"epochs", at.epochs},     {"rows", at.rows},
+            {"steps", at.steps},     {"loss_sum", at.loss_sum}, {"best_epoch", at.best_epoch},
+            {"history", at.history}, {"failure", at.failure}};
+  if (!at.best_scores) return json;
+  Json& scores =
+      json["best_scores"] = {{"rows", at.best_scores->rows}, {"loss", at.best_scores->loss}};
+  for (const auto& [name, score] : named_scores) {
+    if (const std::optional<double> value = *at.best_scores.*score; value && std::isfinite(*value))
+      scores[name] = *value;
+  }
+  return json;
+}
+
+Position read_position(const Node& node) {
+  Position at{.epochs = count_at(node, "epochs"),
+              .rows = count_at(node, "rows"),
+              .steps = count_at(node, "steps"),
+              .loss_sum = number_at(node, "loss_sum"),
+              .best_epoch = count_at(node, "best_epoch"),
+              .history = node.at("history").text(),
+              .failure = node.at("failure").text()};
+  if (const auto scores = node.find("best_scores")) {
+    at.best_scores = {.rows = count_at(*scores, "rows"), .loss = number_at(*scores, "loss")};
+    for (const auto& [name, score] : named_scores) {
+      if (scores->find(name)) *at.best_scores.*score = number_at(*scores, name);
     }
   }
-  return checkpoint;
+  return at;
+}
+
+void check_identity(Safetensors& file, const Identity& identity) {
+  Identity saved{file.metadata["config"]};
+  const Json sums = parse_json(file.metadata["data"]);
+  for (const auto& entry : sums.items())
+    saved.data[entry.key()] = Node(entry.value(), "data").text();
+  std::vector<std::string> changes = changes_between(saved, identity);
+  if (changes.empty()) return;
+  constexpr std::size_t most_shown = 6;
+  if (changes.size() > most_shown) {
+    changes.resize(most_shown);
+    changes.emplace_back("and more");
+  }
+  reject("can't resume, since {}; undo that, or start afresh with --overwrite",
+         fmt::join(changes, "; "));
 }
 
 }  // namespace
 
-std::string checkpoint_bytes(Checkpoint checkpoint) {
-  const Position& at = checkpoint.position;
-  const Json position{{"epochs", at.epochs},
-                      {"rows", at.rows},
-                      {"steps", checkpoint.learner.steps},
-                      {"loss_sum", at.loss_sum},
-                      {"best_epoch", at.best_epoch},
-                      {"best_loss", at.best_loss ? Json(*at.best_loss) : Json()},
-                      {"seconds", at.seconds},
-                      {"published", at.published}};
-  Safetensors file{{{"config", checkpoint.identity.config},
-                    {"data", Json(checkpoint.identity.data).dump()},
-                    {"position", position.dump()},
-                    {"history", at.history}}};
-  for (const auto& [start, group] : groups_of(checkpoint)) {
-    for (auto& [name, tensor] : *group) file.tensors[start + name] = std::move(tensor);
+std::string checkpoint_bytes(const Checkpoint& checkpoint, const Identity& identity) {
+  Safetensors file{{{"config", identity.config}, {"data", Json(identity.data).dump()}}};
+  Json progress{{"seconds", checkpoint.seconds},
+                {"published", checkpoint.published},
+                {"members", Json::array()}};
+  for (const auto& [member, state] : checkpoint.members) {
+    progress["members"].push_back(position_json(member, state.at));
+    for (const auto& [name, set] : sets) {
+      if (!(state.*set).empty()) file.tensors[member_prefix(member) + name] = joined(state.*set);
+    }
   }
+  file.metadata["progress"] = progress.dump();
   return sealed_bytes(std::move(file), checkpoint_format);
 }
 
-Checkpoint load_checkpoint(const std::filesystem::path& file, const Identity& identity,
-                           const Architecture& architecture) {
-  std::string bytes = read_file(file);
-  return naming(file.string(), [&] {
-    Checkpoint checkpoint = read_checkpoint(parse_safetensors(std::exchange(bytes, {})));
-    if (auto changes = changes_between(checkpoint.identity, identity); !changes.empty()) {
-      constexpr std::size_t most_shown = 6;
-      if (changes.size() > most_shown) {
-        changes.resize(most_shown);
-        changes.emplace_back("and more");
+Checkpoint parse_checkpoint(std::string bytes, const Identity& identity,
+                            std::span<const Member> members) {
+  Safetensors file = parse_safetensors(std::exchange(bytes, {}));
+  check_seal(file, checkpoint_format);
+  check_identity(file, identity);
+  const Json document = parse_json(file.metadata["progress"]);
+  const Node progress(document, "progress");
+  Checkpoint checkpoint{
+      .seconds = number_at(progress, "seconds"),
+      .published = std::get<bool>(progress.at("published").as({.fallback = false}))};
+  for (const Node& node : progress.at("members").items()) {
+    const Index member = count_at(node, "member", static_cast<double>(members.size() - 1));
+    MemberState& state = checkpoint.members[member] = {read_position(node)};
+    for (const auto& [name, set] : sets) {
+      if (const auto tensor = file.tensors.extract(member_prefix(member) + name)) {
+        state.*set = parted(tensor.mapped(), members[member].plan->architecture);
       }
-      reject("can't resume, since {}; undo that, or start afresh with --overwrite",
-             fmt::join(changes, "; "));
     }
-    for (const auto& [start, group] : groups_of(checkpoint)) {
-      if (!group->empty() || start == "current.") check_weights(architecture, *group);
-    }
-    return checkpoint;
-  });
+  }
+  return checkpoint;
 }
 
 }  // namespace matchstick::detail

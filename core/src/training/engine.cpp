@@ -16,10 +16,10 @@ Engine::Engine(Stream& stream, Optimizer& optimizer, const Options& options, Ind
       options_(options),
       states_(stream.device(), Scalar::int32, steps_per_run,
               sizeof(StepState) / sizeof(std::int32_t)),
-      losses_(stream.device(), loss_slots) {}
+      losses_(stream.device(), loss_slots, optimizer.first_moments().rows) {}
 
 void Engine::prepare(Index rows) {
-  take_loss_sum();  // which loads its kernels
+  take_loss_sums();  // which loads its kernels
   record_run(std::min(rows, rows_per_run()));
   if (const Index rest = rows % rows_per_run(); rest > 0) record_run(rest);
 }
@@ -51,12 +51,6 @@ void Engine::record_run(Index rows) {
   constexpr std::size_t most_graphs = 8;  // a caller's batches may be of any number of sizes
   if (graphs_.contains(rows) || graphs_.size() == most_graphs) return;
   graphs_.emplace(rows, stream_.queue().record([this, rows] { enqueue_run(rows); }));
-}
-
-void Engine::enqueue_run(Index rows) {
-  for (Index step = 0; rows > 0; ++step, rows -= options_.batch_size) {
-    enqueue_step(step, std::min(options_.batch_size, rows));
-  }
 }
 
 Index cached_steps(Device device, const Architecture& architecture, Index batch_size) {

@@ -10,16 +10,22 @@
 namespace matchstick::detail {
 
 /// Runs training steps on data that is on the device. The host only enqueues, one *run* of steps at
-/// a time; on a GPU, a run is one CUDA graph.
+/// a time; on a GPU, a run is one CUDA graph. The fused engine trains several members at once.
 class Engine {
  public:
   struct Options {
     Index batch_size = 1;
     Precision precision = Precision::full;
-    std::uint64_t seed = 0;
     bool classes = false;   ///< whether the targets are an int32 column
     bool weighted = false;  ///< whether the rows have weights
     bool streamed = false;  ///< whether each run's rows are copied to the device first
+  };
+
+  /// A member's own architecture, which differs from the others' at most in its dropout rates and
+  /// its loss's options.
+  struct Trainee {
+    const Architecture* architecture;
+    std::uint64_t seed;
   };
 
   Engine(const Engine&) = delete;
@@ -32,12 +38,13 @@ class Engine {
   /// Records the graphs for epochs of this many rows, so that no epoch has to allocate or load.
   void prepare(Index rows);
   Index rows_per_run() const { return states_.view().rows * options_.batch_size; }
-  /// Trains on the rows that `order` lists, up to `rows_per_run()` of them.
+  /// Trains on the rows that `order` lists, up to `rows_per_run()` of them, in a column for each
+  /// member.
   void train_run(const Rows& data, ConstView order);
   /// Trains on one encoded batch, whose views may have any strides and type.
   void train_batch(const Rows& batch);
-  /// Waits for the sum of the losses of the rows trained on since the last call.
-  double take_loss_sum() { return losses_.take(stream_)[0]; }
+  /// Waits for each member's sum of the losses of the rows trained on since the last call.
+  std::vector<double> take_loss_sums() { return losses_.take(stream_); }
 
  protected:
   static constexpr Index most_steps_per_run = most_stored_bytes / sizeof(StepState);
@@ -50,20 +57,19 @@ class Engine {
   virtual void select(const Rows& data, ConstView order) = 0;
   /// Makes a copy of the batch the next run's.
   virtual void take(const Rows& batch) = 0;
-  /// Enqueues the run's step number `step`, whose batch has `rows` rows.
-  virtual void enqueue_step(Index step, Index rows) = 0;
+  /// Enqueues the steps of a run of so many rows.
+  virtual void enqueue_run(Index rows) = 0;
 
   Stream& stream() const { return stream_; }
   Optimizer& optimizer() const { return optimizer_; }
   const Options& options() const { return options_; }
   /// On the device: one for each step of the run.
   const StepState* states() const { return static_cast<const StepState*>(states_.view().data); }
-  View losses() { return losses_.rows(); }
+  View losses(Index member) { return losses_.rows(member); }
 
  private:
   void launch_run(Index rows);
   void record_run(Index rows);
-  void enqueue_run(Index rows);
 
   Stream& stream_;
   Optimizer& optimizer_;

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "kernels/src/operations/batches.hpp"
+#include "kernels/src/operations/store.hpp"
 #include "kernels/src/runtime/backend.hpp"
 
 namespace matchstick::detail {
@@ -12,25 +13,37 @@ std::array<ConstView, 3> parts_of(const Rows& rows) {
   return {rows.inputs, rows.targets, rows.weights};
 }
 
-Buffer counting(Stream& stream, Index count) {
-  std::vector<std::int32_t> numbers(count);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  Buffer buffer(stream.device(), Scalar::int32, count, 1);
-  transfer(stream, buffer.view(), {numbers.data(), count, 1});
+/// Uploads a list of row numbers for each member.
+Buffer list_rows(Stream& stream, std::span<const Member> members, Index count) {
+  std::vector<std::int32_t> all(count);
+  std::iota(all.begin(), all.end(), 0);
+  Buffer lists(stream.device(), Scalar::int32, std::ssize(members), count);
+  for (Index k = 0; k < std::ssize(members); ++k) {
+    const auto& rows = members[k].fold != nullptr ? members[k].fold->train : all;
+    transfer(stream, lists.view().slice_rows(k, 1), {rows.data(), 1, count});
+  }
   stream.synchronize();
-  return buffer;
+  return lists;
 }
 
 }  // namespace
 
-Feed::Feed(Stream& stream, const Rows& data, Index rows_per_run) : stream_(stream), data_(data) {
+Feed::Feed(Stream& stream, const Rows& data, std::span<const Member> members, Index rows_per_run)
+    : stream_(stream), data_(data) {
   const Device device = stream.device();
-  if (data.inputs.device == device) {
-    order_ = counting(stream, rows());
-    return;
+  Stream& beside = data.inputs.device == device ? stream : host_.emplace();
+  const Index count = members[0].rows();
+  if (members[0].training().flag("shuffle")) {
+    for (const Member& member : members) seeds_.push_back(member.seed());
+    order_ = Buffer(beside.device(), Scalar::int32, std::ssize(members), count);
+    keys_ = Buffer(beside.device(), Scalar::int32, std::ssize(members),
+                   std::tuple_size_v<PermutationKey>);
+    if (members[0].fold != nullptr) folds_ = list_rows(beside, members, count);
+  } else {
+    order_ = list_rows(beside, members, count);
   }
-  order_ = counting(host_.emplace(), rows());
-  plain_order_ = counting(stream, rows_per_run);
+  if (!host_) return;
+  plain_order_ = list_rows(stream, std::array{Member{}}, rows_per_run);
   copies_.emplace(device);
   for (Slot& slot : slots_) {
     for (std::size_t i = 0; i < slot.pinned.size(); ++i) {
@@ -43,12 +56,19 @@ Feed::Feed(Stream& stream, const Rows& data, Index rows_per_run) : stream_(strea
   }
 }
 
-void Feed::shuffle(std::uint64_t seed, Index epoch) {
-  random_permutation(host_ ? *host_ : stream_, order_.view(), {seed, shuffle_sequence}, epoch);
+void Feed::start_epoch(Index epoch) {
+  if (seeds_.empty()) return;
+  Stream& beside = host_ ? *host_ : stream_;
+  std::vector<PermutationKey> keys;
+  keys.reserve(seeds_.size());
+  for (const std::uint64_t seed : seeds_)
+    keys.push_back(permutation_key({seed, shuffle_sequence}, epoch));
+  store(beside, keys_.view().data, std::as_bytes(std::span(keys)));
+  permute_rows(beside, order_.view(), keys_.view(), folds_.view());
 }
 
 Feed::Run Feed::run(Index first, Index count) {
-  const ConstView order = order_.view().slice_rows(first, count);
+  const ConstView order = order_.view().slice_columns(first, count).transposed();
   return host_ ? streamed(order) : Run{data_, order};
 }
 
@@ -71,7 +91,8 @@ Feed::Run Feed::streamed(ConstView order) {
   }
   stream_.wait_for(*copies_);
   copies_->wait_for(stream_);  // for the run before, and not for this one, which comes after
-  return {{copied[0], copied[1], copied[2]}, plain_order_.view().slice_rows(0, order.rows)};
+  return {{copied[0], copied[1], copied[2]},
+          plain_order_.view().slice_columns(0, order.rows).transposed()};
 }
 
 }  // namespace matchstick::detail

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "core/src/model/evaluator.hpp"
+#include "core/src/training/member.hpp"
 
 namespace matchstick::detail {
 
@@ -11,18 +12,19 @@ namespace matchstick::detail {
 /// copies it across, while the run before it trains. The order is the same either way.
 class Feed {
  public:
-  /// The rows of `data` that `order` lists, all on the device.
+  /// The rows of `data` that `order` lists, in a column for each member, all on the device.
   struct Run {
     Rows data;
     ConstView order;
   };
 
-  /// The stream and the data must outlive it.
-  Feed(Stream& stream, const Rows& data, Index rows_per_run);
+  /// The stream and the data must outlive it. The members have as many rows each, and there is only
+  /// one if they are streamed.
+  Feed(Stream& stream, const Rows& data, std::span<const Member> members, Index rows_per_run);
 
-  Index rows() const { return data_.inputs.rows; }
-  /// Until it is called, the rows are in their own order.
-  void shuffle(std::uint64_t seed, Index epoch);
+  Index rows() const { return order_.view().columns; }
+  /// Settles the epoch's order.
+  void start_epoch(Index epoch);
   /// Work that is enqueued before the next call may use the result.
   Run run(Index first, Index count);
 
@@ -37,7 +39,10 @@ class Feed {
 
   Stream& stream_;
   Rows data_;
-  Buffer order_;        ///< beside the data
+  std::vector<std::uint64_t> seeds_;  ///< none if the rows are not shuffled
+  Buffer order_;  ///< these three are beside the data, with a row for each member
+  Buffer keys_;
+  Buffer folds_;        ///< the rows to shuffle, unless they are all
   Buffer plain_order_;  ///< of a streamed run, on the device
   std::array<Slot, 2> slots_;
   std::size_t runs_ = 0;

@@ -1,21 +1,17 @@
 #pragma once
 
-#include <atomic>
-
-#include "core/src/training/learner.hpp"
+#include "core/src/training/epochs.hpp"
 
 namespace matchstick::detail {
 
-/// How a program follows a run, and ends it early.
-struct Observers {
-  std::vector<std::function<void(const EpochReport&)>> after_epoch;
-  std::vector<std::function<void(double)>> within_epoch;
-  std::atomic<bool> stop_asked = false;
+struct Fitted {
+  Summary summary;
+  Index winner = 0;  ///< among the run's plans
+  ModelData model;
 };
 
-/// Runs the plan's epochs, keeps its run folder, and leaves the best weights in the learner.
-/// `identity` matters only if there is a folder.
-Summary fit(const Plan& plan, Learner& learner, const Identity& identity, ExistingRun existing,
-            const Observers& observers);
+/// Trains all of a run's members, and keeps its folder. A run of one member may bring its
+/// `learner`. On any rank but the first, the result is empty.
+Fitted fit(const Run& run, Learner* learner, ExistingRun existing, const Observers& observers);
 
 }  // namespace matchstick::detail

@@ -37,42 +37,48 @@ std::variant<fused::Shape, std::string> fused_shape(const Architecture& architec
   return shape;
 }
 
-fused::Member fused_member(const fused::Shape& shape, Parameters& parameters, Optimizer& optimizer,
-                           std::uint64_t seed, const StepState* states, View losses) {
-  const Architecture& architecture = parameters.architecture();
-  const auto decay = static_cast<float>(optimizer.rule().weight_decay);
-  fused::Member member{.parameters = static_cast<float*>(parameters.flat().data),
-                       .first_moments = static_cast<float*>(optimizer.first_moments().data),
-                       .second_moments = static_cast<float*>(optimizer.second_moments().data),
-                       .states = states,
-                       .losses = static_cast<double*>(losses.data),
+std::vector<fused::Member> FusedEngine::members(Parameters& parameters,
+                                                std::span<const Trainee> trainees) {
+  std::vector<fused::Member> members;
+  for (const auto& [architecture, seed] : trainees) {
+    const Index k = std::ssize(members);
+    const auto row_of = [&](View flat) {
+      return flat.empty() ? nullptr : static_cast<float*>(flat.slice_rows(k, 1).data);
+    };
+    const UpdateRule& rule = optimizer().rule(k);
+    const auto decay = static_cast<float>(rule.weight_decay);
+    members.push_back({.parameters = row_of(parameters.flat()),
+                       .first_moments = row_of(optimizer().first_moments()),
+                       .second_moments = row_of(optimizer().second_moments()),
+                       .losses = static_cast<double*>(losses(k).data),
                        .seed = seed,
-                       .loss = {formula_of(architecture.loss), architecture.outputs()},
-                       .sgd = Sgd(optimizer.rule()),
-                       .adam = Adam(optimizer.rule()),
+                       .loss = {formula_of(architecture->loss), architecture->outputs()},
+                       .sgd = Sgd(rule),
+                       .adam = Adam(rule),
                        .weight_decay = decay,
-                       .bias_decay = optimizer.decays_biases() ? decay : 0};
-  fused::ElementStep* next = member.steps;
-  for (const auto& steps : shape.steps) next = std::ranges::copy(steps, next).out;
-  return member;
+                       .bias_decay = optimizer().decays_biases() ? decay : 0});
+    const auto shape = std::get<fused::Shape>(fused_shape(*architecture, batch_size()));
+    fused::ElementStep* next = members.back().steps;
+    for (const auto& steps : shape.steps) next = std::ranges::copy(steps, next).out;
+  }
+  return members;
 }
 
 FusedEngine::FusedEngine(Stream& stream, Parameters& parameters, Optimizer& optimizer,
-                         const Options& options, const fused::Plan& plan)
+                         const Options& options, std::span<const Trainee> trainees,
+                         const fused::Plan& plan)
     : Engine(stream, optimizer, options,
              options.streamed
                  ? cached_steps(stream.device(), parameters.architecture(), options.batch_size)
                  : most_steps_per_run,
              plan.loss_slots),
-      passes_(stream, plan,
-              {fused_member(plan.shape, parameters, optimizer, options.seed, states(), losses())},
-              options.classes),
+      passes_(stream, plan, members(parameters, trainees), states(), options.classes),
       outputs_(plan.shape.widths.back()) {}
 
 void FusedEngine::select(const Rows& data, ConstView order) {
   passes_.read_from({static_cast<const float*>(data.inputs.data), data.targets.data,
                      static_cast<const float*>(data.weights.data),
-                     static_cast<const std::int32_t*>(order.data)});
+                     static_cast<const std::int32_t*>(order.data), order.column_stride});
 }
 
 void FusedEngine::take(const Rows& batch) {

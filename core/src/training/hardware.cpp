@@ -6,16 +6,24 @@
 #include <thread>
 
 #include "core/src/training/fused_engine.hpp"
+#include "core/src/training/ranks.hpp"
 #include "kernels/src/runtime/backend.hpp"
 #include "kernels/src/runtime/fail.hpp"
 
 namespace matchstick::detail {
 namespace {
 
+/// The ranks on one machine take its GPUs in turn, unless the name says which.
+Device device_named(const std::string& name) {
+  const Device device = Device::parse(name);
+  if (ranks == nullptr || !device.is_cuda() || name.find(':') != std::string::npos) return device;
+  return Device::cuda(ranks->local_rank % std::max(Device::cuda_count(), 1));
+}
+
 /// The device, and why it is the CPU if the config would have taken a GPU.
 std::pair<Device, std::string> choose_device(const Plan& plan) {
   const std::string& name = plan.settings.training.text("device");
-  const Device device = Device::parse(name);
+  const Device device = device_named(name);
   if (name != "auto") return {device, ""};
   if (!device.is_cuda()) return {device, std::string(why_no_gpu())};
   if (const auto layer = plan.architecture.unsupported(device, Scalar::float32)) {
@@ -54,7 +62,7 @@ std::string_view harm_of_bf16(const Plan& plan) {
     return "limit how closely a regression without dropout fits";
   }
   if (plan.preprocessor.scales_inputs()) return "";
-  if (plan.train && !has_offset_input(plan.train->inputs.view())) return "";
+  if (plan.sets->train && !has_offset_input(plan.sets->train->inputs.view())) return "";
   return "blur inputs that are not centred";
 }
 
@@ -116,7 +124,7 @@ std::optional<fused::Plan> choose_engine(const Plan& plan, const Hardware& hardw
 
 std::future<void> start_device(const Config& config) {
   return std::async(std::launch::async, [name = read_settings(config).training.text("device")] {
-    const Device device = Device::parse(name);
+    const Device device = device_named(name);
     if (!device.is_cuda()) return;
     Stream stream(device);
     Buffer values(device, Scalar::float32, 128, 64);  // a first product loads cuBLASLt's kernels
@@ -124,6 +132,10 @@ std::future<void> start_device(const Config& config) {
     ops::matmul(stream, values.view().slice_rows(64, 64), operand, operand.transposed());
     stream.synchronize();
   });
+}
+
+bool streams(const Plan& plan, const Hardware& hardware) {
+  return plan.sets->train && plan.sets->train->inputs.view().device != hardware.device;
 }
 
 Hardware choose_hardware(Plan& plan) {
@@ -134,7 +146,7 @@ Hardware choose_hardware(Plan& plan) {
   Hardware hardware{.device = device, .batch_size = training.integer("batch_size")};
   if (precision != "fp32")
     hardware.precision = precision == "bf16" ? Precision::bf16 : Precision::tf32;
-  if (plan.train) hardware.batch_size = std::min(hardware.batch_size, plan.train->rows());
+  if (plan.sets->train) hardware.batch_size = std::min(hardware.batch_size, plan.training_rows());
   hardware.fused = choose_engine(plan, hardware);
 
   training.options["device"] = device.name();

@@ -24,4 +24,7 @@ std::future<void> start_device(const Config& config);
 /// Settles the device, precision, engine and threads, and records them in the plan.
 Hardware choose_hardware(Plan& plan);
 
+/// Whether the plan's training rows are on the host while it trains on a GPU.
+bool streams(const Plan& plan, const Hardware& hardware);
+
 }  // namespace matchstick::detail

@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include <cmath>
+#include <set>
 
 #include "core/src/config/json.hpp"
 #include "core/src/model/evaluator.hpp"
@@ -51,14 +52,10 @@ std::string as_config_key(const std::string& pointer) {
   return key;
 }
 
-}  // namespace
-
-Identity identity_of(const Plan& plan) {
-  Identity identity{settings_json(plan.settings)};
-  ThreadPool pool(0);
-  for (const auto& [name, set] : {std::pair{"training rows", &plan.train},
-                                  {"validation rows", &plan.validation},
-                                  {"test rows", &plan.test}}) {
+void add_checksums(Identity& identity, ThreadPool& pool, const Plan& plan) {
+  for (const auto& [name, set] : {std::pair{"training rows", &plan.sets->train},
+                                  {"validation rows", &plan.sets->validation},
+                                  {"test rows", &plan.sets->test}}) {
     if (!*set) continue;
     const Rows rows = rows_of(**set);
     std::string& sums = identity.data[name];
@@ -79,8 +76,30 @@ Identity identity_of(const Plan& plan) {
   for (const Input& input : preprocessor.inputs) {
     for (const std::string& category : input.categories) columns += "\n" + category;
   }
-  identity.data["columns or labels"] =
+  identity.data["columns or labels"] +=
       fmt::format("{:08x}", checksum_of(pool, columns.data(), std::ssize(columns)));
+}
+
+}  // namespace
+
+Identity identity_of(std::span<const Plan> plans, std::span<const Candidate> candidates) {
+  Identity identity{settings_json(plans[0].settings)};
+  ThreadPool pool(0);
+  std::set<const Sets*> seen;
+  for (const Plan& plan : plans) {
+    if (seen.insert(plan.sets.get()).second) add_checksums(identity, pool, plan);
+  }
+  // A sweep forgets its beaten candidates' weights, so it can't give them more epochs.
+  std::string values;
+  for (const Candidate& candidate : candidates) {
+    const Spec& training = plans[candidate.number].settings.training;
+    values += fmt::format("{} {} {}\n", values_text(candidate), training.integer("epochs"),
+                          training.has("patience") ? training.integer("patience") : 0);
+  }
+  if (!candidates.empty()) {
+    identity.data["sweep's candidates or their epochs"] =
+        fmt::format("{:08x}", checksum_of(pool, values.data(), std::ssize(values)));
+  }
   return identity;
 }
 

@@ -8,10 +8,11 @@
 namespace matchstick::detail {
 
 LayeredEngine::LayeredEngine(Stream& stream, Parameters& parameters, Optimizer& optimizer,
-                             const Options& options)
+                             const Options& options, std::uint64_t seed)
     : Engine(stream, optimizer, options,
              cached_steps(stream.device(), parameters.architecture(), options.batch_size),
              options.batch_size),
+      seed_(seed),
       network_(parameters, {options.batch_size, options.precision, /*with_gradients=*/true}),
       layers_before_loss_(parameters.architecture().layers_before_loss()),
       inputs_(network_.make_inputs(rows_per_run())),
@@ -33,18 +34,24 @@ void LayeredEngine::take(const Rows& batch) {
   targets_.copy(stream(), batch);
 }
 
+void LayeredEngine::enqueue_run(Index rows) {
+  for (Index step = 0; rows > 0; ++step, rows -= batch_size()) {
+    enqueue_step(step, std::min(batch_size(), rows));
+  }
+}
+
 void LayeredEngine::enqueue_step(Index step, Index rows) {
   const StepState* state = states() + step;
   const Index first = step * batch_size();
   const Batch batch{.inputs = inputs_.view.slice_rows(first, rows),
                     .targets = targets_.targets(first, rows),
                     .training = true,
-                    .seed = options().seed,
+                    .seed = seed_,
                     .step = &state->step,
                     .weights = targets_.weights(first, rows)};
   Stream& main = stream();
   network_.forward(main, batch);
-  network_.loss(main, batch, losses());
+  network_.loss(main, batch, losses(0));
 
   // The main stream carries the gradient down the layers, and the side stream does the rest beside
   // it. A layer's update comes one turn late, when the main stream is done with its weights.

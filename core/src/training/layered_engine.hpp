@@ -9,15 +9,17 @@ class LayeredEngine final : public Engine {
  public:
   /// Everything passed in must outlive the engine.
   LayeredEngine(Stream& stream, Parameters& parameters, Optimizer& optimizer,
-                const Options& options);
+                const Options& options, std::uint64_t seed);
 
   void reload_parameters() override { network_.round_parameters(stream()); }
 
  private:
   void select(const Rows& data, ConstView order) override;
   void take(const Rows& batch) override;
-  void enqueue_step(Index step, Index rows) override;
+  void enqueue_run(Index rows) override;
+  void enqueue_step(Index step, Index rows);
 
+  std::uint64_t seed_;
   std::optional<Stream> side_stream_;
   Network network_;
   std::vector<std::size_t> trained_layers_;  ///< those with parameters, last first

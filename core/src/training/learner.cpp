@@ -2,91 +2,115 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <cmath>
 #include <matchstick/kernels/reductions.hpp>
-#include <utility>
 
 #include "core/src/training/fused_engine.hpp"
 #include "core/src/training/layered_engine.hpp"
 
 namespace matchstick::detail {
+namespace {
 
-Learner::Learner(Plan& plan, const Hardware& hardware, bool streams)
-    : plan_(plan),
+Optimizer optimizer_for(std::span<const Member> members, Parameters& parameters) {
+  std::vector<Spec> specs;
+  for (const Member& member : members) specs.push_back(member.plan->settings.optimizer);
+  const Member& first = members[0];
+  const Index epochs = first.training().integer("epochs");
+  const Index steps =
+      first.fold == nullptr
+          ? first.plan->steps
+          : epochs * ((first.rows() - 1) / first.training().integer("batch_size") + 1);
+  return {specs,
+          {first.plan->settings.schedule, steps,
+           static_cast<double>(steps) / static_cast<double>(epochs)},
+          parameters};
+}
+
+}  // namespace
+
+Learner::Learner(std::vector<Member> members, const Hardware& hardware)
+    : members_(std::move(members)),
       stream_(hardware.device, hardware.threads),
-      parameters_(plan.architecture, hardware.device),
-      optimizer_(plan.settings.optimizer,
-                 {plan.settings.schedule, plan.steps, plan.steps_per_epoch}, parameters_),
-      sums_(hardware.device, Scalar::float32, 2, 1) {
-  const Engine::Options options{
-      .batch_size = hardware.batch_size,
-      .precision = hardware.precision,
-      .seed = static_cast<std::uint64_t>(plan.settings.training.integer("seed")),
-      .classes = plan.preprocessor.task == Task::classification,
-      .weighted = plan.train && !plan.train->weights.view().empty(),
-      .streamed = streams};
-  if (hardware.fused) {
-    engine_ =
-        std::make_unique<FusedEngine>(stream_, parameters_, optimizer_, options, *hardware.fused);
-  } else {
-    engine_ = std::make_unique<LayeredEngine>(stream_, parameters_, optimizer_, options);
+      parameters_(plan_.architecture, hardware.device, std::ssize(members_)),
+      optimizer_(optimizer_for(members_, parameters_)),
+      sums_(hardware.device, Scalar::float32, std::ssize(members_), 2) {
+  const std::optional<Dataset>& train = plan_.sets->train;
+  const Engine::Options options{.batch_size = hardware.batch_size,
+                                .precision = hardware.precision,
+                                .classes = plan_.preprocessor.task == Task::classification,
+                                .weighted = train && !train->weights.view().empty(),
+                                .streamed = streams(plan_, hardware)};
+  std::vector<Engine::Trainee> trainees;
+  for (const Member& member : members_) {
+    initialize(std::ssize(trainees));
+    trainees.push_back({&member.plan->architecture, member.seed()});
   }
-
-  if (plan.weights) {
-    parameters_.upload(stream_, *std::exchange(plan.weights, std::nullopt), parameters_.flat());
+  if (hardware.fused) {
+    engine_ = std::make_unique<FusedEngine>(stream_, parameters_, optimizer_, options, trainees,
+                                            *hardware.fused);
   } else {
-    parameters_.initialize(stream_, options.seed);
-    if (const std::vector<float>& bias = plan.output_bias; !bias.empty()) {
-      const std::size_t last = plan.architecture.layers_before_loss() - 1;
-      transfer(stream_, parameters_.views(last, parameters_.flat())[1],
-               {bias.data(), 1, std::ssize(bias)});
-    }
+    engine_ = std::make_unique<LayeredEngine>(stream_, parameters_, optimizer_, options,
+                                              trainees[0].seed);
   }
   engine_->reload_parameters();
 }
 
-void Learner::check_finite(double value, std::string_view what, std::optional<Index> epoch) const {
-  if (std::isfinite(value)) return;
-  throw Diverged(
-      fmt::format("training diverged {}: {} is {}; lower optimizer.learning_rate (now {:g}){}",
-                  epoch ? fmt::format("in epoch {}", *epoch)
-                        : fmt::format("by step {}", optimizer_.steps_taken()),
-                  what, std::isnan(value) ? "NaN" : "infinite",
-                  plan_.settings.optimizer.number("learning_rate"),
-                  plan_.preprocessor.scales_inputs() ? "" : ", or scale the data"));
+void Learner::initialize(Index member) {
+  const View flat = parameters_.flat(member);
+  if (plan_.weights) return parameters_.upload(stream_, *plan_.weights, flat);
+  parameters_.initialize(stream_, members_[member].seed(), member);
+  if (const std::vector<float>& bias = plan_.output_bias; !bias.empty()) {
+    const std::size_t last = plan_.architecture.layers_before_loss() - 1;
+    transfer(stream_, parameters_.views(last, flat)[1], {bias.data(), 1, std::ssize(bias)});
+  }
 }
 
-void Learner::check_state(std::optional<Index> epoch) {
+std::string Learner::fault(Index member, double value, std::string_view what,
+                           std::optional<Index> epoch) const {
+  if (std::isfinite(value)) return "";
+  return fmt::format("training diverged {}: {} is {}; lower optimizer.learning_rate (now {:g}){}",
+                     epoch ? fmt::format("in epoch {}", *epoch)
+                           : fmt::format("by step {}", optimizer_.steps_taken()),
+                     what, std::isnan(value) ? "NaN" : "infinite",
+                     optimizer_.rule(member).learning_rate,
+                     plan_.preprocessor.scales_inputs() ? "" : ", or scale the data");
+}
+
+std::vector<std::string> Learner::state_faults(std::optional<Index> epoch) {
   // The last moment shows a gradient that was not finite, or whose square was not.
   const View squares = optimizer_.second_moments();
-  ops::sum(stream_, sums_.view().slice_rows(0, 1), parameters_.flat());
-  ops::sum(stream_, sums_.view().slice_rows(1, 1),
+  ops::sum(stream_, sums_.view().slice_columns(0, 1),
            squares.empty() ? optimizer_.first_moments() : squares);
-  std::array<float, 2> sums{};
-  transfer(stream_, {sums.data(), 2, 1}, sums_.view());
+  ops::sum(stream_, sums_.view().slice_columns(1, 1), parameters_.flat());
+  std::vector<float> sums(sums_.view().size());
+  transfer(stream_, {sums.data(), sums_.view().rows, 2}, sums_.view());
   stream_.synchronize();
-  check_finite(sums[1], "a gradient", epoch);
-  check_finite(sums[0], "a weight", epoch);
+  std::vector<std::string> faults;
+  for (Index k = 0; k < std::ssize(members_); ++k) {
+    faults.push_back(fault(k, sums[2 * k], "a gradient", epoch));
+    if (faults.back().empty()) faults.back() = fault(k, sums[2 * k + 1], "a weight", epoch);
+  }
+  return faults;
 }
 
-LearnerState Learner::save() {
+void Learner::save(Index member, MemberState& state) {
   const auto download = [&](View flat) {
-    return flat.empty() ? Weights() : parameters_.download(stream_, flat);
+    return flat.empty() ? Weights() : parameters_.download(stream_, flat.slice_rows(member, 1));
   };
-  return {optimizer_.steps_taken(), download(parameters_.flat()),
-          download(optimizer_.first_moments()), download(optimizer_.second_moments())};
+  state.current = download(parameters_.flat());
+  state.first_moments = download(optimizer_.first_moments());
+  state.second_moments = download(optimizer_.second_moments());
 }
 
-void Learner::restore(const LearnerState& state) {
+void Learner::restore(Index member, const MemberState& state) {
   const auto upload = [&](const Weights& tensors, View flat) {
-    if (!tensors.empty() && !flat.empty()) parameters_.upload(stream_, tensors, flat);
+    if (!tensors.empty() && !flat.empty())
+      parameters_.upload(stream_, tensors, flat.slice_rows(member, 1));
   };
-  upload(state.weights, parameters_.flat());
+  upload(state.current, parameters_.flat());
   upload(state.first_moments, optimizer_.first_moments());
   upload(state.second_moments, optimizer_.second_moments());
-  optimizer_.go_to_step(state.steps);
-  engine_->reload_parameters();
+  optimizer_.go_to_step(state.at.steps);
 }
 
 }  // namespace matchstick::detail

@@ -1,39 +1,41 @@
 #pragma once
 
-#include "core/src/training/checkpoint.hpp"
 #include "core/src/training/engine.hpp"
 #include "core/src/training/hardware.hpp"
+#include "core/src/training/member.hpp"
 
 namespace matchstick::detail {
 
-/// The network or its loss is no longer finite.
-class Diverged : public Error {
- public:
-  using Error::Error;
-};
-
-/// A network on its device, with the optimizer and the engine that train it.
+/// Members of one shape on their device, with the optimizer and the engine that train them in step.
+/// Here a member is an index into `members()`.
 class Learner {
  public:
-  /// It starts from the plan's weights, which it takes, or else from seeded ones. The plan must
-  /// outlive it.
-  Learner(Plan& plan, const Hardware& hardware, bool streams);
+  /// They start from their plans' weights, or else from seeded ones. The plans must outlive it.
+  Learner(std::vector<Member> members, const Hardware& hardware);
 
+  std::span<const Member> members() const { return members_; }
   Stream& stream() { return stream_; }
   Parameters& parameters() { return parameters_; }
   const Optimizer& optimizer() const { return optimizer_; }
   Engine& engine() { return *engine_; }
 
-  /// Throws `Diverged`, for the epoch if there is one, unless the value is finite.
-  void check_finite(double value, std::string_view what, std::optional<Index> epoch) const;
-  /// The same for all weights and moments. ReLU turns NaN into 0, so the loss may not show it.
-  void check_state(std::optional<Index> epoch);
+  /// What to tell the user if the value is not finite, and otherwise nothing.
+  std::string fault(Index member, double value, std::string_view what,
+                    std::optional<Index> epoch) const;
+  /// The same for each member's weights and moments. ReLU turns NaN into 0, so the loss may not
+  /// show it.
+  std::vector<std::string> state_faults(std::optional<Index> epoch);
 
-  LearnerState save();
-  void restore(const LearnerState& state);
+  /// These two move the current weights and the moments.
+  void save(Index member, MemberState& state);
+  /// The engine must reload its parameters afterwards.
+  void restore(Index member, const MemberState& state);
 
  private:
-  const Plan& plan_;
+  void initialize(Index member);
+
+  std::vector<Member> members_;
+  const Plan& plan_ = *members_[0].plan;
   Stream stream_;
   Parameters parameters_;
   Optimizer optimizer_;

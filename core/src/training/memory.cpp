@@ -22,14 +22,14 @@ double bytes_of(const Dataset& data) {
 }
 
 /// The weights, their gradient, two moments and two good epochs' weights. A GPU adds bf16 copies.
-/// On a CPU, the checkpoint and the model are held twice more while they are written.
+/// On a CPU, the checkpoint and the model are held three times more while they are written.
 double network_bytes(const Plan& plan, Device device) {
   double count = 0;
   for (const auto& range :
        lay_out(plan.architecture, device.is_cuda() ? Parameters::gpu_padding : 1)) {
     count += static_cast<double>(range.size);
   }
-  return float_bytes * count * (device.is_cuda() ? 7 : 16);
+  return float_bytes * count * (device.is_cuda() ? 7 : 20);
 }
 
 /// What training and scoring hold for their rows.
@@ -53,39 +53,46 @@ double batch_bytes(const Plan& plan, const Hardware& hardware) {
 
 }  // namespace
 
-MemoryPlan plan_memory(Plan& plan, const Hardware& hardware, Index free_bytes) {
-  const Device device = hardware.device;
-  const double network = network_bytes(plan, device);
+Index group_bytes(const Plan& plan, const Hardware& hardware, Index free_bytes) {
+  const double network = network_bytes(plan, hardware.device);
   const double batches = batch_bytes(plan, hardware);
-  const double streams_and_graphs = device.is_cuda() ? 256 * 0x1p20 : 0;
+  const double streams_and_graphs = hardware.device.is_cuda() ? 256 * 0x1p20 : 0;
   const double needed = network + batches + streams_and_graphs;
   const auto free = static_cast<double>(free_bytes);
   if (needed > free) {
     reject(
         "this run needs {} on {}, but {} is free: {} for the network and {} for a batch of {}; {}",
-        size_text(needed), device.name(), size_text(free), size_text(network), size_text(batches),
-        hardware.batch_size,
+        size_text(needed), hardware.device.name(), size_text(free), size_text(network),
+        size_text(batches), hardware.batch_size,
         network > batches ? "give model.layers fewer units" : "lower training.batch_size");
   }
-  if (!device.is_cuda() || !plan.train) return {};
+  const Index rows = plan.sets->train ? plan.sets->train->rows() : 0;
+  return static_cast<Index>(needed) + 2 * rows * Index{sizeof(std::int32_t)};  // to shuffle them
+}
 
-  const Spec& training = plan.settings.training;
-  double room = free - needed - sizeof(std::int32_t) * static_cast<double>(plan.train->rows());
-  if (training.has("device_memory")) {
+std::vector<Dataset*> resident_sets(Plan& plan, Device device, Index free_bytes) {
+  Sets& sets = *plan.sets;
+  if (!sets.train) return {};
+  auto room = static_cast<double>(free_bytes);
+  if (const Spec& training = plan.settings.training; training.has("device_memory")) {
     room = std::min(room, static_cast<double>(training.integer("device_memory")));
   }
-  MemoryPlan memory{.streams = bytes_of(*plan.train) > room};
-  if (memory.streams) {
+  if (bytes_of(*sets.train) > room) {
     plan.notes.push_back(fmt::format(
         "data: the training rows take {}, but {} has room for {}, so they stream from the host",
-        size_text(bytes_of(*plan.train)), device.name(), size_text(std::max(room, 0.0))));
+        size_text(bytes_of(*sets.train)), device.name(), size_text(std::max(room, 0.0))));
   }
-  for (std::optional<Dataset>* set : {&plan.train, &plan.validation, &plan.test}) {
-    if (!*set || bytes_of(**set) > room) continue;
-    room -= bytes_of(**set);
-    memory.resident.push_back(&**set);
-  }
-  return memory;
+  std::vector<Dataset*> resident;
+  const auto place = [&](Dataset& set) {
+    if (bytes_of(set) > room) return;
+    room -= bytes_of(set);
+    resident.push_back(&set);
+  };
+  place(*sets.train);
+  if (sets.validation) place(*sets.validation);
+  for (Fold& fold : sets.folds) place(fold.validation);
+  if (sets.test) place(*sets.test);
+  return resident;
 }
 
 }  // namespace matchstick::detail

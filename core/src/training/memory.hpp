@@ -6,12 +6,11 @@
 
 namespace matchstick::detail {
 
-struct MemoryPlan {
-  bool streams = false;            ///< whether the training rows stay on the host
-  std::vector<Dataset*> resident;  ///< the plan's data sets that go to the GPU
-};
+/// What a group of the plan's members needs while it trains. Throws, with the sizes, if that is
+/// more than `free_bytes`.
+Index group_bytes(const Plan& plan, const Hardware& hardware, Index free_bytes);
 
-/// Throws, with the sizes, if the network and a batch don't fit in `free_bytes`.
-MemoryPlan plan_memory(Plan& plan, const Hardware& hardware, Index free_bytes);
+/// Those of the plan's data sets that fit in `free_bytes` of a GPU. The others stay on the host.
+std::vector<Dataset*> resident_sets(Plan& plan, Device device, Index free_bytes);
 
 }  // namespace matchstick::detail

@@ -1,5 +1,6 @@
 #include "core/src/training/optimizer.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace matchstick::detail {
@@ -13,6 +14,7 @@ UpdateRule rule_of(const Spec& spec) {
             .beta1 = spec.number("momentum"),
             .weight_decay = weight_decay,
             .nesterov = spec.flag("nesterov"),
+            .learning_rate = spec.number("learning_rate"),
             .clip_value = clip_value};
   }
   return {.kind = spec.type == "adam" ? UpdateRule::Kind::adam : UpdateRule::Kind::adamw,
@@ -20,6 +22,7 @@ UpdateRule rule_of(const Spec& spec) {
           .beta2 = spec.number("beta2"),
           .epsilon = spec.number("epsilon"),
           .weight_decay = weight_decay,
+          .learning_rate = spec.number("learning_rate"),
           .clip_value = clip_value};
 }
 
@@ -31,28 +34,29 @@ T* from_offset(View flat, Index offset) {
 
 }  // namespace
 
-Optimizer::Optimizer(const Spec& spec, const Schedule& schedule, Parameters& parameters)
+Optimizer::Optimizer(const std::vector<Spec>& specs, const Schedule& schedule,
+                     Parameters& parameters)
     : parameters_(parameters),
-      rule_(rule_of(spec)),
       schedule_(schedule),
-      learning_rate_(spec.number("learning_rate")),
-      decay_biases_(spec.flag("decay_biases")),
+      decay_biases_(specs[0].flag("decay_biases")),
       first_moments_(parameters.make_twin(Scalar::float32)) {
-  if (rule_.kind != UpdateRule::Kind::sgd) second_moments_ = parameters.make_twin(Scalar::float32);
+  std::ranges::transform(specs, std::back_inserter(rules_), rule_of);
+  if (rules_[0].kind != UpdateRule::Kind::sgd)
+    second_moments_ = parameters.make_twin(Scalar::float32);
 }
 
 StepState Optimizer::next_step() {
   const Index step = steps_taken_++;
   const auto count = static_cast<double>(steps_taken_);
-  return {static_cast<std::uint32_t>(step), static_cast<float>(learning_rate(step)),
-          static_cast<float>(1 / (1 - std::pow(rule_.beta1, count))),
-          static_cast<float>(1 / std::sqrt(1 - std::pow(rule_.beta2, count)))};
+  return {static_cast<std::uint32_t>(step), static_cast<float>(schedule_(step)),
+          static_cast<float>(1 / (1 - std::pow(rules_[0].beta1, count))),
+          static_cast<float>(1 / std::sqrt(1 - std::pow(rules_[0].beta2, count)))};
 }
 
 void Optimizer::update(Stream& stream, Network& network, std::size_t layer,
                        const StepState* state) {
   const Parameters::Range& range = parameters_.range(layer);
-  update_parameters(stream, rule_,
+  update_parameters(stream, rules_[0],
                     {.parameters = from_offset<float>(parameters_.flat(), range.offset),
                      .gradients = from_offset<float>(network.gradients(), range.offset),
                      .first_moments = from_offset<float>(first_moments_.view(), range.offset),

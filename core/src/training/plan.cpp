@@ -22,7 +22,7 @@ class Planner {
     StartingPoint start =
         naming("model.weights", [&] { return load_starting_point(settings_.weights); });
     if (start.members.size() > 1) reject("model.weights: is an ensemble, but must be one network");
-    plan_.weights = std::move(start.members[0]);
+    plan_.weights = std::make_shared<Weights>(std::move(start.members[0]));
     if (!start.preprocessor || !start.architecture) {
       foreign_weights_ = true;
       return;
@@ -60,8 +60,8 @@ class Planner {
     Samples train = (inherited_ ? read_training_again : read_training)(data_, preprocessor_);
     note_dialect(*data_.train);
     prepare(std::move(train), data_.validation.has_value());
-    if (data_.validation) plan_.validation = held_out(*data_.validation);
-    if (data_.test) plan_.test = held_out(*data_.test);
+    if (data_.validation) sets().validation = held_out(*data_.validation);
+    if (data_.test) sets().test = held_out(*data_.test);
     return finish_with_data();
   }
 
@@ -76,12 +76,23 @@ class Planner {
     if (!inherited_) preprocessor_.table_columns = train.inputs.columns;
     if (data_.dialect.missing) preprocessor_.missing = data_.dialect.missing;
     prepare(copy_of(train, "training"), validation.has_value());
-    if (validation) plan_.validation = held_out(copy_of(*validation, "validation"));
-    if (test) plan_.test = held_out(copy_of(*test, "test"));
+    if (validation) sets().validation = held_out(copy_of(*validation, "validation"));
+    if (test) sets().test = held_out(copy_of(*test, "test"));
+    return finish_with_data();
+  }
+
+  Plan like(const Plan& other) {
+    data_ = other.settings.data;
+    preprocessor_ = other.preprocessor;
+    plan_.sets = other.sets;
+    choose_loss_and_layers();
+    build_network();
     return finish_with_data();
   }
 
   Plan for_steps(const StepPlan& shape) {
+    if (plan_.members() > 1)
+      reject("training.ensemble: needs training data, but a StepPlan has none");
     if (std::min({shape.inputs, shape.outputs, shape.steps}) < 1) {
       reject("a StepPlan's inputs, outputs and steps must each be at least 1");
     }
@@ -107,6 +118,8 @@ class Planner {
   void note(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
     plan_.notes.push_back(fmt::format(format, std::forward<Arguments>(arguments)...));
   }
+
+  Sets& sets() const { return *plan_.sets; }
 
   Threads threads() const {
     const Spec& training = settings_.training;
@@ -140,8 +153,10 @@ class Planner {
     const std::vector<Index> rows = labelled_rows(train.targets, plan_.notes);
     if (!inherited_) describe_targets(train.targets, rows);
     choose_loss_and_layers();
-    const Split split = hold_out(preprocessor_, train.targets, rows, data_,
-                                 has_validation ? 0 : data_.validation_share, plan_.notes);
+    const double share = has_validation ? 0 : data_.validation_share;
+    const bool folds = share > 0 && plan_.members() > 1;
+    const Split split =
+        hold_out(preprocessor_, train.targets, rows, data_, folds ? 0 : share, plan_.notes);
     if (!inherited_) {
       // Another program's weights have one input for each column of numbers.
       if (foreign_weights_ && !train.inputs.is_array() && data_.preprocess == "auto") {
@@ -156,15 +171,39 @@ class Planner {
     }
     check_reachable(preprocessor_, train.targets, rows, settings_.layers.back());
     fit_weights(preprocessor_, train, split.train, data_, plan_.notes);
-    plan_.train = preprocessor_.encode(train, split.train, threads());
+    sets().train = preprocessor_.encode(train, split.train, threads());
     if (!split.validation.empty()) {
-      plan_.validation = preprocessor_.encode(train, split.validation, threads());
+      sets().validation = preprocessor_.encode(train, split.validation, threads());
     }
-    preprocessor_.constant_guess = constant_guess(preprocessor_, *plan_.train);
-    plan_.output_bias = starting_logits(preprocessor_, *plan_.train, plan_.architecture);
+    preprocessor_.constant_guess = constant_guess(preprocessor_, *sets().train);
+    if (folds) make_folds(train, rows);
     Oddities oddities(preprocessor_);
     oddities.add(train.inputs, rows);
     std::ranges::copy(oddities.notes(), std::back_inserter(plan_.notes));
+  }
+
+  void make_folds(const Samples& train, std::span<const Index> rows) {
+    const bool has_classes = preprocessor_.task == Task::classification;
+    const std::span<const double> classes =
+        has_classes ? sets().train->truth : std::span<const double>();
+    const std::vector<Index> folds =
+        data_.split == "ordered"
+            ? folds_in_order(std::ssize(rows), plan_.members())
+            : folds_at_random(std::ssize(rows), classes, plan_.members(), data_.split_seed);
+    for (Index k = 0; k < plan_.members(); ++k) {
+      Fold& fold = sets().folds.emplace_back();
+      std::vector<Index> held;
+      for (std::int32_t i = 0; i < std::ssize(rows); ++i) {
+        folds[i] == k ? held.push_back(rows[i]) : fold.train.push_back(i);
+      }
+      if (held.empty()) {
+        reject(
+            "training.ensemble: {} rows are too few for {} folds; lower it, or set data.validation "
+            "to 0",
+            rows.size(), plan_.members());
+      }
+      fold.validation = preprocessor_.encode(train, held, threads());
+    }
   }
 
   void describe_targets(const Table& targets, std::span<const Index> rows) {
@@ -221,34 +260,48 @@ class Planner {
           R"(in "sigmoid")",
           settings_.layers.size() - 1, loss_.type);
     }
+    check_ensemble_fits_a_file();
     if (plan_.weights) {
       naming("model.weights: " + settings_.weights.string(),
              [&] { check_weights(plan_.architecture, *plan_.weights); });
     }
   }
 
+  void check_ensemble_fits_a_file() const {
+    const Index tensors = std::ssize(shapes_of(plan_.architecture));
+    if (tensors * plan_.members() >= most_json_keys) {
+      reject(
+          "training.ensemble: a model holds fewer than {} tensors, but this one would have {} "
+          "times {}",
+          most_json_keys, plan_.members(), tensors);
+    }
+  }
+
   Plan finish_with_data() {
     Spec& training = settings_.training;
-    if (training.has("patience") && !plan_.validation) {
+    plan_.output_bias = starting_logits(preprocessor_, *sets().train, plan_.architecture);
+    if (training.has("patience") && !sets().validation && sets().folds.empty()) {
       reject("training.patience: needs validation rows, but there are none; set data.validation");
     }
     const auto rows_of = [](const std::optional<Dataset>& set) { return set ? set->rows() : 0; };
     const auto parts = [](Index count, Index size) { return (count - 1) / size + 1; };
-    const Index rows = rows_of(plan_.train);
+    const Index rows = plan_.training_rows();
     training.options.try_emplace("batch_size", parts(rows, parts(rows, recipe::batch_size)));
     const Index per_epoch = parts(rows, training.integer("batch_size"));
     training.options.try_emplace("epochs",
                                  std::max(recipe::epochs, parts(recipe::least_steps, per_epoch)));
     plan_.steps = per_epoch * training.integer("epochs");
-    note("rows: {} to train, {} to validate, {} to test", rows_of(plan_.train),
-         rows_of(plan_.validation), rows_of(plan_.test));
+    note("rows: {} to train, {}, {} to test", rows_of(sets().train),
+         sets().folds.empty()
+             ? fmt::format("{} to validate", rows_of(sets().validation))
+             : fmt::format("in {} folds of which each member validates on one", plan_.members()),
+         rows_of(sets().test));
     return finish();
   }
 
   Plan finish() {
     const Index epochs = settings_.training.integer("epochs");
     const auto steps = static_cast<double>(plan_.steps);
-    plan_.steps_per_epoch = steps / static_cast<double>(epochs);
     Spec& schedule = settings_.schedule;
     schedule.options.try_emplace("warmup_steps", Index{std::llround(recipe::warmup_share * steps)});
     if (schedule.integer("warmup_steps") > plan_.steps) {
@@ -282,6 +335,24 @@ class Planner {
 };
 
 }  // namespace
+
+Index Plan::training_rows() const {
+  Index rows = sets->folds.empty() ? sets->train->rows() : 0;
+  for (const Fold& fold : sets->folds) rows = std::max(rows, std::ssize(fold.train));
+  return rows;
+}
+
+std::string data_key(const Config& config) {
+  const Settings all = read_settings(config);
+  // The loss and the last layer decide the task, and how the targets are encoded.
+  Settings kept{.data = all.data, .weights = all.weights};
+  if (all.loss) kept.loss = Spec{all.loss->type};
+  if (!all.layers.empty()) kept.layers = {Spec{all.layers.back().type}};
+  kept.training.options["ensemble"] = all.training.integer("ensemble");
+  return settings_json(kept);
+}
+
+Plan plan_like(const Config& config, const Plan& other) { return Planner(config).like(other); }
 
 Plan plan_from_files(const Config& config) { return Planner(config).from_files(); }
 

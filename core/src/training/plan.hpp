@@ -7,24 +7,44 @@
 
 namespace matchstick::detail {
 
-/// What a run will train, decided from its config and its data. Nothing in it depends on a device.
+/// How one member of an ensemble divides the rows of `Plan::train`.
+struct Fold {
+  std::vector<std::int32_t> train;
+  Dataset validation;
+};
+
+/// Encoded rows, which the candidates of a sweep may share. They start out on the CPU.
+struct Sets {
+  std::optional<Dataset> train;
+  std::optional<Dataset> validation;
+  std::optional<Dataset> test;
+  std::vector<Fold> folds;  ///< in place of `validation`
+};
+
+/// What a config will train, decided from it and its data. Nothing in it depends on a device.
 struct Plan {
   Settings settings;  ///< with the decisions filled in
   Architecture architecture;
   Preprocessor preprocessor;
-  std::optional<Weights> weights;  ///< to start from
-  std::vector<float> output_bias;  ///< or else, of the last dense layer; empty for zeros
-  std::optional<Dataset> train;    ///< these three are on the CPU
-  std::optional<Dataset> validation;
-  std::optional<Dataset> test;
+  std::shared_ptr<const Weights> weights;  ///< to start from
+  std::vector<float> output_bias;          ///< or else, of the last dense layer; empty for zeros
+  std::shared_ptr<Sets> sets = std::make_shared<Sets>();
   Index steps = 0;
-  double steps_per_epoch = 0;
   std::vector<std::string> notes;
+
+  Index members() const { return settings.training.integer("ensemble"); }
+  /// The most that a member trains on.
+  Index training_rows() const;
 };
 
 Plan plan_from_files(const Config& config);
 Plan plan_from_memory(const Config& config, const Data& train,
                       const std::optional<Data>& validation, const std::optional<Data>& test);
 Plan plan_for_steps(const Config& config, const StepPlan& shape);
+
+/// Text that is the same for two configs if they encode their data alike.
+std::string data_key(const Config& config);
+/// Takes the data of a plan whose config has the same `data_key`.
+Plan plan_like(const Config& config, const Plan& other);
 
 }  // namespace matchstick::detail

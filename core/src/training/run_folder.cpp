@@ -6,16 +6,14 @@
 #include <cerrno>
 #include <deque>
 
-#include "core/src/model/summary_json.hpp"
-
 namespace matchstick::detail {
 namespace {
 
 namespace fs = std::filesystem;
 
 constexpr std::string_view live_history_name = "history.jsonl.live";
-constexpr std::array all_names{model_file_name, checkpoint_name, config_name, history_name,
-                               summary_name};
+constexpr std::array all_names{summary_name, checkpoint_name, model_file_name,
+                               config_name,  history_name,    leaderboard_name};
 
 bool exists(const fs::path& file) {
   std::error_code ignored;
@@ -57,29 +55,32 @@ RunFolder::~RunFolder() {
 
 bool RunFolder::has(std::string_view name) const { return detail::exists(path(name)); }
 
-bool RunFolder::has_results() const {
-  return std::ranges::all_of(all_names, [&](std::string_view name) { return has(name); });
+bool RunFolder::has_results(const Files& files) const {
+  return has(summary_name) && std::ranges::all_of(files, [&](const auto& file) {
+           return has(file.first) &&
+                  (file.first != model_file_name || read_file(path(file.first)) == file.second);
+         });
 }
 
 void RunFolder::start_history(const std::string& earlier) {
   live_history_.open(path(live_history_name));
   if (!live_history_) fail("can't write in {}: {}", folder_.string(), last_error());
-  live_history_ << earlier << std::flush;
+  add_history(earlier);
 }
 
-std::string RunFolder::add_epoch(const EpochReport& report) {
-  std::string line = history_line(report);
-  live_history_ << line << std::flush;
-  return line;
-}
+void RunFolder::add_history(const std::string& lines) { live_history_ << lines << std::flush; }
 
-void RunFolder::write(const Files& files, const std::vector<std::string_view>& stale) {
+void RunFolder::write(const Files& files, bool checkpoint_is_ours) {
   std::deque<OutputFile> written;
   for (const auto& [name, bytes] : files) {
     written.emplace_back(path(name)).write(bytes);
     written.back().sync();
   }
-  for (const std::string_view name : stale) fs::remove(path(name));
+  for (const std::string_view name : all_names) {
+    const bool replaced = std::ranges::count(files, name, &Files::value_type::first) > 0;
+    if (name == summary_name || !(name == checkpoint_name ? checkpoint_is_ours : replaced))
+      fs::remove(path(name));
+  }
   for (OutputFile& file : written) file.finish();
 }
 

@@ -12,6 +12,7 @@ inline constexpr std::string_view checkpoint_name = "checkpoint.safetensors";
 inline constexpr std::string_view config_name = "config.json";
 inline constexpr std::string_view history_name = "history.jsonl";
 inline constexpr std::string_view summary_name = "summary.json";
+inline constexpr std::string_view leaderboard_name = "leaderboard.csv";
 
 /// A run's folder, which no other run can have while this object lives.
 class RunFolder {
@@ -27,16 +28,16 @@ class RunFolder {
 
   std::filesystem::path path(std::string_view name) const { return folder_ / name; }
   bool has(std::string_view name) const;
-  /// Whether it has all the files of a run that has ended.
-  bool has_results() const;
+  /// Whether it has all the files of a run that has ended, with the model among `files`.
+  bool has_results(const Files& files) const;
 
   /// Starts a history that can be watched, and so finds out whether the folder can be written.
   void start_history(const std::string& earlier);
-  /// Gives the epoch's line.
-  std::string add_epoch(const EpochReport& report);
-  /// No file changes until all are on the disk. Then the `stale` ones go, and the new ones take
-  /// their names, in order.
-  void write(const Files& files, const std::vector<std::string_view>& stale);
+  void add_history(const std::string& lines);
+  /// No file changes until all are on the disk. Then the summary goes, with what else is left of
+  /// another run, and the new ones take their names in order. So a folder that has a summary is all
+  /// of one finished run.
+  void write(const Files& files, bool checkpoint_is_ours);
 
  private:
   std::filesystem::path folder_;

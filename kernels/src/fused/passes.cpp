@@ -21,28 +21,42 @@ T* Passes::add_table(std::span<const T> table) {
   return static_cast<T*>(copy);
 }
 
-Passes::Passes(Stream& stream, Plan plan, std::vector<Member> members, bool classes)
+Passes::Passes(Stream& stream, Plan plan, std::vector<Member> members, const StepState* states,
+               bool classes)
     : stream_(stream), plan_(std::move(plan)), members_(static_cast<int>(members.size())) {
-  const int row_tiles = plan_.trace_pitch;
+  const Tiling& tiling = plan_.tiling;
+  const Index tiles_each = plan_.packed_tiles + plan_.trace_tiles;
+  Tile* next = add_tiles(members_ * tiles_each);
   for (Member& member : members) {
-    member.packed = add_tiles(plan_.packed_tiles);
-    member.trace = add_tiles(plan_.trace_tiles);
-    if (plan_.tiling.form == Form::resident) continue;
-    ops::fill(stream, buffers_.back().view().slice_rows(Index{ones_column} * row_tiles, row_tiles),
-              1);
+    member.trace = next;
+    member.packed = next + plan_.trace_tiles * lanes;
+    next += tiles_each * lanes;
   }
+  constexpr Index tile_size = Index{tile_side} * tile_side;
+  const Index column = plan_.trace_pitch * tile_size;
+  ops::fill(stream,
+            buffers_.back()
+                .view()
+                .reshaped(members_, tiles_each * tile_size)
+                .slice_columns(ones_column * column, column),
+            1);
   source_ = add_table<Source>(std::vector<Source>(1));
   step_ = {.members = add_table<Member>(members),
            .source = source_,
+           .states = states,
            .stages = add_table<Stage>(plan_.stages),
            .jobs = add_table<Job>(plan_.jobs),
            .layers = static_cast<int>(plan_.shape.layers.size()),
-           .cluster = plan_.tiling.cluster,
+           .cluster = tiling.cluster,
+           .row_tiles = tiling.row_tiles,
+           .shared_tiles = plan_.shared_tiles / tiling.row_tiles,
            .job_count = static_cast<int>(plan_.jobs.size()),
-           .splits = plan_.tiling.splits,
-           .trace_pitch = row_tiles,
+           .weight_jobs = plan_.weight_jobs,
+           .splits = tiling.splits,
+           .trace_pitch = plan_.trace_pitch,
            .classes = classes,
-           .softmax = plan_.shape.softmax};
+           .softmax = plan_.shape.softmax,
+           .shared_state = tiling.shared_state};
 }
 
 void Passes::pack() { kernels->pack(stream_, step_, members_); }
@@ -51,14 +65,16 @@ void Passes::read_from(const Source& source) {
   store(stream_, source_, std::as_bytes(std::span(&source, 1)));
 }
 
-void Passes::enqueue_step(Index index, Index rows) {
-  Step step = step_;
-  step.index = static_cast<int>(index);
-  step.first = index * plan_.shape.batch_size;
-  step.rows = static_cast<int>(rows);
-  step.blocks = plan_.tiling.form == Form::resident ? plan_.tiling.blocks
-                                                    : tiles_for(rows) * plan_.tiling.cluster;
-  kernels->train(stream_, plan_, step, members_);
+void Passes::enqueue_run(Index rows) {
+  const Tiling& tiling = plan_.tiling;
+  const Index rows_at_once = tiling.form == Form::whole ? rows : plan_.shape.batch_size;
+  for (Step step = step_; step.first < rows; step.first += rows_at_once, ++step.index) {
+    step.rows_left = static_cast<int>(std::min(rows_at_once, rows - step.first));
+    step.rows = static_cast<int>(std::min<Index>(plan_.shape.batch_size, step.rows_left));
+    const int groups = (tiles_for(step.rows) - 1) / tiling.row_tiles + 1;
+    step.blocks = tiling.holds_weights() ? tiling.blocks : groups * tiling.cluster;
+    kernels->train(stream_, plan_, step, members_);
+  }
 }
 
 }  // namespace matchstick::detail::fused

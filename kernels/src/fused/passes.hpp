@@ -21,17 +21,19 @@ class Kernels {
 /// Set before main(), in programs that link the CUDA back end.
 inline const Kernels* kernels = nullptr;
 
-/// A plan's tables and working memory on the device, and the two kernels of a step.
+/// A plan's tables and working memory on the device, and the kernels of a run.
 class Passes {
  public:
-  /// It fills in the members' `packed` and `trace`. The stream must outlive it.
-  Passes(Stream& stream, Plan plan, std::vector<Member> members, bool classes);
+  /// It fills in the members' `packed` and `trace`. The stream must outlive it. `states` is on the
+  /// device.
+  Passes(Stream& stream, Plan plan, std::vector<Member> members, const StepState* states,
+         bool classes);
 
   /// Brings the bf16 weights up to date with the parameters.
   void pack();
   /// Sets the rows of the steps that are enqueued from now on.
   void read_from(const Source& source);
-  void enqueue_step(Index index, Index rows);
+  void enqueue_run(Index rows);
 
  private:
   Tile* add_tiles(Index count);

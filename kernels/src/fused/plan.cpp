@@ -29,18 +29,20 @@ class Planner {
   Plan finish() {
     const Tiling& tiling = plan_.tiling;
     for (int rank = 0; rank < tiling.cluster; ++rank) add_block(rank);
-    for (int layer = 0; layer < layers_; ++layer) add_jobs(layer);
+    for (int layer = 0; layer < layers_; ++layer) add_weight_jobs(layer);
+    plan_.weight_jobs = static_cast<int>(plan_.jobs.size());
+    for (int layer = 0; layer < layers_; ++layer) add_bias_jobs(layer);
     plan_.plain = plan_.shape.steps[0].empty() &&
                   std::ranges::all_of(std::span(whole_).subspan(1, layers_), &Stage::plain);
     plan_.packed_tiles = packed_.used;
-    if (tiling.form == Form::resident) {  // it leaves each block's float32 gradient
-      plan_.trace_tiles = Index{2} * tiling.blocks * std::ssize(plan_.jobs);
-      plan_.loss_slots = Index{tiling.blocks} * resident_groups * resident_width * lanes;
+    if (tiling.holds_weights()) {
+      size_resident_memory();
     } else {
       const int rounds = (tiles_for(plan_.shape.batch_size) - 1) / row_tiles_at_once + 1;
       plan_.trace_pitch = rounds * row_tiles_at_once;
       plan_.trace_tiles = Index{trace_.used} * plan_.trace_pitch;
-      plan_.loss_slots = Index{lanes} * tiles_for(plan_.shape.batch_size);
+      plan_.loss_slots = Index{lanes} * plan_.trace_pitch;
+      plan_.shared_tiles *= tiling.row_tiles;
     }
     return std::move(plan_);
   }
@@ -144,30 +146,58 @@ class Planner {
     plan_.shared_tiles = std::max({plan_.shared_tiles, early.used, late.used});
   }
 
-  void add_jobs(int layer) {
+  void size_resident_memory() {
+    const Tiling& tiling = plan_.tiling;
+    const int jobs = static_cast<int>(plan_.jobs.size());
+    // Three float32 numbers for each parameter, where eight jobs of biases fill half a tile.
+    const int state = 3 * (2 * plan_.weight_jobs + (jobs - plan_.weight_jobs + 7) / 8);
+    plan_.shared_tiles = layers_ * resident_layer_tiles + (tiling.shared_state ? state : 0);
+    plan_.trace_tiles = tiling.form == Form::whole ? state : Index{2} * tiling.blocks * jobs;
+    plan_.loss_slots = Index{tiling.blocks} * resident_groups * resident_width * lanes;
+  }
+
+  int within(int boundary, int tile) const {
+    return std::min(tile_side, whole_[boundary].width - tile * tile_side);
+  }
+
+  /// Two rows of tiles go side by side, so that a block's jobs read few columns of the trace.
+  void add_weight_jobs(int layer) {
     const DenseLayer& dense = plan_.shape.layers[layer];
     const Stage& forward = whole_[layer + 1];
     const Stage& backward = whole_[2 * layers_ - layer];
-    const auto within = [&](int boundary, int tile) {
-      return std::min(tile_side, whole_[boundary].width - tile * tile_side);
-    };
     const auto pitch = static_cast<int>(dense.pitch);
-    for (int out = 0; out < forward.own.count; ++out) {
+    for (int pair = 0; pair < forward.own.count; pair += 2) {
       for (int in = 0; in < forward.depth; ++in) {
-        plan_.jobs.push_back(
-            {.left = backward.trace + out,
-             .right = forward.trace + in,
-             .offset = static_cast<int>(dense.weights) + (out * pitch + in) * tile_side,
-             .pitch = pitch,
-             .rows = within(layer + 1, out),
-             .columns = within(layer, in),
-             .backward = layer > 0 ? backward.packed.first + in * backward.depth + out : -1});
+        for (int out = pair; out < std::min(pair + 2, forward.own.count); ++out) {
+          plan_.jobs.push_back(
+              {.left = backward.trace + out,
+               .right = forward.trace + in,
+               .offset = static_cast<int>(dense.weights) + (out * pitch + in) * tile_side,
+               .pitch = pitch,
+               .rows = within(layer + 1, out),
+               .columns = within(layer, in),
+               .forward = forward.packed.first + out * stride_of(layer + 1) + in,
+               .backward = layer > 0 ? backward.packed.first + in * backward.depth + out : -1,
+               .layer = layer,
+               .out = out,
+               .in = in});
+        }
       }
-      plan_.jobs.push_back({.left = ones_column,
-                            .right = backward.trace + out,
-                            .offset = static_cast<int>(dense.biases) + out * tile_side,
-                            .rows = tile_side,
-                            .columns = within(layer + 1, out)});
+    }
+  }
+
+  void add_bias_jobs(int layer) {
+    const Stage& forward = whole_[layer + 1];
+    for (int out = 0; out < forward.own.count; ++out) {
+      plan_.jobs.push_back(
+          {.left = ones_column,
+           .right = whole_[2 * layers_ - layer].trace + out,
+           .offset = static_cast<int>(plan_.shape.layers[layer].biases) + out * tile_side,
+           .rows = tile_side,
+           .columns = within(layer + 1, out),
+           .forward = forward.packed.first + out * stride_of(layer + 1) + forward.depth,
+           .layer = layer,
+           .out = out});
     }
   }
 

@@ -42,17 +42,24 @@ enum class Form : std::uint8_t {
   streamed,  ///< a block takes 16 rows, and reads the weights from the L2 cache
   staged,    ///< a cluster takes 16 rows, and each block copies its weights to shared memory
   resident,  ///< a block holds all weights and their gradient, and takes many rows in turn
+  whole,     ///< the same, but the block has all of a member's rows, and trains it for a whole run
 };
 
 /// The choices that decide the speed. They change the result only by the order of sums.
 struct Tiling {
   Form form = Form::streamed;
   int cluster = 1;  ///< blocks that divide the large stages among them; 1 unless staged
-  int warps = 8;    ///< of a block of the row pass: at least the tiles of outputs
+  int warps = 8;    ///< for 16 rows of the row pass: at least the tiles of outputs
   int splits = 2;   ///< warps that share a job of the weight pass: 2, 4, 8 or 16
   int blocks = 0;   ///< of the resident form
   /// From this stage on, which is 3 or more, weights are staged in the place of the first layer's.
   int first_late = most_stages;
+  int row_tiles = 1;  ///< 1, 2 or 4, that share a block of the streamed form, and so its L1 cache
+  int job_warps = 4;  ///< of a block of the weight pass, unless `splits` is more
+  bool shared_state = false;  ///< whether the whole form keeps the optimizer in shared memory
+  int members = 1;            ///< that one launch trains, at most
+
+  bool holds_weights() const { return form == Form::resident || form == Form::whole; }
 };
 
 struct Plan {
@@ -60,8 +67,9 @@ struct Plan {
   Tiling tiling;
   std::vector<Stage> stages;  ///< for each block of a cluster in turn
   std::vector<Job> jobs;
-  bool plain = false;  ///< whether the inputs go straight in, and every forward stage is plain
-  int shared_tiles = 0;
+  int weight_jobs = 0;
+  bool plain = false;    ///< whether the inputs go straight in, and every forward stage is plain
+  int shared_tiles = 0;  ///< of a block
   int packed_tiles = 0;
   int trace_pitch = 0;  ///< row tiles in a column of the trace
   Index trace_tiles = 0;
@@ -74,8 +82,8 @@ inline constexpr int ones_column = 0;
 /// Why the engine can't take a shape on any card, or nothing if it can.
 std::optional<std::string> why_too_large(const Shape& shape);
 
-/// The fastest tiling that we know for the shape.
-Tiling choose_tiling(const Shape& shape, const Card& card);
+/// The fastest tiling that we know for so many members of the shape.
+Tiling choose_tiling(const Shape& shape, const Card& card, Index members = 1);
 
 /// The tiling may need more shared memory than a card has.
 Plan make_plan(const Shape& shape, const Tiling& tiling);

@@ -22,6 +22,13 @@ inline constexpr int row_tiles_at_once = 4;
 inline constexpr int resident_width = 4;
 inline constexpr int resident_hidden_layers = 4;
 inline constexpr int resident_groups = 2;  ///< of four warps, which take 64 rows at a time
+/// A layer's shared memory there, in bands of 1 KB. The weights end in a tile of biases, and each
+/// group has the inputs, a band of ones and the deltas.
+inline constexpr int resident_weight_bands = 10;
+inline constexpr int resident_input_bands = 9;
+inline constexpr int resident_group_bands = resident_input_bands + 8;
+inline constexpr int resident_layer_tiles =
+    2 * (resident_weight_bands + resident_groups * resident_group_bands);
 
 /// An element-wise layer.
 struct ElementStep {
@@ -58,7 +65,7 @@ struct alignas(16) Stage {
   int awaited = 0;            ///< tiles that copies and the cluster must deliver before it starts
 };
 
-/// One tile of a weight matrix, or 16 biases. Jobs have the order of the packed forward weights.
+/// One tile of a weight matrix, or 16 biases. All jobs of weights come before those of biases.
 struct alignas(16) Job {
   int left = 0;  ///< the gradient is left^T right, of two columns of the trace
   int right = 0;
@@ -66,7 +73,11 @@ struct alignas(16) Job {
   int pitch = 0;   ///< 0 for biases, which all rows of the tile then repeat
   int rows = 0;    ///< those that are not padding
   int columns = 0;
-  int backward = -1;  ///< the place of the transposed copy, if there is one
+  int forward = 0;    ///< its place among the packed weights
+  int backward = -1;  ///< that of the transposed copy, if there is one
+  int layer = 0;
+  int out = 0;  ///< these two are its tiles of the layer's output and input
+  int in = 0;
 };
 
 /// Where a run's rows come from. All buffers are contiguous.
@@ -82,9 +93,8 @@ struct Source {
 struct alignas(16) Member {
   float* parameters;
   float* first_moments;
-  float* second_moments;    ///< null for SGD
-  const StepState* states;  ///< one for each step of a run
-  double* losses;           ///< `Plan::loss_slots` running sums
+  float* second_moments;  ///< null for SGD
+  double* losses;         ///< `Plan::loss_slots` running sums
   std::uint64_t seed;
   RowLoss<float> loss;
   Sgd sgd;
@@ -93,26 +103,32 @@ struct alignas(16) Member {
   float bias_decay;
   ElementStep steps[most_element_steps];
   Tile* packed;  ///< the weights in bf16: forward, with float32 biases, and then transposed
-  Tile* trace;   ///< what the first kernel leaves for the second
+  Tile* trace;   ///< what the first kernel leaves for the second, or a whole run's state
 };
 
-/// The argument of both kernels.
+/// The argument of every kernel.
 struct Step {
   const Member* members;
   const Source* source;
-  const Stage* stages;  ///< for each block of a cluster in turn
+  const StepState* states;  ///< one for each step of a run
+  const Stage* stages;      ///< for each block of a cluster in turn
   const Job* jobs;
   int layers;
   int cluster;
+  int row_tiles;     ///< that a block of the streamed form takes
+  int shared_tiles;  ///< for each of them
   int job_count;
+  int weight_jobs;
   int splits;       ///< warps that share a job's sum
   int trace_pitch;  ///< row tiles in a column of the trace
   bool classes;
-  bool softmax;  ///< whether one stands between the last layer and the loss
-  int index;     ///< within the run
-  Index first;   ///< the batch's first position in the order
+  bool softmax;       ///< whether one stands between the last layer and the loss
+  bool shared_state;  ///< as in `Tiling`
+  int index;          ///< within the run
+  Index first;        ///< the batch's first position in the order
   int rows;
-  int blocks;  ///< of the first kernel, for each member
+  int rows_left;  ///< from `first` on, in this batch and any others that the kernel trains on
+  int blocks;     ///< of the first kernel, for each member
 };
 
 }  // namespace matchstick::detail::fused

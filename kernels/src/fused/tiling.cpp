@@ -36,6 +36,22 @@ std::optional<Tiling> squeezed(const Shape& shape, Tiling tiling, const Card& ca
   }
 }
 
+/// For members that fill the card between them. What counts then is not latency but the traffic
+/// of the L2 cache, so blocks are large, and few members run at once, so that they stay in it.
+Tiling crowded(const Plan& streamed, const Card& card, Index members) {
+  constexpr Index cached_tiles = (Index{8} << 20) / tile_bytes;
+  const Shape& shape = streamed.shape;
+  const Index tiles = 6 * std::ssize(streamed.jobs) + streamed.packed_tiles + streamed.trace_tiles;
+  Tiling tiling{.job_warps = most_warps,
+                .members = static_cast<int>(std::clamp<Index>(cached_tiles / tiles, 1, members))};
+  for (const int row_tiles : {2, 1}) {
+    tiling.row_tiles = row_tiles;
+    tiling.warps = most_warps / row_tiles;
+    if (row_tiles <= tiles_for(shape.batch_size) && fits(make_plan(shape, tiling), card)) break;
+  }
+  return tiling;
+}
+
 }  // namespace
 
 std::optional<std::string> why_too_large(const Shape& shape) {
@@ -68,14 +84,21 @@ bool beats_layered(const Plan& plan, const Card& card) {
 }
 
 bool fits(const Plan& plan, const Card& card) {
-  if (plan.tiling.form == Form::resident) return card.warp_groups && is_narrow(plan.shape);
-  if (tiles_for(plan.shape.widths.back()) > plan.tiling.warps) return false;
-  return (card.clusters[plan.tiling.cluster] > 0 || plan.tiling.form == Form::streamed) &&
-         plan.shared_tiles * tile_bytes <= card.shared_bytes;
+  const Tiling& tiling = plan.tiling;
+  if (plan.shared_tiles * tile_bytes > card.shared_bytes) return false;
+  if (tiling.holds_weights()) return card.warp_groups && is_narrow(plan.shape);
+  return tiles_for(plan.shape.widths.back()) <= tiling.warps &&
+         (card.clusters[tiling.cluster] > 0 || tiling.form == Form::streamed);
 }
 
-Tiling choose_tiling(const Shape& shape, const Card& card) {
+Tiling choose_tiling(const Shape& shape, const Card& card, Index members) {
   const int row_tiles = tiles_for(shape.batch_size);
+  if (card.warp_groups && is_narrow(shape) && members >= 16) {
+    Tiling whole{
+        .form = Form::whole, .blocks = 1, .shared_state = true, .members = card.multiprocessors};
+    whole.shared_state = fits(make_plan(shape, whole), card);
+    if (members * 4 >= std::min(row_tiles * 4, card.multiprocessors * 3)) return whole;
+  }
   if (card.warp_groups && is_narrow(shape) && row_tiles > 128) {
     const int blocks = (row_tiles - 1) / (resident_groups * resident_width) + 1;
     return {.form = Form::resident,
@@ -84,16 +107,20 @@ Tiling choose_tiling(const Shape& shape, const Card& card) {
   }
 
   const Plan streamed = make_plan(shape, {});
+  if (members > 1 && members * row_tiles > card.multiprocessors / 2)
+    return crowded(streamed, card, members);
   const int widest = tiles_for(std::ranges::max(std::span(shape.widths).subspan(1)));
   Tiling best{.warps = widest > 8 ? most_warps : 8,
-              .splits = splits_for(row_tiles, std::ssize(streamed.jobs), card)};
+              .splits = splits_for(row_tiles, members * std::ssize(streamed.jobs), card),
+              .members = static_cast<int>(members)};
   Tiling staged = best;
   staged.form = Form::staged;
   staged.warps = tiles_for(shape.widths.back()) > 8 ? most_warps : 8;
   // The smallest cluster that leaves a block few weights, or else the largest that the card can run
   // at once. Two blocks beat one even for the smallest network. Six divide most layers unevenly.
   for (const int cluster : {1, 2, 4, 8, 6}) {
-    if (row_tiles > card.clusters[cluster] || (cluster == 6 && best.form == Form::staged)) continue;
+    if (members * row_tiles > card.clusters[cluster] || (cluster == 6 && best.form == Form::staged))
+      continue;
     staged.cluster = cluster;
     const std::optional<Tiling> fitting = squeezed(shape, staged, card);
     if (fitting) best = *fitting;

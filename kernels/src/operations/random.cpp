@@ -1,7 +1,9 @@
 #include <bit>
+#include <matchstick/kernels/buffer.hpp>
 
 #include "kernels/src/operations/batches.hpp"
 #include "kernels/src/operations/random_calls.hpp"
+#include "kernels/src/operations/store.hpp"
 #include "kernels/src/runtime/checks.hpp"
 #include "kernels/src/runtime/fail.hpp"
 
@@ -18,18 +20,34 @@ void ops::dropout(Stream& stream, View out, ConstView a, double rate, const Rand
   launch(stream, detail::DropoutCall{out, a, key, rate});
 }
 
+detail::PermutationKey detail::permutation_key(const RandomKey& key, Index round) {
+  PermutationKey words{};
+  for (Index i = 0; i < std::ssize(words); ++i) {
+    words[i] = philox(key, round * std::ssize(words) + i).words[0];
+  }
+  return words;
+}
+
+void detail::permute_rows(Stream& stream, View out, ConstView keys, ConstView values) {
+  static_assert(std::tuple_size_v<PermutationKey> == PermutationJob::rounds);
+  const auto count = static_cast<std::uint32_t>(out.columns);
+  // Halves of fewer than four bits would favour some orders.
+  const int bits = std::max(8, static_cast<int>(std::bit_width(std::max(count, 1U) - 1)));
+  launch(stream, PermutationJob{static_cast<std::int32_t*>(out.data),
+                                static_cast<const std::int32_t*>(values.data),
+                                static_cast<const std::uint32_t*>(keys.data), out.rows, count,
+                                bits / 2, bits - bits / 2});
+}
+
 void detail::random_permutation(Stream& stream, View out, const RandomKey& key, Index round) {
   const Checks checks("random_permutation(out)");
   checks.output(out, stream);
   checks.scalar(0, out, Scalar::int32);
-  const auto count = static_cast<std::uint32_t>(out.reshaped(1, out.size()).columns);
-  // Halves of fewer than four bits would favour some orders.
-  const int bits = std::max(8, static_cast<int>(std::bit_width(std::max(count, 1U) - 1)));
-  PermutationJob job{static_cast<std::int32_t*>(out.data), count, bits / 2, bits - bits / 2, {}};
-  for (int i = 0; i < PermutationJob::rounds; ++i) {
-    job.round_keys[i] = philox(key, round * PermutationJob::rounds + i).words[0];
-  }
-  launch(stream, job);
+  const PermutationKey words = permutation_key(key, round);
+  Buffer keys(stream.device(), Scalar::int32, 1, std::ssize(words));
+  store(stream, keys.view().data, std::as_bytes(std::span(words)));
+  permute_rows(stream, out.reshaped(1, out.size()), keys.view());
+  stream.synchronize();
 }
 
 }  // namespace matchstick

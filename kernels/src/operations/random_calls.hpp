@@ -85,10 +85,12 @@ struct DropoutCall {
 struct PermutationJob {
   static constexpr int rounds = 8;
   std::int32_t* out;
+  const std::int32_t* values;
+  const std::uint32_t* keys;
+  Index rows;
   std::uint32_t count;
   int low_bits;
   int high_bits;
-  std::uint32_t round_keys[rounds];
 
   MATCHSTICK_HD static std::uint32_t scramble(std::uint32_t half, std::uint32_t key, int bits) {
     std::uint32_t word = (half + key) * 0x9e3779b1U;
@@ -96,7 +98,8 @@ struct PermutationJob {
     return word >> (32 - bits);
   }
 
-  MATCHSTICK_HD std::uint32_t load(Index /*row*/, Index position) const {
+  MATCHSTICK_HD std::uint32_t load(Index row, Index position) const {
+    const std::uint32_t* round_keys = keys + row * rounds;
     auto value = static_cast<std::uint32_t>(position);
     do {
       std::uint32_t low = value & ((1U << low_bits) - 1);
@@ -107,16 +110,16 @@ struct PermutationJob {
       }
       value = high << low_bits | low;
     } while (value >= count);
-    return value;
+    return values != nullptr ? values[row * count + value] : value;
   }
 
-  MATCHSTICK_HD void store(Index /*row*/, Index position, std::uint32_t value) const {
-    out[position] = static_cast<std::int32_t>(value);
+  MATCHSTICK_HD void store(Index row, Index position, std::uint32_t value) const {
+    out[row * count + position] = static_cast<std::int32_t>(value);
   }
 
   template <class Loops>
   void run(Stream& stream) const {
-    Loops::template each<1>(stream, 1, count, *this);
+    Loops::template each<1>(stream, rows, count, *this);
   }
 };
 

@@ -3,12 +3,14 @@
 namespace matchstick::detail {
 
 void store(Stream& stream, void* to, std::span<const std::byte> bytes) {
-  if (bytes.size() > most_stored_bytes) throw Error("too many bytes to store in one launch");
-  StoreJob job{static_cast<StoreJob::Word*>(to),
-               static_cast<Index>(bytes.size() / sizeof(StoreJob::Word)),
-               {}};
-  std::memcpy(job.words, bytes.data(), bytes.size());
-  launch(stream, job);
+  for (std::size_t first = 0; first < bytes.size(); first += most_stored_bytes) {
+    const std::size_t size = std::min(most_stored_bytes, bytes.size() - first);
+    StoreJob job{static_cast<StoreJob::Word*>(to) + first / sizeof(StoreJob::Word),
+                 static_cast<Index>(size / sizeof(StoreJob::Word)),
+                 {}};
+    std::memcpy(job.words, bytes.data() + first, size);
+    launch(stream, job);
+  }
 }
 
 }  // namespace matchstick::detail

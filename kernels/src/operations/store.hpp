@@ -5,7 +5,7 @@
 
 namespace matchstick::detail {
 
-inline constexpr std::size_t most_stored_bytes = 2048;
+inline constexpr std::size_t most_stored_bytes = 2048;  ///< by one kernel
 
 /// Writes a few whole words to the device, in the order of the stream's work. They travel as a
 /// kernel's arguments, so the host needn't keep them, and the next kernel can start early.

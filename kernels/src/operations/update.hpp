@@ -11,7 +11,7 @@ namespace matchstick::detail {
 /// any step.
 struct StepState {
   std::uint32_t step;
-  float learning_rate;
+  float rate_share;         ///< of the learning rate, by the schedule
   float first_correction;   ///< Adam's 1 / (1 - beta1^t)
   float second_correction;  ///< Adam's 1 / sqrt(1 - beta2^t)
 };
@@ -25,6 +25,7 @@ struct UpdateRule {
   double epsilon = 0;
   double weight_decay = 0;
   bool nesterov = false;
+  double learning_rate = 0;
   double clip_value = INFINITY;  ///< limits each element of the gradient, before the decay
 };
 

@@ -29,17 +29,19 @@ struct Sgd {
   float momentum;
   float look_ahead;  ///< 1 for Nesterov's form, else 0
   float clip_value;
+  float learning_rate;
 
   explicit Sgd(const UpdateRule& rule)
       : momentum(static_cast<float>(rule.beta1)),
         look_ahead(rule.nesterov ? 1 : 0),
-        clip_value(static_cast<float>(rule.clip_value)) {}
+        clip_value(static_cast<float>(rule.clip_value)),
+        learning_rate(static_cast<float>(rule.learning_rate)) {}
 
   MATCHSTICK_HD void operator()(Parameter& p, const StepState& state) const {
     const float gradient = clipped(p.gradient, clip_value) + p.weight_decay * p.value;
     p.first_moment = flush_tiny(momentum * p.first_moment + gradient);
     const float ahead = gradient + momentum * p.first_moment;
-    p.value -= state.learning_rate * (look_ahead != 0 ? ahead : p.first_moment);
+    p.value -= learning_rate * state.rate_share * (look_ahead != 0 ? ahead : p.first_moment);
   }
 };
 
@@ -50,13 +52,15 @@ struct Adam {
   float epsilon;
   float decoupled;  ///< 1 for AdamW, whose decay goes round the moments, else 0
   float clip_value;
+  float learning_rate;
 
   explicit Adam(const UpdateRule& rule)
       : first_rate(static_cast<float>(1 - rule.beta1)),
         second_rate(static_cast<float>(1 - rule.beta2)),
         epsilon(static_cast<float>(rule.epsilon)),
         decoupled(rule.kind == UpdateRule::Kind::adamw ? 1 : 0),
-        clip_value(static_cast<float>(rule.clip_value)) {}
+        clip_value(static_cast<float>(rule.clip_value)),
+        learning_rate(static_cast<float>(rule.learning_rate)) {}
 
   MATCHSTICK_HD void operator()(Parameter& p, const StepState& state) const {
     const float decay = p.weight_decay * p.value;
@@ -66,7 +70,7 @@ struct Adam {
         flush_tiny(p.second_moment + second_rate * (gradient * gradient - p.second_moment));
     const float direction = state.first_correction * p.first_moment /
                             (state.second_correction * std::sqrt(p.second_moment) + epsilon);
-    p.value -= state.learning_rate * (direction + decoupled * decay);
+    p.value -= learning_rate * state.rate_share * (direction + decoupled * decay);
   }
 };
 

@@ -25,7 +25,8 @@ struct StepPlan {
 /// checkpoint, or from the start if it has none.
 enum class ExistingRun : std::uint8_t { refuse, overwrite, resume };
 
-/// Trains one network. One thread at a time may use it; separate trainers don't interfere.
+/// Trains a network, an ensemble or a sweep. One thread at a time may use it; separate trainers
+/// don't interfere.
 class Trainer {
  public:
   /// Reads the data that the config names.
@@ -35,11 +36,18 @@ class Trainer {
           const std::optional<Data>& test = {});
   /// For `step` alone. There is no preprocessing, and classes are 0, 1, 2 and so on.
   Trainer(const Config& config, const StepPlan& plan);
+  /// Tries each candidate of the config's `sweep`. After `fit`, the model and the config are the
+  /// winner's.
+  static Trainer sweep(const Config& config);
+  static Trainer sweep(const Config& config, const Data& train,
+                       const std::optional<Data>& validation = {},
+                       const std::optional<Data>& test = {});
   Trainer(Trainer&&) noexcept;
   Trainer& operator=(Trainer&&) noexcept;
   ~Trainer();
 
-  /// Adds a function that `fit` calls after each epoch.
+  /// Adds a function that `fit` calls after each epoch. In an ensemble or a sweep, callbacks run
+  /// one at a time, but not always on the thread that called `fit`.
   void on_epoch(std::function<void(const EpochReport&)> callback);
   /// Adds a function that `fit` calls, often, with the share of the epoch that is under way.
   void on_progress(std::function<void(double share)> callback);
@@ -53,7 +61,7 @@ class Trainer {
 
   /// Trains on one batch of up to `batch_size` rows, without waiting for a GPU. A batch on the CPU
   /// is raw, like `Data`. One on the GPU is used as it is, with classes as int32 indices, and is
-  /// read in the order of `stream`, a `cudaStream_t`.
+  /// read in the order of `stream`, a `cudaStream_t`. It is not for an ensemble or a sweep.
   void step(ConstView inputs, ConstView targets, CUstream_st* stream = nullptr);
   /// The mean loss of the rows that `step` has trained on since the last call. It waits for them.
   double recent_loss();
@@ -67,6 +75,8 @@ class Trainer {
 
  private:
   class State;
+  explicit Trainer(std::unique_ptr<State> state);
+
   std::unique_ptr<State> state_;
 };
 

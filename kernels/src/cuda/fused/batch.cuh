@@ -21,15 +21,16 @@ struct Targets {
   }
 };
 
-/// A lane's two rows of a tile, as rows of the source. Past the end of the batch they repeat its
-/// last row, with a weight of 0.
+/// A lane's two rows of a tile, as rows of the source. Past the end of the batch they are the next
+/// batch's, or repeat the last row, with a weight of 0.
 class TileRows {
  public:
-  MATCHSTICK_DEVICE TileRows(const Step& step, const Source& source, int row_tile) {
+  TileRows() = default;
+  MATCHSTICK_DEVICE TileRows(const Step& step, const Source& source, int first_row) {
 #pragma unroll
     for (int h = 0; h < 2; ++h) {
-      const int row = row_tile * tile_side + lane_index() / 4 + 8 * h;
-      const Index position = step.first + min(row, step.rows - 1);
+      const int row = first_row + lane_index() / 4 + 8 * h;
+      const Index position = step.first + min(row, step.rows_left - 1);
       rows_[h] = source.order != nullptr ? source.order[blockIdx.y * source.order_pitch + position]
                                          : static_cast<int>(position);
     }

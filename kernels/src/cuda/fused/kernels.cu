@@ -1,6 +1,7 @@
 #include "kernels/src/cuda/fused/resident_pass.cuh"
 #include "kernels/src/cuda/fused/row_pass.cuh"
 #include "kernels/src/cuda/fused/weight_pass.cuh"
+#include "kernels/src/cuda/fused/whole_run.cuh"
 #include "kernels/src/fused/passes.hpp"
 
 namespace matchstick::detail::fused {
@@ -40,6 +41,7 @@ int clusters_at_once(unsigned size, int shared_bytes) {
 Kernel first_kernel(const Plan& plan) {
   if (plan.tiling.form == Form::streamed) return row_pass<false>;
   if (plan.tiling.form == Form::staged) return row_pass<true>;
+  if (plan.tiling.form == Form::whole) return plan.plain ? whole_run<true> : whole_run<false>;
   return plan.plain ? resident_pass<true> : resident_pass<false>;
 }
 
@@ -49,9 +51,11 @@ class CudaKernels final : public Kernels {
 
   std::optional<Card> card(Device device) const override {
     const DeviceScope scope(device);
-    open_shared_memory(row_pass<false>, device);
+    for (const Kernel kernel :
+         {row_pass<false>, resident_pass<false>, whole_run<false>, whole_run<true>}) {
+      open_shared_memory(kernel, device);
+    }
     const cudaFuncAttributes staged = open_shared_memory(row_pass<true>, device);
-    open_shared_memory(resident_pass<false>, device);
     const cudaFuncAttributes resident = open_shared_memory(resident_pass<true>, device);
     if (staged.ptxVersion < 80) return std::nullopt;
     Card card{attribute(cudaDevAttrMultiProcessorCount, device), staged.maxDynamicSharedSizeBytes,
@@ -68,18 +72,19 @@ class CudaKernels final : public Kernels {
 
   void train(Stream& stream, const Plan& plan, const Step& step, int members) const override {
     const Tiling& tiling = plan.tiling;
-    const bool resident = tiling.form == Form::resident;
+    const bool resident = tiling.holds_weights();
     // The kernel reads the run's source and states before it waits, so a run's first must not start
     // while they are being stored.
-    const Geometry rows{.grid = dim3(step.blocks, members),
-                        .block = dim3(resident ? resident_threads : tiling.warps * lanes),
-                        .shared_bytes = static_cast<unsigned>(
-                            resident ? sizeof(ResidentMemory) : plan.shared_tiles * tile_bytes),
-                        .cluster = static_cast<unsigned>(tiling.cluster),
-                        .starts_early = step.index > 0};
+    const Geometry rows{
+        .grid = dim3(step.blocks, members),
+        .block = dim3(resident ? resident_threads : tiling.row_tiles * tiling.warps * lanes),
+        .shared_bytes = static_cast<unsigned>(plan.shared_tiles * tile_bytes),
+        .cluster = static_cast<unsigned>(tiling.cluster),
+        .starts_early = step.index > 0};
     launch_kernel(stream, first_kernel(plan), rows, step);
+    if (tiling.form == Form::whole) return;
 
-    const unsigned warps = std::max(tiling.splits, 4);
+    const unsigned warps = std::max(tiling.splits, tiling.job_warps);
     const Geometry jobs{.grid = dim3(divide_up(step.job_count * tiling.splits, warps), members),
                         .block = warps * lanes,
                         .shared_bytes = warps * 2 * tile_bytes};

@@ -11,11 +11,12 @@ struct Strip {
   MATCHSTICK_DEVICE float operator()(int slot) const { return values[slot]; }
 };
 
-/// The team of a row: two lanes in each of the block's first warps, one for each tile of outputs.
-/// A column is a slot of the lane's strip.
+/// The team of a row: two lanes in each of its row tile's first warps, one for each tile of
+/// outputs. A column is a slot of the lane's strip.
 struct StripTeam {
   int filled;  ///< slots that are not padding
   int warps;
+  int warp;
 
   template <class Term>
   MATCHSTICK_DEVICE Strip keep(const Term& term) const {
@@ -47,13 +48,13 @@ struct StripTeam {
 
   template <class Combine>
   MATCHSTICK_DEVICE float across_warps(float identity, float value, const Combine& combine) const {
-    float* of_warps = exchange() + lane_index();
-    sync_some(1, warps * lanes);
+    float* of_warps = exchange() + threadIdx.x - warp * lanes;
+    __syncthreads();
     exchange()[threadIdx.x] = value;
-    sync_some(1, warps * lanes);
+    __syncthreads();
     value = identity;
 #pragma unroll 1
-    for (int warp = 0; warp < warps; ++warp) value = combine(value, of_warps[warp * lanes]);
+    for (int i = 0; i < warps; ++i) value = combine(value, of_warps[i * lanes]);
     return value;
   }
 
@@ -78,7 +79,7 @@ MATCHSTICK_DEVICE OutputDeltas take_loss(Values sums, const Targets& targets, co
   const Values slopes = Plain ? Values{} : apply_steps(sums, tables, stage, place);
   trade_halves(sums.at);
   const int first = place.tile * tile_side + strip_feature();
-  const StripTeam team{stage.width - first, Plain ? 1 : warps};
+  const StripTeam team{stage.width - first, Plain ? 1 : warps, place.tile};
   Strip outputs = same_bits<Strip>(sums);
   if (has_softmax) {
     const auto softmax = row_softmax(team, outputs);

@@ -10,7 +10,7 @@ namespace matchstick::detail::fused {
 struct GlobalTile {
   const Tile* address;
   MATCHSTICK_DEVICE GlobalTile operator+(int tiles) const { return {address + tiles * lanes}; }
-  MATCHSTICK_DEVICE Tile load() const { return load_fresh(address); }
+  MATCHSTICK_DEVICE Tile load() const { return load_global(address); }
 };
 
 /// Takes the next `Count` tiles of a product, with all their loads in flight together.

@@ -7,7 +7,9 @@
 //
 // A step is a few microseconds of latency, not of arithmetic. So all that can be is done before the
 // previous step ends, and the staged form fetches every layer's weights at once, where the streamed
-// form, which any card from sm_80 can run, waits for the L2 cache in each stage.
+// form, which any card from sm_80 can run, waits for the L2 cache in each stage. When
+// many members make that cache the limit, a streamed block takes several tiles of rows, each with
+// warps of its own, which share the weights through the L1 cache.
 
 #include "kernels/src/cuda/fused/loss.cuh"
 #include "kernels/src/cuda/fused/product.cuh"
@@ -21,14 +23,21 @@ class RowPass {
       : step_(step),
         tables_(tables),
         deliveries_{kept(shared_address(deliveries))},
-        shared_{kept(shared_address(shared + lane_index()))},
         cluster_(Staged ? step.cluster : 1),
         rank_(static_cast<int>(blockIdx.x) % cluster_),
-        row_tile_(static_cast<int>(blockIdx.x) / cluster_) {}
+        row_tile_(static_cast<int>(blockIdx.x) / cluster_) {
+    if constexpr (!Staged) {
+      warps_ /= step.row_tiles;
+      row_tile_ = row_tile_ * step.row_tiles + warp_ / warps_;
+      shared += warp_ / warps_ * step.shared_tiles * lanes;
+      warp_ %= warps_;
+    }
+    shared_ = {kept(shared_address(shared + lane_index()))};
+  }
 
   MATCHSTICK_DEVICE void run() {
     const Source source = *step_.source;
-    const TileRows rows(step_, source, row_tile_);
+    const TileRows rows(step_, source, row_tile_ * tile_side);
     set_up();
     const int layers = step_.layers;
     const int outputs = tables_.stage(layers).width;
@@ -176,14 +185,16 @@ class RowPass {
     const Stage stage = tables_.stage(s);
     const Task task = begin(s, stage, /*biased=*/true);
     if (s == 2) start(fetch, s);
-    if (task.left <= 0) return 0;
-    const Values sums = product</*Biased=*/true>(stage.depth, task.input, task.weights);
+    const bool has_tile = task.left > 0;
+    if (!has_tile && stage.own.count == 1) return 0;  // a wider loss needs all at its barriers
+    const Values sums =
+        has_tile ? product</*Biased=*/true>(stage.depth, task.input, task.weights) : Values{};
     const TilePlace place{row_tile_, warp_};
     const OutputDeltas result =
         __builtin_expect(stage.plain, 1)
             ? take_loss<true>(sums, targets, step_, tables_, stage, place, 1)
             : take_loss<false>(sums, targets, step_, tables_, stage, place, stage.own.count);
-    task.output.store(result.deltas);
+    if (has_tile) task.output.store(result.deltas);
     return result.loss;
   }
 

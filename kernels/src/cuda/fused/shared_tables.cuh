@@ -32,10 +32,11 @@ class SharedArray {
 class SharedMember {
  public:
   MATCHSTICK_DEVICE void load(const Step& step) {
-    const Member* member = step.members + blockIdx.y;
-    member_.load(member, 1);
-    if (threadIdx.x == blockDim.x - 1) state_ = member->states[step.index];
+    member_.load(step.members + blockIdx.y, 1);
+    if (threadIdx.x == blockDim.x - 1) state_ = step.states[step.index];
   }
+  /// Moves the dropout masks on to the next step.
+  MATCHSTICK_DEVICE void count_step() { ++state_.step; }
 
   MATCHSTICK_DEVICE const Member& member() const { return member_[0]; }
   MATCHSTICK_DEVICE const StepState& state() const { return state_; }

@@ -4,56 +4,9 @@
 // part of the batch. Then two of them add the parts in a fixed order, apply the optimizer to eight
 // rows each, and write the packed copies. There are no atomics, so runs repeat bit for bit.
 
-#include "kernels/src/cuda/fused/shared_tables.cuh"
+#include "kernels/src/cuda/fused/quad.cuh"
 
 namespace matchstick::detail::fused {
-
-/// A lane's four adjacent parameters, in one half of a job's rows.
-class Quad {
- public:
-  MATCHSTICK_DEVICE Quad(const Job& job, int half) : job_(job), half_(half) {
-    const int row = feature_at(lane_index() / 4 + 8 * half);
-    const int column = lane_index() % 4 * 4;
-    offset_ = job.offset + row * job.pitch + column;
-    filled_ = row < job.rows ? job.columns - column : 0;
-  }
-
-  MATCHSTICK_DEVICE bool is_padding(int i) const { return i >= filled_; }
-
-  MATCHSTICK_DEVICE void load(float (&values)[4], const float* flat) const {
-    as_float4(values) = flat != nullptr && filled_ > 0
-                            ? __ldcg(reinterpret_cast<const float4*>(flat + offset_))
-                            : float4{};
-  }
-
-  MATCHSTICK_DEVICE void store(float* flat, float (&values)[4]) const {
-    if (flat != nullptr && filled_ > 0) {
-      __stcg(reinterpret_cast<float4*>(flat + offset_), as_float4(values));
-    }
-  }
-
-  /// Writes the values to the tiles that the first kernel reads, which are `swapped`.
-  MATCHSTICK_DEVICE void pack(Tile* packed, int job_index, const float (&values)[4]) const {
-    Tile& forward = packed[job_index * lanes + lane_index()];
-    if (job_.pitch == 0) {
-      forward = same_bits<Tile>(values);
-      return;
-    }
-    const uint2 words{round_pair<false>(values[0], values[1]),
-                      round_pair<false>(values[2], values[3])};
-    reinterpret_cast<uint2*>(forward.words)[half_] = words;
-    if (job_.backward < 0) return;
-    Tile& backward = packed[job_.backward * lanes + lane_index()];
-    backward.words[half_] = transpose_quadrant(words.x);
-    backward.words[2 + half_] = transpose_quadrant(words.y);
-  }
-
- private:
-  const Job& job_;
-  int half_;
-  int offset_;
-  int filled_;
-};
 
 /// A warp's part of a job's gradient, from the trace of the row pass. Each kind of sum finds its
 /// operands before the kernel before has ended.
@@ -62,8 +15,7 @@ class TraceSum {
   /// This limits its registers, which leaves room for the next row pass to start beside it.
   static constexpr int blocks_at_once = 2;
 
-  MATCHSTICK_DEVICE TraceSum(const Step& step, const Tile* trace, const Job& job, int /*job_index*/,
-                             int split)
+  MATCHSTICK_DEVICE TraceSum(const Step& step, const Tile* trace, const Job& job, int split)
       : left_(trace + (Index{job.left} * step.trace_pitch + split * row_tiles_at_once) * lanes +
               lane_index()),
         right_(left_ + Index{job.right - job.left} * step.trace_pitch * lanes),
@@ -106,9 +58,8 @@ class BlockSum {
  public:
   static constexpr int blocks_at_once = 1;
 
-  MATCHSTICK_DEVICE BlockSum(const Step& step, const Tile* trace, const Job& job, int job_index,
-                             int split)
-      : part_(trace + (split * step.job_count + job_index) * 2 * lanes +
+  MATCHSTICK_DEVICE BlockSum(const Step& step, const Tile* trace, const Job& job, int split)
+      : part_(trace + (split * step.job_count + job.forward) * 2 * lanes +
               (job.pitch == 0 ? lane_index() % 4 : lane_index())),
         second_half_(job.pitch == 0 ? 0 : lanes),
         parts_((step.blocks - split + step.splits - 1) / step.splits),
@@ -161,15 +112,8 @@ __global__ void __launch_bounds__(most_warps* lanes, Sum::blocks_at_once)
   // The step before has ended by the time this kernel starts, so its state can be read early.
   const Member& member = shared.member();
   const Quad quad(job, split % 2);
-  float values[4] = {};
-  float first_moments[4] = {};
-  float second_moments[4] = {};
-  if (updates) {
-    quad.load(values, member.parameters);
-    quad.load(first_moments, member.first_moments);
-    quad.load(second_moments, member.second_moments);
-  }
-  Sum part_of_gradient(step, member.trace, job, index, split);
+  QuadState state = updates ? quad.load(member) : QuadState{};
+  Sum part_of_gradient(step, member.trace, job, split);
   wait_for_previous_kernel();
 
   Values sum = part_of_gradient();
@@ -177,30 +121,15 @@ __global__ void __launch_bounds__(most_warps* lanes, Sum::blocks_at_once)
   __syncthreads();
   if (!updates) return;
 
-  float gradient[4] = {};
+  float4 gradient = {};
   const float4* part = parts + (2 * (warp - split) + split) * lanes + lane_index();
 #pragma unroll 1
   for (int i = 0; i < step.splits; i += 2, part += 4 * lanes) {
-    const float4 a = part[0];
-    const float4 b = part[2 * lanes];
-    gradient[0] += a.x + b.x, gradient[1] += a.y + b.y, gradient[2] += a.z + b.z,
-        gradient[3] += a.w + b.w;
+    gradient = gradient + (part[0] + part[2 * lanes]);
   }
-  const float decay = job.pitch == 0 ? member.bias_decay : member.weight_decay;
-  const auto update = [&](const auto& rule) {
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      Parameter p{values[i], quad.is_padding(i) ? 0 : gradient[i], first_moments[i],
-                  second_moments[i], decay};
-      rule(p, shared.state());
-      values[i] = p.value, first_moments[i] = p.first_moment, second_moments[i] = p.second_moment;
-    }
-  };
-  member.second_moments != nullptr ? update(member.adam) : update(member.sgd);
-  quad.pack(member.packed, index, values);
-  quad.store(member.parameters, values);
-  quad.store(member.first_moments, first_moments);
-  quad.store(member.second_moments, second_moments);
+  quad.update(state, gradient, member, shared.state());
+  quad.pack(member.packed, state.values);
+  quad.store(member, state);
 }
 
 /// Makes the packed copies from the parameters as they are. A block is the two warps of a job.
@@ -209,9 +138,7 @@ __global__ void pack_weights(const __grid_constant__ Step step) {
   const Member& member = step.members[blockIdx.y];
   const Job job = step.jobs[blockIdx.x];
   const Quad quad(job, warp_index());
-  float values[4];
-  quad.load(values, member.parameters);
-  quad.pack(member.packed, static_cast<int>(blockIdx.x), values);
+  quad.pack(member.packed, quad.load(member).values);
 }
 
 }  // namespace matchstick::detail::fused

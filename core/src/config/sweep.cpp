@@ -1,0 +1,153 @@
+#include "core/src/config/sweep.hpp"
+
+#include <cmath>
+
+#include "core/src/config/json.hpp"
+#include "core/src/config/settings.hpp"
+#include "kernels/src/operations/philox.hpp"
+#include "kernels/src/runtime/fail.hpp"
+
+namespace matchstick::detail {
+namespace {
+
+constexpr Index most_candidates = 10'000;
+
+Sweep::Axis read_axis(const std::string& key, const Node& node) {
+  if (key == "output" || key.starts_with("sweep")) reject("{}: can't be swept", node.path());
+  Sweep::Axis axis{key};
+  if (node.json().is_array()) {
+    for (const Json& value : node.json()) {
+      // Text needs its quotes only where it would pass for something else.
+      const std::string text = value.is_string() ? value.get<std::string>() : "0";
+      const bool bare = !Json::accept(text) && !text.starts_with('{') && !text.starts_with('[');
+      axis.values.push_back(bare ? text : value.dump());
+    }
+    if (axis.values.empty()) reject("{}: is an empty list", node.path());
+    return axis;
+  }
+  if (!node.json().is_object() || node.json().size() != 1) {
+    node.reject_type(
+        R"(a list of values, {"uniform": [low, high]} or {"log_uniform": [low, high]})");
+  }
+  node.allow_keys({"uniform", "log_uniform"});
+  axis.logarithmic = node.json().contains("log_uniform");
+  const Node range = node.at(axis.logarithmic ? "log_uniform" : "uniform");
+  const std::vector<Node> ends = range.items();
+  if (ends.size() != 2) reject("{}: must be two numbers, the lowest and the highest", range.path());
+  const Option low{
+      .fallback = 0.0, .minimum = axis.logarithmic ? 0 : -INFINITY, .excludes_minimum = true};
+  axis.low = std::get<double>(ends[0].as(low));
+  axis.high = std::get<double>(
+      ends[1].as({.fallback = 0.0, .minimum = axis.low, .excludes_minimum = true}));
+  return axis;
+}
+
+/// Whether the range is for a key such as a layer's units, which refuses fractions.
+bool takes_whole_numbers(const Config& config, Candidate example, std::size_t index,
+                         const Sweep::Axis& axis) {
+  if (axis.low != std::floor(axis.low) || axis.high != std::floor(axis.high)) return false;
+  example.values[index].second = fmt::to_string(axis.low + 0.5);
+  try {
+    config_of(example, config);
+    return false;
+  } catch (const InputError&) {
+    return true;
+  }
+}
+
+/// The value at `share` of the way along an axis.
+std::string value_at(const Sweep::Axis& axis, double share, bool whole) {
+  if (!axis.values.empty()) {
+    return axis.values[static_cast<std::size_t>(share * static_cast<double>(axis.values.size()))];
+  }
+  const double high = axis.high + (whole ? 1 : 0);
+  const double value = axis.logarithmic ? axis.low * std::pow(high / axis.low, share)
+                                        : std::lerp(axis.low, high, share);
+  return whole ? fmt::format("{:.0f}", std::floor(value)) : fmt::format("{:.6g}", value);
+}
+
+std::vector<Candidate> trials_of(const Sweep& sweep, const Config& config) {
+  Candidate lowest;
+  for (const Sweep::Axis& axis : sweep.axes)
+    lowest.values.emplace_back(axis.key, value_at(axis, 0, axis.low == std::floor(axis.low)));
+  std::vector<Candidate> trials(sweep.trials, lowest);
+  for (std::uint32_t i = 0; i < sweep.axes.size(); ++i) {
+    const Sweep::Axis& axis = sweep.axes[i];
+    const bool whole = axis.values.empty() && takes_whole_numbers(config, lowest, i, axis);
+    for (Index trial = 0; trial < sweep.trials; ++trial) {
+      const RandomWords random = philox({static_cast<std::uint64_t>(sweep.seed), i}, trial);
+      trials[trial].values[i].second = value_at(axis, random.words[0] * 0x1p-32, whole);
+    }
+  }
+  return trials;
+}
+
+/// The last key changes fastest.
+std::vector<Candidate> grid_of(const Sweep& sweep) {
+  std::vector<Candidate> grid(1);
+  for (const Sweep::Axis& axis : sweep.axes) {
+    if (std::ssize(grid) * std::ssize(axis.values) > most_candidates) {
+      reject("sweep: the grid has more than {} candidates; set sweep.trials to try some of them",
+             most_candidates);
+    }
+    std::vector<Candidate> longer;
+    for (const Candidate& start : grid) {
+      for (const std::string& value : axis.values)
+        longer.emplace_back(start).values.emplace_back(axis.key, value);
+    }
+    grid = std::move(longer);
+  }
+  return grid;
+}
+
+}  // namespace
+
+Sweep read_sweep(const Node& block) {
+  Sweep sweep;
+  if (const auto node = block.find("trials")) {
+    sweep.trials =
+        std::get<Index>(node->as({.fallback = 0, .minimum = 1, .maximum = most_candidates}));
+  }
+  if (const auto node = block.find("seed"))
+    sweep.seed = std::get<Index>(node->as({.fallback = 0, .minimum = 0}));
+  for (const auto& entry : block.json().items()) {
+    const std::optional<Node> node = block.find(entry.key());
+    if (!node || entry.key() == "trials" || entry.key() == "seed") continue;
+    sweep.axes.push_back(read_axis(entry.key(), *node));
+  }
+  return sweep;
+}
+
+std::vector<Candidate> candidates_of(const Config& config) {
+  const Sweep sweep = read_settings(config).sweep.value_or(Sweep());
+  if (sweep.axes.empty()) {
+    reject(
+        R"(sweep: has no key to try; add one, as in "sweep": {{"optimizer.learning_rate": [0.001, 0.003]}})");
+  }
+  for (const Sweep::Axis& axis : sweep.axes) {
+    if (axis.values.empty() && sweep.trials == 0) {
+      reject("sweep.trials: is missing, but {} has a range; say how many random trials to make",
+             axis.key);
+    }
+  }
+  std::vector<Candidate> candidates = sweep.trials > 0 ? trials_of(sweep, config) : grid_of(sweep);
+  for (Index i = 0; i < std::ssize(candidates); ++i) candidates[i].number = i;
+  return candidates;
+}
+
+Config config_of(const Candidate& candidate, const Config& config) {
+  auto values = candidate.values;
+  std::ranges::sort(values);  // which puts a block before the keys within it
+  std::vector<std::string> changes{"sweep=null"};
+  for (const auto& [key, value] : values) changes.push_back(fmt::format("{}={}", key, value));
+  return changed_config(config.json(), config.folder(), changes);
+}
+
+std::string values_text(const Candidate& candidate) {
+  std::string text;
+  for (const auto& [key, value] : candidate.values)
+    text += fmt::format("{}{}={}", text.empty() ? "" : ", ", key, value);
+  return text;
+}
+
+}  // namespace matchstick::detail
