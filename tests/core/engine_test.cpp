@@ -45,7 +45,7 @@ TEST_P(Engine, EndsWherePyTorchDoes) {
     Trainer trainer(Config::parse(config.dump(), fixtures));
     trainer.fit();
     trainer.model().save(folder / "model.safetensors");
-    const auto ours = detail::load_model(folder.path()).weights.at("layers.0.weight").values;
+    const auto ours = detail::load_model(folder.path()).members[0].at("layers.0.weight").values;
     EXPECT_TRUE(close({ours.begin(), ours.end()}, each["layers.0.weight"], 1e-4, 1e-6)) << config;
   }
 }

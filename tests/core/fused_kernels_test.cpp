@@ -179,8 +179,8 @@ void compare(const RandomNetwork& network, Errors& errors) {
   const std::vector<fused::Plan> plans = network.plans(*fused::kernels->card(stream.device()));
   ASSERT_GE(plans.size(), 2);
   for (const fused::Plan& plan : plans) {
-    SCOPED_TRACE(fmt::format("form {}, cluster {}, row tiles {}", fmt::underlying(plan.tiling.form),
-                             plan.tiling.cluster, plan.tiling.row_tiles));
+    SCOPED_TRACE(
+        fmt::format("form {}, cluster {}", fmt::underlying(plan.tiling.form), plan.tiling.cluster));
     const Result result = train(stream, network, plan, samples);
     errors.gradients.push_back(worst_error(result.gradients, expected.gradients, origin.gradients));
     errors.weights.push_back(worst_error(result.weights, reference.weights, origin.weights));
@@ -248,8 +248,9 @@ void compare_members(const RandomNetwork& network, fused::Form form) {
 /// Short enough for the sanitizers, one form at a time.
 class Members : public OnGpu, public testing::WithParamInterface<fused::Form> {};
 INSTANTIATE_TEST_SUITE_P(FusedKernels, Members,
-                         testing::Values(fused::Form::streamed, fused::Form::staged,
-                                         fused::Form::resident, fused::Form::whole));
+                         testing::Values(fused::Form::streamed, fused::Form::crowded,
+                                         fused::Form::staged, fused::Form::resident,
+                                         fused::Form::whole));
 
 TEST_P(Members, TrainSideBySideAsTheyDoAlone) {
   compare_members({4, {20, 50, 60, 3}, 100}, GetParam());

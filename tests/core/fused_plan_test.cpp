@@ -69,6 +69,22 @@ TEST(FusedPlan, JobsCoverEachParameterOnceAndNoPadding) {
   });
 }
 
+TEST(FusedPlan, PatchesHoldEachJobWithItsColumns) {
+  for_many_plans([](const RandomNetwork&, const Plan& plan) {
+    if (plan.tiling.form != Form::crowded) return;
+    std::size_t count = 0;
+    for (const Patch& patch : plan.patches) {
+      for (const Job& job : patch.jobs) {
+        if (job.rows == 0) continue;
+        const Job& whole = plan.jobs.at(count++);
+        EXPECT_EQ(std::tuple(job.offset, patch.columns[job.left], patch.columns[job.right]),
+                  std::tuple(whole.offset, whole.left, whole.right));
+      }
+    }
+    EXPECT_EQ(count, plan.jobs.size());
+  });
+}
+
 TEST(FusedPlan, EachColumnThatAJobReadsIsTracedOnce) {
   for_many_plans([](const RandomNetwork&, const Plan& plan) {
     if (plan.tiling.holds_weights()) return;
@@ -191,7 +207,7 @@ TEST(FusedPlan, AndTheNumberOfMembers) {
   EXPECT_TRUE(narrow.form == Form::whole && narrow.shared_state && narrow.members >= 128);
   EXPECT_FALSE(chosen({64, 64, 64, 64, 64, 4}, 256, hopper, 128).tiling.shared_state);
   const Tiling wide = chosen({54, 256, 256, 7}, 256, hopper, 128).tiling;
-  EXPECT_TRUE(wide.form == Form::streamed && wide.row_tiles > 1 && wide.members < 16);
+  EXPECT_TRUE(wide.form == Form::crowded && wide.members < 128);
   for (unsigned seed = 0; seed < 60; ++seed) {
     const Shape shape = RandomNetwork(seed).shape;
     for (const Index members : {2, 5, 128}) {

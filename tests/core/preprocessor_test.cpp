@@ -140,11 +140,11 @@ TEST(Labels, AnUnknownOneIsAnErrorThatTheLabelMapSettles) {
                  R"(other.csv line 2, column "y": the label "yes." is not one of the model's 2 )"
                  "classes (no, yes); data.label_map");
   EXPECT_THAT(plan_for(train, {"data.test=other.csv", R"(data.label_map={"yes.": "yes"})"}, test)
-                  .test->truth,
+                  .sets->test->truth,
               ElementsAre(1));
   const auto values = plan_for("x,y\n1,low\n2,2.5\n", {"data.label_map.low=0.5"});
   EXPECT_EQ(values.preprocessor.task, Task::regression);
-  EXPECT_THAT(values.train->truth, ElementsAre(0.5, 2.5));
+  EXPECT_THAT(values.sets->train->truth, ElementsAre(0.5, 2.5));
 }
 
 TEST(Labels, ThoseThatLookAlikeGetAWarningAsCategoriesDo) {
@@ -194,8 +194,8 @@ TEST(Weights, RowsTimesClassesHaveAMeanOfOneInTraining) {
       plan_for(table, {"data.weight=w", "data.class_weights.a=3", "data.test=other.csv"},
                "y,w,x\nb,16,0\na,16,0\n");
   EXPECT_THAT(names_of(both.preprocessor.inputs), ElementsAre("x"));
-  EXPECT_THAT(values_of(both.train, &Dataset::weights), ElementsAre(0.75, 0.75, 1.5, 1));
-  EXPECT_THAT(values_of(both.test, &Dataset::weights), ElementsAre(2, 6));
+  EXPECT_THAT(values_of(both.sets->train, &Dataset::weights), ElementsAre(0.75, 0.75, 1.5, 1));
+  EXPECT_THAT(values_of(both.sets->test, &Dataset::weights), ElementsAre(2, 6));
   EXPECT_FALSE(plan_for("x,y\n1,0\n2,1\n", {"data.preprocess=none", "data.class_weights.1=2"})
                    .preprocessor.changes_nothing());
 }

@@ -105,7 +105,7 @@ std::vector<Plan> RandomNetwork::plans(const Card& card) const {
        {choose_tiling(shape, card),
         choose_tiling(shape, ampere),
         choose_tiling(shape, card, 5),
-        {.warps = warps, .row_tiles = most_warps / warps, .job_warps = most_warps},
+        {.form = Form::crowded, .warps = most_warps / crowded_row_tiles},
         {.form = Form::whole, .blocks = 1},
         {.form = Form::whole, .blocks = 1, .shared_state = true},
         {Form::staged, 1, warps, 2},

@@ -57,7 +57,7 @@ TEST_P(Training, AUsersLayerIsTrainedSavedAndLoaded) {
 
   const Folder folder;
   trainer.model().save(folder / "model.safetensors");
-  EXPECT_THAT(detail::load_model(folder.path()).weights.at("layers.1.shift").values,
+  EXPECT_THAT(detail::load_model(folder.path()).members[0].at("layers.1.shift").values,
               testing::Each(testing::Ne(0)));
   EXPECT_EQ(Model::load(folder.path()).predict(problem.inputs.view()),
             trainer.model().predict(problem.inputs.view()));

@@ -14,6 +14,7 @@ Tile* Passes::add_tiles(Index count) {
 
 template <class T>
 T* Passes::add_table(std::span<const T> table) {
+  if (table.empty()) return nullptr;
   const auto bytes = static_cast<Index>(table.size_bytes());
   void* copy = add_tiles((bytes - 1) / tile_bytes + 1);
   stream_.queue().copy_rows(copy, bytes, table.data(), bytes, 1, bytes);
@@ -46,10 +47,10 @@ Passes::Passes(Stream& stream, Plan plan, std::vector<Member> members, const Ste
            .states = states,
            .stages = add_table<Stage>(plan_.stages),
            .jobs = add_table<Job>(plan_.jobs),
+           .patches = add_table<Patch>(plan_.patches),
            .layers = static_cast<int>(plan_.shape.layers.size()),
            .cluster = tiling.cluster,
-           .row_tiles = tiling.row_tiles,
-           .shared_tiles = plan_.shared_tiles / tiling.row_tiles,
+           .shared_tiles = plan_.shared_tiles / tiling.row_tiles(),
            .job_count = static_cast<int>(plan_.jobs.size()),
            .weight_jobs = plan_.weight_jobs,
            .splits = tiling.splits,
@@ -71,7 +72,7 @@ void Passes::enqueue_run(Index rows) {
   for (Step step = step_; step.first < rows; step.first += rows_at_once, ++step.index) {
     step.rows_left = static_cast<int>(std::min(rows_at_once, rows - step.first));
     step.rows = static_cast<int>(std::min<Index>(plan_.shape.batch_size, step.rows_left));
-    const int groups = (tiles_for(step.rows) - 1) / tiling.row_tiles + 1;
+    const int groups = (tiles_for(step.rows) - 1) / tiling.row_tiles() + 1;
     step.blocks = tiling.holds_weights() ? tiling.blocks : groups * tiling.cluster;
     kernels->train(stream_, plan_, step, members_);
   }

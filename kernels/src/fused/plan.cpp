@@ -32,6 +32,7 @@ class Planner {
     for (int layer = 0; layer < layers_; ++layer) add_weight_jobs(layer);
     plan_.weight_jobs = static_cast<int>(plan_.jobs.size());
     for (int layer = 0; layer < layers_; ++layer) add_bias_jobs(layer);
+    if (tiling.form == Form::crowded) add_patches();
     plan_.plain = plan_.shape.steps[0].empty() &&
                   std::ranges::all_of(std::span(whole_).subspan(1, layers_), &Stage::plain);
     plan_.packed_tiles = packed_.used;
@@ -42,7 +43,7 @@ class Planner {
       plan_.trace_pitch = rounds * row_tiles_at_once;
       plan_.trace_tiles = Index{trace_.used} * plan_.trace_pitch;
       plan_.loss_slots = Index{lanes} * plan_.trace_pitch;
-      plan_.shared_tiles *= tiling.row_tiles;
+      plan_.shared_tiles *= tiling.row_tiles();
     }
     return std::move(plan_);
   }
@@ -98,8 +99,12 @@ class Planner {
       stage.sends = divides(s) && s < 2 * layers_ - 1;
       if (s > layers_) {
         stage.slopes = whole_[boundary_of(s)].slopes;
+        stage.plain = whole_[boundary_of(s)].plain;
       } else if (s > 0 && s < layers_) {
-        stage.slopes = (staged() ? shared_ : trace_).take(stage.own.count);
+        // A ReLU's slopes follow from its outputs, which are in the trace anyway.
+        stage.slopes = !staged() && stage.plain
+                           ? whole_[s + 1].trace
+                           : (staged() ? shared_ : trace_).take(stage.own.count);
         stage.sends_slopes = stage.sends && !divides(2 * layers_ - s);
       }
       stage.output = s % 2 * widest[0];
@@ -160,15 +165,16 @@ class Planner {
     return std::min(tile_side, whole_[boundary].width - tile * tile_side);
   }
 
-  /// Two rows of tiles go side by side, so that a block's jobs read few columns of the trace.
+  /// Some rows of tiles go side by side, so that adjacent jobs read few columns of the trace.
   void add_weight_jobs(int layer) {
     const DenseLayer& dense = plan_.shape.layers[layer];
     const Stage& forward = whole_[layer + 1];
     const Stage& backward = whole_[2 * layers_ - layer];
     const auto pitch = static_cast<int>(dense.pitch);
-    for (int pair = 0; pair < forward.own.count; pair += 2) {
+    constexpr int band = Patch::most_columns / 2;
+    for (int first = 0; first < forward.own.count; first += band) {
       for (int in = 0; in < forward.depth; ++in) {
-        for (int out = pair; out < std::min(pair + 2, forward.own.count); ++out) {
+        for (int out = first; out < std::min(first + band, forward.own.count); ++out) {
           plan_.jobs.push_back(
               {.left = backward.trace + out,
                .right = forward.trace + in,
@@ -198,6 +204,28 @@ class Planner {
            .forward = forward.packed.first + out * stride_of(layer + 1) + forward.depth,
            .layer = layer,
            .out = out});
+    }
+  }
+
+  /// Each takes as many of the next jobs as it can.
+  void add_patches() {
+    std::vector<int> columns;
+    int count = most_warps;
+    const auto is_new = [&](int column) { return std::ranges::count(columns, column) == 0; };
+    for (Job job : plan_.jobs) {
+      if (count == most_warps ||
+          std::ssize(columns) + int{is_new(job.left)} + int{is_new(job.right)} >
+              Patch::most_columns) {
+        std::ranges::fill(plan_.patches.emplace_back().columns, -1);
+        columns.clear();
+        count = 0;
+      }
+      for (int* column : {&job.left, &job.right}) {
+        if (is_new(*column)) columns.push_back(*column);
+        *column = static_cast<int>(std::ranges::find(columns, *column) - columns.begin());
+      }
+      std::ranges::copy(columns, plan_.patches.back().columns);
+      plan_.patches.back().jobs[count++] = job;
     }
   }
 

@@ -40,6 +40,7 @@ struct Card {
 
 enum class Form : std::uint8_t {
   streamed,  ///< a block takes 16 rows, and reads the weights from the L2 cache
+  crowded,   ///< the same with 64 rows, and a weight pass by patches
   staged,    ///< a cluster takes 16 rows, and each block copies its weights to shared memory
   resident,  ///< a block holds all weights and their gradient, and takes many rows in turn
   whole,     ///< the same, but the block has all of a member's rows, and trains it for a whole run
@@ -54,11 +55,10 @@ struct Tiling {
   int blocks = 0;   ///< of the resident form
   /// From this stage on, which is 3 or more, weights are staged in the place of the first layer's.
   int first_late = most_stages;
-  int row_tiles = 1;  ///< 1, 2 or 4, that share a block of the streamed form, and so its L1 cache
-  int job_warps = 4;  ///< of a block of the weight pass, unless `splits` is more
   bool shared_state = false;  ///< whether the whole form keeps the optimizer in shared memory
   int members = 1;            ///< that one launch trains, at most
 
+  int row_tiles() const { return form == Form::crowded ? crowded_row_tiles : 1; }
   bool holds_weights() const { return form == Form::resident || form == Form::whole; }
 };
 
@@ -67,6 +67,7 @@ struct Plan {
   Tiling tiling;
   std::vector<Stage> stages;  ///< for each block of a cluster in turn
   std::vector<Job> jobs;
+  std::vector<Patch> patches;  ///< of the crowded form
   int weight_jobs = 0;
   bool plain = false;    ///< whether the inputs go straight in, and every forward stage is plain
   int shared_tiles = 0;  ///< of a block

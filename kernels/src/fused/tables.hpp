@@ -18,6 +18,9 @@ inline constexpr int most_cluster = 8;
 /// The weight pass reads this many row tiles at once, so a column of the trace has room for that.
 inline constexpr int row_tiles_at_once = 4;
 
+/// A block of the crowded form takes this many.
+inline constexpr int crowded_row_tiles = row_tiles_at_once;
+
 /// The resident form pads every hidden layer to this many tiles, and has one tile of outputs.
 inline constexpr int resident_width = 4;
 inline constexpr int resident_hidden_layers = 4;
@@ -57,7 +60,7 @@ struct alignas(16) Stage {
   Span traced;         ///< the input tiles that this block writes there
   Span steps;          ///< the element-wise layers after a forward product
   int width = 0;       ///< of the output, in features
-  bool plain = false;  ///< whether they are a lone ReLU, or for the output, nothing after one tile
+  bool plain = false;  ///< a hidden layer has a lone ReLU; the output, one tile and no steps
   bool sends = false;  ///< whether the outputs go to all blocks of the cluster
   bool sends_slopes = false;  ///< and the slopes too
   bool late = false;          ///< whether the weights wait to take the place of the first layer's
@@ -78,6 +81,13 @@ struct alignas(16) Job {
   int layer = 0;
   int out = 0;  ///< these two are its tiles of the layer's output and input
   int in = 0;
+};
+
+/// Jobs that read few columns of the trace between them. Their `left` and `right` index `columns`.
+struct alignas(16) Patch {
+  static constexpr int most_columns = 8;
+  int columns[most_columns];  ///< -1 past the last
+  Job jobs[most_warps];       ///< with no rows past the last
 };
 
 /// Where a run's rows come from. All buffers are contiguous.
@@ -113,10 +123,10 @@ struct Step {
   const StepState* states;  ///< one for each step of a run
   const Stage* stages;      ///< for each block of a cluster in turn
   const Job* jobs;
+  const Patch* patches;
   int layers;
   int cluster;
-  int row_tiles;     ///< that a block of the streamed form takes
-  int shared_tiles;  ///< for each of them
+  int shared_tiles;  ///< for each tile of rows that a block takes
   int job_count;
   int weight_jobs;
   int splits;       ///< warps that share a job's sum

@@ -11,6 +11,9 @@
 namespace matchstick::detail::fused {
 namespace {
 
+/// Past this many, a narrow network takes the resident form.
+constexpr int most_staged_row_tiles = 128;
+
 /// Enough warps that each reads the trace just once, if that leaves the card nearly empty, or else
 /// twice, as far as they all fit on it.
 int splits_for(int row_tiles, Index jobs, const Card& card) {
@@ -36,20 +39,29 @@ std::optional<Tiling> squeezed(const Shape& shape, Tiling tiling, const Card& ca
   }
 }
 
-/// For members that fill the card between them. What counts then is not latency but the traffic
-/// of the L2 cache, so blocks are large, and few members run at once, so that they stay in it.
-Tiling crowded(const Plan& streamed, const Card& card, Index members) {
-  constexpr Index cached_tiles = (Index{8} << 20) / tile_bytes;
-  const Shape& shape = streamed.shape;
-  const Index tiles = 6 * std::ssize(streamed.jobs) + streamed.packed_tiles + streamed.trace_tiles;
-  Tiling tiling{.job_warps = most_warps,
-                .members = static_cast<int>(std::clamp<Index>(cached_tiles / tiles, 1, members))};
-  for (const int row_tiles : {2, 1}) {
-    tiling.row_tiles = row_tiles;
-    tiling.warps = most_warps / row_tiles;
-    if (row_tiles <= tiles_for(shape.batch_size) && fits(make_plan(shape, tiling), card)) break;
+/// A form for so many members that they fill the card, if there are that many.
+std::optional<Tiling> for_a_crowd(const Shape& shape, const Card& card, Index members) {
+  const Index row_tiles = tiles_for(shape.batch_size);
+  // A whole run takes as long for one member as for a card full of them.
+  Tiling whole{
+      .form = Form::whole, .blocks = 1, .shared_state = true, .members = card.multiprocessors};
+  if (card.warp_groups && is_narrow(shape) &&
+      members >= std::clamp<Index>(row_tiles, 16, card.multiprocessors * 3 / 4)) {
+    whole.shared_state = fits(make_plan(shape, whole), card);
+    return whole;
   }
-  return tiling;
+  // A launch's row pass takes half of the card, so that another's weight pass runs beside it.
+  const Index blocks = (row_tiles - 1) / crowded_row_tiles + 1;
+  const Tiling crowded{
+      .form = Form::crowded,
+      .warps = most_warps / crowded_row_tiles,
+      .members = static_cast<int>(std::max<Index>(card.multiprocessors / 2 / blocks, 1))};
+  const bool fills =
+      members > 1 && members * row_tiles >= Index{2} * card.multiprocessors && row_tiles > 2;
+  const bool is_resident =
+      card.warp_groups && is_narrow(shape) && row_tiles > most_staged_row_tiles;
+  if (fills && !is_resident && fits(make_plan(shape, crowded), card)) return crowded;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -88,18 +100,13 @@ bool fits(const Plan& plan, const Card& card) {
   if (plan.shared_tiles * tile_bytes > card.shared_bytes) return false;
   if (tiling.holds_weights()) return card.warp_groups && is_narrow(plan.shape);
   return tiles_for(plan.shape.widths.back()) <= tiling.warps &&
-         (card.clusters[tiling.cluster] > 0 || tiling.form == Form::streamed);
+         (card.clusters[tiling.cluster] > 0 || tiling.form != Form::staged);
 }
 
 Tiling choose_tiling(const Shape& shape, const Card& card, Index members) {
   const int row_tiles = tiles_for(shape.batch_size);
-  if (card.warp_groups && is_narrow(shape) && members >= 16) {
-    Tiling whole{
-        .form = Form::whole, .blocks = 1, .shared_state = true, .members = card.multiprocessors};
-    whole.shared_state = fits(make_plan(shape, whole), card);
-    if (members * 4 >= std::min(row_tiles * 4, card.multiprocessors * 3)) return whole;
-  }
-  if (card.warp_groups && is_narrow(shape) && row_tiles > 128) {
+  if (const std::optional<Tiling> tiling = for_a_crowd(shape, card, members)) return *tiling;
+  if (card.warp_groups && is_narrow(shape) && row_tiles > most_staged_row_tiles) {
     const int blocks = (row_tiles - 1) / (resident_groups * resident_width) + 1;
     return {.form = Form::resident,
             .splits = most_warps,
@@ -107,12 +114,11 @@ Tiling choose_tiling(const Shape& shape, const Card& card, Index members) {
   }
 
   const Plan streamed = make_plan(shape, {});
-  if (members > 1 && members * row_tiles > card.multiprocessors / 2)
-    return crowded(streamed, card, members);
   const int widest = tiles_for(std::ranges::max(std::span(shape.widths).subspan(1)));
   Tiling best{.warps = widest > 8 ? most_warps : 8,
               .splits = splits_for(row_tiles, members * std::ssize(streamed.jobs), card),
-              .members = static_cast<int>(members)};
+              .members = static_cast<int>(
+                  std::clamp<Index>(2 * card.multiprocessors / row_tiles, 1, members))};
   Tiling staged = best;
   staged.form = Form::staged;
   staged.warps = tiles_for(shape.widths.back()) > 8 ? most_warps : 8;

@@ -1,3 +1,4 @@
+#include "kernels/src/cuda/fused/patch_pass.cuh"
 #include "kernels/src/cuda/fused/resident_pass.cuh"
 #include "kernels/src/cuda/fused/row_pass.cuh"
 #include "kernels/src/cuda/fused/weight_pass.cuh"
@@ -40,6 +41,7 @@ int clusters_at_once(unsigned size, int shared_bytes) {
 
 Kernel first_kernel(const Plan& plan) {
   if (plan.tiling.form == Form::streamed) return row_pass<false>;
+  if (plan.tiling.form == Form::crowded) return row_pass<false, crowded_row_tiles>;
   if (plan.tiling.form == Form::staged) return row_pass<true>;
   if (plan.tiling.form == Form::whole) return plan.plain ? whole_run<true> : whole_run<false>;
   return plan.plain ? resident_pass<true> : resident_pass<false>;
@@ -51,8 +53,8 @@ class CudaKernels final : public Kernels {
 
   std::optional<Card> card(Device device) const override {
     const DeviceScope scope(device);
-    for (const Kernel kernel :
-         {row_pass<false>, resident_pass<false>, whole_run<false>, whole_run<true>}) {
+    for (const Kernel kernel : {row_pass<false>, row_pass<false, crowded_row_tiles>, patch_pass,
+                                resident_pass<false>, whole_run<false>, whole_run<true>}) {
       open_shared_memory(kernel, device);
     }
     const cudaFuncAttributes staged = open_shared_memory(row_pass<true>, device);
@@ -77,14 +79,20 @@ class CudaKernels final : public Kernels {
     // while they are being stored.
     const Geometry rows{
         .grid = dim3(step.blocks, members),
-        .block = dim3(resident ? resident_threads : tiling.row_tiles * tiling.warps * lanes),
+        .block = dim3(resident ? resident_threads : tiling.row_tiles() * tiling.warps * lanes),
         .shared_bytes = static_cast<unsigned>(plan.shared_tiles * tile_bytes),
         .cluster = static_cast<unsigned>(tiling.cluster),
         .starts_early = step.index > 0};
     launch_kernel(stream, first_kernel(plan), rows, step);
     if (tiling.form == Form::whole) return;
+    if (tiling.form == Form::crowded) {
+      const Geometry patches{.grid = dim3(plan.patches.size(), members),
+                             .block = most_warps * lanes,
+                             .shared_bytes = Patch::most_columns * sizeof(PatchColumn)};
+      return launch_kernel(stream, patch_pass, patches, step);
+    }
 
-    const unsigned warps = std::max(tiling.splits, tiling.job_warps);
+    const unsigned warps = std::max(tiling.splits, 4);
     const Geometry jobs{.grid = dim3(divide_up(step.job_count * tiling.splits, warps), members),
                         .block = warps * lanes,
                         .shared_bytes = warps * 2 * tile_bytes};

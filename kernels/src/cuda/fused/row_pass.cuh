@@ -8,15 +8,16 @@
 // A step is a few microseconds of latency, not of arithmetic. So all that can be is done before the
 // previous step ends, and the staged form fetches every layer's weights at once, where the streamed
 // form, which any card from sm_80 can run, waits for the L2 cache in each stage. When
-// many members make that cache the limit, a streamed block takes several tiles of rows, each with
-// warps of its own, which share the weights through the L1 cache.
+// many members fill the card, the crowded form gives a block several tiles of `Rows`, so that a
+// warp uses each weight that it has waited for several times. For the gather, the trace and the
+// loss, each of those tiles has a share of the warps.
 
 #include "kernels/src/cuda/fused/loss.cuh"
 #include "kernels/src/cuda/fused/product.cuh"
 
 namespace matchstick::detail::fused {
 
-template <bool Staged>
+template <bool Staged, int Rows = 1>
 class RowPass {
  public:
   MATCHSTICK_DEVICE RowPass(const Step& step, Tables& tables, void* deliveries, Tile* shared)
@@ -25,15 +26,8 @@ class RowPass {
         deliveries_{kept(shared_address(deliveries))},
         cluster_(Staged ? step.cluster : 1),
         rank_(static_cast<int>(blockIdx.x) % cluster_),
-        row_tile_(static_cast<int>(blockIdx.x) / cluster_) {
-    if constexpr (!Staged) {
-      warps_ /= step.row_tiles;
-      row_tile_ = row_tile_ * step.row_tiles + warp_ / warps_;
-      shared += warp_ / warps_ * step.shared_tiles * lanes;
-      warp_ %= warps_;
-    }
-    shared_ = {kept(shared_address(shared + lane_index()))};
-  }
+        row_tile_(static_cast<int>(blockIdx.x) / cluster_ * Rows + part_),
+        shared_{kept(shared_address(shared + part_ * step.shared_tiles * lanes + lane_index()))} {}
 
   MATCHSTICK_DEVICE void run() {
     const Source source = *step_.source;
@@ -125,12 +119,13 @@ class RowPass {
     Weights weights;
   };
 
-  MATCHSTICK_DEVICE Task task_of(const Stage& stage, int own, bool biased) const {
+  MATCHSTICK_DEVICE Task task_of(const Stage& stage, int own, bool biased, int parts_on = 0) const {
     const int tile = stage.own.first + own;
+    const SharedTile shared = shared_ + parts_on * step_.shared_tiles;
     return {
-        stage.own.count - own,           tile,
-        shared_ + stage.input,           shared_ + (stage.output + tile),
-        shared_ + (stage.slopes + tile), weights_ + (stage.weights + own * (stage.depth + biased))};
+        stage.own.count - own,          tile,
+        shared + stage.input,           shared + (stage.output + tile),
+        shared + (stage.slopes + tile), weights_ + (stage.weights + own * (stage.depth + biased))};
   }
 
   /// Waits for a stage's input, and traces it. The last warps do that, as they have least to do.
@@ -153,14 +148,18 @@ class RowPass {
     return task;
   }
 
-  /// Calls `finish(task, sums)` for each of the warp's tiles.
+  /// Calls `finish(task, sums)` for each of the warp's tiles, with the sums of all the block's
+  /// rows. The task is that of the first of them.
   template <bool Biased, class Finish>
   MATCHSTICK_DEVICE void each_product(const Stage& stage, Task task, const Finish& finish) const {
+    if constexpr (Rows > 1) task = task_of(stage, warp_index(), Biased, -part_);
 #pragma unroll 1
     while (task.left > 0) {
-      finish(task, product<Biased>(stage.depth, task.input, task.weights));
-      if (task.left <= warps_) break;
-      task = task_of(stage, task.tile - stage.own.first + warps_, Biased);
+      Values sums[Rows];
+      product<Biased>(sums, stage.depth, {task.input, step_.shared_tiles}, task.weights);
+      finish(task, sums);
+      if (task.left <= Rows * warps_) break;
+      task = task_of(stage, task.tile - stage.own.first + Rows * warps_, Biased, -part_);
     }
   }
 
@@ -168,15 +167,21 @@ class RowPass {
     const Stage stage = tables_.stage(s);
     const Task first = begin(s, stage, /*biased=*/true);
     if (s == 2) start(fetch, s);
-    each_product</*Biased=*/true>(stage, first, [&](const Task& task, const Values& sums) {
-      const Hidden hidden = __builtin_expect(stage.plain, 1)
-                                ? finish_relu(sums)
-                                : finish_any(sums, tables_, stage, {row_tile_, task.tile});
-      hand_on(s, stage.sends, task.output, hidden.values);
-      if constexpr (Staged) {
-        hand_on(s, stage.sends_slopes, task.slopes, hidden.slopes);
-      } else {
-        store_global(in_trace(stage.slopes + task.tile), hidden.slopes);
+    each_product</*Biased=*/true>(stage, first, [&](const Task& task, Values(&sums)[Rows]) {
+#pragma unroll 1
+      for (int r = 0; r < Rows; ++r) {
+        const Hidden hidden =
+            __builtin_expect(stage.plain, 1)
+                ? finish_relu(sums[0])
+                : finish_any(sums[0], tables_, stage, {row_tile_ + r - part_, task.tile});
+        hand_on(s, stage.sends, task.output + r * step_.shared_tiles, hidden.values);
+        if constexpr (Staged) {
+          hand_on(s, stage.sends_slopes, task.slopes, hidden.slopes);
+        } else if (!stage.plain) {
+          store_global(in_trace(stage.slopes + task.tile) + (r - part_) * lanes, hidden.slopes);
+        }
+#pragma unroll
+        for (int i = 1; i < Rows; ++i) sums[i - 1] = sums[i];  // which keeps them in registers
       }
     });
   }
@@ -187,13 +192,13 @@ class RowPass {
     if (s == 2) start(fetch, s);
     const bool has_tile = task.left > 0;
     if (!has_tile && stage.own.count == 1) return 0;  // a wider loss needs all at its barriers
-    const Values sums =
-        has_tile ? product</*Biased=*/true>(stage.depth, task.input, task.weights) : Values{};
+    Values sums[1] = {};
+    if (has_tile) product</*Biased=*/true>(sums, stage.depth, {task.input}, task.weights);
     const TilePlace place{row_tile_, warp_};
     const OutputDeltas result =
         __builtin_expect(stage.plain, 1)
-            ? take_loss<true>(sums, targets, step_, tables_, stage, place, 1)
-            : take_loss<false>(sums, targets, step_, tables_, stage, place, stage.own.count);
+            ? take_loss<true>(sums[0], targets, step_, tables_, stage, place, 1)
+            : take_loss<false>(sums[0], targets, step_, tables_, stage, place, stage.own.count);
     if (has_tile) task.output.store(result.deltas);
     return result.loss;
   }
@@ -201,10 +206,18 @@ class RowPass {
   MATCHSTICK_DEVICE void backward(int s) {
     const Stage stage = tables_.stage(s);
     const Task first = begin(s, stage, /*biased=*/false);
-    each_product</*Biased=*/false>(stage, first, [&](const Task& task, const Values& sums) {
-      const Tile slopes =
-          Staged ? task.slopes.load() : load_fresh(in_trace(stage.slopes + task.tile));
-      hand_on(s, stage.sends, task.output, rounded(sums) * slopes);
+    each_product</*Biased=*/false>(stage, first, [&](const Task& task, Values(&sums)[Rows]) {
+      Tile slopes[Rows];
+#pragma unroll
+      for (int r = 0; r < Rows; ++r) {
+        slopes[r] = Staged ? task.slopes.load()
+                           : load_fresh(in_trace(stage.slopes + task.tile) + (r - part_) * lanes);
+      }
+#pragma unroll
+      for (int r = 0; r < Rows; ++r) {
+        if (!Staged && stage.plain) slopes[r] = relu_slopes(transposed(slopes[r]));
+        hand_on(s, stage.sends, task.output + r * step_.shared_tiles, rounded(sums[r]) * slopes[r]);
+      }
     });
   }
 
@@ -227,23 +240,24 @@ class RowPass {
   const Step& step_;
   Tables& tables_;
   Delivery deliveries_;
-  SharedTile shared_;  ///< these three are the lane's share of the first tile
-  Weights weights_{};
-  Tile* trace_ = nullptr;
-  int warp_ = warp_index();
-  int warps_ = static_cast<int>(blockDim.x / lanes);
+  int warps_ = static_cast<int>(blockDim.x / lanes / Rows);  ///< for each tile of rows
+  int part_ = Rows == 1 ? 0 : warp_index() / warps_;         ///< which of those is this warp's
+  int warp_ = warp_index() - part_ * warps_;
   int cluster_;
   int rank_;
   int row_tile_;
+  SharedTile shared_;  ///< these three are the lane's share of the first tile
+  Weights weights_{};
+  Tile* trace_ = nullptr;
 };
 
-template <bool Staged>
+template <bool Staged, int Rows = 1>
 __global__ void __launch_bounds__(most_warps* lanes, 1)
     row_pass(const __grid_constant__ Step step) {
   extern __shared__ Tile shared_tiles[];
   __shared__ Tables tables;
   __shared__ std::uint64_t deliveries[most_stages];
-  RowPass<Staged>(step, tables, deliveries, shared_tiles).run();
+  RowPass<Staged, Rows>(step, tables, deliveries, shared_tiles).run();
 }
 
 }  // namespace matchstick::detail::fused
