@@ -135,8 +135,8 @@ std::vector<double> weights_of(const Model& model) {
   const Folder folder;
   model.save(folder / "model.safetensors");
   std::vector<double> values;
-  const detail::ModelData model = detail::load_model(folder.path());
-  for (const auto& [name, tensor] : model.members[0]) {
+  const detail::ModelData saved = detail::load_model(folder.path());
+  for (const auto& [name, tensor] : saved.members[0]) {
     values.insert(values.end(), tensor.values.begin(), tensor.values.end());
   }
   return values;
