@@ -23,6 +23,7 @@ add_executable(matchstick_tests
   core/plan_test.cpp
   core/preprocessor_test.cpp
   core/random_networks.cpp
+  core/report_test.cpp
   core/resume_test.cpp
   core/rounded_reference.cpp
   core/streaming_test.cpp

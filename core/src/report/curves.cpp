@@ -1,0 +1,161 @@
+#include <algorithm>
+#include <charconv>
+
+#include "core/src/report/cards.hpp"
+
+namespace matchstick::detail {
+namespace {
+
+using html::Axis;
+using html::Point;
+
+/// The first number that follows `key` in a line of history. An ensemble's history has megabytes,
+/// for which a JSON parser would need longer than all the rest of the report.
+double number_after(std::string_view line, std::string_view key) {
+  for (std::size_t at = line.find(key); at != std::string_view::npos; at = line.find(key, at + 1)) {
+    double value = 0;
+    const char* const end = line.data() + line.size();
+    if (std::from_chars(line.data() + at + key.size(), end, value).ec == std::errc()) return value;
+  }
+  return NAN;
+}
+
+/// A quantity by epoch, in a bounded number of points. Each has the mean and the range of its
+/// epochs and members.
+class Curve {
+ public:
+  static constexpr Index most_points = 300;
+
+  explicit Curve(Index epochs)
+      : epochs_(std::max<Index>(epochs, 1)), points_(std::min(epochs_, most_points)) {}
+
+  void add(double epoch, double value) {
+    if (!std::isfinite(value) || !(epoch >= 1 && epoch <= static_cast<double>(epochs_))) return;
+    Sums& sums = points_[(static_cast<Index>(epoch) - 1) * std::ssize(points_) / epochs_];
+    ++sums.count;
+    sums.total = {sums.total.x + epoch, sums.total.y + value};
+    sums.range.add(value);
+    extent_.add(value);
+  }
+
+  const html::Extent& extent() const { return extent_; }
+
+  void draw(html::Plot& plot, const std::string& colour) const {
+    std::vector<Point> means;
+    std::vector<Point> band;
+    for (const Sums& sums : points_) {
+      if (sums.count == 0) continue;
+      means.push_back({sums.total.x / sums.count, sums.total.y / sums.count});
+      band.insert(band.begin(), {means.back().x, sums.range.low});
+      band.push_back({means.back().x, sums.range.high});
+    }
+    if (std::ranges::any_of(points_, [](const Sums& sums) { return sums.count > 1; })) {
+      plot.line(band, "area " + colour);
+    }
+    plot.line(means, colour);
+    if (means.size() <= 12) plot.dots(means, colour, 3);
+  }
+
+ private:
+  struct Sums {
+    double count = 0;
+    Point total{0, 0};
+    html::Extent range;
+  };
+
+  Index epochs_;
+  std::vector<Sums> points_;
+  html::Extent extent_;
+};
+
+struct History {
+  History(const ReportInput& run, std::string_view score_key)
+      : train(run.summary.epochs), validation(train), score(train), learning_rate(train) {
+    for (std::string_view rest = run.history; !rest.empty();) {
+      const std::string_view line = rest.substr(0, rest.find('\n'));
+      rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+      add(run.summary, line, score_key);
+    }
+  }
+
+  void add(const Summary& summary, std::string_view line, std::string_view score_key) {
+    Index best_epoch = summary.best_epoch;
+    if (!summary.members.empty()) {
+      const double number = number_after(line, R"(member":)");
+      if (!(number >= 0 && number < static_cast<double>(summary.members.size()))) return;
+      const MemberSummary& member = summary.members[static_cast<Index>(number)];
+      if (!member.failure.empty()) return;
+      best_epoch = member.best_epoch;
+    }
+    const std::string_view held_out =
+        line.substr(std::min(line.find(R"(validation":)"), line.size()));
+    const double epoch = number_after(line, R"(epoch":)");
+    const Point loss{epoch, number_after(held_out, R"(loss":)")};
+    const Point result{epoch, number_after(held_out, score_key)};
+    train.add(epoch, number_after(line, R"(loss":)"));
+    validation.add(epoch, loss.y);
+    score.add(epoch, result.y);
+    if (held_out.empty()) learning_rate.add(epoch, number_after(line, R"(learning_rate":)"));
+    if (epoch != static_cast<double>(best_epoch)) return;
+    best_losses.push_back(loss);
+    best_scores.push_back(result);
+  }
+
+  Curve train;
+  Curve validation;
+  Curve score;
+  Curve learning_rate;
+  std::vector<Point> best_losses;  ///< one for each member
+  std::vector<Point> best_scores;
+};
+
+/// Draws the curve that chose the best epoch, and gives the legend for both.
+std::string draw_validation(html::Plot& plot, const Summary& summary, const Curve& curve,
+                            std::span<const Point> best) {
+  const bool alone = summary.members.empty();
+  if (alone) plot.rule_at_x(static_cast<double>(summary.best_epoch), "guide");
+  curve.draw(plot, "orange");
+  plot.dots(best, alone ? "orange" : "faint", alone ? 4.5 : 2.5);
+  return html::key("orange", "validation") +
+         (alone ? html::key("guide", "best epoch: " + html::whole(summary.best_epoch))
+                : R"(<span class="key">● each member's best epoch</span>)");
+}
+
+}  // namespace
+
+std::string curve_cards(const ReportInput& run) {
+  const Summary& summary = run.summary;
+  const bool regression = run.preprocessor.task == Task::regression;
+  const History history(run, regression ? R"(rmse":)" : R"(accuracy":)");
+  const bool validated = !history.validation.extent().empty();
+  const Axis epochs{"epoch", {1, static_cast<double>(summary.epochs)}, Axis::Kind::counts};
+  const std::string band =
+      !summary.members.empty() ? "The mean and range of the members that were still training."
+      : summary.epochs > Curve::most_points ? "The mean and range of neighbouring epochs."
+                                            : "";
+
+  Axis loss{html::escaped(run.architecture.loss.type, 30), history.train.extent(),
+            Axis::Kind::decay};
+  loss.extent.add(history.validation.extent().low);
+  loss.extent.add(history.validation.extent().high);
+  html::Plot losses(epochs, loss);
+  history.train.draw(losses, "blue");
+  std::string legend = html::key("blue", "train");
+  if (!validated) {
+    html::Plot rates(epochs, {"learning rate", history.learning_rate.extent()});
+    history.learning_rate.draw(rates, "blue");
+    return html::card("Loss", legend + losses.svg(),
+                      "With no validation rows, the last epoch is kept. " + band) +
+           html::card("Learning rate",
+                      html::key("blue", "at each epoch's last step") + rates.svg());
+  }
+  legend += draw_validation(losses, summary, history.validation, history.best_losses);
+  html::Plot scores(epochs, {regression ? "RMSE" : "accuracy", history.score.extent(),
+                             regression ? Axis::Kind::decay : Axis::Kind::shares});
+  const std::string score_legend =
+      draw_validation(scores, summary, history.score, history.best_scores);
+  return html::card("Loss", legend + losses.svg(), band) +
+         html::card(regression ? "Error" : "Accuracy", score_legend + scores.svg(), band);
+}
+
+}  // namespace matchstick::detail
