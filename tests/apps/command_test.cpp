@@ -22,9 +22,12 @@ TEST_P(Command, ARunFolderRepeatsScoresAndPredicts) {
   const json summary = json::parse(trained.out);
   EXPECT_EQ(summary["steps"], 60);
   EXPECT_EQ(summary["engine"], device == " --device cpu" ? "layered" : "fused");
-  EXPECT_EQ(
-      run(folder, "ls runs/digits").out,
-      "checkpoint.safetensors\nconfig.json\nhistory.jsonl\nmodel.safetensors\nsummary.json\n");
+  EXPECT_EQ(run(folder, "ls runs/digits").out,
+            "checkpoint.safetensors\nconfig.json\nhistory.jsonl\nmodel.safetensors\nreport."
+            "html\nsummary.json\n");
+  EXPECT_THAT(folder.read("runs/digits/report.html"),
+              testing::AllOf(HasSubstr("best epoch: " + summary["best_epoch"].dump()),
+                             HasSubstr("Confusion matrix")));
   EXPECT_EQ(std::ranges::count(folder.read("runs/digits/history.jsonl"), '\n'), 3);
 
   ASSERT_EQ(run(folder, "matchstick train runs/digits/config.json --output again").status, 0);

@@ -83,7 +83,8 @@ class Safety : public testing::Test {
     std::map<std::string, std::string> files;
     for (const auto& entry : fs::directory_iterator(folder / output)) {
       const std::string name = entry.path().filename();
-      const bool timed = name == "summary.json" || name == "checkpoint.safetensors";
+      const bool timed =
+          name == "summary.json" || name == "report.html" || name == "checkpoint.safetensors";
       files[name] = timed ? "" : folder.read(fs::path(output) / name);
     }
     return files;

@@ -5,6 +5,7 @@
 #include <matchstick/kernels/copy.hpp>
 #include <utility>
 
+#include "core/src/report/report.hpp"
 #include "core/src/training/feed.hpp"
 #include "core/src/training/run_folder.hpp"
 #include "kernels/src/runtime/fail.hpp"
@@ -59,6 +60,7 @@ class Fit {
       at_.published = true;
       RunFolder::Files files = checkpoint_file();  // before the best weights take over
       Summary summary = score_best();
+      files.emplace_back(report_name, report(summary));
       files.emplace_back(summary_name, summary.json());
       publish(std::move(files));
       return summary;
@@ -213,6 +215,13 @@ class Fit {
     return summary;
   }
 
+  std::string report(const Summary& summary) {
+    const auto& data = plan_.test ? plan_.test : plan_.validation ? plan_.validation : plan_.train;
+    const char* role = plan_.test ? "test" : plan_.validation ? "validation" : "train";
+    return report_html({summary, at_.history, identity_.config, plan_.architecture,
+                        plan_.preprocessor, *data, role, stream_, evaluator_, parameters_.flat()});
+  }
+
   Weights best_weights() {
     return at_.best_epoch > 0 ? parameters_.download(stream_, best_.view()) : Weights();
   }
@@ -232,7 +241,7 @@ class Fit {
   /// earlier run goes first, so a folder that has a summary is all of one finished run.
   void publish(RunFolder::Files more) {
     RunFolder::Files files{{config_name, identity_.config}, {history_name, at_.history}};
-    std::vector<std::string_view> stale{summary_name};
+    std::vector<std::string_view> stale{summary_name, report_name};
     if (!has_checkpoint_) stale.push_back(checkpoint_name);
     if (at_.best_epoch > 0) {
       files.emplace_back(model_file_name, best_model());

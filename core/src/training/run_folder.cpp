@@ -14,8 +14,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view live_history_name = "history.jsonl.live";
-constexpr std::array all_names{model_file_name, checkpoint_name, config_name, history_name,
-                               summary_name};
+constexpr std::array all_names{model_file_name, checkpoint_name, config_name,
+                               history_name,    report_name,     summary_name};
 
 bool exists(const fs::path& file) {
   std::error_code ignored;

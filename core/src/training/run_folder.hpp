@@ -11,6 +11,7 @@ namespace matchstick::detail {
 inline constexpr std::string_view checkpoint_name = "checkpoint.safetensors";
 inline constexpr std::string_view config_name = "config.json";
 inline constexpr std::string_view history_name = "history.jsonl";
+inline constexpr std::string_view report_name = "report.html";
 inline constexpr std::string_view summary_name = "summary.json";
 
 /// A run's folder, which no other run can have while this object lives.
