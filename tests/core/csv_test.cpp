@@ -148,6 +148,9 @@ TEST(Csv, ThousandsAreReadOnlyWhereTheDecimalMarkIsKnown) {
   EXPECT_EQ(read_table("a,b\n1,1.234\n")(0, 1), 1.234);
   const std::string whole = table_text("a;b", 2'000, [](int i) { return fmt::format("{};7", i); });
   EXPECT_REJECTS(read_table(whole + "1;1,234\n"), "set data.decimal");
+  EXPECT_REJECTS(read_table(whole + "1;1.234\n"), R"(line 2002: "1.234" may have a decimal mark)");
+  EXPECT_EQ(read_table(whole + "1;1.234\n", {"data.decimal=,"})(2'000, 1), 1234);
+  EXPECT_EQ(read_table(whole + "1;2.5\n1;1.234\n")(2'001, 1), 1.234);
   EXPECT_REJECTS(read_table("a;b\n1,5;2,5\n3.5;4,5\n"),
                  R"("3.5" is not a number with the decimal)");
 }

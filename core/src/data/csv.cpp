@@ -69,6 +69,7 @@ Table CsvReader::read(std::span<const Request> requests, Index most_rows) {
     line = record->line;
     if (records_.at_last()) check_for_totals(*record, table, columns);
     check_size(*record);
+    check_decimal(*record);
     auto* out = reinterpret_cast<double*>(table.storage->extend(columns.size() * sizeof(double)));
     for (Field& field : table.fields) {
       Column& column = columns[field.slot];
@@ -155,6 +156,15 @@ void CsvReader::check_size(const Record& record) const {
          : records_.at_last()
              ? "; if it is a footer, " + advice_to_skip(head_.dialect, Dialect::last_row)
              : "");
+}
+
+/// Among semicolons, 1.234 stays in doubt until some number has shown the decimal mark.
+void CsvReader::check_decimal(const Record& record) {
+  if (head_.decimal_is_known || head_.dialect.delimiter != ';' ||
+      record.bytes.find('.') == std::string::npos) {
+    return;
+  }
+  head_.decimal_is_known = find_decimal({&record, 1}, ';', lines_.source()) == '.';
 }
 
 /// The last row is one of totals if it alone says so, or if most of its numbers are sums.

@@ -48,6 +48,7 @@ class CsvReader {
   double text_value(std::string_view cell, Column& column, Field& field) const;
   std::optional<double> value_of(std::string_view cell, Kind kind) const;
   void check_size(const Record& record) const;
+  void check_decimal(const Record& record);
   void check_for_totals(const Record& record, const Table& table,
                         std::span<const Column> columns) const;
   void check_for_units(const Record& record) const;

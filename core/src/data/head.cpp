@@ -60,33 +60,6 @@ char find_delimiter(Lines& lines, Dialect dialect) {
   return best.second;
 }
 
-/// The mark that the numbers show, if they do: 1,5 and 1.234,5 do, but 1,234 doesn't.
-std::optional<char> find_decimal(const Sample& sample, char delimiter, const std::string& source) {
-  const CellFormat points('.', true);
-  const CellFormat commas(',', true);
-  Index for_points = 0;
-  Index for_commas = 0;
-  std::string doubt;
-  for (const Record& record : sample) {
-    for (Index i = 0; i < record.size(); ++i) {
-      const std::string_view cell = record[i];
-      if (cell.find_first_of(".,") == std::string_view::npos) continue;
-      const bool has_comma = cell.find(',') != std::string_view::npos;
-      const bool by_points = points.number(cell).has_value();
-      const bool by_commas = commas.number(cell).has_value();
-      for_points += by_points && !by_commas ? 1 : 0;
-      for_commas += by_commas && !by_points && has_comma ? 1 : 0;
-      if (by_points && by_commas && (has_comma || delimiter == ';') && doubt.empty()) {
-        doubt = fmt::format("{} line {}: {}", source, record.line, in_quotes(cell));
-      }
-    }
-  }
-  if (for_points + for_commas > 0) return for_commas > for_points ? ',' : '.';
-  if (doubt.empty()) return std::nullopt;
-  reject(R"({} may have a decimal mark or a thousands separator; set data.decimal to "." or ",")",
-         doubt);
-}
-
 Index count_names(const Record& record, std::span<const std::string> names) {
   std::set<std::string> keys;
   for (Index i = 0; i < record.size(); ++i) keys.insert(name_key(record[i]));
@@ -186,6 +159,33 @@ void name_columns(Head& head, const std::string& source) {
 
 }  // namespace
 
+std::optional<char> find_decimal(std::span<const Record> sample, char delimiter,
+                                 const std::string& source) {
+  const CellFormat points('.', true);
+  const CellFormat commas(',', true);
+  Index for_points = 0;
+  Index for_commas = 0;
+  std::string doubt;
+  for (const Record& record : sample) {
+    for (Index i = 0; i < record.size(); ++i) {
+      const std::string_view cell = record[i];
+      if (cell.find_first_of(".,") == std::string_view::npos) continue;
+      const bool has_comma = cell.find(',') != std::string_view::npos;
+      const bool by_points = points.number(cell).has_value();
+      const bool by_commas = commas.number(cell).has_value();
+      for_points += by_points && !by_commas ? 1 : 0;
+      for_commas += by_commas && !by_points && has_comma ? 1 : 0;
+      if (by_points && by_commas && (has_comma || delimiter == ';') && doubt.empty()) {
+        doubt = fmt::format("{} line {}: {}", source, record.line, in_quotes(cell));
+      }
+    }
+  }
+  if (for_points + for_commas > 0) return for_commas > for_points ? ',' : '.';
+  if (doubt.empty()) return std::nullopt;
+  reject(R"({} may have a decimal mark or a thousands separator; set data.decimal to "." or ",")",
+         doubt);
+}
+
 Head read_head(Lines& lines, Dialect dialect, std::span<const std::string> expected_names) {
   const std::string& source = lines.source();
   if (!dialect.delimiter) dialect.delimiter = find_delimiter(lines, dialect);
@@ -195,11 +195,14 @@ Head read_head(Lines& lines, Dialect dialect, std::span<const std::string> expec
   if (sample.empty()) reject("{}: is empty", source);
   if (!dialect.decimal) dialect.decimal = find_decimal(sample, *dialect.delimiter, source);
   // Unless the decimal mark is known, a later 1,234 must be an error.
-  const CellFormat format(dialect.decimal.value_or('.'), dialect.decimal.has_value(),
-                          *dialect.missing);
+  const bool known = dialect.decimal.has_value();
   dialect.decimal = dialect.decimal.value_or('.');
+  const CellFormat format(*dialect.decimal, known, *dialect.missing);
 
-  Head head{.dialect = std::move(dialect), .format = format, .sample = std::move(sample)};
+  Head head{.dialect = std::move(dialect),
+            .format = format,
+            .decimal_is_known = known,
+            .sample = std::move(sample)};
   check_for_title(head, expected_names, source);
   if (!head.dialect.header) head.dialect.header = find_header(head, expected_names, source);
   name_columns(head, source);
