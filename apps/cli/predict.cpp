@@ -63,6 +63,9 @@ int predict(const Arguments& arguments) {
   detail::Predictor predictor(detail::load_model(arguments.model), arguments.chosen_device());
   const detail::Preprocessor& preprocessor = predictor.model().preprocessor;
   detail::TableReader reader = open_for(*arguments.data_settings().train, preprocessor);
+  if (const auto dialect = reader.dialect()) {
+    tell(fmt::format("{}: {}\n", reader.source(), detail::describe(*dialect)));
+  }
   std::vector<detail::Request> requests = input_requests(reader, preprocessor);
   const Index inputs = std::ssize(requests);
   const std::vector<detail::ColumnReference> keep(arguments.keep.begin(), arguments.keep.end());

@@ -99,6 +99,8 @@ TEST(Predict, MatchesColumnsByNameAndCountsWhatIsOdd) {
   expect_failure(predict(folder, "x1,extra\n1,2\n"), 2, R"("x2" is not a column of new.csv)");
   expect_failure(predict(folder, "x1,x2\nabc,a\n2,a\n1O,b\n", "--set training.epochs=1"), 2,
                  "takes only");
+  EXPECT_EQ(predict(folder, "x1;x2\n1,5;a\n").error,
+            "new.csv: separated by semicolons, with decimal commas and a header\n");
   EXPECT_EQ(predict(folder, "x1,x2\n").out, "y,p_no,p_yes\n");
 
   const Outcome odd = predict(folder, "x1,x2\n900,c\n,c\n");
