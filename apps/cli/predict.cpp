@@ -66,6 +66,7 @@ int predict(const Arguments& arguments) {
   if (const auto dialect = reader.dialect()) {
     tell(fmt::format("{}: {}\n", reader.source(), detail::describe(*dialect)));
   }
+  reader.keep_empty_rows();
   std::vector<detail::Request> requests = input_requests(reader, preprocessor);
   const Index inputs = std::ssize(requests);
   const std::vector<detail::ColumnReference> keep(arguments.keep.begin(), arguments.keep.end());
@@ -96,6 +97,10 @@ int predict(const Arguments& arguments) {
   } while (table.rows > 0);
   if (file) file->finish();
   tell_lines(oddities.notes());
+  if (reader.empty_rows() > 0) {
+    tell(fmt::format("warning: {}: {} of only separators, predicted with every value missing\n",
+                     reader.source(), detail::counted(reader.empty_rows(), "row")));
+  }
   return 0;
 }
 

@@ -68,6 +68,7 @@ Table CsvReader::read(std::span<const Request> requests, Index most_rows) {
     if (record->line != line + 1) table.lines[table.rows] = record->line;
     line = record->line;
     if (records_.at_last()) check_for_totals(*record, table, columns);
+    empty_rows_ += record->size() == 0 ? 1 : 0;
     check_size(*record);
     check_decimal(*record);
     auto* out = reinterpret_cast<double*>(table.storage->extend(columns.size() * sizeof(double)));
@@ -83,7 +84,7 @@ Table CsvReader::read(std::span<const Request> requests, Index most_rows) {
       double value = points && field.kind == Kind::number ? number_in(cell).value_or(NAN) : NAN;
       if (std::isnan(value)) {
         const std::optional<double> other = value_of(cell, field.kind);
-        if (!other && rows_read_ == 0) check_for_units(*record);
+        if (!other && rows_read_ == empty_rows_) check_for_units(*record);
         if (!other) reject_cell(table, table.rows, field.slot, cell, field.kind, column.reading);
         value = *other;
       }
@@ -149,7 +150,7 @@ void CsvReader::settle(Table& table, Index index, const Column& column) const {
 
 void CsvReader::check_size(const Record& record) const {
   const Index width = std::ssize(head_.names);
-  if (record.size() >= width && record.filled() <= width) return;
+  if (record.size() == 0 || (record.size() >= width && record.filled() <= width)) return;
   reject("{} line {}: expected {} fields, found {}{}", lines_.source(), record.line, width,
          record.size() < width ? record.size() : record.filled(),
          rows_read_ == 0 ? "; see data.delimiter, and data.skip_rows for lines above the table"

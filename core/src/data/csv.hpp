@@ -31,6 +31,10 @@ class CsvReader {
   CsvReader(InputFile file, const Dialect& dialect, std::span<const std::string> expected_names);
 
   const Head& head() const { return head_; }
+  /// Reads a line of only separators as a row of gaps, where it would be passed over.
+  void keep_empty_rows() { records_.keep_empty_rows(); }
+  /// How many of those have been read.
+  Index empty_rows() const { return empty_rows_; }
   /// Up to `most_rows` more rows, with a column for each request.
   Table read(std::span<const Request> requests, Index most_rows);
 
@@ -60,6 +64,7 @@ class CsvReader {
   Head head_;
   Records records_;
   Index rows_read_ = 0;
+  Index empty_rows_ = 0;
 };
 
 }  // namespace matchstick::detail

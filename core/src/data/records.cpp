@@ -76,11 +76,18 @@ Records::Records(Lines& lines, Dialect dialect) : lines_(lines), dialect_(std::m
 
 const Record* Records::next() {
   if (!std::exchange(started_, true)) has_ahead_ = read_ahead();
+  if (keeps_empty_rows_ && !empty_rows_.empty()) {
+    current_ = {.line = empty_rows_.front()};
+    empty_rows_.pop_front();
+    return &current_;
+  }
+  empty_rows_.clear();
   if (!has_ahead_) return nullptr;
   std::swap(current_, ahead_);
   has_ahead_ = read_ahead();
   const bool skipped =
       at_last() && std::ranges::count(dialect_.skipped_lines, Dialect::last_row) > 0;
+  if (skipped) empty_rows_.clear();  // what is below a footer is no part of the table
   return skipped ? nullptr : &current_;
 }
 
@@ -88,6 +95,7 @@ bool Records::read_ahead() {
   while (read_record()) {
     // A lone "" is how a file of one column spells a gap.
     if (!ahead_.bytes.empty() || ahead_.size() == 1) return true;
+    if (ahead_.size() > 1) empty_rows_.push_back(ahead_.line);
   }
   return false;
 }
@@ -99,9 +107,10 @@ bool Records::read_record() {
   std::string_view line = lines_.next();
   ahead_.line = lines_.number();
   if (line.empty()) return false;
+  const char* const blanks = dialect_.delimiter == '\t' ? " \r\n" : " \t\r\n";
   if (ahead_.line <= dialect_.skipped_at_top ||
       std::ranges::count(dialect_.skipped_lines, ahead_.line) > 0 ||
-      line.find_first_not_of(" \t\r\n") == std::string_view::npos) {
+      line.find_first_not_of(blanks) == std::string_view::npos) {
     return true;
   }
   complete_ = split_plain(line);

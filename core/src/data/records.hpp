@@ -5,6 +5,8 @@
 #include <csv.h>
 #include <iconv.h>
 
+#include <deque>
+
 #include "core/src/data/dialect.hpp"
 #include "core/src/files.hpp"
 
@@ -70,7 +72,9 @@ class Records {
 
   /// The next record, which stays valid until the next call. Null at the end.
   const Record* next();
-  /// Whether no record follows the latest.
+  /// From now on, a line of only separators gives a record with no cells.
+  void keep_empty_rows() { keeps_empty_rows_ = true; }
+  /// Whether no record with content follows the latest.
   bool at_last() const { return !has_ahead_; }
 
  private:
@@ -84,6 +88,8 @@ class Records {
   csv_parser parser_{};
   Record current_;
   Record ahead_;
+  std::deque<Index> empty_rows_;  ///< the lines of only separators between those two
+  bool keeps_empty_rows_ = false;
   bool complete_ = false;
   bool has_ahead_ = false;
   bool started_ = false;

@@ -26,6 +26,11 @@ class TableReader {
   /// The same, or an error that starts with `role`.
   Index position_of(const std::string& name, std::string_view role) const;
 
+  /// See `CsvReader`.
+  void keep_empty_rows() {
+    if (csv_) csv_->keep_empty_rows();
+  }
+  Index empty_rows() const { return csv_ ? csv_->empty_rows() : 0; }
   /// Up to `most_rows` more rows, with a column for each request.
   Table read(std::span<const Request> requests, Index most_rows = INT64_MAX);
   /// Every row and column.
