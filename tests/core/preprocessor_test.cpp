@@ -207,5 +207,24 @@ TEST(Weights, RefusesThoseThatMakeNoSense) {
                  "is for classification");
 }
 
+TEST(Labels, ThatSpellOneNumberMergeWithANote) {
+  const auto plan = [](const std::vector<std::string>& labels, const std::string& task) {
+    const auto row = [&](int i) { return fmt::format("{};{}", i % 5, labels[i % 3]); };
+    return plan_for(table_text("x;y", 12, row), {"data.task=" + task});
+  };
+  for (const auto& [labels, task] :
+       {std::pair<std::vector<std::string>, std::string>{{"3.1", "3.10", "3.2"}, "classification"},
+        {{"3,1", "3,10", "3,2"}, "classification"},
+        {{"1", "1.0", "2"}, "auto"}}) {
+    const detail::Plan merged = plan(labels, task);
+    EXPECT_EQ(merged.preprocessor.labels.size(), 2);
+    EXPECT_THAT(merged.notes, testing::Contains(HasSubstr(
+                                  fmt::format(R"(as one: "{}" and "{}";)", labels[0], labels[1]))));
+  }
+  const auto is_quiet = testing::Not(testing::Contains(HasSubstr("as one")));
+  EXPECT_THAT(plan({"3.1", "3.10", "3.2"}, "auto").notes, is_quiet);  // a regression
+  EXPECT_THAT(plan({"1.0", "2.0", "3.0"}, "auto").notes, is_quiet);
+}
+
 }  // namespace
 }  // namespace matchstick::test

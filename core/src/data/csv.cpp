@@ -31,6 +31,12 @@ CsvReader::CsvReader(InputFile file, const Dialect& dialect,
   if (*head_.dialect.header) records_.next();
 }
 
+std::vector<std::string_view> CsvReader::Column::cells() const {
+  std::vector<std::string_view> cells(codes.size());
+  for (const auto& [cell, code] : codes) cells[code] = cell;
+  return cells;
+}
+
 CsvReader::Column CsvReader::start_column(const Request& request, Field& field) const {
   if (request.reading != Reading::guess && request.reading != Reading::label) {
     field.kind = request.reading == Reading::number ? Kind::number
@@ -91,15 +97,13 @@ Table CsvReader::read(std::span<const Request> requests, Index most_rows) {
       *out++ = value;
       if (std::isnan(value)) continue;
       column.sum += value;
-      if (column.reading == Reading::label && field.spellings.size() < most_spellings &&
-          number_in(cell)) {
-        field.spellings.try_emplace(value, cell);
-      }
+      if (column.reading == Reading::label) keep_spelling(cell, value, column, field);
     }
   }
   table.values = reinterpret_cast<double*>(table.storage->data());
   for (Index i = 0; i < table.columns(); ++i) {
     if (columns[i].unsettled) settle(table, i, columns[i]);
+    find_twins(columns[i], table.fields[i]);
   }
   table.mark_gaps(head_.format.gap_numbers());
   return table;
@@ -126,14 +130,34 @@ double CsvReader::text_value(std::string_view cell, Column& column, Field& field
   return static_cast<double>(entry->second);
 }
 
-/// Makes numbers or dates of a column whose first rows were empty or misleading.
-void CsvReader::settle(Table& table, Index index, const Column& column) const {
-  Census census(head_.format);
-  std::vector<std::string_view> cells(column.codes.size());
-  for (const auto& [cell, code] : column.codes) {
-    census.add(cell, column.counts[code]);
-    cells[code] = cell;
+void CsvReader::keep_spelling(std::string_view cell, double value, Column& column, Field& field) {
+  if (field.spellings.size() < most_spellings && number_in(cell)) {
+    field.spellings.try_emplace(value, cell);
   }
+  column.whole = column.whole && value == std::trunc(value);
+  if (column.whole && column.codes.size() < most_spellings) {
+    column.codes.try_emplace(std::string(cell), column.codes.size());
+  }
+}
+
+void CsvReader::find_twins(const Column& column, Field& field) const {
+  if (column.reading != Reading::text && !(column.reading == Reading::label && column.whole))
+    return;
+  std::map<double, std::string_view> firsts;
+  for (const std::string_view cell : column.cells()) {
+    const std::optional<double> value = head_.format.number(cell);
+    if (!value || std::abs(*value) >= 0x1p53 || head_.format.is_gap(cell)) continue;
+    const auto [first, is_new] = firsts.try_emplace(*value, cell);
+    if (!is_new) field.twins.emplace_back(first->second, cell);
+  }
+}
+
+/// Makes numbers or dates of a column whose first rows were empty or misleading.
+void CsvReader::settle(Table& table, Index index, Column& column) const {
+  Census census(head_.format);
+  const std::vector<std::string_view> cells = column.cells();
+  for (std::size_t code = 0; code < cells.size(); ++code)
+    census.add(cells[code], column.counts[code]);
   const Kind kind = census.kind().value_or(Kind::number);
   if (kind == Kind::text || (kind == Kind::date && column.reading == Reading::label)) return;
   for (Index row = 0; row < table.rows; ++row) {
@@ -143,6 +167,7 @@ void CsvReader::settle(Table& table, Index index, const Column& column) const {
     const std::optional<double> value = value_of(cell, kind);
     if (!value) reject_cell(table, row, index, cell, kind, column.reading);
     stored = *value;
+    column.whole = column.whole && stored == std::trunc(stored);
   }
   table.fields[index].kind = kind;
   table.fields[index].texts.clear();

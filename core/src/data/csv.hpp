@@ -43,9 +43,13 @@ class CsvReader {
   struct Column {
     Reading reading;
     bool unsettled = false;  ///< whether it is text only until all its cells are known
-    std::unordered_map<std::string, Index> codes;
+    bool whole = true;       ///< whether its numbers all are, so that they may be labels
+    std::unordered_map<std::string, Index> codes;  ///< of its texts, or of such numbers as spelt
     std::vector<Index> counts;
     double sum = 0;
+
+    /// The keys of `codes`, in the order they came.
+    std::vector<std::string_view> cells() const;
   };
 
   Column start_column(const Request& request, Field& field) const;
@@ -58,7 +62,9 @@ class CsvReader {
   void check_for_units(const Record& record) const;
   [[noreturn]] void reject_cell(const Table& table, Index row, Index column, std::string_view cell,
                                 Kind kind, Reading reading) const;
-  void settle(Table& table, Index index, const Column& column) const;
+  void settle(Table& table, Index index, Column& column) const;
+  static void keep_spelling(std::string_view cell, double value, Column& column, Field& field);
+  void find_twins(const Column& column, Field& field) const;
 
   Lines lines_;
   Head head_;

@@ -30,7 +30,8 @@ class Oddities {
   std::string source_;
 };
 
-/// The rows that have all their targets. It notes how many don't, and throws if none does.
+/// The rows that have all their targets. It notes how many don't, and throws if none does. It also
+/// notes labels that differ only in how they spell a number.
 std::vector<Index> labelled_rows(const Table& targets, std::vector<std::string>& notes);
 
 /// Encodes the labelled rows of data that the preprocessor was not fitted on, and notes what is

@@ -27,6 +27,8 @@ struct Field {
   bool categorical = false;  ///< whether it was asked for as text
   std::vector<std::string> texts;
   std::map<double, std::string> spellings;  ///< of numbers that may turn out to be labels
+  /// Pairs of cells that spell one number, such as 1 and 1.0, if the column may hold labels.
+  std::vector<std::pair<std::string, std::string>> twins;
 
   /// A value that is not a gap, as text.
   std::string spelling(double value) const;
