@@ -36,8 +36,6 @@ add_library(matchstick_core STATIC
   src/model/safetensors.cpp
   src/model/sealed_file.cpp
   src/model/summary_json.cpp
-  src/report/cards.cpp
-  src/report/curves.cpp
   src/report/markup.cpp
   src/report/report.cpp
   src/report/trials.cpp

@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "core/src/data/cells.hpp"
-#include "core/src/report/cards.hpp"
+#include "core/src/report/curves.hpp"
+#include "core/src/report/pictures.hpp"
 #include "core/src/report/style.hpp"
 
 namespace matchstick::detail {
@@ -273,6 +274,7 @@ std::string entrants_card(const ReportInput& run, std::string_view title, const 
 
 std::string members_card(const ReportInput& run) {
   std::vector<Entrant> entrants;
+  entrants.reserve(run.summary.members.size());
   for (const MemberSummary& member : run.summary.members) {
     entrants.push_back(
         {{whole(std::ssize(entrants)), std::to_string(member.seed), whole(member.epochs)},
@@ -313,9 +315,10 @@ std::string report_html(const ReportInput& run) {
       "<title>{} · Matchstick</title>\n<style>{}</style>\n{}{}<main>\n",
       html::escaped(target_name(run.preprocessor, 0), 80), html::style_sheet, heading(run),
       tiles(run));
-  page += leaderboard_card(run) + members_card(run) + curve_cards(run) + prediction_cards(run);
-  page += importance_card(run) + R"(<div class="stack">)" + scores_card(run) +
-          speed_card(run.summary) + "</div>\n" + network_card(run);
+  page += leaderboard_card(run) + members_card(run) + curves::cards(run);
+  page += pictures::task_cards(run) + pictures::importance_card(run);
+  page += R"(<div class="stack">)" + scores_card(run) + speed_card(run.summary) + "</div>\n" +
+          network_card(run);
   return page + "<details><summary>Config</summary><pre>" + html::escaped(run.config, 20'000) +
          "</pre></details>\n</main></html>\n";
 }

@@ -29,7 +29,7 @@ main > * { flex: 1 1 400px; min-width: 0 }
 .pair { display: flex; flex-wrap: wrap; gap: 12px 40px; align-items: start }
 .pair > * { flex: 1 1 380px; min-width: 0 }
 .pair > div { flex-basis: auto }
-.pair > svg, section > svg { max-width: 620px; margin: auto }
+.pair > svg, section > svg { max-width: 540px; margin: auto }
 .tiles { margin: 20px 0 16px }
 .tiles div { flex: 1 1 150px; padding: 12px 20px; color: var(--soft); font-size: 12.5px }
 .tiles b { display: block; color: var(--ink); font-size: 26px; line-height: 1.3 }
@@ -45,7 +45,7 @@ tr > :first-child, .pairs tr > :nth-child(2) { text-align: left }
 tr > :first-child { padding-left: 0 }
 table bdi { display: inline-block; max-width: 170px; overflow: hidden; text-overflow: ellipsis;
   vertical-align: bottom }
-.ranked td bdi { max-width: 320px; white-space: normal; overflow-wrap: break-word }
+.ranked td bdi { max-width: 400px; white-space: normal; overflow-wrap: break-word }
 .ranked th bdi { max-width: none }
 .ranked tr:nth-child(2) { font-weight: 600 }
 .bars td { padding-block: 3px; border: 0; font-size: 13px }

@@ -1,34 +1,36 @@
-#include "core/src/report/cards.hpp"
+#pragma once
+
+// The report's pictures of predictions. Only report.cpp includes it, which saves a compilation.
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
 
+#include "core/src/report/markup.hpp"
 #include "core/src/report/trials.hpp"
 
-namespace matchstick::detail {
-namespace {
+namespace matchstick::detail::pictures {
 
 using html::Axis;
 using html::Cells;
 using html::Point;
 using html::whole;
 
-constexpr std::size_t most_listed = 16;
+inline constexpr std::size_t most_listed = 16;
 
 /// Such as "the 52 test rows".
-std::string rows_text(Index rows, Index all, std::string_view role) {
+inline std::string rows_text(Index rows, Index all, std::string_view role) {
   return fmt::format("{} {} {} row{}",
                      rows < all ? "a sample of " + whole(rows) + " of the" : "the", whole(all),
                      role == "train" ? "training" : role, all == 1 ? "" : "s");
 }
 
-std::string rows_text(const ReportInput& run, Index rows) {
+inline std::string rows_text(const ReportInput& run, Index rows) {
   return rows_text(rows, run.data.rows(), run.role);
 }
 
-std::string matrix_cell(Index count, Index total, bool right) {
+inline std::string matrix_cell(Index count, Index total, bool right) {
   if (count == 0) return "<i>&nbsp;</i>";
   const double share = static_cast<double>(count) / static_cast<double>(total);
   const double depth = 0.1 + 0.9 * std::sqrt(share);
@@ -37,7 +39,7 @@ std::string matrix_cell(Index count, Index total, bool right) {
                      whole(count));
 }
 
-std::string confusion_card(const Scores& scores, std::string_view role) {
+inline std::string confusion_card(const Scores& scores, std::string_view role) {
   const Index classes = std::ssize(scores.labels);
   const bool many = classes > 12;
   const Index cell = many ? 30 : std::min<Index>(340 / classes - 4, 88);
@@ -64,7 +66,7 @@ std::string confusion_card(const Scores& scores, std::string_view role) {
 }
 
 /// For more classes than a matrix can show.
-std::string mistakes_card(const ReportInput& run, const Sample& sample) {
+inline std::string mistakes_card(const ReportInput& run, const Sample& sample) {
   constexpr std::size_t most_mistakes = 10;
   const Index classes = sample.predictions.columns();
   std::map<Index, Index> counts;
@@ -86,7 +88,7 @@ std::string mistakes_card(const ReportInput& run, const Sample& sample) {
                     "In " + rows_text(run, sample.predictions.rows()) + ".");
 }
 
-std::string roc_card(const ReportInput& run, const Sample& sample) {
+inline std::string roc_card(const ReportInput& run, const Sample& sample) {
   std::map<double, Point> by_score;  // the negative and positive rows, from the highest score down
   Point all{0, 0};
   for (Index row = 0; row < sample.predictions.rows(); ++row) {
@@ -115,7 +117,7 @@ std::string roc_card(const ReportInput& run, const Sample& sample) {
                         rows_text(run, sample.predictions.rows()) + ".");
 }
 
-std::string class_cards(const ReportInput& run) {
+inline std::string class_cards(const ReportInput& run) {
   constexpr std::size_t largest_matrix = 30;
   const std::size_t classes = run.preprocessor.labels.size();
   if (classes > largest_matrix) return mistakes_card(run, predict_sample(run));
@@ -129,12 +131,12 @@ std::string class_cards(const ReportInput& run) {
   return classes == 2 ? cards + roc_card(run, predict_sample(run)) : cards;
 }
 
-std::string first_of(Index shown, Index all, std::string_view things) {
+inline std::string first_of(Index shown, Index all, std::string_view things) {
   return shown < all ? fmt::format(" The first {} of {} {} are shown.", shown, whole(all), things)
                      : "";
 }
 
-std::string labels_card(const ReportInput& run, const Sample& sample) {
+inline std::string labels_card(const ReportInput& run, const Sample& sample) {
   const Predictions& predictions = sample.predictions;
   const Index labels = predictions.columns();
   const Index shown = std::min<Index>(labels, most_listed);
@@ -152,7 +154,7 @@ std::string labels_card(const ReportInput& run, const Sample& sample) {
       "In " + rows_text(run, predictions.rows()) + "." + first_of(shown, labels, "labels"));
 }
 
-std::string scatter_cards(const ReportInput& run, const Sample& sample) {
+inline std::string scatter_cards(const ReportInput& run, const Sample& sample) {
   const Predictions& predictions = sample.predictions;
   const Index targets = predictions.columns();
   const Index shown = std::min<Index>(targets, 4);
@@ -179,14 +181,14 @@ std::string scatter_cards(const ReportInput& run, const Sample& sample) {
   return cards;
 }
 
-std::string group_name(const Preprocessor& preprocessor, const Importance::Group& group) {
+inline std::string group_name(const Preprocessor& preprocessor, const Importance::Group& group) {
   const std::string& first = preprocessor.inputs[group.first].name;
   const std::string& last = preprocessor.inputs[group.first + group.count - 1].name;
   const std::string noun = preprocessor.has_header ? "" : group.count > 1 ? "columns " : "column ";
   return html::name(noun + (group.count > 1 ? first + " to " + last : first));
 }
 
-std::string importance_note(const ReportInput& run, const Importance& importance) {
+inline std::string importance_note(const ReportInput& run, const Importance& importance) {
   const bool several = run.preprocessor.targets.size() > 1;
   const Index groups = std::ssize(importance.groups);
   Index size = 1;
@@ -206,15 +208,14 @@ std::string importance_note(const ReportInput& run, const Importance& importance
   return note + "." + first_of(most_listed, groups, size > 1 ? "groups" : "columns");
 }
 
-}  // namespace
-
-std::string prediction_cards(const ReportInput& run) {
+/// What suits the task: the confusion matrix, ROC, each label's hits, or predicted against actual.
+inline std::string task_cards(const ReportInput& run) {
   if (run.preprocessor.task == Task::classification) return class_cards(run);
   return (run.preprocessor.task == Task::regression ? scatter_cards : labels_card)(
       run, predict_sample(run));
 }
 
-std::string importance_card(const ReportInput& run) {
+inline std::string importance_card(const ReportInput& run) {
   constexpr std::string_view title = "Importance of the columns";
   const Importance importance = measure_importance(run);
   if (importance.groups.empty()) {
@@ -238,4 +239,4 @@ std::string importance_card(const ReportInput& run) {
   return html::card(title, html::table(rows, "bars"), importance_note(run, importance));
 }
 
-}  // namespace matchstick::detail
+}  // namespace matchstick::detail::pictures

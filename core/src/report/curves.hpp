@@ -1,17 +1,21 @@
+#pragma once
+
+// The report's charts of history.jsonl. Only report.cpp includes it, which saves a compilation.
+
 #include <algorithm>
 #include <charconv>
 
-#include "core/src/report/cards.hpp"
+#include "core/src/report/markup.hpp"
+#include "core/src/report/report.hpp"
 
-namespace matchstick::detail {
-namespace {
+namespace matchstick::detail::curves {
 
 using html::Axis;
 using html::Point;
 
 /// The first number that follows `key` in a line of history. An ensemble's history has megabytes,
 /// for which a JSON parser would need longer than all the rest of the report.
-double number_after(std::string_view line, std::string_view key) {
+inline double number_after(std::string_view line, std::string_view key) {
   for (std::size_t at = line.find(key); at != std::string_view::npos; at = line.find(key, at + 1)) {
     double value = 0;
     const char* const end = line.data() + line.size();
@@ -110,8 +114,8 @@ struct History {
 };
 
 /// Draws the curve that chose the best epoch, and gives the legend for both.
-std::string draw_validation(html::Plot& plot, const Summary& summary, const Curve& curve,
-                            std::span<const Point> best) {
+inline std::string draw_validation(html::Plot& plot, const Summary& summary, const Curve& curve,
+                                   std::span<const Point> best) {
   const bool alone = summary.members.empty();
   if (alone) plot.rule_at_x(static_cast<double>(summary.best_epoch), "guide");
   curve.draw(plot, "orange");
@@ -121,9 +125,8 @@ std::string draw_validation(html::Plot& plot, const Summary& summary, const Curv
                 : R"(<span class="key">● each member's best epoch</span>)");
 }
 
-}  // namespace
-
-std::string curve_cards(const ReportInput& run) {
+/// The loss by epoch, and the validation score or else the learning rate.
+inline std::string cards(const ReportInput& run) {
   const Summary& summary = run.summary;
   const bool regression = run.preprocessor.task == Task::regression;
   const History history(run, regression ? R"(rmse":)" : R"(accuracy":)");
@@ -158,4 +161,4 @@ std::string curve_cards(const ReportInput& run) {
          html::card(regression ? "Error" : "Accuracy", score_legend + scores.svg(), band);
 }
 
-}  // namespace matchstick::detail
+}  // namespace matchstick::detail::curves
