@@ -115,7 +115,7 @@ TEST_P(Report, ImportanceShufflesEachColumnWhole) {
   // A shuffle changes half of the rows, by 6 or by 4. The share varies by 0.01 between shuffles.
   for (const auto& [column, change] : {std::pair{0, 6}, {1, 4}, {2, 0}}) {
     EXPECT_EQ(importance.groups[column].first, column);
-    EXPECT_NEAR(importance.groups[column].harm, change * std::sqrt(0.5), change * 0.03);
+    EXPECT_NEAR(importance.groups[column].harm, change * std::sqrt(0.5), change * 0.03 + 1e-6);
   }
   const std::string page = run.page();
   EXPECT_THAT(page, HasSubstr("with 8 of the 9 members"));

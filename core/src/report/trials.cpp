@@ -21,9 +21,9 @@ Index affordable_rows(const ReportInput& run, Index members) {
     return std::min({(Index{1} << 35) / products, (Index{1} << 26) / inputs,
                      (Index{1} << 20) / outputs, Index{1} << 16});
   }
-  // Training a row takes three times the arithmetic of predicting it, so this is 1.3% of it.
+  // Training a row takes three times the arithmetic of predicting it, so this is 3% of it.
   const Summary& summary = run.summary;
-  const Index share = summary.train.rows * summary.epochs / 25 * run.members.rows / members;
+  const Index share = summary.train.rows * summary.epochs / 10 * run.members.rows / members;
   const Index trifle = std::min((Index{1} << 26) / products, Index{1} << 11);
   return std::min({std::max(share, trifle), (Index{1} << 23) / outputs, Index{1} << 17});
 }
