@@ -37,6 +37,9 @@ add_library(matchstick_core STATIC
   src/model/safetensors.cpp
   src/model/sealed_file.cpp
   src/model/summary_json.cpp
+  src/report/markup.cpp
+  src/report/report.cpp
+  src/report/trials.cpp
   src/training/checkpoint.cpp
   src/training/engine.cpp
   src/training/epochs.cpp

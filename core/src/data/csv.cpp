@@ -31,6 +31,12 @@ CsvReader::CsvReader(InputFile file, const Dialect& dialect,
   if (*head_.dialect.header) records_.next();
 }
 
+std::vector<std::string_view> CsvReader::Column::cells() const {
+  std::vector<std::string_view> cells(codes.size());
+  for (const auto& [cell, code] : codes) cells[code] = cell;
+  return cells;
+}
+
 CsvReader::Column CsvReader::start_column(const Request& request, Field& field) const {
   if (request.reading != Reading::guess && request.reading != Reading::label) {
     field.kind = request.reading == Reading::number ? Kind::number
@@ -68,7 +74,9 @@ Table CsvReader::read(std::span<const Request> requests, Index most_rows) {
     if (record->line != line + 1) table.lines[table.rows] = record->line;
     line = record->line;
     if (records_.at_last()) check_for_totals(*record, table, columns);
+    empty_rows_ += record->size() == 0 ? 1 : 0;
     check_size(*record);
+    check_decimal(*record);
     auto* out = reinterpret_cast<double*>(table.storage->extend(columns.size() * sizeof(double)));
     for (Field& field : table.fields) {
       Column& column = columns[field.slot];
@@ -82,22 +90,20 @@ Table CsvReader::read(std::span<const Request> requests, Index most_rows) {
       double value = points && field.kind == Kind::number ? number_in(cell).value_or(NAN) : NAN;
       if (std::isnan(value)) {
         const std::optional<double> other = value_of(cell, field.kind);
-        if (!other && rows_read_ == 0) check_for_units(*record);
+        if (!other && rows_read_ == empty_rows_) check_for_units(*record);
         if (!other) reject_cell(table, table.rows, field.slot, cell, field.kind, column.reading);
         value = *other;
       }
       *out++ = value;
       if (std::isnan(value)) continue;
       column.sum += value;
-      if (column.reading == Reading::label && field.spellings.size() < most_spellings &&
-          number_in(cell)) {
-        field.spellings.try_emplace(value, cell);
-      }
+      if (column.reading == Reading::label) keep_spelling(cell, value, column, field);
     }
   }
   table.values = reinterpret_cast<double*>(table.storage->data());
   for (Index i = 0; i < table.columns(); ++i) {
     if (columns[i].unsettled) settle(table, i, columns[i]);
+    find_twins(columns[i], table.fields[i]);
   }
   table.mark_gaps(head_.format.gap_numbers());
   return table;
@@ -124,14 +130,34 @@ double CsvReader::text_value(std::string_view cell, Column& column, Field& field
   return static_cast<double>(entry->second);
 }
 
-/// Makes numbers or dates of a column whose first rows were empty or misleading.
-void CsvReader::settle(Table& table, Index index, const Column& column) const {
-  Census census(head_.format);
-  std::vector<std::string_view> cells(column.codes.size());
-  for (const auto& [cell, code] : column.codes) {
-    census.add(cell, column.counts[code]);
-    cells[code] = cell;
+void CsvReader::keep_spelling(std::string_view cell, double value, Column& column, Field& field) {
+  if (field.spellings.size() < most_spellings && number_in(cell)) {
+    field.spellings.try_emplace(value, cell);
   }
+  column.whole = column.whole && value == std::trunc(value);
+  if (column.whole && column.codes.size() < most_spellings) {
+    column.codes.try_emplace(std::string(cell), column.codes.size());
+  }
+}
+
+void CsvReader::find_twins(const Column& column, Field& field) const {
+  if (column.reading != Reading::text && !(column.reading == Reading::label && column.whole))
+    return;
+  std::map<double, std::string_view> firsts;
+  for (const std::string_view cell : column.cells()) {
+    const std::optional<double> value = head_.format.number(cell);
+    if (!value || std::abs(*value) >= 0x1p53 || head_.format.is_gap(cell)) continue;
+    const auto [first, is_new] = firsts.try_emplace(*value, cell);
+    if (!is_new) field.twins.emplace_back(first->second, cell);
+  }
+}
+
+/// Makes numbers or dates of a column whose first rows were empty or misleading.
+void CsvReader::settle(Table& table, Index index, Column& column) const {
+  Census census(head_.format);
+  const std::vector<std::string_view> cells = column.cells();
+  for (std::size_t code = 0; code < cells.size(); ++code)
+    census.add(cells[code], column.counts[code]);
   const Kind kind = census.kind().value_or(Kind::number);
   if (kind == Kind::text || (kind == Kind::date && column.reading == Reading::label)) return;
   for (Index row = 0; row < table.rows; ++row) {
@@ -141,6 +167,7 @@ void CsvReader::settle(Table& table, Index index, const Column& column) const {
     const std::optional<double> value = value_of(cell, kind);
     if (!value) reject_cell(table, row, index, cell, kind, column.reading);
     stored = *value;
+    column.whole = column.whole && stored == std::trunc(stored);
   }
   table.fields[index].kind = kind;
   table.fields[index].texts.clear();
@@ -148,13 +175,22 @@ void CsvReader::settle(Table& table, Index index, const Column& column) const {
 
 void CsvReader::check_size(const Record& record) const {
   const Index width = std::ssize(head_.names);
-  if (record.size() >= width && record.filled() <= width) return;
+  if (record.size() == 0 || (record.size() >= width && record.filled() <= width)) return;
   reject("{} line {}: expected {} fields, found {}{}", lines_.source(), record.line, width,
          record.size() < width ? record.size() : record.filled(),
          rows_read_ == 0 ? "; see data.delimiter, and data.skip_rows for lines above the table"
          : records_.at_last()
              ? "; if it is a footer, " + advice_to_skip(head_.dialect, Dialect::last_row)
              : "");
+}
+
+/// Among semicolons, 1.234 stays in doubt until some number has shown the decimal mark.
+void CsvReader::check_decimal(const Record& record) {
+  if (head_.decimal_is_known || head_.dialect.delimiter != ';' ||
+      record.bytes.find('.') == std::string::npos) {
+    return;
+  }
+  head_.decimal_is_known = find_decimal({&record, 1}, ';', lines_.source()) == '.';
 }
 
 /// The last row is one of totals if it alone says so, or if most of its numbers are sums.

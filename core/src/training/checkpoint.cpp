@@ -12,7 +12,7 @@ namespace matchstick::detail {
 namespace {
 
 /// Each is one tensor in the file: all its values, in the order of their names.
-constexpr std::array sets{std::pair{"best", &MemberState::best},
+constexpr std::array tensor_sets{std::pair{"best", &MemberState::best},
                           std::pair{"current", &MemberState::current},
                           std::pair{"first_moments", &MemberState::first_moments},
                           std::pair{"second_moments", &MemberState::second_moments}};
@@ -103,7 +103,7 @@ std::string checkpoint_bytes(const Checkpoint& checkpoint, const Identity& ident
                 {"members", Json::array()}};
   for (const auto& [member, state] : checkpoint.members) {
     progress["members"].push_back(position_json(member, state.at));
-    for (const auto& [name, set] : sets) {
+    for (const auto& [name, set] : tensor_sets) {
       if (!(state.*set).empty()) file.tensors[member_prefix(member) + name] = joined(state.*set);
     }
   }
@@ -124,7 +124,7 @@ Checkpoint parse_checkpoint(std::string bytes, const Identity& identity,
   for (const Node& node : progress.at("members").items()) {
     const Index member = count_at(node, "member", static_cast<double>(members.size() - 1));
     MemberState& state = checkpoint.members[member] = {read_position(node)};
-    for (const auto& [name, set] : sets) {
+    for (const auto& [name, set] : tensor_sets) {
       if (const auto tensor = file.tensors.extract(member_prefix(member) + name)) {
         state.*set = parted(tensor.mapped(), members[member].plan->architecture);
       }

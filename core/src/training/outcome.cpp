@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/src/model/evaluator.hpp"
+#include "core/src/report/report.hpp"
 #include "core/src/training/standings.hpp"
 #include "kernels/src/runtime/fail.hpp"
 
@@ -100,7 +100,13 @@ Summary Outcome::summarize(RunFolder::Files* files) const {
       summary.members.push_back({static_cast<Index>(member.seed()), at.epochs, at.best_epoch,
                                  at.best_scores, at.failure});
   }
-  if (files != nullptr) files->emplace_back(summary_name, summary.json());
+  if (files == nullptr) return summary;
+  const Sets& sets = *plan_.sets;
+  const std::optional<Dataset>& shown = sets.test ? sets.test : sets.validation ? sets.validation : sets.train;
+  const char* role = sets.test ? "test" : sets.validation ? "validation" : "train";
+  files->emplace_back(report_name, report_html({summary, history(), settings_json(plan_.settings), plan_.architecture,
+                        plan_.preprocessor, *shown, role, stream, evaluator, parameters.flat()}));
+  files->emplace_back(summary_name, summary.json());
   return summary;
 }
 

@@ -12,7 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view live_history_name = "history.jsonl.live";
-constexpr std::array all_names{summary_name, checkpoint_name, model_file_name,
+constexpr std::array all_names{summary_name, report_name, checkpoint_name, model_file_name,
                                config_name,  history_name,    leaderboard_name};
 
 bool exists(const fs::path& file) {
@@ -56,7 +56,7 @@ RunFolder::~RunFolder() {
 bool RunFolder::has(std::string_view name) const { return detail::exists(path(name)); }
 
 bool RunFolder::has_results(const Files& files) const {
-  return has(summary_name) && std::ranges::all_of(files, [&](const auto& file) {
+  return has(summary_name) && has(report_name) && std::ranges::all_of(files, [&](const auto& file) {
            return has(file.first) &&
                   (file.first != model_file_name || read_file(path(file.first)) == file.second);
          });
