@@ -8,6 +8,7 @@
 #include <fstream>
 #include <limits>
 
+#include "kernels/src/operations/bias_formula.hpp"
 #include "kernels/src/runtime/blas_layout.hpp"
 #include "kernels/src/runtime/fail.hpp"
 
@@ -27,6 +28,43 @@ void call_gemm(Gemm gemm, const Product& product, View c, ConstView a, ConstView
        static_cast<T>(product.alpha), static_cast<const T*>(a.data), narrow(pitch_of(a)),
        static_cast<const T*>(b.data), narrow(pitch_of(b)), static_cast<T>(product.beta),
        static_cast<T*>(c.data), narrow(pitch_of(c)));
+}
+
+/// A dense layer on one row of float32. BLAS would first repack all the weights, which takes longer
+/// than the product. Returns false for any other product.
+bool multiply_one_row(const Product& product) {
+  const auto& [c, a, b] = std::tie(product.c, product.a, product.b);
+  if (c.rows != 1 || c.scalar != Scalar::float32 || product.bias.empty() || product.alpha != 1 ||
+      product.beta != 0 || !c.is_contiguous() || !a.is_contiguous() || b.row_stride != 1) {
+    return false;
+  }
+  vectorized([&product] {
+    const auto* const inputs = static_cast<const float*>(product.a.data);
+    const auto* const bias = static_cast<const float*>(product.bias.data);
+    const Index units = product.c.columns;
+    const Index depth = product.a.columns;
+    // Four sums at a time hide the latency of each. Past the end, the last unit is repeated.
+    for (Index first = 0; first < units; first += 4) {
+      const auto unit = [&](Index k) { return std::min(first + k, units - 1); };
+      const auto weights = [&](Index k) {
+        return static_cast<const float*>(product.b.data) + unit(k) * product.b.column_stride;
+      };
+      const std::array rows{weights(0), weights(1), weights(2), weights(3)};
+      float s0 = 0, s1 = 0, s2 = 0, s3 = 0;
+#pragma omp simd reduction(+ : s0, s1, s2, s3)
+      for (Index i = 0; i < depth; ++i) {
+        s0 += inputs[i] * rows[0][i];
+        s1 += inputs[i] * rows[1][i];
+        s2 += inputs[i] * rows[2][i];
+        s3 += inputs[i] * rows[3][i];
+      }
+      for (Index k = 0; const float sum : {s0, s1, s2, s3}) {
+        const Index j = unit(k++);
+        static_cast<float*>(product.c.data)[j] = AddBias{product.relu}(sum, bias[j]);
+      }
+    }
+  });
+  return true;
 }
 
 class CpuBackend final : public Backend {
@@ -86,6 +124,8 @@ std::shared_ptr<void> CpuQueue::temporary(Index bytes) {
 }
 
 bool CpuQueue::multiply(const Product& product) {
+  if (multiply_one_row(product)) return true;
+
   // OpenBLAS's own threads cost more than they give on small shapes, so each of our threads
   // multiplies a part of c.
   static std::once_flag once;
