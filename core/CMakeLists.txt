@@ -19,6 +19,7 @@ add_library(matchstick_core STATIC
   src/data/preprocessor.cpp
   src/data/profile.cpp
   src/data/records.cpp
+  src/data/row_encoder.cpp
   src/data/sources.cpp
   src/data/split.cpp
   src/data/table.cpp

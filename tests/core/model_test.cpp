@@ -74,7 +74,7 @@ TEST(Model, RefusesRowsThatDoNotFit) {
   const std::vector<float> three{1, 2, 3};
   EXPECT_REJECTS(model.predict(three), "3 values aren't whole rows of 2");
   EXPECT_REJECTS(model.predict({three.data(), 1, 3}), "has 3 input columns, but the model takes 2");
-  EXPECT_REJECTS(model.predict(std::vector{1.0F, INFINITY}), "row 0, column 1: inf");
+  EXPECT_REJECTS(model.predict(std::vector{1.0F, INFINITY}), R"(row 0, column "width": inf)");
   EXPECT_TRUE(model.predict(std::vector<float>()).empty());
 }
 

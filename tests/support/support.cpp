@@ -116,6 +116,11 @@ Outcome run(const Folder& folder, const std::string& command) {
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, folder.read(".out"), folder.read(".error")};
 }
 
+std::string onnx_python() {
+  const fs::path python = fs::canonical("/proc/self/exe").parent_path() / "../onnx/bin/python";
+  return fs::exists(python) ? python : "";
+}
+
 Problem::Problem(Task task, Index rows, Index width, Index outputs) {
   Stream host(Device::cpu(), Threads{1});
   inputs = upload(host, Scalar::float32, rows, width, random_values(rows * width, 1));
@@ -135,8 +140,8 @@ std::vector<double> weights_of(const Model& model) {
   const Folder folder;
   model.save(folder / "model.safetensors");
   std::vector<double> values;
-  const detail::ModelData model = detail::load_model(folder.path());
-  for (const auto& [name, tensor] : model.members[0]) {
+  const detail::ModelData saved = detail::load_model(folder.path());
+  for (const auto& [name, tensor] : saved.members[0]) {
     values.insert(values.end(), tensor.values.begin(), tensor.values.end());
   }
   return values;

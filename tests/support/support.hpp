@@ -82,6 +82,9 @@ struct Outcome {
 /// `data` are those of the repository.
 Outcome run(const Folder& folder, const std::string& command);
 
+/// The Python with ONNX Runtime that scripts/test.sh puts in build/, or "" in another build.
+std::string onnx_python();
+
 /// Seeded rows whose targets follow from their inputs.
 struct Problem {
   Problem(Task task, Index rows, Index width, Index outputs);

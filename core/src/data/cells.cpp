@@ -75,8 +75,7 @@ double seconds_in(std::string_view text) {
 
 /// Without padding, in NFC, and with any more of utf8proc's options.
 std::string mapped(std::string_view text, int options) {
-  const Marks padding{" ", "\t", no_break_space};
-  text = trimmed(text, padding, padding);
+  text = unpadded(text);
   if (options == 0 && std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) {
     return std::string(text);
   }
@@ -178,6 +177,11 @@ const std::vector<std::string>& usual_gap_marks() {
 }
 
 std::string number_text(double value) { return fmt::to_string(value + 0.0); }  // -0 is 0
+
+std::string_view unpadded(std::string_view text) {
+  const Marks padding{" ", "\t", no_break_space};
+  return trimmed(text, padding, padding);
+}
 
 std::string normalized(std::string_view text) { return mapped(text, 0); }
 

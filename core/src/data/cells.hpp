@@ -63,6 +63,8 @@ const std::vector<std::string>& usual_gap_marks();
 
 /// The shortest text of a number.
 std::string number_text(double value);
+/// Text without the spaces and tabs round it.
+std::string_view unpadded(std::string_view text);
 /// Text in NFC, without padding.
 std::string normalized(std::string_view text);
 /// What column names are compared by: normalized, in one case.

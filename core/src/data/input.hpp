@@ -8,15 +8,30 @@
 
 namespace matchstick::detail {
 
-/// A value's progress from `low` to `high`, within 0 and 1, as an input of its own.
-struct Bin {
-  double low = 0;
-  double high = 1;
-  double mean = 0;  ///< of the progress, over the training rows
+// In the two templates, T is double, or the type that export traces them with.
 
-  double progress(double value) const { return std::clamp((value - low) / (high - low), 0.0, 1.0); }
-  double encode(double value) const { return 0.5 * (progress(value) - mean); }
+/// A value's progress from `low` to `high`, within 0 and 1, as an input of its own.
+template <class T>
+struct BasicBin {
+  T low = 0;
+  T high = 1;
+  T mean = 0;  ///< of the progress, over the training rows
+
+  T progress(const T& value) const {
+    using std::clamp;
+    return clamp((value - low) / (high - low), T(0), T(1));
+  }
+  T encode(const T& value) const { return 0.5 * (progress(value) - mean); }
 };
+
+using Bin = BasicBin<double>;
+
+/// Eases a scaled value into (-3, 3).
+template <class T>
+T soft_clipped(const T& z) {
+  using std::hypot;
+  return 3 * z / hypot(T(3), z);
+}
 
 /// One column that a model takes, and the network's inputs that it turns into. These are the scaled
 /// value and the bins, or else one for each category; and then the flag of a gap.
@@ -60,7 +75,7 @@ struct Input {
     } else {
       if (gap) value = fill.value_or(NAN);
       const double z = (value - offset) * scale;
-      *out++ = static_cast<float>(soft_clip ? 3 * z / std::hypot(3.0, z) : z);
+      *out++ = static_cast<float>(soft_clip ? soft_clipped(z) : z);
       for (const Bin& bin : bins) *out++ = static_cast<float>(bin.encode(value));
     }
     if (flags_gaps) *out++ = gap ? 1 : 0;

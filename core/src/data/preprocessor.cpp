@@ -17,12 +17,7 @@ void check_columns(const Table& table, std::size_t expected, std::string_view ro
 }
 
 [[noreturn]] void reject_value(const Table& table, Index row, Index column) {
-  if (std::isnan(table(row, column))) {
-    reject(R"({}: has no value, and gaps are filled only if data.preprocess is "standard", or )"
-           R"("auto" on data other than bytes)",
-           table.place(row, column));
-  }
-  reject("{}: {} is too large for float32", table.place(row, column), table(row, column));
+  reject_unencodable(table.place(row, column), table(row, column));
 }
 
 std::vector<double> classes_in(const Preprocessor& preprocessor, const Table& table,
@@ -71,12 +66,24 @@ std::optional<Values> borrowed(const Table& table, std::span<const Index> rows) 
 
 }  // namespace
 
+void reject_unencodable(const std::string& place, double value) {
+  if (std::isnan(value)) {
+    reject(R"({}: has no value, and gaps are filled only if data.preprocess is "standard", or )"
+           R"("auto" on data other than bytes)",
+           place);
+  }
+  reject("{}: {} is too large for float32", place, value);
+}
+
+bool takes_numbers(const Input& input) {
+  const auto is_number = [](const std::string& key) { return number_in(key).has_value(); };
+  return input.kind != Kind::text || std::ranges::any_of(input.categories, is_number);
+}
+
 std::vector<double> categories_in(const Input& input, const Table& table, Index column,
                                   std::span<const Index> rows) {
   const Levels levels = levels_of(table, column, rows);
-  const auto is_number = [](const std::string& key) { return number_in(key).has_value(); };
-  if (table.fields[column].kind != Kind::text && !levels.keys.empty() &&
-      std::ranges::none_of(input.categories, is_number)) {
+  if (table.fields[column].kind != Kind::text && !levels.keys.empty() && !takes_numbers(input)) {
     reject("{}: has numbers in {}, but the model takes text there ({})", table.source,
            table.column_name(column), brief_list(input.categories));
   }
@@ -228,6 +235,10 @@ bool Preprocessor::changes_nothing() const {
   return !scales_inputs() && std::ranges::all_of(targets, is_plain) && label_map.empty() &&
          !weight && class_weights.empty() &&
          std::ranges::equal(labels, all_rows(std::ssize(labels)), is_index);
+}
+
+std::vector<std::string> Preprocessor::gap_marks() const {
+  return missing.value_or(usual_gap_marks());
 }
 
 std::vector<std::string> Preprocessor::output_names() const {

@@ -47,12 +47,20 @@ struct Preprocessor {
   bool scales_inputs() const;
   /// Whether the network sees raw values with no weights, and classes are their own indices.
   bool changes_nothing() const;
+  /// `missing`, or else the usual ones.
+  std::vector<std::string> gap_marks() const;
   /// The labels, or the targets' names.
   std::vector<std::string> output_names() const;
 };
 
 /// Moves a dataset from the CPU to the stream's device.
 Dataset to_device(Stream& stream, Dataset dataset);
+
+/// Throws for a value that `Input::encode` turned into NaN or infinity.
+[[noreturn]] void reject_unencodable(const std::string& place, double value);
+
+/// False for a column of categories none of which is a number.
+bool takes_numbers(const Input& input);
 
 /// For each of the rows, what `Input::encode` takes for a column of categories.
 std::vector<double> categories_in(const Input& input, const Table& table, Index column,

@@ -48,59 +48,74 @@ Evaluator::Evaluator(Parameters& parameters, const Preprocessor& preprocessor)
       outputs_(parameters.flat().device, Scalar::float32, most_rows_, architecture_.outputs()),
       losses_(parameters.flat().device, most_rows_) {}
 
-ConstView Evaluator::run_one(Stream& stream, ConstView member, const Batch& batch, View results) {
+void Evaluator::run_one(Stream& stream, ConstView member, const Batch& batch, View results) {
   const View outputs = outputs_.view().slice_rows(0, results.rows);
   network_.use_parameters(member);
   network_.forward(stream, batch);
   ops::copy(stream, outputs, network_.outputs(stream, batch));
   transfer(stream, results, outputs);
-  return network_.before_loss(batch);
 }
 
-ConstView Evaluator::run_all(Stream& stream, ConstView members, const Batch& batch, View results) {
-  std::vector<float> one(results.size());
-  const View view(one.data(), results.rows, results.columns);
-  const std::span mean(static_cast<float*>(results.data), one.size());
+void Evaluator::run_all(Stream& stream, ConstView members, const Batch& batch, View results) {
+  scratch_.resize(results.size());
+  const std::span mean(static_cast<float*>(results.data), scratch_.size());
+  std::ranges::fill(mean, 0.0F);
   for (Index member = 0; member < members.rows; ++member) {
-    run_one(stream, members.slice_rows(member, 1), batch, view);
+    run_one(stream, members.slice_rows(member, 1), batch,
+            {scratch_.data(), results.rows, results.columns});
     stream.synchronize();
-    for (std::size_t i = 0; i < one.size(); ++i)
-      mean[i] += one[i] / static_cast<float>(members.rows);
+    for (std::size_t i = 0; i < mean.size(); ++i) {
+      mean[i] += scratch_[i] / static_cast<float>(members.rows);
+    }
   }
+}
+
+ConstView Evaluator::before_loss(Stream& stream, ConstView mean) {
   // A cross-entropy takes logits, so it gets those that would give the mean probabilities.
   const bool logits = architecture_.layers_before_loss() < architecture_.layers.size();
   const bool binary = architecture_.layers.back().type != "softmax";
-  std::ranges::transform(mean, one.begin(), [&](float p) {
+  const std::span values(static_cast<const float*>(mean.data), scratch_.size());
+  std::ranges::transform(values, scratch_.begin(), [&](float p) {
     return logits ? std::log(std::max(p, FLT_MIN) / (binary ? std::max(1 - p, 0x1p-25F) : 1)) : p;
   });
-  const View before_loss = outputs_.view().slice_rows(0, results.rows);
-  transfer(stream, before_loss, view);
-  return before_loss;
+  const View on_device = outputs_.view().slice_rows(0, mean.rows);
+  transfer(stream, on_device, {scratch_.data(), mean.rows, mean.columns});
+  return on_device;
 }
 
-Predictions Evaluator::run(Stream& stream, ConstView members, const Rows& data, const Spec* loss) {
-  const ConstView& inputs = data.inputs;
-  const LossFormula formula = formula_of(loss != nullptr ? *loss : architecture_.loss);
-  Buffer results({}, Scalar::float32, inputs.rows, architecture_.outputs());
-  for (Index first = 0; first < inputs.rows; first += most_rows_) {
-    const Index rows = std::min(most_rows_, inputs.rows - first);
+void Evaluator::run_into(View results, Stream& stream, ConstView members, const Rows& data,
+                         const LossFormula& formula) {
+  for (Index first = 0; first < results.rows; first += most_rows_) {
+    const Index rows = std::min(most_rows_, results.rows - first);
     const auto part = [&](ConstView all) {
       return all.empty() ? all : all.slice_rows(first, rows);
     };
     const View slot = inputs_.view.slice_rows(0, rows);
-    transfer(stream, slot, part(inputs));
-    const View out = results.view().slice_rows(first, rows);
-    const ConstView before_loss = members.rows == 1 ? run_one(stream, members, {slot}, out)
-                                                    : run_all(stream, members, {slot}, out);
+    transfer(stream, slot, part(data.inputs));
+    const View out = results.slice_rows(first, rows);
+    const bool alone = members.rows == 1;
+    alone ? run_one(stream, members, {slot}, out) : run_all(stream, members, {slot}, out);
     if (data.targets.empty()) continue;
     compute_loss(stream, formula,
-                 {.outputs = before_loss,
+                 {.outputs = alone ? network_.before_loss({slot}) : before_loss(stream, out),
                   .targets = targets_.put(stream, part(data.targets)),
                   .row_losses = losses_.rows().slice_rows(0, rows),
                   .weights = weights_.put(stream, part(data.weights))});
   }
   stream.synchronize();
+}
+
+Predictions Evaluator::run(Stream& stream, ConstView members, const Rows& data, const Spec* loss) {
+  const LossFormula formula = formula_of(loss != nullptr ? *loss : architecture_.loss);
+  Buffer results({}, Scalar::float32, data.inputs.rows, architecture_.outputs());
+  run_into(results.view(), stream, members, data, formula);
   return {std::move(results), preprocessor_, formula.custom.threshold};
+}
+
+Predictions Evaluator::predict(Stream& stream, ConstView members, ConstView inputs, View results) {
+  const LossFormula formula = formula_of(architecture_.loss);
+  run_into(results, stream, members, {inputs}, formula);
+  return {results, preprocessor_, formula.custom.threshold};
 }
 
 Scores Evaluator::score(Stream& stream, ConstView members, const Dataset& dataset, Detail detail,

@@ -57,22 +57,30 @@ class Evaluator {
   Predictions predict(Stream& stream, ConstView members, ConstView inputs) {
     return run(stream, members, {inputs}, {});
   }
-  /// So is the dataset. The loss is the architecture's, unless another of its type is given.
+  /// The same, with no allocation: the predictions lie in `results`, which is contiguous float32 on
+  /// the CPU.
+  Predictions predict(Stream& stream, ConstView members, ConstView inputs, View results);
+  /// The dataset is like those inputs. The loss is the architecture's, unless another of its type
+  /// is given.
   Scores score(Stream& stream, ConstView members, const Dataset& dataset, Detail detail,
                const Spec* loss = nullptr);
 
  private:
   Predictions run(Stream& stream, ConstView members, const Rows& data, const Spec* loss);
-  /// Gives what the loss takes, on the device, and writes the outputs to `results`.
-  ConstView run_one(Stream& stream, ConstView member, const Batch& batch, View results);
-  ConstView run_all(Stream& stream, ConstView members, const Batch& batch, View results);
+  void run_into(View results, Stream& stream, ConstView members, const Rows& data,
+                const LossFormula& formula);
+  void run_one(Stream& stream, ConstView member, const Batch& batch, View results);
+  void run_all(Stream& stream, ConstView members, const Batch& batch, View results);
+  /// What the loss takes, on the device, for an ensemble's mean outputs.
+  ConstView before_loss(Stream& stream, ConstView mean);
 
   const Architecture& architecture_;
   const Preprocessor& preprocessor_;
   Index most_rows_;
   Network network_;
   Network::Padded inputs_;
-  Buffer outputs_;  ///< without padding, so that they cross to the host in one piece
+  Buffer outputs_;              ///< without padding, so that they cross to the host in one piece
+  std::vector<float> scratch_;  ///< on the host, in the shape of an ensemble's outputs
   LossSums losses_;
   Staging targets_;
   Staging weights_;

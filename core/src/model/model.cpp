@@ -1,13 +1,59 @@
 #include "core/src/config/settings.hpp"
 #include "core/src/model/predictor.hpp"
 #include "kernels/src/runtime/fail.hpp"
+#include "layers/src/options.hpp"
 
 namespace matchstick {
+namespace {
 
+using detail::Predictions;
+using detail::Predictor;
+using detail::RawRows;
 using detail::reject;
+using detail::whole_rows;
+
+void write_values(Predictor& predictor, const RawRows& rows, View out) {
+  if (out.rows != rows.count || out.columns != std::ssize(predictor.output_names())) {
+    reject("predict: out is {}x{}, but must be {}x{}", out.rows, out.columns, rows.count,
+           predictor.output_names().size());
+  }
+  predictor.predict(rows, [&out](Index first, const Predictions& predictions) {
+    for (Index row = 0; row < predictions.rows(); ++row) {
+      for (Index column = 0; column < out.columns; ++column) {
+        if (out.scalar == Scalar::float64) {
+          out.at<double>(first + row, column) = predictions(row, column);
+        } else {
+          out.at<float>(first + row, column) = static_cast<float>(predictions(row, column));
+        }
+      }
+    }
+  });
+}
+
+std::vector<float> values_of(Predictor& predictor, const RawRows& rows) {
+  const Index width = std::ssize(predictor.output_names());
+  std::vector<float> values(rows.count * width);
+  write_values(predictor, rows, {values.data(), rows.count, width});
+  return values;
+}
+
+std::vector<Index> classes_of(Predictor& predictor, const RawRows& rows) {
+  if (const Task task = predictor.model().preprocessor.task; task != Task::classification) {
+    reject("classify: this model's task is {}; use predict", detail::name_of(task));
+  }
+  std::vector<Index> classes(rows.count);
+  predictor.predict(rows, [&classes](Index first, const Predictions& predictions) {
+    for (Index row = 0; row < predictions.rows(); ++row) {
+      classes[first + row] = predictions.chosen_class(row);
+    }
+  });
+  return classes;
+}
+
+}  // namespace
 
 Model Model::load(const std::filesystem::path& path, Device device) {
-  return Model(std::make_shared<detail::Predictor>(detail::load_model(path), device));
+  return Model(std::make_shared<Predictor>(detail::load_model(path), device));
 }
 
 void Model::save(const std::filesystem::path& file) const {
@@ -20,45 +66,48 @@ const std::vector<std::string>& Model::input_names() const { return predictor_->
 
 const std::vector<std::string>& Model::output_names() const { return predictor_->output_names(); }
 
+const std::vector<std::string>& Model::categories(std::string_view input) const {
+  const auto found = std::ranges::find(input_names(), input);
+  if (found == input_names().end()) {
+    detail::reject_unknown("categories", input, "an input of the model", input_names());
+  }
+  return predictor_->model().preprocessor.inputs[found - input_names().begin()].categories;
+}
+
 std::vector<float> Model::predict(std::span<const float> rows) const {
   const Index width = std::ssize(input_names());
-  if (std::ssize(rows) % width != 0) {
-    reject("predict: {} values aren't whole rows of {} inputs", rows.size(), width);
-  }
-  return predict(ConstView(rows.data(), std::ssize(rows) / width, width));
+  return predict(ConstView(rows.data(), whole_rows(rows.size(), width), width));
 }
 
-std::vector<float> Model::predict(ConstView rows) const {
-  std::vector<float> values(rows.rows * output_names().size());
-  predict(rows, {values.data(), rows.rows, std::ssize(output_names())});
-  return values;
+std::vector<float> Model::predict(ConstView rows) const { return values_of(*predictor_, rows); }
+
+std::vector<float> Model::predict(std::span<const std::string> columns,
+                                  std::span<const Cell> rows) const {
+  return values_of(*predictor_, {columns, rows});
 }
 
-void Model::predict(ConstView rows, View out) const {
-  if (out.rows != rows.rows || out.columns != std::ssize(output_names())) {
-    reject("predict: out is {}x{}, but must be {}x{}", out.rows, out.columns, rows.rows,
-           output_names().size());
+std::vector<float> Model::predict(const std::vector<std::pair<std::string, Cell>>& row) const {
+  std::vector<std::string> columns;
+  std::vector<Cell> cells;
+  for (const auto& [column, cell] : row) {
+    columns.push_back(column);
+    cells.push_back(cell);
   }
-  const detail::Predictions predictions = predictor_->predict(rows);
-  for (Index row = 0; row < out.rows; ++row) {
-    for (Index column = 0; column < out.columns; ++column) {
-      if (out.scalar == Scalar::float64) {
-        out.at<double>(row, column) = predictions(row, column);
-      } else {
-        out.at<float>(row, column) = static_cast<float>(predictions(row, column));
-      }
-    }
-  }
+  return predict(columns, cells);
 }
 
-std::vector<Index> Model::classify(ConstView rows) const {
-  if (task() != Task::classification) {
-    reject("classify: this model's task is {}; use predict", detail::name_of(task()));
-  }
-  const detail::Predictions predictions = predictor_->predict(rows);
-  std::vector<Index> classes(rows.rows);
-  for (Index row = 0; row < rows.rows; ++row) classes[row] = predictions.chosen_class(row);
-  return classes;
+void Model::predict(ConstView rows, View out) const { write_values(*predictor_, rows, out); }
+
+void Model::predict(std::span<const std::string> columns, std::span<const Cell> rows,
+                    View out) const {
+  write_values(*predictor_, {columns, rows}, out);
+}
+
+std::vector<Index> Model::classify(ConstView rows) const { return classes_of(*predictor_, rows); }
+
+std::vector<Index> Model::classify(std::span<const std::string> columns,
+                                   std::span<const Cell> rows) const {
+  return classes_of(*predictor_, {columns, rows});
 }
 
 }  // namespace matchstick

@@ -74,11 +74,13 @@ ModelData load_model(const fs::path& path) {
   return {std::move(*start.architecture), std::move(*start.preprocessor), std::move(start.members)};
 }
 
+std::string names_text(const std::vector<std::string>& names) { return Json(names).dump(); }
+
 std::string model_bytes(const ModelData& model) {
   Safetensors contents{{{"layers", layers_json(model.architecture.layers).dump()},
                         {"loss", spec_json(model.architecture.loss).dump()},
                         {"preprocessing", preprocessor_json(model.preprocessor).dump()},
-                        {"labels", Json(model.preprocessor.labels).dump()}}};
+                        {"labels", names_text(model.preprocessor.labels)}}};
   for (std::size_t k = 0; k < model.members.size(); ++k) {
     add_prefixed(contents.tensors, model.members.size() > 1 ? member_prefix(k) : "",
                  model.members[k]);

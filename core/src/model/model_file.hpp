@@ -19,6 +19,8 @@ struct ModelData {
 /// `path` is a run folder or a file.
 ModelData load_model(const std::filesystem::path& path);
 std::string model_bytes(const ModelData& model);
+/// A list of names as metadata holds it, which is in JSON.
+std::string names_text(const std::vector<std::string>& names);
 
 /// What `model.weights` names: a Matchstick model, or tensors from anywhere.
 struct StartingPoint {

@@ -6,10 +6,14 @@
 namespace matchstick::detail {
 
 Predictions::Predictions(Buffer outputs, const Preprocessor& preprocessor, double threshold)
-    : outputs_(std::move(outputs)),
-      values_(static_cast<const float*>(outputs_.view().data)),
-      rows_(outputs_.view().rows),
-      width_(outputs_.view().columns),
+    : Predictions(outputs.view(), preprocessor, threshold) {
+  owned_ = std::move(outputs);
+}
+
+Predictions::Predictions(ConstView outputs, const Preprocessor& preprocessor, double threshold)
+    : values_(static_cast<const float*>(outputs.data)),
+      rows_(outputs.rows),
+      width_(outputs.columns),
       preprocessor_(&preprocessor),
       shared_output_(preprocessor.task == Task::classification && width_ == 1),
       threshold_(threshold) {}

@@ -11,6 +11,8 @@ class Predictions {
   /// `outputs` is float32 on the CPU. The preprocessor must outlive this. A lone
   /// output or a label is on above `threshold`.
   Predictions(Buffer outputs, const Preprocessor& preprocessor, double threshold);
+  /// The same, for contiguous outputs that outlive this.
+  Predictions(ConstView outputs, const Preprocessor& preprocessor, double threshold);
 
   Index rows() const { return rows_; }
   Index columns() const { return shared_output_ ? 2 : width_; }
@@ -27,7 +29,7 @@ class Predictions {
  private:
   float output(Index row, Index column) const { return values_[row * width_ + column]; }
 
-  Buffer outputs_;
+  Buffer owned_;
   const float* values_;
   Index rows_;
   Index width_;

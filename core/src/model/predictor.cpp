@@ -3,6 +3,18 @@
 #include "kernels/src/runtime/fail.hpp"
 
 namespace matchstick::detail {
+namespace {
+
+[[noreturn]] void reject_overflow(const std::string& place) {
+  reject("{}: the values are so large that the network overflows", place);
+}
+
+View matrix_in(std::vector<float>& memory, Index rows, Index columns) {
+  memory.resize(rows * columns);
+  return {memory.data(), rows, columns};
+}
+
+}  // namespace
 
 Predictor::Predictor(ModelData model, Device device)
     : model_(std::move(model)),
@@ -15,45 +27,58 @@ Predictor::Predictor(ModelData model, Device device)
   }
 }
 
-std::unique_ptr<Predictor::Worker> Predictor::take_worker() {
+std::unique_ptr<Predictor::Worker, Predictor::PutBack> Predictor::take_worker() {
   const std::scoped_lock lock(mutex_);
   if (idle_.empty()) {
-    return std::make_unique<Worker>(parameters_, model_.preprocessor);
+    idle_.reserve(workers_.size() + 1);
+    return {&workers_.emplace_back(parameters_, model_.preprocessor), {this}};
   }
-  std::unique_ptr<Worker> worker = std::move(idle_.back());
+  Worker* const worker = idle_.back();
   idle_.pop_back();
-  return worker;
+  return {worker, {this}};
 }
 
-void Predictor::put_back(std::unique_ptr<Worker> worker) {
-  const std::scoped_lock lock(mutex_);
-  idle_.push_back(std::move(worker));
+void Predictor::PutBack::operator()(Worker* worker) const {
+  const std::scoped_lock lock(predictor->mutex_);
+  predictor->idle_.push_back(worker);
 }
 
 Predictions Predictor::predict(const Table& inputs) {
   const Buffer encoded =
       model_.preprocessor.encode_inputs(inputs, all_rows(inputs.rows), Threads{1});
-  std::unique_ptr<Worker> worker = take_worker();
+  const auto worker = take_worker();
   Predictions predictions =
       worker->evaluator.predict(worker->stream, parameters_.flat(), encoded.view());
-  put_back(std::move(worker));
   if (const std::optional<Index> row = predictions.first_overflow()) {
-    reject("{}: the values are so large that the network overflows", inputs.place(*row));
+    reject_overflow(inputs.place(*row));
   }
   return predictions;
 }
 
-Predictions Predictor::predict(ConstView rows) {
-  return predict(table_of(rows, "the rows", model_.preprocessor.missing));
+void Predictor::predict(const RawRows& rows,
+                        const std::function<void(Index, const Predictions&)>& take) {
+  const auto worker = take_worker();
+  worker->encoder.find_columns(rows);
+  const Architecture& architecture = model_.architecture;
+  const Index block = rows_scored_at_once(architecture, worker->stream.device());
+  for (Index first = 0; first < rows.count; first += block) {
+    const Index count = std::min(block, rows.count - first);
+    const View encoded = matrix_in(worker->encoded, count, architecture.inputs());
+    worker->encoder.encode(rows, first, encoded);
+    const Predictions predictions =
+        worker->evaluator.predict(worker->stream, parameters_.flat(), encoded,
+                                  matrix_in(worker->outputs, count, architecture.outputs()));
+    if (const std::optional<Index> row = predictions.first_overflow()) {
+      reject_overflow(fmt::format("predict: row {}", first + *row));
+    }
+    take(first, predictions);
+  }
 }
 
 Scores Predictor::score(Dataset dataset) {
-  std::unique_ptr<Worker> worker = take_worker();
-  Scores scores =
-      worker->evaluator.score(worker->stream, parameters_.flat(),
-                              to_device(worker->stream, std::move(dataset)), Detail::full);
-  put_back(std::move(worker));
-  return scores;
+  const auto worker = take_worker();
+  return worker->evaluator.score(worker->stream, parameters_.flat(),
+                                 to_device(worker->stream, std::move(dataset)), Detail::full);
 }
 
 }  // namespace matchstick::detail

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <functional>
+#include <list>
 #include <mutex>
 
+#include "core/src/data/row_encoder.hpp"
 #include "core/src/model/evaluator.hpp"
 #include "core/src/model/model_file.hpp"
 
@@ -17,8 +20,9 @@ class Predictor {
   const std::vector<std::string>& output_names() const { return output_names_; }
 
   Predictions predict(const Table& inputs);
-  /// Takes raw rows on the CPU.
-  Predictions predict(ConstView rows);
+  /// Hands over the predictions a block at a time, each with the index of its first row. It
+  /// allocates only for more rows or more threads than before.
+  void predict(const RawRows& rows, const std::function<void(Index, const Predictions&)>& take);
   /// The dataset is on the CPU.
   Scores score(Dataset dataset);
 
@@ -26,20 +30,29 @@ class Predictor {
   struct Worker {
     Stream stream;
     Evaluator evaluator;
+    RowEncoder encoder;
+    std::vector<float> encoded;
+    std::vector<float> outputs;
 
     Worker(Parameters& parameters, const Preprocessor& preprocessor)
-        : stream(parameters.flat().device), evaluator(parameters, preprocessor) {}
+        : stream(parameters.flat().device),
+          evaluator(parameters, preprocessor),
+          encoder(preprocessor) {}
+  };
+  struct PutBack {
+    Predictor* predictor;
+    void operator()(Worker* worker) const;
   };
 
-  std::unique_ptr<Worker> take_worker();
-  void put_back(std::unique_ptr<Worker> worker);
+  std::unique_ptr<Worker, PutBack> take_worker();
 
   ModelData model_;
   std::vector<std::string> input_names_;
   std::vector<std::string> output_names_;
   Parameters parameters_;
   std::mutex mutex_;
-  std::vector<std::unique_ptr<Worker>> idle_;
+  std::list<Worker> workers_;
+  std::vector<Worker*> idle_;  ///< with room for them all
 };
 
 }  // namespace matchstick::detail

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <filesystem>
+#include <limits>
 #include <matchstick/kernels/view.hpp>
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
+#include <variant>
 #include <vector>
 
 namespace matchstick {
@@ -14,6 +17,25 @@ class Predictor;
 }
 
 enum class Task : std::uint8_t { classification, multilabel, regression };
+
+/// One value of a raw row: a number, or UTF-8 text that is read like a table's cell, such as
+/// "Dream", "2024-01-31" or "46.5". `Cell()`, NaN, "" and the marks of `data.missing` are gaps.
+class Cell {
+ public:
+  Cell() = default;
+  template <class Number>
+    requires std::is_arithmetic_v<Number> && (!std::is_same_v<Number, bool>) &&
+             (!std::is_same_v<Number, char>)
+  Cell(Number number) : value_(static_cast<double>(number)) {}
+  Cell(std::string text) : value_(std::move(text)) {}
+  Cell(std::string_view text) : value_(std::string(text)) {}
+  Cell(const char* text) : value_(std::string(text != nullptr ? text : "")) {}
+
+  const std::variant<double, std::string>& value() const { return value_; }
+
+ private:
+  std::variant<double, std::string> value_ = std::numeric_limits<double>::quiet_NaN();
+};
 
 /// A trained network with its preprocessing and labels. It never changes: copies are cheap, and
 /// any number of threads may predict with one.
@@ -29,16 +51,30 @@ class Model {
   const std::vector<std::string>& input_names() const;
   /// What each column of a prediction stands for: a class, or a target.
   const std::vector<std::string>& output_names() const;
+  /// The categories that training saw in an input, which are none for numbers and dates.
+  const std::vector<std::string>& categories(std::string_view input) const;
 
   /// Takes raw rows on the CPU, one after another. For each it gives a value per output name: the
   /// probability of a class or label, or a target in its own units. NaN is a gap.
   std::vector<float> predict(std::span<const float> rows) const;
   /// The same, from any view on the CPU.
   std::vector<float> predict(ConstView rows) const;
-  /// The same, into a view on the CPU. With float64, large targets keep their digits.
+  /// The same, from rows of cells under these column names, which may come in any order. Each input
+  /// must be among them once, and other columns are ignored.
+  std::vector<float> predict(std::span<const std::string> columns,
+                             std::span<const Cell> rows) const;
+  /// The same, for one row such as `{{"island", "Dream"}, {"year", 2009}}`.
+  std::vector<float> predict(const std::vector<std::pair<std::string, Cell>>& row) const;
+
+  /// These write into a view on the CPU, and reuse the memory of earlier calls. With float64, large
+  /// targets keep their digits.
   void predict(ConstView rows, View out) const;
+  void predict(std::span<const std::string> columns, std::span<const Cell> rows, View out) const;
+
   /// A classifier's choice for each row, as an index into `output_names`.
   std::vector<Index> classify(ConstView rows) const;
+  std::vector<Index> classify(std::span<const std::string> columns,
+                              std::span<const Cell> rows) const;
 
   /// For Matchstick's own use.
   explicit Model(std::shared_ptr<detail::Predictor> predictor) : predictor_(std::move(predictor)) {}
