@@ -4,6 +4,7 @@ find_package(nlohmann_json REQUIRED)
 add_executable(matchstick
   cli/arguments.cpp
   cli/evaluate.cpp
+  cli/export.cpp
   cli/gradcheck.cpp
   cli/inspect.cpp
   cli/interruption.cpp
@@ -15,6 +16,8 @@ add_executable(matchstick
 matchstick_own_target(matchstick)
 target_link_libraries(matchstick PRIVATE
   matchstick_core matchstick_base_cuda CLI11::CLI11 nlohmann_json::nlohmann_json)
+add_subdirectory(../core/src/export export)
+target_link_libraries(matchstick PRIVATE matchstick_export)
 # Parsing arguments needs no speed, and CLI11 takes long to optimise.
 set_property(SOURCE cli/main.cpp PROPERTY COMPILE_OPTIONS -O0)
 
@@ -28,7 +31,10 @@ if(MATCHSTICK_TESTS)
 
   matchstick_example(embed.cpp matchstick::matchstick)
   matchstick_example(custom_layer.cpp matchstick::cpu)
+  matchstick_example(from_memory.cpp matchstick::cpu)
+  matchstick_example(threads.cpp matchstick::cpu)
   if(MATCHSTICK_HAS_CUDA)
+    matchstick_example(device_step.cu matchstick::matchstick)
     matchstick_example(fused_map.cu matchstick::kernels)
     target_compile_options(example_fused_map PRIVATE --extended-lambda)
   endif()

@@ -21,12 +21,14 @@ add_executable(matchstick_tests
   core/large_files_test.cpp
   core/model_test.cpp
   core/plan_test.cpp
+  core/predict_test.cpp
   core/preprocessor_test.cpp
   core/random_networks.cpp
   core/resume_test.cpp
   core/rounded_reference.cpp
   core/streaming_test.cpp
   core/trainer_test.cpp
+  export/export_test.cpp
   kernels/elementwise_test.cpp
   kernels/onnx_test.cpp
   kernels/operands_test.cpp
@@ -59,8 +61,9 @@ if(MATCHSTICK_SANITIZE)
   target_compile_definitions(matchstick_tests PRIVATE MATCHSTICK_SANITIZED)
 endif()
 add_dependencies(matchstick_tests matchstick example_embed example_custom_layer)
+add_dependencies(matchstick_tests example_from_memory example_threads)
 if(MATCHSTICK_HAS_CUDA)
-  add_dependencies(matchstick_tests example_fused_map)
+  add_dependencies(matchstick_tests example_device_step example_fused_map)
 endif()
 
 if(MATCHSTICK_SANITIZE STREQUAL thread)

@@ -42,5 +42,6 @@ int predict(const Arguments& arguments);
 int evaluate(const Arguments& arguments);
 int inspect(const Arguments& arguments);
 int gradcheck(const Arguments& arguments);
+int export_model(const Arguments& arguments);
 
 }  // namespace matchstick::cli

@@ -61,6 +61,13 @@ class Parser {
     inspect->add_option("FILE", arguments_.data, data_help)->required();
     add_target(inspect);
 
+    CLI::App* exporter =
+        add("export", matchstick::cli::export_model, "Write a model as ONNX or as a C++ header",
+            "runs/digits --output digits.onnx");
+    exporter->remove_option(exporter->get_option("--set"));
+    add_model(exporter);
+    exporter->add_option("--output", arguments_.output, "FILE.onnx or FILE.hpp")->required();
+
     add_config(add("gradcheck", matchstick::cli::gradcheck,
                    "Compare a config's gradients with central differences",
                    "configs/digits.json --device cpu"));
@@ -109,8 +116,12 @@ class Parser {
     add_device(app);
   }
 
-  void add_model_and_data(CLI::App* app) {
+  void add_model(CLI::App* app) {
     app->add_option("MODEL", arguments_.model, "A run folder or its model.safetensors")->required();
+  }
+
+  void add_model_and_data(CLI::App* app) {
+    add_model(app);
     app->add_option("DATA", arguments_.data, data_help)->required();
     add_device(app);
   }

@@ -50,6 +50,14 @@ TEST(ExamplePrograms, Run) {
   const Folder folder;
   EXPECT_THAT(run(folder, "example_embed").out, HasSubstr("the chance of a 1 is 0.9"));
   EXPECT_EQ(run(folder, "example_custom_layer").out, "gradients pass; 10 becomes 30\n");
+  EXPECT_EQ(run(folder, "example_from_memory").out, "12 by 16 has a diagonal of 20\n");
+}
+
+using GpuExamples = OnGpu;
+
+TEST_F(GpuExamples, StepOnTheCallersBuffersLearns) {
+  const Outcome outcome = run(Folder(), "example_device_step");
+  EXPECT_EQ(outcome.out, "0.5 times 0.8, plus 1, is 1.4\n") << outcome.error;
 }
 
 TEST(ExamplePrograms, OneThatLinksTheCpuLibraryNeedsNoCuda) {
@@ -84,6 +92,22 @@ TEST(Docs, TheWalkThroughRuns) {
   }
   EXPECT_THAT(folder.read("runs/penguins/summary.json"),
               testing::ContainsRegex(R"("validation": \{[^}a]*"accuracy": (1|0.9[5-9]))"));
+  EXPECT_THAT(run(folder, "example_threads").out,
+              testing::MatchesRegex("the chance of Chinstrap is 0.9[0-9]*\nAdelie\nGentoo\n"));
+}
+
+TEST(Docs, TheExportedPenguinsRunAndAgree) {
+  if (onnx_python().empty()) GTEST_SKIP() << "this build has no ONNX Runtime";
+  const Folder folder;
+  const auto first = [](const char* language) {
+    return blocks_in("docs/export.md", language).at(0);
+  };
+  folder.write("main.cpp", first("cpp"));
+  folder.write("main.py", first("python"));
+  run(folder, "matchstick train data/penguins.csv --target species --set training.epochs=5");
+  const Outcome header = run(folder, first("sh") + "c++ -std=c++17 main.cpp && ./a.out");
+  EXPECT_THAT(header.out, testing::StartsWith("Adelie 0.")) << header.error;
+  EXPECT_EQ(run(folder, "'" + onnx_python() + "' main.py").out, header.out);
 }
 
 TEST(Docs, TheirCodeComesFromTheExamplePrograms) {

@@ -20,6 +20,7 @@ MATCHSTICK_HD T reciprocal(T x) {
 }  // namespace matchstick::detail
 
 /// The formulas themselves, which every device and engine calls, and a user's functor may too.
+/// Export traces `value` with a type of its own, so that calls functions without `std::`.
 namespace matchstick::activation {
 
 /// x / (1 + |x|): shaped like tanh, and needs no exponential.
@@ -27,7 +28,8 @@ struct Softsign {
   static constexpr std::string_view name = "softsign";
   template <class T>
   MATCHSTICK_HD static T value(T x) {
-    return x / (1 + std::abs(x));
+    using std::abs;
+    return x / (1 + abs(x));
   }
   template <class T>
   MATCHSTICK_HD static T derivative(T x) {
@@ -53,7 +55,8 @@ struct Tanh {
   static constexpr std::string_view name = "tanh";
   template <class T>
   MATCHSTICK_HD static T value(T x) {
-    return std::tanh(x);
+    using std::tanh;
+    return tanh(x);
   }
   template <class T>
   MATCHSTICK_HD static T derivative(T x) {
@@ -66,7 +69,8 @@ struct Sigmoid {
   static constexpr std::string_view name = "sigmoid";
   template <class T>
   MATCHSTICK_HD static T value(T x) {
-    return detail::reciprocal(1 + std::exp(-x));
+    using std::exp;
+    return detail::reciprocal(1 + exp(-x));
   }
   template <class T>
   MATCHSTICK_HD static T derivative(T x) {

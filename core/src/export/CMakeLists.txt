@@ -1,0 +1,19 @@
+# Only the command links this, so protobuf stays out of the libraries. It takes protobuf's lite
+# runtime statically where it can, and so needs nothing more at run time.
+
+find_program(MATCHSTICK_PROTOC protoc REQUIRED)
+find_file(MATCHSTICK_ONNX_SCHEMA onnx/onnx.proto REQUIRED)
+find_library(MATCHSTICK_PROTOBUF_LITE NAMES libprotobuf-lite.a protobuf-lite REQUIRED)
+
+cmake_path(GET MATCHSTICK_ONNX_SCHEMA PARENT_PATH schema_folder)
+add_custom_command(OUTPUT onnx.pb.cc onnx.pb.h
+  COMMAND ${MATCHSTICK_PROTOC} --cpp_out=lite:. --proto_path=${schema_folder} onnx.proto
+  DEPENDS ${MATCHSTICK_ONNX_SCHEMA} ${MATCHSTICK_PROTOC} VERBATIM)
+
+add_library(matchstick_export STATIC array.cpp header.cpp onnx.cpp trace.cpp onnx.pb.cc)
+matchstick_own_target(matchstick_export)
+target_include_directories(matchstick_export SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(matchstick_export PUBLIC matchstick_core PRIVATE ${MATCHSTICK_PROTOBUF_LITE})
+# Exporting needs no speed, and protobuf's classes take long to optimise.
+target_compile_options(matchstick_export PRIVATE -O0)
+set_property(SOURCE onnx.pb.cc PROPERTY COMPILE_OPTIONS -w)

@@ -1,0 +1,256 @@
+#include <fmt/args.h>
+
+#include <matchstick/matchstick.hpp>
+
+#include "core/src/export/formats.hpp"
+
+namespace matchstick::detail {
+namespace {
+
+constexpr std::string_view frame =
+    R"(// A model from Matchstick {version}. It needs C++17, and never allocates or throws.
+
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <limits>
+#include <string_view>
+
+#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
+#error "NaN marks a gap here, so add -fno-finite-math-only after -ffast-math"
+#endif
+
+namespace {name} {{
+
+using namespace std::string_view_literals;
+
+{names}
+namespace detail {{
+
+inline constexpr double gap = std::numeric_limits<double>::quiet_NaN();
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+
+{constants}
+inline void dense(float* y, long units, const float* x, long inputs, const float* weights,
+                  const float* bias) {{
+  for (long j = 0; j < units; ++j) y[j] = 0;
+  for (long i = 0; i < inputs; ++i) {{
+    for (long j = 0; j < units; ++j) y[j] += x[i] * weights[i * units + j];
+  }}
+  for (long j = 0; j < units; ++j) y[j] += bias[j];
+}}
+
+inline void softmax(float* y, const float* x, long width) {{
+  float top = x[0];
+  for (long i = 1; i < width; ++i) top = x[i] > top ? x[i] : top;
+  float total = 0;
+  for (long i = 0; i < width; ++i) total += y[i] = std::exp(x[i] - top);
+  for (long i = 0; i < width; ++i) y[i] /= total;
+}}
+
+template <std::size_t Count>
+float look_up(std::string_view text, const std::string_view (&keys)[Count], const float* values) {{
+  for (std::size_t i = 0; i < Count; ++i) {{
+    if (keys[i] == text) return values[i];
+  }}
+  return -1;
+}}
+
+}}  // namespace detail
+
+/// Takes one raw row, in the order of the names above. NaN and "" are gaps, and a date is its days
+/// since 1970. Gives a value for each of `output_names`, or NaN for a row that it can't take.
+template <{sizes}>
+std::array<double, {outputs}> predict({parameters}) {{
+{checks}  using namespace detail;
+{body}  return result;
+}}
+
+}}  // namespace {name}
+)";
+
+bool is_alphanumeric(char c) {
+  return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+/// Any byte that could mean something to a compiler is written as its number.
+std::string literal(std::string_view text) {
+  std::string spelt = "\"";
+  for (const char c : text) {
+    const bool plain = c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '?';
+    spelt += plain ? std::string(1, c) : fmt::format("\\{:03o}", static_cast<unsigned char>(c));
+  }
+  return spelt + "\"sv";
+}
+
+std::string literal(double value, Type type) {
+  if (type == Type::index) return fmt::to_string(static_cast<Index>(value));
+  const bool narrow = type == Type::float32;
+  if (std::isnan(value)) return "gap";
+  if (std::isinf(narrow ? static_cast<float>(value) : value)) {
+    return value < 0 ? "-infinity" : "infinity";
+  }
+  std::string text = narrow ? fmt::to_string(static_cast<float>(value)) : fmt::to_string(value);
+  if (text.find_first_of(".e") == std::string::npos) text += ".0";
+  return narrow ? text + "f" : text;
+}
+
+std::string_view cpp_type(Type type) {
+  constexpr std::array names{"float", "double", "long", "bool", "std::string_view"};
+  return names[static_cast<int>(type)];
+}
+
+/// The items in braces, in lines of about 100 columns.
+template <class Item, class... More>
+std::string braced(const std::vector<Item>& items, More... more) {
+  std::string text = "{";
+  std::size_t line_end = 0;
+  for (const Item& item : items) {
+    if (text.size() > line_end) {
+      line_end = text.size() + 85;
+      text += "\n   ";
+    }
+    text += " " + literal(item, more...) + ",";
+  }
+  return text + "}";
+}
+
+/// Each step is one statement. An array on the stack is used again once nothing needs its values.
+class BodyWriter {
+ public:
+  explicit BodyWriter(const Array& result) {
+    const std::vector<const Step*> steps = steps_to(result);
+    for (const Step* step : steps) {
+      for (const Array& operand : step->operands) ++uses_[operand.step()];
+    }
+    for (const Step* step : steps) {
+      if (step->operation == Operation::input) {
+        names_[step] = step->type == Type::text ? "categorical" : "numeric";
+      } else if (step->operation == Operation::constant) {
+        names_[step] = add_constant(step->type, braced(step->values, step->type));
+      } else {
+        names_[step] = step == result.step() ? add_result(*step) : add_variable(*step);
+        add_statement(*step);
+        for (const Array& operand : step->operands) release(operand.step());
+      }
+    }
+  }
+
+  std::string constants;
+  std::string body;
+
+ private:
+  std::string add_constant(Type type, const std::string& values) {
+    std::string name = fmt::format("c{}", count_++);
+    constants += fmt::format("inline constexpr {} {}[] = {};\n", cpp_type(type), name, values);
+    return name;
+  }
+
+  std::string add_result(const Step& step) {
+    body += fmt::format("  std::array<double, {}> result;\n", step.width);
+    return "result";
+  }
+
+  std::string add_variable(const Step& step) {
+    if (auto spare = spare_.extract({step.type, step.width})) return spare.mapped();
+    std::string name = fmt::format("v{}", count_++);
+    body += fmt::format("  {} {}[{}];\n", cpp_type(step.type), name, step.width);
+    return name;
+  }
+
+  void release(const Step* step) {
+    if (--uses_[step] > 0 || step->operands.empty()) return;
+    spare_.emplace(std::pair(step->type, step->width), names_[step]);
+  }
+
+  void add_loop(const Step& step, Index first, Index count, const std::string& value) {
+    body += fmt::format("  for (std::size_t i = 0; i < {}; ++i) {}[i{}] = {};\n", count,
+                        names_[&step], first > 0 ? fmt::format(" + {}", first) : "", value);
+  }
+
+  void add_statement(const Step& step) {
+    const std::string& out = names_[&step];
+    const auto name = [&](int i) { return names_[step.operands[i].step()]; };
+    const auto element = [&](const Array& a) {
+      return names_[a.step()] + (a->width == 1 ? "[0]" : "[i]");
+    };
+    switch (step.operation) {
+      case Operation::cast:
+        add_loop(
+            step, 0, step.width,
+            fmt::format("static_cast<{}>({})", cpp_type(step.type), element(step.operands[0])));
+        break;
+      case Operation::pick:
+        add_loop(step, 0, step.width, fmt::format("{}[{}[i]]", name(0), name(1)));
+        break;
+      case Operation::join:
+        for (Index first = 0; const Array& part : step.operands) {
+          add_loop(step, std::exchange(first, first + part->width), part->width, element(part));
+        }
+        break;
+      case Operation::dense:
+        body += fmt::format("  dense({}, {}, {}, {}, {}, {});\n", out, step.width, name(0),
+                            step.operands[0]->width, name(1), name(2));
+        break;
+      case Operation::softmax:
+        body += fmt::format("  softmax({}, {}, {});\n", out, name(0), step.width);
+        break;
+      case Operation::look_up: {
+        const std::string keys = add_constant(Type::text, braced(step.keys));
+        const std::string values = add_constant(step.type, braced(step.values, step.type));
+        body += fmt::format("  {}[0] = look_up({}[0], {}, {});\n", out, name(0), keys, values);
+        break;
+      }
+      default:
+        fmt::dynamic_format_arg_store<fmt::format_context> operands;
+        for (const Array& operand : step.operands) operands.push_back(element(operand));
+        add_loop(step, 0, step.width, fmt::vformat(step.formula.cpp, operands));
+    }
+  }
+
+  int count_ = 0;
+  std::map<const Step*, std::string> names_;
+  std::map<const Step*, int> uses_;
+  std::multimap<std::pair<Type, Index>, std::string> spare_;
+};
+
+std::string name_list(std::string_view name, const std::vector<std::string>& names) {
+  return fmt::format("inline constexpr std::array<std::string_view, {}> {}_names{};\n",
+                     names.size(), name, braced(names));
+}
+
+}  // namespace
+
+std::string header_text(const Trace& model, std::string_view name) {
+  std::string space = "matchstick_";
+  for (const char c : name) {
+    if (is_alphanumeric(c) || space.back() != '_') space += is_alphanumeric(c) ? c : '_';
+  }
+  // The sizes are deduced, since an array of a fixed size would fill a short row with zeros.
+  std::vector<std::string> sizes;
+  std::vector<std::string> parameters;
+  std::string checks;
+  std::string names;
+  const auto add_input = [&](std::string_view input, Type type, const std::vector<Input>& columns) {
+    names += name_list(input, names_of(columns));
+    if (columns.empty()) return;
+    sizes.push_back(fmt::format("std::size_t {}_count", input));
+    parameters.push_back(fmt::format("\n    const {0} (&{1})[{1}_count]", cpp_type(type), input));
+    checks += fmt::format(
+        "  static_assert({0}_count == {0}_names.size(), \"give a value for each name\");\n", input);
+  };
+  add_input("numeric", Type::float64, model.numeric);
+  add_input("categorical", Type::text, model.categorical);
+  names += name_list("output", model.output_names);
+  const BodyWriter writer(model.result);
+  return fmt::format(frame, fmt::arg("version", version()), fmt::arg("name", space),
+                     fmt::arg("names", names), fmt::arg("constants", writer.constants),
+                     fmt::arg("sizes", fmt::join(sizes, ", ")),
+                     fmt::arg("outputs", model.output_names.size()),
+                     fmt::arg("parameters", fmt::join(parameters, ",")), fmt::arg("checks", checks),
+                     fmt::arg("body", writer.body));
+}
+
+}  // namespace matchstick::detail

@@ -1,0 +1,271 @@
+// Exported models against `matchstick predict`.
+
+#include <sstream>
+
+#include "core/src/data/cells.hpp"
+#include "core/src/model/model_file.hpp"
+#include "layers/src/registry.hpp"
+#include "layers/src/simple_layers.hpp"
+#include "tests/support/support.hpp"
+
+namespace matchstick::test {
+namespace {
+
+namespace fs = std::filesystem;
+using Texts = std::vector<std::string>;
+
+/// Taken before any test registers a layer.
+const detail::Catalog built_in_layers = detail::layer_catalog();
+
+const std::string odd_text = "<script>\"\\ ?\?/ */ {0}\n=1+1 \u00e9";
+const Texts inputs{"x", "steps", odd_text, "day", "constant", "stamp", "colour", "grade"};
+const Texts targets{"kind", "yes", "tall", "price", "mass"};
+
+/// Rows with gaps of each kind. Beyond the first 200 they have what training never saw.
+std::vector<Texts> rows_of(int first, int end, bool dates_as_days = false) {
+  std::vector<Texts> rows{inputs};
+  rows[0].insert(rows[0].end(), targets.begin(), targets.end());
+  const std::vector<double> noise = random_values(2 * end, 3);
+  for (int i = first; i < end; ++i) {
+    const bool later = i >= 200;
+    const double x = noise[2 * i] * (later && i % 5 == 0 ? 40 : 2);
+    const double other = noise[2 * i + 1];
+    const int day = 19'700 + i % 13 * 9;
+    const Texts colours{"red", odd_text, "TRUE", "NA", "", "blue", "true", "pink"};
+    const Texts grades{"1", "2.0", "30", "1.0", "4", "", "-99.9"};
+    rows.push_back({fmt::to_string(x),
+                    i % 11 == 0  ? "-99.9"
+                    : i % 7 == 0 ? ""
+                                 : fmt::to_string(i % 9 * i % 17),
+                    later && i % 4 == 0 ? "" : fmt::to_string(other),
+                    i % 17 == 0     ? ""
+                    : dates_as_days ? fmt::to_string(day)
+                                    : detail::date_text(day),
+                    later ? "3" : "14.5", fmt::to_string(16'000'000 + i % 10),
+                    colours[i % (later ? 8 : 6)], grades[i % (later ? 7 : 3)],
+                    x > 0.7     ? "-1"
+                    : other > 0 ? odd_text
+                                : "plain",
+                    x + other > 0 ? "1" : "0", i % 6 < 2 ? "1" : "0",
+                    fmt::to_string(500'000 + 900 * x + 300 * (i % 3)), fmt::to_string(9 + other)});
+  }
+  return rows;
+}
+
+std::string csv_of(const std::vector<Texts>& rows) {
+  std::string text;
+  for (const Texts& row : rows) {
+    for (const std::string& cell : row) {
+      text += '"';
+      for (const char c : cell) text.append(c == '"' ? 2 : 1, c);
+      text += "\",";
+    }
+    text.back() = '\n';
+  }
+  return text;
+}
+
+class Export : public testing::Test {
+ protected:
+  static constexpr int new_rows = 60;
+
+  Export() {
+    folder.write("train.csv", csv_of(rows_of(0, 200)));
+    folder.write("new.csv", csv_of(rows_of(200, 200 + new_rows)));
+    std::string rows;
+    for (const Texts& row : rows_of(200, 200 + new_rows, true)) {
+      rows += fmt::format("{}\x1e", fmt::join(row, "\x1f"));
+    }
+    folder.write("rows", rows);
+  }
+
+  struct Recipe {
+    Texts target;
+    Texts taken = inputs;
+    std::string layers = R"("relu", "dense")";
+    Texts changes;
+    int members = 1;
+  };
+
+  void train(const std::string& name, const Recipe& recipe) {
+    const auto has = [](const Texts& list, const std::string& item) {
+      return std::ranges::count(list, item) > 0;
+    };
+    Texts ignored = rows_of(0, 0)[0];
+    std::erase_if(ignored, [&](auto& c) { return has(recipe.target, c) || has(recipe.taken, c); });
+    Config config = Config::parse(
+        fmt::format(R"({{"data": {{"train": "train.csv", "target": {}, "ignore": {},
+                                  "categorical": {}, "missing": ["NA", -99.9], "validation": 0}},
+                        "model": {{"layers": [{{"type": "dense", "units": 9}}, {}]}},
+                        "optimizer": {{"learning_rate": 0.03}},
+                        "training": {{"epochs": 4, "batch_size": 50, "device": "cpu"}}}})",
+                    detail::names_text(recipe.target), detail::names_text(ignored),
+                    has(recipe.taken, "grade") ? R"(["grade"])" : "[]", recipe.layers),
+        folder.path());
+    for (std::size_t i = 0; i < recipe.changes.size(); i += 2) {
+      config.set(recipe.changes[i], recipe.changes[i + 1]);
+    }
+    std::vector<detail::Weights> members;
+    for (int seed = 0; seed < recipe.members; ++seed) {
+      config.set("training.seed", fmt::to_string(seed));
+      Trainer trainer(config);
+      trainer.fit();
+      trainer.model().save(folder / name);
+      members.push_back(detail::load_model(folder / name).members[0]);
+    }
+    detail::ModelData model = detail::load_model(folder / name);
+    model.members = members;
+    folder.write(name, model_bytes(model));
+    names.push_back(name);
+  }
+
+  /// Every built-in layer, task and kind of preprocessing.
+  void train_all() {
+    for (const auto& [type, options] : built_in_layers) {
+      const std::string layer =
+          type == "dense" ? R"("type": "dense", "units": 1)" : fmt::format(R"("type": "{}")", type);
+      train(type, {{"mass"}, {"x", odd_text}, "{" + layer + R"(}, "dense")"});
+    }
+    train("classes", {.target = {"kind"}, .members = 3});
+    train("shared", {.target = {"yes"}, .changes = {"data.task", "classification", "loss", "mse"}});
+    train("labels", {.target = {"yes", "tall"}, .changes = {"data.task", "multilabel"}});
+    train("values",
+          {.target = {"price", "mass"}, .changes = {"data.preprocess", "standard"}, .members = 2});
+    train("categories", {{"tall"}, {"colour", "grade"}});
+    train("raw", {.target = {"yes"}, .taken = {"x"}, .changes = {"data.preprocess", "none"}});
+    // One that can't fill the new rows' gaps, and so has no predictions to be compared with.
+    train("gaps", {.target = {"yes"}, .taken = {odd_text}, .changes = {"data.preprocess", "none"}});
+  }
+
+  void must_run(const std::string& command) {
+    const Outcome outcome = run(folder, "set -e\n" + command);
+    ASSERT_EQ(outcome.status, 0) << command << '\n' << outcome.error;
+  }
+
+  void export_all(const std::string& extension) {
+    train_all();
+    must_run(fmt::format("for m in {}; do matchstick export $m --output $m.{}; done",
+                         fmt::join(names, " "), extension));
+  }
+
+  /// The output names and the values in NAME.out.
+  std::pair<std::string, std::vector<double>> results(const std::string& name) const {
+    std::istringstream text(folder.read(name + ".out"));
+    std::pair<std::string, std::vector<double>> found;
+    std::getline(text, found.first, '\x1e');
+    for (std::string word; text >> word;) found.second.push_back(std::stod(word));
+    return found;
+  }
+
+  /// The last columns of what the command writes.
+  std::vector<double> predicted(const std::string& name, Index columns) const {
+    const std::string text =
+        run(folder, "matchstick predict " + name + " new.csv --device cpu").out;
+    std::vector<double> values;
+    Texts cells{""};
+    bool quoted = false;
+    for (int line = 0; const char c : text) {
+      quoted = quoted != (c == '"');
+      if (quoted || (c != ',' && c != '\n')) {
+        cells.back() += c;
+        continue;
+      }
+      if (c == '\n' && line++ > 0) {
+        for (const std::string& cell : std::span(cells).last(columns)) {
+          values.push_back(std::stod(cell));
+        }
+      }
+      cells.emplace_back();
+    }
+    return values;
+  }
+
+  void expect_agreement() {
+    for (const std::string& name : std::span(names).first(names.size() - 1)) {
+      const Model model = Model::load(folder / name);
+      const auto [outputs, values] = results(name);
+      const Index width = std::ssize(model.output_names());
+      EXPECT_EQ(outputs, fmt::format("{}\x1f", fmt::join(model.output_names(), "\x1f")));
+      ASSERT_EQ(values.size(), new_rows * width) << name;
+      EXPECT_GT(std::abs(values[width] - values[2 * width]), 1e-4) << name << " is flat";
+      const bool relative = model.task() == Task::regression;
+      EXPECT_TRUE(close(values, predicted(name, width), relative ? 1e-5 : 0, relative ? 0 : 1e-5))
+          << name;
+    }
+    const std::vector<double> gaps = results("gaps").second;
+    for (int i = 0; i < 2 * new_rows; ++i) EXPECT_EQ(std::isnan(gaps.at(i)), i / 2 % 4 == 0) << i;
+  }
+
+  Folder folder;
+  Texts names;
+};
+
+TEST_F(Export, HeadersCompileAloneAndMatchPredict) {
+  export_all("hpp");
+  std::string includes;
+  std::string calls;
+  for (const std::string& name : names) {
+    includes += fmt::format("#include \"{}.hpp\"\n", name);
+    calls += fmt::format("RUN_HEADER({});\n", name);
+  }
+  fs::copy("tests/export/run_header.hpp", folder.path());
+  folder.write("main.cpp",
+               includes + "#include \"run_header.hpp\"\nint main() {\n" + calls + "}\n");
+  folder.write("short.cpp", "#include \"relu.hpp\"\nauto y = matchstick_relu::predict({1.0});\n");
+  must_run(
+      "c++ -std=c++17 -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror -fno-exceptions "
+      "main.cpp\n./a.out");
+  expect_agreement();
+  const std::string imports = run(folder, "nm -uC a.out").out;
+  EXPECT_THAT(imports, HasSubstr("expf"));
+  EXPECT_THAT(imports, testing::Not(testing::ContainsRegex("alloc|operator new")));
+  const std::string errors =
+      run(folder, "c++ -std=c++17 -fsyntax-only -ffast-math short.cpp").error;
+  EXPECT_THAT(errors, HasSubstr("give a value for each name"));
+  EXPECT_THAT(errors, HasSubstr("add -fno-finite-math-only"));
+}
+
+TEST_F(Export, OnnxPassesTheCheckerAndOnnxRuntimeMatchesPredict) {
+  if (onnx_python().empty()) GTEST_SKIP() << "this build has no ONNX Runtime";
+  export_all("onnx");
+  must_run(fmt::format("'{}' '{}' {}", onnx_python(),
+                       fs::absolute("tests/export/run_onnx.py").string(), fmt::join(names, " ")));
+  expect_agreement();
+}
+
+TEST_F(Export, WarnsOfDigitsThatFloat32LacksAndOfNumbersAsCategories) {
+  std::string table = "time,year,size,zip,y\n";
+  for (int i = 0; i < 10; ++i) {
+    table += fmt::format("{},{},0.{},0{},{}\n", 1'700'000'000 + i * 7 % 10, 2007 + i % 3, i * 37,
+                         i % 2, 3e9 + i * 0.5);
+  }
+  folder.write("t.csv", table);
+  must_run(
+      "matchstick train t.csv --target y --device cpu --set data.categorical=zip "
+      "--set data.preprocess=standard --set training.epochs=1");
+  const std::string onnx = run(folder, "matchstick export runs/t --output t.onnx").error;
+  EXPECT_THAT(onnx, HasSubstr(R"(more digits than float32 has, so results may differ from )"
+                              R"(predict's: "time", "y";)"));
+  const std::string header = run(folder, "matchstick export runs/t --output 2-a.hpp").error;
+  EXPECT_THAT(header, testing::Not(HasSubstr("float32")));
+  EXPECT_THAT(header, HasSubstr(R"(but not as "007": "zip")"));
+  EXPECT_THAT(folder.read("2-a.hpp"), HasSubstr("namespace matchstick_2_a {"));
+}
+
+TEST_F(Export, RefusesAUsersLayerAndOtherFormats) {
+  register_layer("homemade", {}, [](const Spec& spec, Index width) {
+    return std::make_unique<detail::Softmax>(spec, width);
+  });
+  train("own", {{"mass"}, {"x"}, R"("homemade", "dense")"});
+  for (const auto& [file, message] : {std::pair{"m.onnx", R"("homemade")"},
+                                      {"m.hpp", R"("homemade")"},
+                                      {"m.pt", "must end in .onnx or .hpp"}}) {
+    const Outcome outcome = run(folder, std::string("matchstick export own --output ") + file);
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_THAT(outcome.error, HasSubstr(message));
+    EXPECT_FALSE(fs::exists(folder / file));
+  }
+}
+
+}  // namespace
+}  // namespace matchstick::test
