@@ -11,7 +11,7 @@
 namespace ms = matchstick;
 
 constexpr int rows = 256;
-constexpr int steps = 500;
+constexpr int steps = 3000;
 
 /// Points in a square, each with the target x y + 1.
 __global__ void make_batch(float* inputs, float* targets, int step) {

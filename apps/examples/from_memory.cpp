@@ -20,7 +20,7 @@ int main() try {
   }
 
   const auto config = ms::Config::parse(R"({
-    "model": {"layers": [{"type": "dense", "units": 32}, "swish", "dense"]},
+    "model": {"layers": [{"type": "dense", "units": 32}, "relu", "dense"]},
     "optimizer": {"type": "adam", "learning_rate": 0.02},
     "training": {"epochs": 40, "batch_size": 64}
   })");

@@ -3,7 +3,7 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "core/src/model/model_file.hpp"
+#include "core/src/model/predictor.hpp"
 #include "tests/support/support.hpp"
 
 namespace {
@@ -13,7 +13,6 @@ thread_local long allocations = 0;
 // Each way into glibc's allocator is counted, which takes in `new`, the buffers and OpenBLAS.
 #ifndef MATCHSTICK_SANITIZED
 extern "C" {
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 void* __libc_malloc(std::size_t);
 void* __libc_calloc(std::size_t, std::size_t);
 void* __libc_realloc(void*, std::size_t);
@@ -31,7 +30,6 @@ void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
 int posix_memalign(void** memory, std::size_t alignment, std::size_t size) noexcept {
   return (*memory = aligned_alloc(alignment, size)) != nullptr ? 0 : ENOMEM;
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 }
 #endif
 
@@ -123,6 +121,20 @@ TEST(Cells, NamesCategoriesAndGapsAreReadAsInTraining) {
   for (const char* seen : {"007", "caf\u00e9", "true"}) EXPECT_NE(with(1, seen), with(1, "new"));
   for (const Cell& gap : Cells{-99.9, -99.9F, "-99.90"}) EXPECT_EQ(with(gap, 7), with(Cell(), 7));
   EXPECT_REJECTS(model.predict({{"x", 1}, {"code", 7}}), "could be two of the inputs");
+}
+
+TEST(Prediction, AnEnsembleOfTwinsScoresAsOneOfThem) {
+  detail::ModelData model = detail::load_model("tests/fixtures/model-v1.safetensors");
+  const std::vector<double> inputs = random_values(600, 1, 0, 30);
+  const std::vector<double> labels(300, 3);
+  const detail::Samples samples{detail::table_of({inputs.data(), 300, 2}, "inputs"),
+                                detail::table_of({labels.data(), 300, 1}, "labels")};
+  const auto loss = [&] {
+    return detail::Predictor(model, {}).score(model.preprocessor.encode(samples)).loss;
+  };
+  const double alone = loss();
+  model.members.push_back(model.members[0]);
+  EXPECT_NEAR(loss(), alone, 1e-6);
 }
 
 TEST(Prediction, AllocatesNothingAfterTheFirstCall) {
