@@ -116,6 +116,11 @@ Outcome run(const Folder& folder, const std::string& command) {
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, folder.read(".out"), folder.read(".error")};
 }
 
+std::string onnx_python() {
+  const fs::path python = fs::canonical("/proc/self/exe").parent_path() / "../onnx/bin/python";
+  return fs::exists(python) ? python : "";
+}
+
 Problem::Problem(Task task, Index rows, Index width, Index outputs) {
   Stream host(Device::cpu(), Threads{1});
   inputs = upload(host, Scalar::float32, rows, width, random_values(rows * width, 1));
