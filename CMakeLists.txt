@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
-project(matchstick VERSION 0.1.0 LANGUAGES CXX)
+project(matchstick VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Trains small dense neural networks on an NVIDIA GPU or a CPU")
 
 option(MATCHSTICK_CUDA "Build the CUDA back end if there is a CUDA Toolkit" ON)
 option(MATCHSTICK_TESTS "Build the tests, examples and benchmarks" OFF)
@@ -15,12 +16,28 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 include(cmake/cuda.cmake)
+include(cmake/dependencies.cmake)
+if(matchstick_missing)
+  message(FATAL_ERROR "Not found: ${matchstick_missing}. scripts/packages.sh names the packages.")
+endif()
 include(cmake/targets.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(GNUInstallDirs)
+endif()
 
 add_subdirectory(kernels)
 add_subdirectory(layers)
 add_subdirectory(core)
+
+# A parent project builds only the libraries that it links, and installs nothing of ours.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set_property(DIRECTORY PROPERTY EXCLUDE_FROM_ALL ON)
+  return()
+endif()
+
 add_subdirectory(apps)
+include(cmake/install.cmake)
+include(cmake/package.cmake)
 
 if(MATCHSTICK_TESTS)
   enable_testing()

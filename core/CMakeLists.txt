@@ -1,7 +1,4 @@
 find_package(nlohmann_json 3.10 REQUIRED)
-find_package(ZLIB REQUIRED)
-find_library(MATCHSTICK_LIBCSV csv REQUIRED)  # LGPL, so it stays a shared library
-find_library(MATCHSTICK_UTF8PROC utf8proc REQUIRED)
 
 add_library(matchstick_core STATIC
   src/config/config.cpp
@@ -55,17 +52,18 @@ add_library(matchstick_core STATIC
   src/training/task.cpp
   src/training/trainer.cpp)
 matchstick_own_target(matchstick_core)
-target_include_directories(matchstick_core PUBLIC include)
+matchstick_public_headers(matchstick_core)
 target_link_libraries(matchstick_core
   PUBLIC matchstick_layers
-  PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB ${MATCHSTICK_LIBCSV} ${MATCHSTICK_UTF8PROC})
+  PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> ZLIB::ZLIB matchstick::libcsv
+          matchstick::libutf8proc)
 set_property(SOURCE src/matchstick.cpp PROPERTY COMPILE_DEFINITIONS
              MATCHSTICK_VERSION="${PROJECT_VERSION}")
 
 add_library(matchstick_cpu INTERFACE)
 target_link_libraries(matchstick_cpu INTERFACE matchstick_core matchstick::kernels_cpu)
-add_library(matchstick::cpu ALIAS matchstick_cpu)
+matchstick_public_name(matchstick_cpu cpu)
 
 add_library(matchstick_all INTERFACE)
 target_link_libraries(matchstick_all INTERFACE matchstick_core matchstick::kernels)
-add_library(matchstick::matchstick ALIAS matchstick_all)
+matchstick_public_name(matchstick_all matchstick)

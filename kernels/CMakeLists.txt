@@ -2,7 +2,6 @@
 # calls: `base` has what training needs, and `extra` has the rest. Each part has a CPU library and
 # a CUDA one.
 
-find_library(MATCHSTICK_OPENBLAS openblas REQUIRED)
 find_path(MATCHSTICK_CBLAS_INCLUDE openblas_config.h PATH_SUFFIXES openblas REQUIRED)
 find_path(MATCHSTICK_RANDOM123_INCLUDE Random123/philox.h REQUIRED)
 include(CheckLibraryExists)
@@ -11,7 +10,7 @@ check_library_exists(mvec _ZGVdN8v_tanhf "" MATCHSTICK_HAS_LIBMVEC)
 function(matchstick_cpu_kernels target)
   add_library(${target} STATIC ${ARGN})
   matchstick_own_target(${target})
-  target_include_directories(${target} PUBLIC include)
+  matchstick_public_headers(${target})
   target_include_directories(${target} SYSTEM PRIVATE ${MATCHSTICK_CBLAS_INCLUDE}
                                                       ${MATCHSTICK_RANDOM123_INCLUDE})
   # These let loops vectorise and, unlike -ffast-math, change no result.
@@ -29,8 +28,10 @@ function(matchstick_cuda_kernels target)
   if(MATCHSTICK_HAS_CUDA)
     add_library(${target}_objects OBJECT ${ARGN})
     matchstick_own_target(${target}_objects)
+    set_property(TARGET ${target}_objects PROPERTY UNITY_BUILD OFF)
     target_link_libraries(${target}_objects PUBLIC matchstick_base CUDA::cudart CUDA::cublasLt)
-    target_link_libraries(${target} INTERFACE ${target}_objects $<TARGET_OBJECTS:${target}_objects>)
+    target_link_libraries(${target} INTERFACE ${target}_objects
+                          $<TARGET_OBJECTS:$<TARGET_NAME:${target}_objects>>)
   endif()
 endfunction()
 
@@ -57,7 +58,7 @@ matchstick_cpu_kernels(matchstick_base
   src/runtime/overlap.cpp
   src/runtime/stream.cpp
   src/runtime/view.cpp)
-target_link_libraries(matchstick_base PRIVATE ${MATCHSTICK_OPENBLAS} Threads::Threads)
+target_link_libraries(matchstick_base PRIVATE matchstick::libopenblas Threads::Threads)
 matchstick_cuda_kernels(matchstick_base_cuda
   src/cuda/activations.cu
   src/cuda/basics.cu
@@ -79,8 +80,8 @@ matchstick_cuda_kernels(matchstick_extra_cuda
   src/cuda/derivatives.cu
   src/cuda/math.cu)
 
-add_library(matchstick::kernels_cpu ALIAS matchstick_extra)
+matchstick_public_name(matchstick_extra kernels_cpu)
 add_library(matchstick_kernels INTERFACE)
 target_link_libraries(matchstick_kernels INTERFACE matchstick_base_cuda matchstick_extra_cuda
                                                    matchstick_extra)
-add_library(matchstick::kernels ALIAS matchstick_kernels)
+matchstick_public_name(matchstick_kernels kernels)

@@ -8,5 +8,5 @@ add_library(matchstick_layers STATIC
   src/parameters.cpp
   src/registry.cpp)
 matchstick_own_target(matchstick_layers)
-target_include_directories(matchstick_layers PUBLIC include)
+matchstick_public_headers(matchstick_layers)
 target_link_libraries(matchstick_layers PUBLIC matchstick_base)

@@ -7,7 +7,8 @@ build_packages=(g++ cmake ninja-build libopenblas-dev librandom123-dev nlohmann-
 test_packages=(libgtest-dev libgmock-dev libonnx-dev libonnx-testdata libprotobuf-dev
   dataset-fashion-mnist bsdutils)
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
-lint_packages=(git ccache clang-format-19 clang-tidy-19 shellcheck python3-venv)
+packaging_packages=(dpkg-dev file)
+lint_packages=(git ccache clang-format-19 clang-tidy-22 shellcheck python3-venv)
 
 # Installs those of the named packages that are missing, and says which.
 install_missing() {
