@@ -1,7 +1,6 @@
 find_package(GTest REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Protobuf REQUIRED)
-find_package(ZLIB REQUIRED)
 find_library(MATCHSTICK_ONNX_PROTO onnx_proto REQUIRED)
 
 add_executable(matchstick_tests
@@ -37,11 +36,16 @@ add_executable(matchstick_tests
   kernels/reductions_test.cpp
   layers/gradient_check_test.cpp
   layers/network_test.cpp
+  schema/generate.cpp
+  schema/schema_test.cpp
   support/support.cpp)
 if(MATCHSTICK_HAS_CUDA)
   target_sources(matchstick_tests PRIVATE core/streams_test.cu kernels/map_test.cu)
 endif()
 matchstick_own_target(matchstick_tests)
+# In a unity build, these files' private names would clash with those of others in their folders.
+set_property(SOURCE apps/tables_test.cpp core/fused_engine_test.cpp core/fused_plan_test.cpp
+                    layers/network_test.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 # The libraries do the heavy work, so the tests themselves are built for a quick compile.
 target_compile_options(matchstick_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>
                                                 $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)

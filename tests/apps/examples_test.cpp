@@ -37,7 +37,8 @@ TEST_P(Examples, SmallConfigsLearn) {
   EXPECT_GT(test_scores("digits-custom-error", GetParam()).accuracy, 0.95);
   EXPECT_GT(test_scores("diabetes", GetParam()).r2, 0.4);
   const std::filesystem::directory_iterator configs("configs");
-  EXPECT_EQ(std::ranges::distance(configs), 4) << "a new config needs a test";
+  EXPECT_EQ(std::ranges::distance(configs), 4 + 1)
+      << "beside the schema, a new config needs a test";
 }
 
 TEST_P(Examples, FashionMnistReaches89Percent) {

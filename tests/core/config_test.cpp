@@ -39,6 +39,8 @@ TEST(Config, ErrorsGiveTheKeysPathAndASuggestion) {
       {R"({"loss": "crossentropy"})", R"(did you mean "cross_entropy"?)"},
       {R"({"data": {"validation": 1}})", "data.validation: must be below 1"},
       {R"({"data": {"train": {"inputs": "x.npy"}}})", "data.train.targets: is missing"},
+      {R"({"data": {"train": "a.csv\u0000.gz"}})", "data.train: must be a path with no NUL"},
+      {R"({"output": "runs\u0000/a"})", "output: must be a path with no NUL"},
       {R"({"data": {"target": [0, true]}})", "data.target[1]: must be a column's name or index"},
       {R"({"data": {"delimiter": "::"}})", "data.delimiter: must be one character"},
       {R"({"data": {"skip_rows": [0]}})", "data.skip_rows[0]: must be a line from 1"},

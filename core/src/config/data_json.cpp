@@ -158,12 +158,22 @@ const std::vector<std::string>& dialect_keys() {
   return keys;
 }
 
+const std::vector<std::string>& data_keys() {
+  static const std::vector<std::string> keys{
+      "train",     "validation",     "split",      "split_seed",   "test",
+      "target",    "task",           "preprocess", "ignore",       "categorical",
+      "label_map", "positive_class", "weight",     "class_weights"};
+  return keys;
+}
+
 Task task_named(const std::string& name) {
   return static_cast<Task>(std::ranges::find(task_names(), name) - task_names().begin());
 }
 
 fs::path read_path(const Node& node, const fs::path& folder) {
   if (!node.json().is_string() || node.text().empty()) node.reject_type("a path");
+  // The system would take the part before it for the whole.
+  if (node.text().find('\0') != std::string::npos) node.reject_type("a path with no NUL in it");
   std::error_code unreachable;
   const fs::path path = fs::absolute(folder / node.text());
   const fs::path parent = fs::weakly_canonical(path.parent_path(), unreachable);
@@ -171,9 +181,7 @@ fs::path read_path(const Node& node, const fs::path& folder) {
 }
 
 DataSettings read_data(const Node& block, const fs::path& folder) {
-  allow_with_dialect(
-      block, {"train", "validation", "split", "split_seed", "test", "target", "task", "preprocess",
-              "ignore", "categorical", "label_map", "positive_class", "weight", "class_weights"});
+  allow_with_dialect(block, data_keys());
   DataSettings data{.dialect = read_dialect(block, {})};
   if (const auto node = block.find("train")) data.train = read_source(*node, folder, data.dialect);
   if (const auto node = block.find("test")) data.test = read_source(*node, folder, data.dialect);

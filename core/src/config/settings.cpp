@@ -39,7 +39,8 @@ void read_training_blocks(const Node& root, Settings& settings) {
 Settings read_settings(std::string_view json, const fs::path& folder) {
   const Json document = parse_json(json);
   const Node root(document, "");
-  root.allow_keys({"data", "model", "loss", "optimizer", "schedule", "training", "output"});
+  root.allow_keys(
+      {"$schema", "data", "model", "loss", "optimizer", "schedule", "training", "output"});
   Settings settings;
   if (const auto block = root.find("data")) settings.data = read_data(*block, folder);
   if (const auto block = root.find("model")) {
