@@ -113,6 +113,7 @@ Json generate_schema() {
   definitions["schedule"] = family_schema(detail::schedule_catalog(), texts.at("schedule"),
                                           detail::recipe::schedule().type);
   definitions["training"] = options_schema(detail::training_options(), texts.at("training"));
+  definitions["training"]["properties"]["device"]["pattern"] = "^(auto|cpu|cuda(:[0-9]+)?)$";
   return schema;
 }
 
