@@ -13,8 +13,10 @@ shellcheck -x scripts/*.sh .ci/run
 build/lint/bin/ruff check
 build/lint/bin/ruff format --check
 build/lint/bin/mypy
+# clang-tidy 22 skips the system's headers, which halves its time. It needs the files one by one.
+cmake --preset tests -DCMAKE_UNITY_BUILD=OFF >/dev/null
 # clang-tidy can't parse CUDA 13, so .cu files have only nvcc's warnings.
-run-clang-tidy-19 -quiet -p build -j "$(nproc)" -extra-arg=-Wno-unknown-warning-option \
+run-clang-tidy-22 -quiet -p build -j "$(nproc)" -extra-arg=-Wno-unknown-warning-option \
   -extra-arg=-Wno-unknown-pragmas '\.cpp$' >build/clang-tidy.log 2>&1 ||
   { grep -A3 -E 'error: |warning: ' build/clang-tidy.log; exit 1; }
 echo "The linters found nothing."
