@@ -44,8 +44,9 @@ if(MATCHSTICK_HAS_CUDA)
 endif()
 matchstick_own_target(matchstick_tests)
 # In a unity build, these files' private names would clash with those of others in their folders.
-set_property(SOURCE apps/tables_test.cpp core/fused_engine_test.cpp core/fused_kernels_test.cpp
-                    core/fused_plan_test.cpp core/random_networks.cpp layers/network_test.cpp
+set_property(SOURCE apps/safety_test.cpp apps/tables_test.cpp core/fused_engine_test.cpp
+                    core/fused_kernels_test.cpp core/fused_plan_test.cpp core/random_networks.cpp
+                    core/trainer_test.cpp layers/network_test.cpp
              PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 # The libraries do the heavy work, so the tests themselves are built for a quick compile.
 target_compile_options(matchstick_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>

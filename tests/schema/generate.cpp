@@ -102,6 +102,7 @@ Json generate_schema() {
   Json dialect = outline.at("dialect");
   allow_null(dialect);
   allow_null(definitions["model"]["properties"]);
+  allow_null(definitions["sweep"]["properties"]);
   allow_null(definitions["data"]["properties"]);
   definitions["data"]["properties"].update(dialect);
   definitions["source"]["properties"].update(dialect);
