@@ -41,7 +41,8 @@ TEST_P(Examples, SmallConfigsLearn) {
       Config::load("configs/diabetes-sweep.json").set("training.device", GetParam());
   EXPECT_GT(Trainer::sweep(sweep).fit().test.value_or(Scores()).r2, 0.4);
   const std::filesystem::directory_iterator configs("configs");
-  EXPECT_EQ(std::ranges::distance(configs), 6) << "a new config needs a test";
+  EXPECT_EQ(std::ranges::distance(configs), 6 + 1)
+      << "beside the schema, a new config needs a test";
 }
 
 TEST_P(Examples, FashionMnistReaches89Percent) {

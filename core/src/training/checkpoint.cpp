@@ -13,9 +13,9 @@ namespace {
 
 /// Each is one tensor in the file: all its values, in the order of their names.
 constexpr std::array tensor_sets{std::pair{"best", &MemberState::best},
-                          std::pair{"current", &MemberState::current},
-                          std::pair{"first_moments", &MemberState::first_moments},
-                          std::pair{"second_moments", &MemberState::second_moments}};
+                                 std::pair{"current", &MemberState::current},
+                                 std::pair{"first_moments", &MemberState::first_moments},
+                                 std::pair{"second_moments", &MemberState::second_moments}};
 
 Tensor joined(const Weights& weights) {
   std::vector<float> all;

@@ -102,10 +102,13 @@ Summary Outcome::summarize(RunFolder::Files* files) const {
   }
   if (files == nullptr) return summary;
   const Sets& sets = *plan_.sets;
-  const std::optional<Dataset>& shown = sets.test ? sets.test : sets.validation ? sets.validation : sets.train;
+  const std::optional<Dataset>& shown = sets.test         ? sets.test
+                                        : sets.validation ? sets.validation
+                                                          : sets.train;
   const char* role = sets.test ? "test" : sets.validation ? "validation" : "train";
-  files->emplace_back(report_name, report_html({summary, history(), settings_json(plan_.settings), plan_.architecture,
-                        plan_.preprocessor, *shown, role, stream, evaluator, parameters.flat()}));
+  files->emplace_back(report_name, report_html({summary, history(), settings_json(plan_.settings),
+                                                plan_.architecture, plan_.preprocessor, *shown,
+                                                role, stream, evaluator, parameters.flat()}));
   files->emplace_back(summary_name, summary.json());
   return summary;
 }

@@ -12,8 +12,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view live_history_name = "history.jsonl.live";
-constexpr std::array all_names{summary_name, report_name, checkpoint_name, model_file_name,
-                               config_name,  history_name,    leaderboard_name};
+constexpr std::array all_names{summary_name, report_name,  checkpoint_name, model_file_name,
+                               config_name,  history_name, leaderboard_name};
 
 bool exists(const fs::path& file) {
   std::error_code ignored;
