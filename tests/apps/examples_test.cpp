@@ -87,6 +87,14 @@ TEST(Readme, ItsCommandsRun) {
   EXPECT_GE(commands, 4);
 }
 
+TEST(Docs, TheEnsemblesAndSweepsRun) {
+  const Folder folder;
+  const Outcome outcome = run(folder, "set -e\n" + blocks_in("docs/ensembles.md", "sh").at(0));
+  EXPECT_EQ(outcome.status, 0) << outcome.error;
+  EXPECT_THAT(outcome.out,
+              testing::AllOf(HasSubstr("spread between folds"), HasSubstr("trained 2 candidates")));
+}
+
 TEST(Docs, TheWalkThroughRuns) {
   const Folder folder;
   const std::vector<std::string> blocks = blocks_in("docs/tables.md", "sh");

@@ -157,7 +157,7 @@ TEST_F(Safety, AFullDiskLeavesThePreviousFilesWhole) {
   for (const char* seconds : {"0", "1000"}) {
     const Outcome outcome = run(
         folder,
-        "ulimit -f " + std::to_string(checkpoint.size() / 512 - 4) +
+        "ulimit -f " + std::to_string(before.at("model.safetensors").size() / 512 + 2) +
             "; matchstick train config.json --output run --overwrite --json --set training.seed=1"
             " --set training.checkpoint_seconds=" +
             seconds);

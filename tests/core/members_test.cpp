@@ -204,7 +204,7 @@ TEST_P(SweepsOnThreads, InterruptionsChangeNoBit) {
   int interruptions = 0;
   for (bool ended = false; !ended && interruptions < 100;) {
     Trainer trainer = sweep_in("broken");
-    int calls = GetParam() == "cpu" ? 71 : 9;
+    int calls = GetParam() == "cpu" ? 71 : 4;
     trainer.on_progress([&](double) {
       if (--calls == 0) throw Stop();
     });

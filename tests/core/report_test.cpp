@@ -18,7 +18,7 @@ struct Finished {
         plan(plan_for(table, (changes.emplace_back(R"(model.layers=["dense"])"), changes))),
         parameters(plan.architecture, stream.device(), members) {
     for (Index k = 0; k < members; ++k) parameters.initialize(stream, k, k);
-    summary.train = evaluator.score(stream, parameters.flat(0), *plan.train, Detail::full);
+    summary.train = evaluator.score(stream, parameters.flat(0), *plan.sets->train, Detail::full);
   }
 
   /// Gives every member these weights, row by row.
@@ -39,8 +39,8 @@ struct Finished {
   }
 
   ReportInput input() {
-    return {summary,     history, "{}",   plan.architecture, plan.preprocessor,
-            *plan.train, "train", stream, evaluator,         parameters.flat()};
+    return {summary,           history, "{}",   plan.architecture, plan.preprocessor,
+            *plan.sets->train, "train", stream, evaluator,         parameters.flat()};
   }
 
   /// Checks what holds for every page.
@@ -120,7 +120,7 @@ TEST_P(Report, ImportanceShufflesEachColumnWhole) {
   const std::string page = run.page();
   EXPECT_THAT(page, HasSubstr("with 8 of the 9 members"));
   EXPECT_THAT(page, HasSubstr("a sample of 1,000 of the 3,000 training rows"));
-  run.plan.train = to_device(stream(), std::move(*run.plan.train));
+  run.plan.sets->train = to_device(stream(), std::move(*run.plan.sets->train));
   EXPECT_TRUE(run.page() == page);
 }
 

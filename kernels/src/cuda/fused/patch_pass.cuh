@@ -27,7 +27,8 @@ __global__ void __launch_bounds__(most_warps* lanes, 2)
   const Tile* trace = member.trace + threadIdx.x;
   const StepState state = step.states[step.index];
   const Quad quads[2] = {{job, 0}, {job, 1}};
-  QuadState states[2] = {quads[0].load(member), quads[1].load(member)};
+  QuadState states[2] = {quads[0].load</*Once=*/true>(member),
+                         quads[1].load</*Once=*/true>(member)};
   wait_for_previous_kernel();
 
   Values sum{};
@@ -57,8 +58,8 @@ __global__ void __launch_bounds__(most_warps* lanes, 2)
     quads[h].update(states[h], as_float4(sum.at[h]), member, state);
     as_float4(values.at[h]) = as_float4(states[h].values);
   }
-  quads[0].store(member, states[0]);
-  quads[1].store(member, states[1]);
+  quads[0].store</*Once=*/true>(member, states[0]);
+  quads[1].store</*Once=*/true>(member, states[1]);
   Tile* packed = member.packed + lane;
   store_global(packed + job.forward * lanes,
                job.pitch == 0 ? same_bits<Tile>(values.at[0]) : swapped(rounded(values)));

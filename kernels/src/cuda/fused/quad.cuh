@@ -21,15 +21,19 @@ class Quad {
     filled_ = row < job.rows ? job.columns - column : 0;
   }
 
-  /// These two go to the flat buffers. Padding is zero.
+  /// These two go to the flat buffers. Padding is zero. What is used `Once` leaves the cache first.
+  template <bool Once = false>
   MATCHSTICK_DEVICE QuadState load(const Member& member) const {
     QuadState state{};
-    each_buffer(member, state, [](float4* flat, float4& held) { held = __ldcg(flat); });
+    each_buffer(member, state,
+                [](float4* flat, float4& held) { held = Once ? __ldcs(flat) : __ldcg(flat); });
     return state;
   }
 
+  template <bool Once = false>
   MATCHSTICK_DEVICE void store(const Member& member, QuadState state) const {
-    each_buffer(member, state, [](float4* flat, float4& held) { __stcg(flat, held); });
+    each_buffer(member, state,
+                [](float4* flat, float4& held) { Once ? __stcs(flat, held) : __stcg(flat, held); });
   }
 
   MATCHSTICK_DEVICE void update(QuadState& state, float4 sums, const Member& member,
