@@ -44,17 +44,13 @@ class RowPass {
 
     wait_for_previous_kernel();
     start(fetch, 1);
-    if constexpr (Rows == 1) let_next_kernel_start();
+    let_next_kernel_start();
     const double earlier_losses = keeps_loss ? __ldcg(loss_sum) : 0;
 #pragma unroll 1
     for (int s = 1; s < layers; ++s) forward(s, fetch);
     const float loss = output(layers, targets, fetch);
 #pragma unroll 1
-    for (int s = layers + 1; s <= 2 * layers; ++s) {
-      // No sooner, or its blocks would wait where another stream's could work.
-      if (Rows > 1 && s == 2 * layers) let_next_kernel_start();
-      backward(s);
-    }
+    for (int s = layers + 1; s <= 2 * layers; ++s) backward(s);
     if (keeps_loss) __stcg(loss_sum, earlier_losses + loss);
   }
 
