@@ -1,4 +1,4 @@
-"""A workload in JAX: each epoch is one compiled, unrolled scan, under `vmap` for several members."""
+"""A workload in JAX: each epoch is one compiled, unrolled scan, under `vmap` for an ensemble."""
 
 import itertools
 from typing import Any

@@ -23,8 +23,8 @@ void join_job() {
   void* join = module != nullptr ? dlsym(module, "matchstick_join_ranks") : nullptr;
   if (join == nullptr) {
     detail::fail(
-        "this is one of {} processes, but Matchstick has no MPI here: {}; install Open MPI and "
-        "build again, or run one process",
+        "this is one of {} processes, but Matchstick has no MPI here: {}; it needs Open MPI, both "
+        "here and when it was built",
         processes, dlerror());
   }
   detail::ranks = reinterpret_cast<detail::Ranks* (*)()>(join)();

@@ -41,7 +41,7 @@ void warn_of_divergence(const Summary& summary) {
       tell(fmt::format("warning: member {} is left out, since its {}\n", k, failure));
   }
   const auto diverged = std::ranges::count_if(
-      summary.leaderboard, [](const Candidate& one) { return !one.failure.empty(); });
+      summary.leaderboard, [](const CandidateSummary& one) { return !one.failure.empty(); });
   if (diverged > 0)
     tell(fmt::format("warning: {} of {} candidates diverged\n", diverged,
                      summary.leaderboard.size()));

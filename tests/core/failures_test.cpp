@@ -97,7 +97,7 @@ TEST(Memory, DataStaysOnTheGpuAsFarAsThereIsRoom) {
         problem.data(), {}, {});
     const Device gpu = Device::cuda();
     const auto resident =
-        resident_sets(plan, gpu, free_bytes - group_bytes(plan, {gpu}, free_bytes));
+        resident_sets(plan, gpu, free_bytes - group_bytes(plan, {gpu}, 1, free_bytes));
     return std::pair{plan.notes.back().ends_with("stream from the host"), std::ssize(resident)};
   };
   constexpr Index plenty = Index{1} << 34;

@@ -155,7 +155,7 @@ TEST_P(SweepsOnThreads, EachCandidateScoresAsItDoesAlone) {
   ASSERT_EQ(summary.leaderboard.size(), 96);
   EXPECT_EQ(heard.size(), 96);
   std::vector<double> errors;
-  for (const Candidate& candidate : summary.leaderboard) {
+  for (const CandidateSummary& candidate : summary.leaderboard) {
     const Scores scores = candidate.validation.value_or(Scores());
     errors.push_back(scores.rmse.value_or(0));
     if (errors.size() % 5 != 1) continue;
@@ -180,7 +180,7 @@ TEST_P(SweepsOnThreads, ACandidateThatDivergesIsMarkedAndHarmsNoOther) {
     return Trainer::sweep(config, values().data()).fit(ExistingRun::overwrite).leaderboard;
   };
   const double clean = leaderboard("[0.0001, 0.05]")[0].validation.value_or(Scores()).loss;
-  const std::vector<Candidate> mixed = leaderboard("[1e9, 0.05]");
+  const std::vector<CandidateSummary> mixed = leaderboard("[1e9, 0.05]");
   EXPECT_EQ(mixed[0].validation.value_or(Scores()).loss, clean);
   EXPECT_THAT(mixed[1].failure, HasSubstr("diverged in epoch 1"));
   EXPECT_THAT(
@@ -236,11 +236,11 @@ TEST(SweepRules, TrialsAreSeededAndWithinTheirRanges) {
   Config config = small_config(
       R"({"optimizer.learning_rate": {"log_uniform": [1e-5, 0.1]}, "optimizer.weight_decay": {"uniform": [0, 1]},
     "model.layers[0].units": {"uniform": [2, 4]}, "model.layers[1]": ["relu", "tanh"], "trials": 200})");
-  const std::vector<Candidate> trials = detail::candidates_of(config);
+  const std::vector<CandidateSummary> trials = detail::candidates_of(config);
   ASSERT_EQ(trials.size(), 200);
   int small_rates = 0;
   std::array<std::set<std::string>, 4> seen;
-  for (const Candidate& trial : trials) {
+  for (const CandidateSummary& trial : trials) {
     const double rate = std::stod(trial.values[0].second);
     EXPECT_TRUE(rate >= 1e-5 && rate <= 0.1);
     small_rates += rate < 1e-3 ? 1 : 0;
@@ -254,10 +254,38 @@ TEST(SweepRules, TrialsAreSeededAndWithinTheirRanges) {
   EXPECT_NE(detail::candidates_of(config.set("sweep.seed", "1"))[7].values, trials[7].values);
 }
 
+TEST(SweepRules, ARangeThatStartsAtARefusedValueLeavesTheOthersReal) {
+  const Config config =
+      small_config(
+          R"({"optimizer.weight_decay": {"uniform": [0, 1]}, "loss.delta": {"uniform": [0, 2]}, "trials": 1})")
+          .set("loss", "huber");
+  EXPECT_THAT(detail::candidates_of(config)[0].values,
+              testing::Each(testing::Pair(testing::_, HasSubstr("."))));
+}
+
+TEST(SweepRules, AStoppedOneMarksWhatIsUnfinishedAndPrefersWhatIsNot) {
+  const Folder folder;
+  const Config config = small_config(R"({"optimizer.learning_rate": [0.00001, 0.03, 0.02]})")
+                            .set("training.device", "cpu")
+                            .set("training.threads", "1")
+                            .set("output", folder / "run");
+  Trainer trainer = Trainer::sweep(config, values().data());
+  trainer.on_epoch([&](const EpochReport& report) {
+    if (report.candidate == 1 && report.epoch == 3) trainer.stop();
+  });
+  EXPECT_EQ(trainer.fit().leaderboard[0].number, 0);
+  EXPECT_THAT(folder.read("run/leaderboard.csv"),
+              testing::ContainsRegex(",ok\n2,1,.*,unfinished\n3,2,0.02,,,,unfinished"));
+  EXPECT_NE(Trainer::sweep(config, values().data()).fit(ExistingRun::resume).leaderboard[0].number,
+            0);
+  EXPECT_REJECTS(Trainer(config, values().data()).fit(ExistingRun::resume), "that run was a sweep");
+}
+
 TEST(SweepRules, BlocksAndDataKeysCanBeSweptToo) {
   const Config config = small_config(
       R"({"optimizer.learning_rate": [0.02], "optimizer": ["sgd", "adam"], "data.preprocess": ["auto", "none"], "loss": ["mse", "mae"]})");
-  for (const Candidate& candidate : Trainer::sweep(config, values().data()).fit().leaderboard) {
+  for (const CandidateSummary& candidate :
+       Trainer::sweep(config, values().data()).fit().leaderboard) {
     const Config own = detail::config_of(candidate, config);
     EXPECT_THAT(own.json(), HasSubstr("0.02"));
     EXPECT_NEAR(Trainer(own, values().data()).fit().validation.value_or(Scores()).loss,

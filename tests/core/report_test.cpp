@@ -199,7 +199,7 @@ TEST(ReportPage, EnsemblesAndSweepsAreListedBriefly) {
   }
   for (Index i = 0; i < 1000; ++i) {
     summary.leaderboard.push_back({i, {{"<key>", "0.00123456789"}}, summary.train, 4});
-    if (i >= 997) summary.leaderboard.back().validation.reset();
+    if (i >= 997) summary.leaderboard.back().failure = "it overflowed";
   }
   const std::string page = run.page();
   for (const char* text : {"out-of-fold RMSE", "± 0.1250", "first 10 of 128. 1 diverged",

@@ -12,7 +12,9 @@ TEST_P(Streaming, GivesTheBitsThatResidentDataGives) {
     const Problem problem(task, task == Task::regression ? 500'000 : 5'000, 11, 3);
     Config config =
         here(busy_config()).set("training.epochs", "3").set("training.batch_size", batch_size);
-    if (task == Task::classification) config.set("data.class_weights", "balanced");
+    if (task == Task::classification) {
+      config.set("data.class_weights", "balanced").set("training.ensemble", "2");
+    }
     Trainer resident(config.set("output", folder / "resident"), problem.data());
     Trainer streamed(
         config.set("output", folder / "streamed").set("training.device_memory", "1000"),

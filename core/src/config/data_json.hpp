@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/src/config/data_settings.hpp"
 #include "core/src/config/json.hpp"
+#include "core/src/data/data_settings.hpp"
 
 namespace matchstick::detail {
 

@@ -7,8 +7,8 @@
 #include <matchstick/layers/spec.hpp>
 #include <optional>
 
-#include "core/src/config/data_settings.hpp"
 #include "core/src/config/sweep.hpp"
+#include "core/src/data/data_settings.hpp"
 
 namespace matchstick::detail {
 

@@ -42,17 +42,22 @@ Sweep::Axis read_axis(const std::string& key, const Node& node) {
   return axis;
 }
 
-/// Whether the range is for a key such as a layer's units, which refuses fractions.
-bool takes_whole_numbers(const Config& config, Candidate example, std::size_t index,
+/// Whether the range is for a key such as a layer's units, which takes a whole number but no
+/// fraction. `lists` has a value for each key that has a list.
+bool takes_whole_numbers(const Config& config, const CandidateSummary& lists,
                          const Sweep::Axis& axis) {
   if (axis.low != std::floor(axis.low) || axis.high != std::floor(axis.high)) return false;
-  example.values[index].second = fmt::to_string(axis.low + 0.5);
-  try {
-    config_of(example, config);
-    return false;
-  } catch (const InputError&) {
-    return true;
-  }
+  const auto takes = [&](double value) {
+    CandidateSummary example = lists;
+    example.values.emplace_back(axis.key, fmt::to_string(value));
+    try {
+      config_of(example, config);
+      return true;
+    } catch (const InputError&) {
+      return false;
+    }
+  };
+  return !takes(axis.low + 0.5) && takes(axis.high);
 }
 
 /// The value at `share` of the way along an axis.
@@ -66,32 +71,33 @@ std::string value_at(const Sweep::Axis& axis, double share, bool whole) {
   return whole ? fmt::format("{:.0f}", std::floor(value)) : fmt::format("{:.6g}", value);
 }
 
-std::vector<Candidate> trials_of(const Sweep& sweep, const Config& config) {
-  Candidate lowest;
-  for (const Sweep::Axis& axis : sweep.axes)
-    lowest.values.emplace_back(axis.key, value_at(axis, 0, axis.low == std::floor(axis.low)));
-  std::vector<Candidate> trials(sweep.trials, lowest);
+std::vector<CandidateSummary> trials_of(const Sweep& sweep, const Config& config) {
+  CandidateSummary lists;
+  for (const Sweep::Axis& axis : sweep.axes) {
+    if (!axis.values.empty()) lists.values.emplace_back(axis.key, axis.values[0]);
+  }
+  std::vector<CandidateSummary> trials(sweep.trials);
   for (std::uint32_t i = 0; i < sweep.axes.size(); ++i) {
     const Sweep::Axis& axis = sweep.axes[i];
-    const bool whole = axis.values.empty() && takes_whole_numbers(config, lowest, i, axis);
+    const bool whole = axis.values.empty() && takes_whole_numbers(config, lists, axis);
     for (Index trial = 0; trial < sweep.trials; ++trial) {
       const RandomWords random = philox({static_cast<std::uint64_t>(sweep.seed), i}, trial);
-      trials[trial].values[i].second = value_at(axis, random.words[0] * 0x1p-32, whole);
+      trials[trial].values.emplace_back(axis.key, value_at(axis, random.words[0] * 0x1p-32, whole));
     }
   }
   return trials;
 }
 
 /// The last key changes fastest.
-std::vector<Candidate> grid_of(const Sweep& sweep) {
-  std::vector<Candidate> grid(1);
+std::vector<CandidateSummary> grid_of(const Sweep& sweep) {
+  std::vector<CandidateSummary> grid(1);
   for (const Sweep::Axis& axis : sweep.axes) {
     if (std::ssize(grid) * std::ssize(axis.values) > most_candidates) {
       reject("sweep: the grid has more than {} candidates; set sweep.trials to try some of them",
              most_candidates);
     }
-    std::vector<Candidate> longer;
-    for (const Candidate& start : grid) {
+    std::vector<CandidateSummary> longer;
+    for (const CandidateSummary& start : grid) {
       for (const std::string& value : axis.values)
         longer.emplace_back(start).values.emplace_back(axis.key, value);
     }
@@ -118,7 +124,7 @@ Sweep read_sweep(const Node& block) {
   return sweep;
 }
 
-std::vector<Candidate> candidates_of(const Config& config) {
+std::vector<CandidateSummary> candidates_of(const Config& config) {
   const Sweep sweep = read_settings(config).sweep.value_or(Sweep());
   if (sweep.axes.empty()) {
     reject(
@@ -130,12 +136,13 @@ std::vector<Candidate> candidates_of(const Config& config) {
              axis.key);
     }
   }
-  std::vector<Candidate> candidates = sweep.trials > 0 ? trials_of(sweep, config) : grid_of(sweep);
+  std::vector<CandidateSummary> candidates =
+      sweep.trials > 0 ? trials_of(sweep, config) : grid_of(sweep);
   for (Index i = 0; i < std::ssize(candidates); ++i) candidates[i].number = i;
   return candidates;
 }
 
-Config config_of(const Candidate& candidate, const Config& config) {
+Config config_of(const CandidateSummary& candidate, const Config& config) {
   auto values = candidate.values;
   std::ranges::sort(values);  // which puts a block before the keys within it
   std::vector<std::string> changes{"sweep=null"};
@@ -143,7 +150,7 @@ Config config_of(const Candidate& candidate, const Config& config) {
   return changed_config(config.json(), config.folder(), changes);
 }
 
-std::string values_text(const Candidate& candidate) {
+std::string values_text(const CandidateSummary& candidate) {
   std::string text;
   for (const auto& [key, value] : candidate.values)
     text += fmt::format("{}{}={}", text.empty() ? "" : ", ", key, value);

@@ -27,11 +27,11 @@ struct Sweep {
 Sweep read_sweep(const Node& block);
 
 /// Each candidate's number and values. Throws if the config has no sweep.
-std::vector<Candidate> candidates_of(const Config& config);
+std::vector<CandidateSummary> candidates_of(const Config& config);
 
-Config config_of(const Candidate& candidate, const Config& config);
+Config config_of(const CandidateSummary& candidate, const Config& config);
 
 /// Such as "optimizer.learning_rate=0.01, training.seed=2".
-std::string values_text(const Candidate& candidate);
+std::string values_text(const CandidateSummary& candidate);
 
 }  // namespace matchstick::detail

@@ -2,7 +2,7 @@
 
 // From the files that a config names to inputs and targets.
 
-#include "core/src/config/settings.hpp"
+#include "core/src/data/data_settings.hpp"
 #include "core/src/data/preprocessor.hpp"
 #include "core/src/data/table_reader.hpp"
 

@@ -10,6 +10,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
+Weights take_prefixed(Weights& all, const std::string& prefix) {
+  Weights set;
+  for (auto at = all.lower_bound(prefix); at != all.end() && at->first.starts_with(prefix);) {
+    set[at->first.substr(prefix.size())] = std::move(at->second);
+    at = all.erase(at);
+  }
+  return set;
+}
+
+std::string member_prefix(std::size_t member) { return fmt::format("members.{}.", member); }
+
 /// An ensemble's tensors start with their member's number. A lone network's have nothing in front.
 std::vector<Weights> members_in(Weights tensors) {
   std::vector<Weights> members;
@@ -82,8 +93,8 @@ std::string model_bytes(const ModelData& model) {
                         {"preprocessing", preprocessor_json(model.preprocessor).dump()},
                         {"labels", names_text(model.preprocessor.labels)}}};
   for (std::size_t k = 0; k < model.members.size(); ++k) {
-    add_prefixed(contents.tensors, model.members.size() > 1 ? member_prefix(k) : "",
-                 model.members[k]);
+    const std::string prefix = model.members.size() > 1 ? member_prefix(k) : "";
+    for (const auto& [name, tensor] : model.members[k]) contents.tensors[prefix + name] = tensor;
   }
   return sealed_bytes(std::move(contents), model_format);
 }

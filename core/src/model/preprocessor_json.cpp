@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "core/src/config/data_settings.hpp"
+#include "core/src/data/data_settings.hpp"
 
 namespace matchstick::detail {
 namespace {

@@ -82,21 +82,6 @@ Safetensors parse_safetensors(std::string_view bytes) {
   return file;
 }
 
-void add_prefixed(Weights& all, const std::string& prefix, const Weights& set) {
-  for (const auto& [name, tensor] : set) all[prefix + name] = tensor;
-}
-
-Weights take_prefixed(Weights& all, const std::string& prefix) {
-  Weights set;
-  for (auto at = all.lower_bound(prefix); at != all.end() && at->first.starts_with(prefix);) {
-    set[at->first.substr(prefix.size())] = std::move(at->second);
-    at = all.erase(at);
-  }
-  return set;
-}
-
-std::string member_prefix(std::size_t member) { return fmt::format("members.{}.", member); }
-
 std::string safetensors_bytes(const Safetensors& file) {
   Json header{{"__metadata__", file.metadata}};
   std::size_t size = 0;

@@ -16,9 +16,4 @@ Safetensors parse_safetensors(std::string_view bytes);
 
 std::string safetensors_bytes(const Safetensors& file);
 
-/// Several sets of tensors share a file by what their names start with.
-void add_prefixed(Weights& all, const std::string& prefix, const Weights& set);
-Weights take_prefixed(Weights& all, const std::string& prefix);
-std::string member_prefix(std::size_t member);
-
 }  // namespace matchstick::detail

@@ -135,18 +135,28 @@ std::string scores_card(const ReportInput& run) {
       "Scores", body,
       std::string(spread != nullptr ? "± is the standard deviation between the folds. " : "") +
           (std::ssize(scores.per_target) > most_listed ? "summary.json has the other targets."
-                                                       : ""));
+                                                       : ""),
+      /*wide=*/spread != nullptr);
 }
 
 std::string speed_card(const Summary& summary) {
   const auto each = [&](Index count) {
     return duration(summary.train_seconds / static_cast<double>(std::max<Index>(count, 1)));
   };
+  std::vector<Cells> rows{{"", "count", "time for each"}};
+  const auto add = [&](const char* title, Index count) {
+    rows.push_back({title, whole(count), each(count)});
+  };
+  if (summary.leaderboard.empty()) {
+    Index epochs = summary.members.empty() ? summary.epochs : 0;
+    for (const MemberSummary& member : summary.members) epochs += member.epochs;
+    add(summary.members.empty() ? "epochs" : "epochs of all members", epochs);
+    add("steps", summary.steps * epochs / std::max<Index>(summary.epochs, 1));
+  } else {
+    add("candidates", std::ssize(summary.leaderboard));
+  }
   return html::card(
-      "Speed",
-      html::table({{"", "count", "time for each"},
-                   {"epochs", whole(summary.epochs), each(summary.epochs)},
-                   {"steps", whole(summary.steps), each(summary.steps)}}),
+      "Speed", html::table(rows),
       fmt::format("On {}, with the {} engine in {}. The times include validation "
                   "and checkpoints.",
                   html::escaped(summary.device, 40), html::escaped(summary.engine, 40),
@@ -293,14 +303,15 @@ std::string leaderboard_card(const ReportInput& run) {
   for (const auto& [key, value] : run.summary.leaderboard[0].values)
     headings.push_back(html::name(key));
   std::vector<Entrant> entrants;
-  for (const Candidate& candidate : run.summary.leaderboard) {
+  for (const CandidateSummary& candidate : run.summary.leaderboard) {
     Cells cells{whole(std::ssize(entrants) + 1)};
     for (const auto& [key, value] : candidate.values) {
       // A value that was drawn at random has more digits than anyone reads.
       const std::optional<double> number = value.size() > 8 ? number_in(value) : std::nullopt;
       cells.push_back(number ? html::number(number) : html::name(value));
     }
-    entrants.push_back({cells, candidate.validation, candidate.best_epoch, !candidate.validation});
+    entrants.push_back(
+        {cells, candidate.validation, candidate.best_epoch, !candidate.failure.empty()});
   }
   return entrants_card(run, "Leaderboard", headings, entrants,
                        "Scores are on the validation rows. The rest of this page is the winner's.");

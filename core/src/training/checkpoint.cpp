@@ -1,5 +1,6 @@
 #include "core/src/training/checkpoint.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -11,22 +12,16 @@
 namespace matchstick::detail {
 namespace {
 
-/// Each is one tensor in the file: all its values, in the order of their names.
+/// The file's one tensor has the values of those that each member holds, in this order, and within
+/// each in the order of their names. So there may be any number of members.
 constexpr std::array tensor_sets{std::pair{"best", &MemberState::best},
                                  std::pair{"current", &MemberState::current},
                                  std::pair{"first_moments", &MemberState::first_moments},
                                  std::pair{"second_moments", &MemberState::second_moments}};
 
-Tensor joined(const Weights& weights) {
-  std::vector<float> all;
-  for (const auto& [name, tensor] : weights)
-    all.insert(all.end(), tensor.values.begin(), tensor.values.end());
-  return {{std::ssize(all)}, std::move(all)};
-}
-
-Weights parted(const Tensor& all, const Architecture& architecture) {
+/// Takes a network's weights from the front of `rest`.
+Weights take_weights(std::span<const float>& rest, const Architecture& architecture) {
   Weights weights = shapes_of(architecture);
-  std::span<const float> rest = all.values;
   for (auto& [name, tensor] : weights) {
     Index size = 1;
     for (const Index dimension : tensor.dimensions) size *= dimension;
@@ -34,7 +29,6 @@ Weights parted(const Tensor& all, const Architecture& architecture) {
     tensor.values.assign(rest.begin(), rest.begin() + size);
     rest = rest.subspan(size);
   }
-  if (!rest.empty()) reject("has too many weights for the network");
   check_weights(architecture, weights);
   return weights;
 }
@@ -78,7 +72,7 @@ Position read_position(const Node& node) {
   return at;
 }
 
-void check_identity(Safetensors& file, const Identity& identity) {
+void check_identity(Safetensors& file, const Identity& identity, std::string_view refusal) {
   Identity saved{file.metadata["config"]};
   const Json sums = parse_json(file.metadata["data"]);
   for (const auto& entry : sums.items())
@@ -90,8 +84,7 @@ void check_identity(Safetensors& file, const Identity& identity) {
     changes.resize(most_shown);
     changes.emplace_back("and more");
   }
-  reject("can't resume, since {}; undo that, or start afresh with --overwrite",
-         fmt::join(changes, "; "));
+  throw InputError(fmt::format(fmt::runtime(refusal), fmt::join(changes, "; ")));
 }
 
 }  // namespace
@@ -101,35 +94,42 @@ std::string checkpoint_bytes(const Checkpoint& checkpoint, const Identity& ident
   Json progress{{"seconds", checkpoint.seconds},
                 {"published", checkpoint.published},
                 {"members", Json::array()}};
+  std::vector<float> values;
   for (const auto& [member, state] : checkpoint.members) {
-    progress["members"].push_back(position_json(member, state.at));
+    Json entry = position_json(member, state.at);
     for (const auto& [name, set] : tensor_sets) {
-      if (!(state.*set).empty()) file.tensors[member_prefix(member) + name] = joined(state.*set);
+      if (!(state.*set).empty()) entry["holds"].push_back(name);
+      for (const auto& [key, tensor] : state.*set)
+        values.insert(values.end(), tensor.values.begin(), tensor.values.end());
     }
+    progress["members"].push_back(std::move(entry));
   }
+  if (!values.empty()) file.tensors["values"] = {{std::ssize(values)}, std::move(values)};
   file.metadata["progress"] = progress.dump();
   return sealed_bytes(std::move(file), checkpoint_format);
 }
 
 Checkpoint parse_checkpoint(std::string bytes, const Identity& identity,
-                            std::span<const Member> members) {
+                            std::span<const Member> members, std::string_view refusal) {
   Safetensors file = parse_safetensors(std::exchange(bytes, {}));
   check_seal(file, checkpoint_format);
-  check_identity(file, identity);
+  check_identity(file, identity, refusal);
   const Json document = parse_json(file.metadata["progress"]);
   const Node progress(document, "progress");
   Checkpoint checkpoint{
       .seconds = number_at(progress, "seconds"),
       .published = std::get<bool>(progress.at("published").as({.fallback = false}))};
+  std::span<const float> rest = file.tensors["values"].values;
   for (const Node& node : progress.at("members").items()) {
     const Index member = count_at(node, "member", static_cast<double>(members.size() - 1));
     MemberState& state = checkpoint.members[member] = {read_position(node)};
+    const Json holds = node.json().value("holds", Json::array());
     for (const auto& [name, set] : tensor_sets) {
-      if (const auto tensor = file.tensors.extract(member_prefix(member) + name)) {
-        state.*set = parted(tensor.mapped(), members[member].plan->architecture);
-      }
+      if (std::count(holds.begin(), holds.end(), name) > 0)
+        state.*set = take_weights(rest, members[member].plan->architecture);
     }
   }
+  if (!rest.empty()) reject("has too many weights for the network");
   return checkpoint;
 }
 

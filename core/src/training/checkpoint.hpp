@@ -14,8 +14,9 @@ struct Checkpoint {
 
 std::string checkpoint_bytes(const Checkpoint& checkpoint, const Identity& identity);
 
-/// Throws if the bytes are damaged, or are those of another run, and then says what has changed.
+/// Throws if the bytes are damaged, or are those of another run, and then puts what has changed in
+/// the {} of `refusal`.
 Checkpoint parse_checkpoint(std::string bytes, const Identity& identity,
-                            std::span<const Member> members);
+                            std::span<const Member> members, std::string_view refusal);
 
 }  // namespace matchstick::detail

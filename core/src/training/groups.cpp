@@ -34,11 +34,12 @@ std::vector<std::vector<Index>> plans_by_shape(const Run& run) {
   return shapes;
 }
 
-/// The hardware for so many members of a plan's shape, and the most of them that a group takes.
+}  // namespace
+
 std::pair<Hardware, Index> share_hardware(const Run& run, Index plan, Index members) {
   Hardware hardware = run.hardware[plan];
   hardware.threads.count = std::max(1, hardware.threads.count / static_cast<int>(run.lanes));
-  if (!hardware.fused || members == 1 || streams(run.plans[plan], hardware)) return {hardware, 1};
+  if (!hardware.fused || members == 1) return {hardware, 1};
   const fused::Shape shape = hardware.fused->shape;
   if (const std::optional<fused::Card> card = fused::kernels->card(hardware.device)) {
     hardware.fused = make_plan(shape, choose_tiling(shape, *card, members));
@@ -47,8 +48,6 @@ std::pair<Hardware, Index> share_hardware(const Run& run, Index plan, Index memb
   return {hardware, std::clamp<Index>(most_shuffled_rows / run.plans[plan].training_rows(), 1,
                                       hardware.fused->tiling.members)};
 }
-
-}  // namespace
 
 std::vector<Group> make_groups(const Run& run, const MemberStates& states) {
   std::vector<Group> groups;
@@ -68,9 +67,10 @@ std::vector<Group> make_groups(const Run& run, const MemberStates& states) {
     if (in_step.empty()) continue;
     const auto [hardware, most] =
         share_hardware(run, plans[0], std::ssize(plans) * run.plans[plans[0]].members());
+    const bool alone = streams(run.plans[plans[0]], hardware);
     for (const auto& [place, members] : in_step) {
       const Index count = std::ssize(members);
-      const Index parts = (count - 1) / most + 1;
+      const Index parts = alone ? count : (count - 1) / most + 1;
       for (Index part = 0; part < parts; ++part) {
         groups.push_back(
             {{members.begin() + count * part / parts, members.begin() + count * (part + 1) / parts},
@@ -78,6 +78,8 @@ std::vector<Group> make_groups(const Run& run, const MemberStates& states) {
       }
     }
   }
+  // So that a sweep's candidates finish one after another, and most can be forgotten.
+  std::ranges::stable_sort(groups, {}, [](const Group& group) { return group.members[0].number; });
   return groups;
 }
 

@@ -13,6 +13,8 @@
 namespace matchstick::detail {
 namespace {
 
+constexpr const char* sweep_entry = "sweep's candidates or their epochs";
+
 /// A checksum of the pieces' checksums, so that threads can share the work.
 uLong checksum_of(ThreadPool& pool, const void* data, Index size) {
   constexpr Index piece = 1 << 20;
@@ -82,7 +84,7 @@ void add_checksums(Identity& identity, ThreadPool& pool, const Plan& plan) {
 
 }  // namespace
 
-Identity identity_of(std::span<const Plan> plans, std::span<const Candidate> candidates) {
+Identity identity_of(std::span<const Plan> plans, std::span<const CandidateSummary> candidates) {
   Identity identity{settings_json(plans[0].settings)};
   ThreadPool pool(0);
   std::set<const Sets*> seen;
@@ -91,19 +93,22 @@ Identity identity_of(std::span<const Plan> plans, std::span<const Candidate> can
   }
   // A sweep forgets its beaten candidates' weights, so it can't give them more epochs.
   std::string values;
-  for (const Candidate& candidate : candidates) {
+  for (const CandidateSummary& candidate : candidates) {
     const Spec& training = plans[candidate.number].settings.training;
     values += fmt::format("{} {} {}\n", values_text(candidate), training.integer("epochs"),
                           training.has("patience") ? training.integer("patience") : 0);
   }
   if (!candidates.empty()) {
-    identity.data["sweep's candidates or their epochs"] =
+    identity.data[sweep_entry] =
         fmt::format("{:08x}", checksum_of(pool, values.data(), std::ssize(values)));
   }
   return identity;
 }
 
 std::vector<std::string> changes_between(const Identity& before, const Identity& now) {
+  if (before.data.contains(sweep_entry) != now.data.contains(sweep_entry)) {
+    return {now.data.contains(sweep_entry) ? "that run was not a sweep" : "that run was a sweep"};
+  }
   std::vector<std::string> changes;
   std::map<std::string, std::string> all = before.data;
   all.insert(now.data.begin(), now.data.end());

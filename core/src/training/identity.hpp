@@ -12,7 +12,7 @@ struct Identity {
 
 /// The plans are those of the candidates, if there are any, and their data must still be on the
 /// CPU.
-Identity identity_of(std::span<const Plan> plans, std::span<const Candidate> candidates);
+Identity identity_of(std::span<const Plan> plans, std::span<const CandidateSummary> candidates);
 
 /// Each difference that keeps one run from going on as the other, as a phrase for the user.
 std::vector<std::string> changes_between(const Identity& before, const Identity& now);

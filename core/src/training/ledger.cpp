@@ -22,9 +22,8 @@ Ledger::Ledger(const Run& run, const Observers& observers, ExistingRun existing)
   if (ranks != nullptr) {  // which also finds out whether all have the same config and data
     std::string bytes =
         ranks->broadcast(is_first_rank() ? checkpoint_bytes(progress_, run.identity) : "");
-    progress_ = naming("this rank's run is not that of rank 0", [&] {
-      return parse_checkpoint(std::move(bytes), run.identity, run.members);
-    });
+    progress_ = parse_checkpoint(std::move(bytes), run.identity, run.members,
+                                 "this rank's run is not that of rank 0, since {}");
   }
   std::string history;
   for (const auto& [number, state] : progress_.members) {
@@ -43,7 +42,8 @@ void Ledger::resume() {
   const std::filesystem::path file = folder_->path(checkpoint_name);
   std::string bytes = read_file(file);
   progress_ = naming(file.string(), [&] {
-    return parse_checkpoint(std::move(bytes), run_.identity, run_.members);
+    return parse_checkpoint(std::move(bytes), run_.identity, run_.members,
+                            "can't resume, since {}; undo that, or start afresh with --overwrite");
   });
 }
 
@@ -94,12 +94,10 @@ void Ledger::take_stock(const Member& member) {
   count_done(member, has_more(member)
                          ? epochs / static_cast<double>(member.training().integer("epochs"))
                          : 1);
-  if (!member.candidate || (best_finished_ && best_finished_->number == *member.candidate) ||
-      std::ranges::any_of(run_.members_of(*member.candidate),
-                          [&](const Member& other) { return has_more(other); })) {
-    return;
-  }
-  std::optional<Candidate> beaten = standing_of(run_, progress_.members, *member.candidate);
+  if (!member.candidate || (best_finished_ && best_finished_->number == *member.candidate)) return;
+  if (has_more(member)) return;
+  std::optional<CandidateSummary> beaten = standing_of(run_, progress_.members, *member.candidate);
+  if (!beaten->finished) return;
   if (!best_finished_ || is_ahead(*beaten, *best_finished_)) std::swap(beaten, best_finished_);
   if (!beaten) return;
   for (const Member& loser : run_.members_of(beaten->number)) {
@@ -167,7 +165,7 @@ void Ledger::listen_to_ranks() {
     } else if (message->empty()) {
       --working;
     } else {
-      hand_in(parse_checkpoint(std::move(*message), run_.identity, run_.members).members,
+      hand_in(parse_checkpoint(std::move(*message), run_.identity, run_.members, "{}").members,
               /*urgent=*/true);
       const std::scoped_lock lock(mutex_);
       count_seconds();

@@ -72,7 +72,7 @@ class Ledger {
   std::mutex mutex_;
   std::optional<RunFolder> folder_;
   Checkpoint progress_;
-  std::optional<Candidate> best_finished_;
+  std::optional<CandidateSummary> best_finished_;
   std::vector<double> done_;  ///< each member's share of its epochs
   double all_done_ = 0;
   std::exception_ptr cause_;

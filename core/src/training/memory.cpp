@@ -33,7 +33,7 @@ double network_bytes(const Plan& plan, Device device) {
 }
 
 /// What training and scoring hold for their rows.
-double batch_bytes(const Plan& plan, const Hardware& hardware) {
+double batch_bytes(const Plan& plan, const Hardware& hardware, Index members) {
   const Architecture& architecture = plan.architecture;
   double row = 0;
   for (const Index width : architecture.widths) row += float_bytes * static_cast<double>(width);
@@ -46,16 +46,17 @@ double batch_bytes(const Plan& plan, const Hardware& hardware) {
       static_cast<double>((architecture.inputs() + architecture.outputs()) *
                           cached_steps(hardware.device, architecture, hardware.batch_size));
   if (hardware.fused) {
-    return scoring + runs + fused::tile_bytes * static_cast<double>(hardware.fused->trace_tiles);
+    return scoring + runs +
+           fused::tile_bytes * static_cast<double>(members * hardware.fused->trace_tiles);
   }
   return scoring + runs + batch * row * (hardware.precision == Precision::bf16 ? 1 : 2);
 }
 
 }  // namespace
 
-Index group_bytes(const Plan& plan, const Hardware& hardware, Index free_bytes) {
-  const double network = network_bytes(plan, hardware.device);
-  const double batches = batch_bytes(plan, hardware);
+Index group_bytes(const Plan& plan, const Hardware& hardware, Index members, Index free_bytes) {
+  const double network = static_cast<double>(members) * network_bytes(plan, hardware.device);
+  const double batches = batch_bytes(plan, hardware, members);
   const double streams_and_graphs = hardware.device.is_cuda() ? 256 * 0x1p20 : 0;
   const double needed = network + batches + streams_and_graphs;
   const auto free = static_cast<double>(free_bytes);
@@ -67,7 +68,8 @@ Index group_bytes(const Plan& plan, const Hardware& hardware, Index free_bytes) 
         network > batches ? "give model.layers fewer units" : "lower training.batch_size");
   }
   const Index rows = plan.sets->train ? plan.sets->train->rows() : 0;
-  return static_cast<Index>(needed) + 2 * rows * Index{sizeof(std::int32_t)};  // to shuffle them
+  return static_cast<Index>(needed) +
+         2 * members * rows * Index{sizeof(std::int32_t)};  // to shuffle them
 }
 
 std::vector<Dataset*> resident_sets(Plan& plan, Device device, Index free_bytes) {

@@ -6,9 +6,9 @@
 
 namespace matchstick::detail {
 
-/// What a group of the plan's members needs while it trains. Throws, with the sizes, if that is
-/// more than `free_bytes`.
-Index group_bytes(const Plan& plan, const Hardware& hardware, Index free_bytes);
+/// What a group of so many of the plan's members needs while it trains. Throws, with the sizes, if
+/// that is more than `free_bytes`.
+Index group_bytes(const Plan& plan, const Hardware& hardware, Index members, Index free_bytes);
 
 /// Those of the plan's data sets that fit in `free_bytes` of a GPU. The others stay on the host.
 std::vector<Dataset*> resident_sets(Plan& plan, Device device, Index free_bytes);

@@ -30,7 +30,7 @@ class Outcome {
 
   const Run& run_;
   const Checkpoint& progress_;
-  std::vector<Candidate> leaderboard_;
+  std::vector<CandidateSummary> leaderboard_;
   const Plan& plan_ = run_.plans[winner()];
   std::vector<Member> in_model_;
   ModelData model_{plan_.architecture, plan_.preprocessor};

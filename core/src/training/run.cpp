@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/src/training/groups.hpp"
 #include "core/src/training/memory.hpp"
 #include "kernels/src/runtime/backend.hpp"
 #include "kernels/src/runtime/fail.hpp"
@@ -32,15 +33,16 @@ void add_candidates(Run& run, const Config& config,
                     const std::function<Plan(const Config&)>& read) {
   std::map<std::string, std::size_t> first_with_data;
   run.candidates = candidates_of(config);
-  for (const Candidate& candidate : run.candidates) {
+  for (const CandidateSummary& candidate : run.candidates) {
     naming(fmt::format("sweep, candidate {} ({})", candidate.number, values_text(candidate)), [&] {
       const Config own = config_of(candidate, config);
       const auto [first, is_new] = first_with_data.emplace(data_key(own), run.plans.size());
       add_plan(run, is_new ? read(own) : plan_like(own, run.plans[first->second]));
       Plan& plan = run.plans.back();
       if (plan.preprocessor.task != run.plans[0].preprocessor.task ||
+          names_of(plan.preprocessor.targets) != names_of(run.plans[0].preprocessor.targets) ||
           run.hardware.back().device != run.hardware[0].device) {
-        reject("has another task or device than candidate 0");
+        reject("has another task, target or device than candidate 0");
       }
       const std::vector<double>& truth = validated_truth(plan);
       if (is_new && truth != validated_truth(run.plans[0])) {
@@ -73,8 +75,9 @@ void place_data(Run& run) {
                               device.is_cuda() ? gpu_lanes : run.hardware[0].threads.count);
   const Index free = free_bytes();
   Index group = 0;
-  for (std::size_t i = 0; i < run.plans.size(); ++i) {
-    group = std::max(group, group_bytes(run.plans[i], run.hardware[i], free));
+  for (Index i = 0; i < std::ssize(run.plans); ++i) {
+    const auto [hardware, members] = share_hardware(run, i, std::ssize(run.members));
+    group = std::max(group, group_bytes(run.plans[i], hardware, members, free));
   }
   run.lanes = std::clamp<Index>(free / 2 / group, 1, run.lanes);  // half is for the data
   if (!device.is_cuda()) return;

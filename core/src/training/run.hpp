@@ -10,11 +10,11 @@ namespace matchstick::detail {
 /// of them all. It is checked, and its data is in place.
 struct Run {
   std::vector<Plan> plans;
-  std::vector<Hardware> hardware;     ///< for each plan
-  std::vector<Candidate> candidates;  ///< empty unless it is a sweep
-  std::vector<Member> members;        ///< each plan's in turn
-  Index lanes = 1;                    ///< groups of members that train at once
-  Identity identity;                  ///< only if there is an `output`
+  std::vector<Hardware> hardware;            ///< for each plan
+  std::vector<CandidateSummary> candidates;  ///< empty unless it is a sweep
+  std::vector<Member> members;               ///< each plan's in turn
+  Index lanes = 1;                           ///< groups of members that train at once
+  Identity identity;                         ///< only if there is an `output`
   std::vector<std::string> notes;
 
   const std::filesystem::path& output() const { return plans[0].settings.output; }

@@ -89,11 +89,13 @@ Scores pooled(std::span<const Scores> folds) {
   return all;
 }
 
-Candidate standing_of(const Run& run, const MemberStates& states, Index candidate) {
-  Candidate standing = run.candidates[candidate];
+CandidateSummary standing_of(const Run& run, const MemberStates& states, Index candidate) {
+  CandidateSummary standing = run.candidates[candidate];
+  standing.finished = true;
   std::vector<Scores> scores;
   for (const Member& member : run.members_of(candidate)) {
     const auto state = states.find(member.number);
+    standing.finished &= state != states.end() && !state->second.at.has_more(member.training());
     if (state == states.end()) continue;
     const Position& at = state->second.at;
     if (standing.failure.empty()) standing.failure = at.failure;
@@ -105,26 +107,26 @@ Candidate standing_of(const Run& run, const MemberStates& states, Index candidat
   return standing;
 }
 
-bool is_ahead(const Candidate& a, const Candidate& b) {
-  const auto order = [](const Candidate& candidate) {
+bool is_ahead(const CandidateSummary& a, const CandidateSummary& b) {
+  const auto order = [](const CandidateSummary& candidate) {
     const std::optional<Scores>& scores = candidate.validation;
-    return std::tuple(!scores, !candidate.failure.empty(), scores ? -merit_of(*scores) : 0,
-                      scores ? scores->loss : 0, candidate.number);
+    return std::tuple(!scores, !candidate.finished, !candidate.failure.empty(),
+                      scores ? -merit_of(*scores) : 0, scores ? scores->loss : 0, candidate.number);
   };
   return order(a) < order(b);
 }
 
-std::vector<Candidate> leaderboard_of(const Run& run, const MemberStates& states) {
-  std::vector<Candidate> leaderboard;
+std::vector<CandidateSummary> leaderboard_of(const Run& run, const MemberStates& states) {
+  std::vector<CandidateSummary> leaderboard;
   leaderboard.reserve(run.candidates.size());
-  for (const Candidate& candidate : run.candidates)
+  for (const CandidateSummary& candidate : run.candidates)
     leaderboard.push_back(standing_of(run, states, candidate.number));
   std::ranges::sort(leaderboard, is_ahead);
   return leaderboard;
 }
 
-std::vector<std::vector<std::string>> leaderboard_cells(std::span<const Candidate> leaderboard,
-                                                        int digits) {
+std::vector<std::vector<std::string>> leaderboard_cells(
+    std::span<const CandidateSummary> leaderboard, int digits) {
   const std::optional<Scores>& best = leaderboard[0].validation;
   std::vector<std::vector<std::string>> rows{{"rank", "candidate"}};
   for (const auto& [key, value] : leaderboard[0].values) rows[0].push_back(key);
@@ -132,7 +134,7 @@ std::vector<std::vector<std::string>> leaderboard_cells(std::span<const Candidat
                                  : best->rmse ? "validation_rmse"
                                               : "validation_accuracy",
                                  "validation_loss", "best_epoch", "status"});
-  for (const Candidate& candidate : leaderboard) {
+  for (const CandidateSummary& candidate : leaderboard) {
     std::vector<std::string> row{fmt::to_string(rows.size()), fmt::to_string(candidate.number)};
     for (const auto& [key, value] : candidate.values) row.push_back(value);
     if (const std::optional<Scores>& scores = candidate.validation) {
@@ -141,13 +143,13 @@ std::vector<std::vector<std::string>> leaderboard_cells(std::span<const Candidat
                              fmt::to_string(candidate.best_epoch)});
     }
     row.resize(rows[0].size());
-    row.back() = !candidate.failure.empty() ? "diverged" : candidate.validation ? "ok" : "waiting";
+    row.back() = !candidate.failure.empty() ? "diverged" : candidate.finished ? "ok" : "unfinished";
     rows.push_back(std::move(row));
   }
   return rows;
 }
 
-std::string leaderboard_csv(std::span<const Candidate> leaderboard) {
+std::string leaderboard_csv(std::span<const CandidateSummary> leaderboard) {
   std::string text;
   for (std::vector<std::string>& row : leaderboard_cells(leaderboard, 9)) {
     std::ranges::transform(row, row.begin(), csv_field);

@@ -5,7 +5,7 @@ namespace matchstick::detail {
 void store(Stream& stream, void* to, std::span<const std::byte> bytes) {
   for (std::size_t first = 0; first < bytes.size(); first += most_stored_bytes) {
     const std::size_t size = std::min(most_stored_bytes, bytes.size() - first);
-    StoreJob job{static_cast<StoreJob::Word*>(to) + first / sizeof(StoreJob::Word),
+    StoreJob job{reinterpret_cast<StoreJob::Word*>(static_cast<std::byte*>(to) + first),
                  static_cast<Index>(size / sizeof(StoreJob::Word)),
                  {}};
     std::memcpy(job.words, bytes.data() + first, size);

@@ -76,10 +76,10 @@ class Model {
   std::vector<Index> classify(std::span<const std::string> columns,
                               std::span<const Cell> rows) const;
 
-  /// For Matchstick's own use.
+ private:
+  friend class Trainer;
   explicit Model(std::shared_ptr<detail::Predictor> predictor) : predictor_(std::move(predictor)) {}
 
- private:
   std::shared_ptr<detail::Predictor> predictor_;
 };
 

@@ -61,16 +61,18 @@ struct MemberSummary {
 };
 
 /// One config of a sweep.
-struct Candidate {
+struct CandidateSummary {
   Index number = 0;  ///< from 0, in the sweep's order
   /// Each swept key, with its value as `Config::set` takes it.
   std::vector<std::pair<std::string, std::string>> values;
-  std::optional<Scores> validation;  ///< absent if it diverged
+  std::optional<Scores> validation;  ///< the mean of its members, without any that diverged
   Index best_epoch = 0;
-  std::string failure;  ///< how it diverged, if it did
+  bool finished = false;  ///< it is not if `stop` ended the sweep first
+  std::string failure;    ///< how it or one of its members diverged, if it did
 };
 
-/// An ensemble's epochs and steps are the most of any member. A sweep's summary is its winner's.
+/// An ensemble's epochs, best epoch and steps are the highest of any member. A sweep's summary is
+/// its winner's.
 struct Summary {
   std::string device;
   std::string engine;
@@ -82,8 +84,8 @@ struct Summary {
   Scores train;
   std::optional<Scores> validation;
   std::optional<Scores> test;
-  std::vector<MemberSummary> members;  ///< of an ensemble
-  std::vector<Candidate> leaderboard;  ///< of a sweep, best first
+  std::vector<MemberSummary> members;         ///< of an ensemble
+  std::vector<CandidateSummary> leaderboard;  ///< of a sweep, best first
 
   /// The text of `summary.json`.
   std::string json() const;

@@ -49,7 +49,8 @@ class Trainer {
   /// Adds a function that `fit` calls after each epoch. In an ensemble or a sweep, callbacks run
   /// one at a time, but not always on the thread that called `fit`.
   void on_epoch(std::function<void(const EpochReport&)> callback);
-  /// Adds a function that `fit` calls, often, with the share of the epoch that is under way.
+  /// Adds a function that `fit` calls, often, with the share of the epoch that is under way: with
+  /// several members, of any one's.
   void on_progress(std::function<void(double share)> callback);
   /// Ends `fit` after the current epoch. A callback or any other thread may call it.
   void stop();

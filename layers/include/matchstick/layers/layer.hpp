@@ -49,7 +49,8 @@ class Layer {
                                    std::span<const View> /*gradients*/) {}
 };
 
-/// Makes a layer from a spec whose options are checked and filled in.
+/// Makes a layer from a spec whose options are checked and filled in. Several threads may call it
+/// at once.
 using LayerFactory = std::function<std::unique_ptr<Layer>(const Spec& spec, Index input_width)>;
 
 /// Lets configs and saved models name a layer type of your own. Throws if the name is taken.
