@@ -37,3 +37,8 @@ install(FILES cmake/dependencies.cmake DESTINATION ${package_folder})
 install(DIRECTORY configs data apps/examples DESTINATION ${shared_folder})
 install(DIRECTORY docs TYPE DOC)
 install(FILES README.md LICENSE TYPE DOC)
+# The notices of what is compiled in, where Debian's packages provide them.
+foreach(package libcli11-dev libonnx-dev libprotobuf-dev librandom123-dev nlohmann-json3-dev)
+  install(FILES /usr/share/doc/${package}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR}/notices
+          RENAME ${package} OPTIONAL)
+endforeach()

@@ -49,7 +49,8 @@ TEST_P(Ranks, WriteWhatOneProcessWrites) {
 }
 
 TEST_P(Ranks, OneThatDiesEndsTheJobAndResumeKeepsWhatWasFinished) {
-  const std::string longer = R"(--set sweep='{"training.epochs": [5, 6, 7, 400]}' )";
+  const std::string longer =
+      R"(--set sweep='{"training.epochs": [5, 6, 7, 400], "training.ensemble": [1]}' )";
   ASSERT_EQ(run(folder, command("sweep", longer + "--output one")).status, 0);
   const std::string sweep = command("sweep", longer + "--output two");
   folder.write(

@@ -204,5 +204,22 @@ TEST(ResumeRules, AVersion1CheckpointGoesOn) {
   EXPECT_TRUE(close(weights_of(trainer.model()), weights_of(Model::load(fixtures)), 1e-4, 1e-6));
 }
 
+// As above, for a finished sweep of ensembles. NumPy computed the probabilities from its model.
+TEST(ResumeRules, AVersion1SweepStillGivesItsModel) {
+  const Folder folder;
+  fs::create_directory(folder / "run");
+  fs::copy("tests/fixtures/sweep-v1/checkpoint.safetensors", folder / "run");
+  Trainer trainer = Trainer::sweep(
+      Config::load("tests/fixtures/run-v1/config.json",
+                   {"training.ensemble=2", "sweep.optimizer.learning_rate=[0.001, 0.05]",
+                    "output=" + folder / "run"}));
+  trainer.on_epoch([](const EpochReport&) { ADD_FAILURE(); });
+  EXPECT_EQ(trainer.fit(ExistingRun::resume).leaderboard.at(0).number, 1);
+  for (const Model& model : {trainer.model(), Model::load("tests/fixtures/sweep-v1")}) {
+    const std::vector<float> chances = model.predict(std::vector{4.0F, 5.0F});
+    EXPECT_TRUE(close({chances.begin(), chances.end()}, {0.3794434, 0.6205566}, 0, 1e-6));
+  }
+}
+
 }  // namespace
 }  // namespace matchstick::test

@@ -79,7 +79,7 @@ std::vector<Group> make_groups(const Run& run, const MemberStates& states) {
     }
   }
   // So that a sweep's candidates finish one after another, and most can be forgotten.
-  std::ranges::stable_sort(groups, {}, [](const Group& group) { return group.members[0].number; });
+  std::ranges::sort(groups, {}, [](const Group& group) { return group.members[0].number; });
   return groups;
 }
 

@@ -147,13 +147,16 @@ void Ledger::hand_in(MemberStates states, bool urgent) {
     take_stock(run_.members[number]);
   }
   has_news_ = true;
+  save_if_due(urgent);
+}
+
+void Ledger::save_if_due(bool urgent) {
   // Other ranks can be lost with no warning. Urgent checkpoints take a tenth of the time at most.
   const double waited = seconds_since(saved_);
   const bool due = waited >= run_.plans[0].settings.training.number("checkpoint_seconds") ||
                    ((urgent || ranks != nullptr) && waited >= 10 * seconds_to_save_);
-  if (due && !cause_ &&
-      std::ranges::any_of(run_.members, [&](const Member& member) { return has_more(member); }))
-    save();
+  const auto unfinished = [&](const Member& member) { return has_more(member); };
+  if (has_news_ && due && !cause_ && std::ranges::any_of(run_.members, unfinished)) save();
 }
 
 void Ledger::listen_to_ranks() {
@@ -162,6 +165,8 @@ void Ledger::listen_to_ranks() {
     std::optional<std::string> message = ranks->receive();
     if (!message) {
       std::this_thread::sleep_for(std::chrono::milliseconds(2));
+      const std::scoped_lock lock(mutex_);
+      save_if_due(/*urgent=*/true);
     } else if (message->empty()) {
       --working;
     } else {

@@ -65,6 +65,7 @@ class Ledger {
   bool has_more(const Member& member) const;
   template <class Observer, class News>
   void tell(const std::vector<Observer>& observers, const News& news);
+  void save_if_due(bool urgent);
   void save();
 
   const Run& run_;
