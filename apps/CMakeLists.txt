@@ -1,19 +1,8 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-add_executable(matchstick
-  cli/arguments.cpp
-  cli/evaluate.cpp
-  cli/export.cpp
-  cli/gradcheck.cpp
-  cli/inspect.cpp
-  cli/interruption.cpp
-  cli/job.cpp
-  cli/main.cpp
-  cli/output.cpp
-  cli/predict.cpp
-  cli/progress.cpp
-  cli/train.cpp)
+file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(matchstick ${sources})
 matchstick_own_target(matchstick)
 target_link_libraries(matchstick PRIVATE
   matchstick_core matchstick_base_cuda ${CMAKE_DL_LIBS} CLI11::CLI11 nlohmann_json::nlohmann_json)

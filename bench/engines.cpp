@@ -7,9 +7,9 @@
 
 #include "bench/timing.hpp"
 #include "core/src/config/settings.hpp"
-#include "core/src/training/fused_engine.hpp"
-#include "core/src/training/layered_engine.hpp"
-#include "kernels/src/operations/batches.hpp"
+#include "core/src/engine/fused_engine.hpp"
+#include "core/src/engine/layered_engine.hpp"
+#include "kernels/internal/batches.hpp"
 
 namespace {
 

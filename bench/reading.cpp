@@ -5,7 +5,7 @@
 
 #include <chrono>
 
-#include "core/src/data/table_reader.hpp"
+#include "core/src/table/table_reader.hpp"
 #include "core/src/training/plan.hpp"
 
 namespace {

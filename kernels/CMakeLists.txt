@@ -35,29 +35,11 @@ function(matchstick_cuda_kernels target)
   endif()
 endfunction()
 
-matchstick_cpu_kernels(matchstick_base
-  src/cpu/map.cpp
-  src/cpu/queue.cpp
-  src/cpu/thread_pool.cpp
-  src/fused/passes.cpp
-  src/fused/plan.cpp
-  src/fused/tiling.cpp
-  src/operations/activations.cpp
-  src/operations/copy.cpp
-  src/operations/gather.cpp
-  src/operations/loss.cpp
-  src/operations/product.cpp
-  src/operations/random.cpp
-  src/operations/reductions.cpp
-  src/operations/softmax.cpp
-  src/operations/store.cpp
-  src/operations/update.cpp
-  src/runtime/checks.cpp
-  src/runtime/device.cpp
-  src/runtime/map_plan.cpp
-  src/runtime/overlap.cpp
-  src/runtime/stream.cpp
-  src/runtime/view.cpp)
+set(extra_sources src/ops/arithmetic.cpp src/ops/derivatives.cpp src/ops/math.cpp)
+file(GLOB_RECURSE base_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} src/*.cpp)
+list(FILTER base_sources EXCLUDE REGEX ^src/cuda/)
+list(REMOVE_ITEM base_sources ${extra_sources})
+matchstick_cpu_kernels(matchstick_base ${base_sources})
 target_link_libraries(matchstick_base PRIVATE matchstick::libopenblas Threads::Threads)
 matchstick_cuda_kernels(matchstick_base_cuda
   src/cuda/activations.cu
@@ -70,10 +52,7 @@ matchstick_cuda_kernels(matchstick_base_cuda
 set_property(SOURCE src/cuda/fused/kernels.cu PROPERTY COMPILE_OPTIONS
              --prec-div=false --prec-sqrt=false --ftz=true -DMATCHSTICK_QUICK_EXP)
 
-matchstick_cpu_kernels(matchstick_extra
-  src/operations/arithmetic.cpp
-  src/operations/derivatives.cpp
-  src/operations/math.cpp)
+matchstick_cpu_kernels(matchstick_extra ${extra_sources})
 target_link_libraries(matchstick_extra PUBLIC matchstick_base)
 matchstick_cuda_kernels(matchstick_extra_cuda
   src/cuda/arithmetic.cu

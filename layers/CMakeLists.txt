@@ -1,12 +1,5 @@
-add_library(matchstick_layers STATIC
-  src/architecture.cpp
-  src/dense.cpp
-  src/gradient_check.cpp
-  src/losses.cpp
-  src/network.cpp
-  src/options.cpp
-  src/parameters.cpp
-  src/registry.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+add_library(matchstick_layers STATIC ${sources})
 matchstick_own_target(matchstick_layers)
 matchstick_public_headers(matchstick_layers)
 target_link_libraries(matchstick_layers PUBLIC matchstick_base)

@@ -14,7 +14,7 @@ build/lint/bin/ruff check
 build/lint/bin/ruff format --check
 build/lint/bin/mypy
 # clang-tidy 22 skips the system's headers, which halves its time. It needs the files one by one.
-cmake --preset tests -DCMAKE_UNITY_BUILD=OFF >/dev/null
+cmake --preset tests -DCMAKE_UNITY_BUILD=OFF -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON >/dev/null
 # clang-tidy can't parse CUDA 13, so .cu files have only nvcc's warnings.
 run-clang-tidy-22 -quiet -p build -j "$(nproc)" -extra-arg=-Wno-unknown-warning-option \
   -extra-arg=-Wno-unknown-pragmas '\.cpp$' >build/clang-tidy.log 2>&1 ||

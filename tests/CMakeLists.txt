@@ -3,56 +3,19 @@ find_package(nlohmann_json REQUIRED)
 find_package(Protobuf REQUIRED)
 find_library(MATCHSTICK_ONNX_PROTO onnx_proto REQUIRED)
 
-add_executable(matchstick_tests
-  apps/command_test.cpp
-  apps/examples_test.cpp
-  apps/hostile_test.cpp
-  apps/ranks_test.cpp
-  apps/safety_test.cpp
-  apps/tables_test.cpp
-  core/arrays_test.cpp
-  core/config_test.cpp
-  core/csv_test.cpp
-  core/engine_test.cpp
-  core/failures_test.cpp
-  core/fused_engine_test.cpp
-  core/fused_kernels_test.cpp
-  core/fused_plan_test.cpp
-  core/large_files_test.cpp
-  core/members_test.cpp
-  core/model_test.cpp
-  core/plan_test.cpp
-  core/predict_test.cpp
-  core/preprocessor_test.cpp
-  core/random_networks.cpp
-  core/report_test.cpp
-  core/resume_test.cpp
-  core/rounded_reference.cpp
-  core/streaming_test.cpp
-  core/trainer_test.cpp
-  export/export_test.cpp
-  kernels/elementwise_test.cpp
-  kernels/onnx_test.cpp
-  kernels/operands_test.cpp
-  kernels/operation_table.cpp
-  kernels/original_values_test.cpp
-  kernels/products_test.cpp
-  kernels/random_test.cpp
-  kernels/reductions_test.cpp
-  layers/gradient_check_test.cpp
-  layers/network_test.cpp
-  schema/generate.cpp
-  schema/schema_test.cpp
-  support/support.cpp)
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+list(FILTER sources EXCLUDE REGEX "/tests/(fuzz|outside)/")
+add_executable(matchstick_tests ${sources})
 if(MATCHSTICK_HAS_CUDA)
   target_sources(matchstick_tests PRIVATE core/streams_test.cu kernels/map_test.cu)
 endif()
 matchstick_own_target(matchstick_tests)
-# In a unity build, these files' private names would clash with those of others in their folders.
-set_property(SOURCE apps/ranks_test.cpp apps/safety_test.cpp apps/tables_test.cpp core/fused_engine_test.cpp
-                    core/fused_kernels_test.cpp core/fused_plan_test.cpp core/random_networks.cpp
-                    core/trainer_test.cpp layers/network_test.cpp
-             PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+# Test files may share private names, so they save time with a precompiled header and are never
+# compiled as one.
+set_property(TARGET matchstick_tests PROPERTY UNITY_BUILD OFF)
+set(precompiled algorithm filesystem fstream future random fmt/format.h gmock/gmock.h nlohmann/json.hpp)
+list(TRANSFORM precompiled REPLACE .+ "$<$<COMPILE_LANGUAGE:CXX>:<\\0$<ANGLE-R>>")
+target_precompile_headers(matchstick_tests PRIVATE ${precompiled})
 # The libraries do the heavy work, so the tests themselves are built for a quick compile.
 target_compile_options(matchstick_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>
                                                 $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
@@ -65,8 +28,6 @@ if(MATCHSTICK_SANITIZE STREQUAL address,undefined)
   set_property(TARGET matchstick_base matchstick_extra APPEND PROPERTY COMPILE_OPTIONS -O1)
 endif()
 if(MATCHSTICK_SANITIZE)
-  target_precompile_headers(matchstick_tests PRIVATE
-    <filesystem> <fmt/format.h> <gmock/gmock.h> <nlohmann/json.hpp>)
   target_compile_definitions(matchstick_tests PRIVATE MATCHSTICK_SANITIZED)
 endif()
 add_dependencies(matchstick_tests matchstick example_embed example_custom_layer)

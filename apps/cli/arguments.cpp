@@ -1,6 +1,6 @@
 #include "apps/cli/commands.hpp"
 #include "core/src/config/json.hpp"
-#include "core/src/files.hpp"
+#include "core/src/support/files.hpp"
 
 namespace matchstick::cli {
 namespace {
@@ -60,8 +60,8 @@ detail::DataSettings Arguments::data_settings(std::vector<std::string> other_key
 }
 
 Device Arguments::chosen_device() const {
-  return detail::naming("--device",
-                        [&] { return Device::parse(device.empty() ? "auto" : device); });
+  return detail::with_context("--device",
+                              [&] { return Device::parse(device.empty() ? "auto" : device); });
 }
 
 }  // namespace matchstick::cli

@@ -1,9 +1,9 @@
 #include "apps/cli/commands.hpp"
 #include "apps/cli/output.hpp"
-#include "core/src/data/matching.hpp"
-#include "core/src/data/oddities.hpp"
 #include "core/src/model/predictor.hpp"
 #include "core/src/model/summary_json.hpp"
+#include "core/src/preprocess/input_warnings.hpp"
+#include "core/src/preprocess/matching.hpp"
 
 namespace matchstick::cli {
 

@@ -1,7 +1,7 @@
 #include "apps/cli/commands.hpp"
 #include "apps/cli/output.hpp"
-#include "core/src/data/cells.hpp"
 #include "core/src/export/formats.hpp"
+#include "core/src/table/cells.hpp"
 
 namespace matchstick::cli {
 
@@ -15,7 +15,7 @@ int export_model(const Arguments& arguments) {
     detail::reject("--output: {} is the model, and would be lost", arguments.output);
   }
   const detail::ModelData model = detail::load_model(arguments.model);
-  const detail::Type scalar = onnx ? detail::Type::float32 : detail::Type::float64;
+  const detail::ValueType scalar = onnx ? detail::ValueType::float32 : detail::ValueType::float64;
   const detail::Trace trace = detail::trace(model, scalar);
   detail::write_file(file, onnx ? onnx_bytes(trace) : header_text(trace, file.stem().string()));
 

@@ -3,8 +3,8 @@
 #include "apps/cli/commands.hpp"
 #include "apps/cli/output.hpp"
 #include "core/src/config/json.hpp"
-#include "core/src/data/profile.hpp"
-#include "core/src/data/sources.hpp"
+#include "core/src/preprocess/sources.hpp"
+#include "core/src/table/profile.hpp"
 
 namespace matchstick::cli {
 namespace {
@@ -42,9 +42,9 @@ Description describe_column(const Table& table, Index column, std::span<const In
   const std::string type = field.kind == Kind::text   ? "text"
                            : field.kind == Kind::date ? "date"
                                                       : "number";
-  const std::size_t most_shown = is_target ? 20 : 2;
+  const std::size_t max_shown = is_target ? 20 : 2;
   std::set<double> first_values;
-  for (auto value = values.begin(); value != values.end() && first_values.size() <= most_shown;
+  for (auto value = values.begin(); value != values.end() && first_values.size() <= max_shown;
        ++value) {
     first_values.insert(*value);
   }
@@ -54,7 +54,7 @@ Description describe_column(const Table& table, Index column, std::span<const In
   } else if (first_values.size() == 1 && field.kind == Kind::number) {
     content = "constant: " + field.spelling(values[0]);
   } else if (field.kind == Kind::text ||
-             (field.kind == Kind::number && first_values.size() <= most_shown)) {
+             (field.kind == Kind::number && first_values.size() <= max_shown)) {
     content = balance_of(levels_of(table, column, rows));
   } else if (!values.empty()) {
     const auto text = field.kind == Kind::date ? detail::date_text : detail::number_text;

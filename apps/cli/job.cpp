@@ -4,8 +4,8 @@
 
 #include <cstdlib>
 
-#include "core/src/training/ranks.hpp"
-#include "kernels/src/runtime/fail.hpp"
+#include "core/src/experiment/ranks.hpp"
+#include "kernels/internal/errors.hpp"
 
 namespace matchstick::cli {
 

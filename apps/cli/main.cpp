@@ -4,7 +4,7 @@
 
 #include "apps/cli/commands.hpp"
 #include "apps/cli/output.hpp"
-#include "core/src/training/ranks.hpp"
+#include "core/src/experiment/ranks.hpp"
 
 namespace {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "core/src/data/cells.hpp"
-#include "core/src/files.hpp"
+#include "core/src/support/files.hpp"
+#include "core/src/table/cells.hpp"
 
 namespace matchstick::cli {
 namespace {
@@ -80,11 +80,11 @@ std::string describe(std::string_view title, const Scores& scores) {
 }
 
 std::string describe_footer(const Scores& scores) {
-  constexpr std::size_t most_classes = 30;
+  constexpr std::size_t max_classes = 30;
   constexpr std::size_t longest_title = 12;
   const std::vector<std::string>& labels = scores.labels;
   std::string legend = scores.baseline ? "(in brackets: what a constant guess scores)\n" : "";
-  if (labels.empty() || labels.size() > most_classes) return legend;
+  if (labels.empty() || labels.size() > max_classes) return legend;
   const bool numbered =
       std::ranges::any_of(labels, [&](const auto& label) { return label.size() > longest_title; });
   std::vector<std::vector<std::string>> rows{{"actual \\ predicted"}};

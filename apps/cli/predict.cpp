@@ -1,8 +1,8 @@
 #include "apps/cli/commands.hpp"
 #include "apps/cli/output.hpp"
-#include "core/src/data/matching.hpp"
-#include "core/src/data/oddities.hpp"
 #include "core/src/model/predictor.hpp"
+#include "core/src/preprocess/input_warnings.hpp"
+#include "core/src/preprocess/matching.hpp"
 
 namespace matchstick::cli {
 namespace {
@@ -78,7 +78,7 @@ int predict(const Arguments& arguments) {
   if (!arguments.output.empty()) file.emplace(arguments.output);
   const Index widest = std::max(preprocessor.width(), std::ssize(predictor.output_names()));
   const Index block = std::clamp<Index>((Index{1} << 22) / widest, 1, 1 << 14);
-  detail::Oddities oddities(preprocessor);
+  detail::InputWarnings warnings(preprocessor);
   Table table = reader.read(requests, block);
   std::string text = header_of(table.slice_columns(inputs, table.columns()), preprocessor);
   do {
@@ -86,7 +86,7 @@ int predict(const Arguments& arguments) {
     const Table kept = table.slice_columns(inputs, table.columns());
     const std::vector<Index> rows = detail::all_rows(table.rows);
     const Predictions predictions = predictor.predict(features);
-    oddities.add(features, rows);
+    warnings.add(features, rows);
     for (const Index row : rows) {
       add_kept(text, kept, row);
       add_prediction(text, predictions, row);
@@ -96,7 +96,7 @@ int predict(const Arguments& arguments) {
     table = reader.read(requests, block);
   } while (table.rows > 0);
   if (file) file->finish();
-  tell_lines(oddities.notes());
+  tell_lines(warnings.notes());
   if (reader.empty_rows() > 0) {
     tell(fmt::format("warning: {}: {} of only separators, predicted with every value missing\n",
                      reader.source(), detail::counted(reader.empty_rows(), "row")));

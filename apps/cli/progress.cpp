@@ -52,8 +52,8 @@ void Progress::after_epoch(const EpochReport& report) {
   if (finished <= finished_) return;
   finished_ = finished;
   status_ = status_of(report);
-  constexpr Index most_lines = 100;
-  if (!live_ && (parts_ - finished) % ((parts_ - 1) / most_lines + 1) == 0) {
+  constexpr Index max_lines = 100;
+  if (!live_ && (parts_ - finished) % ((parts_ - 1) / max_lines + 1) == 0) {
     tell(fmt::format("{}{}  {}\n", many_ ? "" : "epoch ", count_text(), status_));
   }
 }

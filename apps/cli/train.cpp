@@ -3,10 +3,10 @@
 #include "apps/cli/job.hpp"
 #include "apps/cli/output.hpp"
 #include "apps/cli/progress.hpp"
-#include "core/src/training/ranks.hpp"
-#include "core/src/training/run_folder.hpp"
-#include "core/src/training/standings.hpp"
-#include "kernels/src/runtime/fail.hpp"
+#include "core/src/experiment/leaderboard.hpp"
+#include "core/src/experiment/ranks.hpp"
+#include "core/src/experiment/run_folder.hpp"
+#include "kernels/internal/errors.hpp"
 
 namespace matchstick::cli {
 namespace {
@@ -48,9 +48,9 @@ void warn_of_divergence(const Summary& summary) {
 }
 
 void print_results(const Summary& summary) {
-  constexpr std::size_t most_candidates = 10;
+  constexpr std::size_t max_candidates = 10;
   if (const std::span all(summary.leaderboard); !all.empty()) {
-    print(aligned(detail::leaderboard_cells(all.first(std::min(all.size(), most_candidates)), 5), 0,
+    print(aligned(detail::leaderboard_cells(all.first(std::min(all.size(), max_candidates)), 5), 0,
                   SIZE_MAX));
     print(fmt::format("trained {} candidates in {:.2f} s on {}, and kept number {}\n", all.size(),
                       summary.train_seconds, summary.device, all[0].number));

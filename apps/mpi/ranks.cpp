@@ -2,7 +2,7 @@
 // several processes, so that MPI is optional and costs no time otherwise. MPI's own error handler
 // ends the job if a call fails.
 
-#include "core/src/training/ranks.hpp"
+#include "core/src/experiment/ranks.hpp"
 
 #include <mpi.h>
 

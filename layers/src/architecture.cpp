@@ -1,10 +1,10 @@
-#include "layers/src/architecture.hpp"
+#include "layers/internal/architecture.hpp"
 
 #include <numbers>
 
-#include "kernels/src/runtime/fail.hpp"
-#include "layers/src/losses.hpp"
-#include "layers/src/registry.hpp"
+#include "kernels/internal/errors.hpp"
+#include "layers/internal/losses.hpp"
+#include "layers/internal/registry.hpp"
 
 namespace matchstick::detail {
 namespace {

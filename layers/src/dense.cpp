@@ -3,7 +3,7 @@
 #include <cmath>
 #include <matchstick/kernels/reductions.hpp>
 
-#include "kernels/src/operations/product.hpp"
+#include "kernels/internal/product.hpp"
 
 namespace matchstick::detail {
 

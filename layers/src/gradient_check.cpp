@@ -5,9 +5,9 @@
 #include <matchstick/kernels/reductions.hpp>
 #include <matchstick/layers/gradient_check.hpp>
 
-#include "kernels/src/operations/batches.hpp"
-#include "kernels/src/runtime/fail.hpp"
-#include "layers/src/network.hpp"
+#include "kernels/internal/batches.hpp"
+#include "kernels/internal/errors.hpp"
+#include "layers/internal/network.hpp"
 
 namespace matchstick {
 namespace {
@@ -24,7 +24,7 @@ class Checker {
       : stream_(stream),
         options_(options),
         parameters_(architecture, options.device, Scalar::float64),
-        network_(parameters_, {.most_rows = batch_rows, .with_gradients = true}),
+        network_(parameters_, {.max_rows = batch_rows, .with_gradients = true}),
         inputs_(network_.make_inputs(batch_rows)),
         targets_(options.device, Scalar::float64, batch_rows, architecture.outputs()),
         batch_{inputs_.view, targets_.view(), true, options.seed} {

@@ -1,4 +1,4 @@
-#include "layers/src/losses.hpp"
+#include "layers/internal/losses.hpp"
 
 namespace matchstick::detail {
 

@@ -1,10 +1,10 @@
-#include "layers/src/network.hpp"
+#include "layers/internal/network.hpp"
 
 #include <matchstick/kernels/copy.hpp>
 
-#include "kernels/src/runtime/fail.hpp"
+#include "kernels/internal/errors.hpp"
+#include "layers/internal/losses.hpp"
 #include "layers/src/dense.hpp"
-#include "layers/src/losses.hpp"
 
 namespace matchstick::detail {
 
@@ -36,7 +36,7 @@ Network::Padded Network::make_padded(Index rows, std::size_t boundary, Scalar sc
 }
 
 View Network::add_buffer(std::size_t boundary, Scalar scalar) {
-  Padded padded = make_padded(options_.most_rows, boundary, scalar);
+  Padded padded = make_padded(options_.max_rows, boundary, scalar);
   buffers_.push_back(std::move(padded.buffer));
   return padded.view;
 }

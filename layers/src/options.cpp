@@ -1,11 +1,11 @@
-#include "layers/src/options.hpp"
+#include "layers/internal/options.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <numeric>
 
-#include "kernels/src/runtime/fail.hpp"
+#include "kernels/internal/errors.hpp"
 
 namespace matchstick {
 namespace {
@@ -82,10 +82,10 @@ void detail::reject_unknown(std::string_view path, std::string_view word, std::s
   if (distance(nearest) <= std::max<std::size_t>(word.size() < 4 ? 1 : 2, word.size() / 4)) {
     reject(R"({}; did you mean "{}"?)", complaint, nearest);
   }
-  constexpr std::size_t most_listed = 20;
+  constexpr std::size_t max_listed = 20;
   reject("{}; choose from {}{}", complaint,
-         fmt::join(std::span(known).first(std::min(known.size(), most_listed)), ", "),
-         known.size() > most_listed ? ", ..." : "");
+         fmt::join(std::span(known).first(std::min(known.size(), max_listed)), ", "),
+         known.size() > max_listed ? ", ..." : "");
 }
 
 OptionValue detail::checked_value(std::string_view path, const Option& option, OptionValue value) {

@@ -1,10 +1,10 @@
-#include "layers/src/parameters.hpp"
+#include "layers/internal/parameters.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <set>
 
-#include "kernels/src/runtime/fail.hpp"
+#include "kernels/internal/errors.hpp"
 #include "layers/src/dense.hpp"
 
 namespace matchstick::detail {
@@ -85,7 +85,7 @@ void Parameters::initialize(Stream& stream, std::uint64_t seed, Index member) {
   }
 }
 
-void Parameters::upload(Stream& stream, const Weights& weights, View flat) const {
+void Parameters::upload(Stream& stream, const NamedTensors& weights, View flat) const {
   for (std::size_t i = 0; i < ranges_.size(); ++i) {
     auto slot = ranges_[i].slots.begin();
     for (const View& view : views(i, flat)) {
@@ -96,8 +96,8 @@ void Parameters::upload(Stream& stream, const Weights& weights, View flat) const
   stream.synchronize();
 }
 
-Weights Parameters::download(Stream& stream, View flat) const {
-  Weights weights;
+NamedTensors Parameters::download(Stream& stream, View flat) const {
+  NamedTensors weights;
   for (std::size_t i = 0; i < ranges_.size(); ++i) {
     auto slot = ranges_[i].slots.begin();
     for (const View& view : views(i, flat)) {
@@ -111,8 +111,8 @@ Weights Parameters::download(Stream& stream, View flat) const {
   return weights;
 }
 
-Weights shapes_of(const Architecture& architecture) {
-  Weights shapes;
+NamedTensors shapes_of(const Architecture& architecture) {
+  NamedTensors shapes;
   for (std::size_t i = 0; i < architecture.layers.size(); ++i) {
     for (const ParameterShape& shape : architecture.make(i)->parameters())
       shapes[tensor_name(i, shape)] = {shape.dimensions};
@@ -120,7 +120,7 @@ Weights shapes_of(const Architecture& architecture) {
   return shapes;
 }
 
-void check_weights(const Architecture& architecture, const Weights& weights) {
+void check_weights(const Architecture& architecture, const NamedTensors& weights) {
   std::set<std::string> used;
   for (std::size_t i = 0; i < architecture.layers.size(); ++i) {
     for (const ParameterShape& shape : architecture.make(i)->parameters()) {

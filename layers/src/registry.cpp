@@ -1,8 +1,8 @@
-#include "layers/src/registry.hpp"
+#include "layers/internal/registry.hpp"
 
 #include <mutex>
 
-#include "kernels/src/runtime/fail.hpp"
+#include "kernels/internal/errors.hpp"
 #include "layers/src/dense.hpp"
 #include "layers/src/simple_layers.hpp"
 

@@ -5,7 +5,7 @@
 #include <matchstick/kernels/copy.hpp>
 #include <matchstick/layers/layer.hpp>
 
-#include "kernels/src/operations/activation_list.hpp"
+#include "kernels/internal/activation_list.hpp"
 
 namespace matchstick::detail {
 

@@ -2,7 +2,7 @@
 
 #include <regex>
 
-#include "core/src/files.hpp"
+#include "core/src/support/files.hpp"
 #include "tests/support/support.hpp"
 
 namespace matchstick::test {

@@ -1,4 +1,4 @@
-#include "core/src/data/arrays.hpp"
+#include "core/src/table/arrays.hpp"
 
 #include "tests/support/formats.hpp"
 #include "tests/support/tables.hpp"

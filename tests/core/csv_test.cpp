@@ -203,9 +203,9 @@ TEST(Csv, DatesAreDaysSince1970) {
 }
 
 TEST(Csv, RefusesWhatIsPastItsLimits) {
-  EXPECT_REJECTS(read_table("a\n" + std::string(detail::most_row_bytes + 1, 'x')),
+  EXPECT_REJECTS(read_table("a\n" + std::string(detail::max_row_bytes + 1, 'x')),
                  "line 2: is longer than the limit of 16 MiB");
-  EXPECT_REJECTS(read_table("1" + std::string(detail::most_columns, ','), {"data.delimiter=,"}),
+  EXPECT_REJECTS(read_table("1" + std::string(detail::max_columns, ','), {"data.delimiter=,"}),
                  "has 100001 fields, but the limit is 100000");
 }
 

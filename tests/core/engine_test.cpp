@@ -2,8 +2,8 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "core/src/files.hpp"
 #include "core/src/model/model_file.hpp"
+#include "core/src/support/files.hpp"
 #include "tests/support/support.hpp"
 
 namespace matchstick::test {

@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "core/src/training/memory.hpp"
-#include "kernels/src/runtime/backend.hpp"
+#include "kernels/internal/backend.hpp"
 #include "tests/support/runs.hpp"
 
 namespace matchstick::test {

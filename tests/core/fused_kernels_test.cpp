@@ -40,7 +40,7 @@ struct Samples {
   }
 
   /// The rows that `order` lists from `first`.
-  Rows batch(Index first, Index count) const {
+  EncodedRows batch(Index first, Index count) const {
     const auto part = [&](ConstView all) {
       return all.empty() ? all : all.slice_rows(rows - 1 - first, count, -1);
     };
@@ -170,7 +170,8 @@ void compare(const RandomNetwork& network, Errors& errors) {
   Result expected;
   const Index batch = network.shape.batch_size;
   for (Index step = 0; step < steps; ++step) {
-    const Rows rows = on_host.batch(step * batch, std::min(batch, on_host.rows - step * batch));
+    const EncodedRows rows =
+        on_host.batch(step * batch, std::min(batch, on_host.rows - step * batch));
     expected.loss += reference.step(rows, start.optimizer.learning_rate(0, step));
     if (step == 0) expected.gradients = reference.first_moments;
   }

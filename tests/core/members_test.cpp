@@ -4,8 +4,8 @@
 #include <set>
 
 #include "core/src/config/sweep.hpp"
-#include "core/src/data/split.hpp"
 #include "core/src/model/model_file.hpp"
+#include "core/src/preprocess/split.hpp"
 #include "tests/support/runs.hpp"
 
 namespace matchstick::test {

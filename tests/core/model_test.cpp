@@ -117,7 +117,7 @@ Scores scores_for(const detail::Preprocessor& preprocessor, Index columns,
   Stream stream;
   Buffer values = upload(stream, Scalar::float32, std::ssize(outputs) / columns, columns, outputs);
   return scores_of(detail::Predictions(std::move(values), preprocessor, 0.5), truth,
-                   detail::Detail::full);
+                   detail::ScoreDetail::full);
 }
 
 std::vector<double> listed(std::initializer_list<std::optional<double>> scores) {

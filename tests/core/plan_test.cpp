@@ -1,6 +1,6 @@
 #include "core/src/training/plan.hpp"
 
-#include "core/src/data/split.hpp"
+#include "core/src/preprocess/split.hpp"
 #include "tests/support/tables.hpp"
 
 namespace matchstick::test {

@@ -68,7 +68,7 @@ TEST(Inputs, BinsKeepWithinTheWidthAndThreadsChangeNothing) {
   };
   const std::string table = table_text("y,a,b,c,d,e,f,g,h", 3'000, row);
   const auto alone = plan_for(table, {"training.threads=1"});
-  EXPECT_EQ(alone.architecture.inputs(), detail::recipe::most_width_with_bins);
+  EXPECT_EQ(alone.architecture.inputs(), detail::recipe::max_width_with_bins);
   EXPECT_TRUE(values_of(alone.sets->train) ==
               values_of(plan_for(table, {"training.threads=3"}).sets->train));
 }

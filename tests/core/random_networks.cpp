@@ -99,17 +99,17 @@ RandomNetwork::RandomNetwork(unsigned seed, const std::vector<Index>& widths, In
 }
 
 std::vector<Plan> RandomNetwork::plans(const Card& card) const {
-  const int warps = tiles_for(architecture.outputs()) > 4 ? most_warps : 4;
+  const int warps = tiles_for(architecture.outputs()) > 4 ? max_warps : 4;
   std::vector<Plan> fitting;
   for (const Tiling& tiling :
        {choose_tiling(shape, card),
         choose_tiling(shape, ampere),
         choose_tiling(shape, card, 5),
-        {.form = Form::crowded, .warps = most_warps / crowded_row_tiles},
+        {.form = Form::crowded, .warps = max_warps / crowded_row_tiles},
         {.form = Form::whole, .blocks = 1},
         {.form = Form::whole, .blocks = 1, .shared_state = true},
         {Form::staged, 1, warps, 2},
-        {Form::staged, 2, most_warps, 4},
+        {Form::staged, 2, max_warps, 4},
         {Form::staged, 4, warps, 8},
         {Form::staged, 8, warps, 16},
         {.form = Form::staged, .cluster = 6, .warps = warps, .first_late = 3},

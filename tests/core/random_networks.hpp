@@ -3,7 +3,7 @@
 // Seeded networks for the fused engine's tests.
 
 #include "core/src/config/settings.hpp"
-#include "core/src/training/fused_engine.hpp"
+#include "core/src/engine/fused_engine.hpp"
 
 namespace matchstick::test {
 

@@ -18,12 +18,13 @@ struct Finished {
         plan(plan_for(table, (changes.emplace_back(R"(model.layers=["dense"])"), changes))),
         parameters(plan.architecture, stream.device(), members) {
     for (Index k = 0; k < members; ++k) parameters.initialize(stream, k, k);
-    summary.train = evaluator.score(stream, parameters.flat(0), *plan.sets->train, Detail::full);
+    summary.train =
+        evaluator.score(stream, parameters.flat(0), *plan.sets->train, ScoreDetail::full);
   }
 
   /// Gives every member these weights, row by row.
   void set(std::vector<float> values) {
-    Weights weights = parameters.download(stream, parameters.flat(0));
+    NamedTensors weights = parameters.download(stream, parameters.flat(0));
     weights.at("layers.0.weight").values = std::move(values);
     for (Index k = 0; k < parameters.flat().rows; ++k) {
       parameters.upload(stream, weights, parameters.flat(k));

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <matchstick/kernels.hpp>
 
-#include "kernels/src/operations/activation_list.hpp"
-#include "layers/src/losses.hpp"
+#include "kernels/internal/activation_list.hpp"
+#include "layers/internal/losses.hpp"
 
 namespace matchstick::test {
 namespace {
@@ -17,7 +17,8 @@ std::string name_of(std::size_t layer, const char* tensor) {
 }  // namespace
 
 RoundedReference::RoundedReference(const detail::Architecture& architecture,
-                                   const detail::Weights& start, Spec optimizer, std::uint64_t seed)
+                                   const detail::NamedTensors& start, Spec optimizer,
+                                   std::uint64_t seed)
     : architecture_(architecture), optimizer_(std::move(optimizer)), seed_(seed) {
   for (const auto& [name, tensor] : start) {
     weights[name].assign(tensor.values.begin(), tensor.values.end());
@@ -69,7 +70,7 @@ void RoundedReference::apply(std::size_t layer, Matrix& values, Matrix& slopes) 
   MATCHSTICK_EACH_ACTIVATION(ACTIVATE);
 }
 
-double RoundedReference::step(const detail::Rows& batch, double learning_rate) {
+double RoundedReference::step(const detail::EncodedRows& batch, double learning_rate) {
   struct Dense {
     std::size_t layer;
     Matrix inputs;

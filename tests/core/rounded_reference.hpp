@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/src/training/engine.hpp"
+#include "core/src/engine/engine.hpp"
 
 namespace matchstick::test {
 
@@ -11,11 +11,11 @@ using Tensors = std::map<std::string, std::vector<double>>;
 /// operands of each product, and the slopes of the hidden layers.
 class RoundedReference {
  public:
-  RoundedReference(const detail::Architecture& architecture, const detail::Weights& weights,
+  RoundedReference(const detail::Architecture& architecture, const detail::NamedTensors& weights,
                    Spec optimizer, std::uint64_t seed);
 
   /// The batch is on the CPU. Gives the sum of its rows' losses.
-  double step(const detail::Rows& batch, double learning_rate);
+  double step(const detail::EncodedRows& batch, double learning_rate);
 
   Tensors weights;
   Tensors first_moments;

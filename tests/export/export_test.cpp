@@ -2,9 +2,9 @@
 
 #include <sstream>
 
-#include "core/src/data/cells.hpp"
 #include "core/src/model/model_file.hpp"
-#include "layers/src/registry.hpp"
+#include "core/src/table/cells.hpp"
+#include "layers/internal/registry.hpp"
 #include "layers/src/simple_layers.hpp"
 #include "tests/support/support.hpp"
 
@@ -18,7 +18,7 @@ using Texts = std::vector<std::string>;
 const detail::Catalog built_in_layers = detail::layer_catalog();
 
 const std::string odd_text = "<script>\"\\ ?\?/ */ {0}\n=1+1 \u00e9";
-const Texts inputs{"x", "steps", odd_text, "day", "constant", "stamp", "colour", "grade"};
+const Texts inputs{"x", "terms", odd_text, "day", "constant", "stamp", "colour", "grade"};
 const Texts targets{"kind", "yes", "tall", "price", "mass"};
 
 /// Rows with gaps of each kind. Beyond the first 200 they have what training never saw.
@@ -105,7 +105,7 @@ class Export : public testing::Test {
     for (std::size_t i = 0; i < recipe.changes.size(); i += 2) {
       config.set(recipe.changes[i], recipe.changes[i + 1]);
     }
-    std::vector<detail::Weights> members;
+    std::vector<detail::NamedTensors> members;
     for (int seed = 0; seed < recipe.members; ++seed) {
       config.set("training.seed", fmt::to_string(seed));
       Trainer trainer(config);

@@ -1,5 +1,5 @@
 #include "core/src/config/settings.hpp"
-#include "layers/src/architecture.hpp"
+#include "layers/internal/architecture.hpp"
 #include "tests/fuzz/target.hpp"
 
 using namespace matchstick::detail;

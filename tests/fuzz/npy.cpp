@@ -1,4 +1,4 @@
-#include "core/src/data/arrays.hpp"
+#include "core/src/table/arrays.hpp"
 #include "tests/fuzz/target.hpp"
 
 using namespace matchstick::detail;

@@ -1,8 +1,8 @@
 #include "core/src/model/safetensors.hpp"
 
 #include "core/src/model/model_file.hpp"
-#include "core/src/model/preprocessor_json.hpp"
-#include "layers/src/losses.hpp"
+#include "core/src/preprocess/preprocessor_json.hpp"
+#include "layers/internal/losses.hpp"
 #include "tests/fuzz/target.hpp"
 
 using namespace matchstick;
@@ -10,7 +10,7 @@ using namespace matchstick::detail;
 
 /// Reads what a model's metadata holds, and puts a row through its preprocessor.
 static Architecture read_description(const Json& description) {
-  const Node root(description, "");
+  const JsonNode root(description, "");
   const Preprocessor preprocessor = read_preprocessor(root.at("preprocessing"), root.at("labels"));
   const Spec loss = root.at("loss").spec("a loss", loss_catalog());
   Architecture architecture = make_architecture(

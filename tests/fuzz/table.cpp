@@ -1,7 +1,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "core/src/data/table_reader.hpp"
+#include "core/src/table/table_reader.hpp"
 #include "core/src/training/plan.hpp"
 #include "tests/fuzz/target.hpp"
 

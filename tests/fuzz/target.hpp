@@ -9,7 +9,7 @@
 #include <matchstick/kernels/error.hpp>
 #include <string_view>
 
-#include "core/src/data/table.hpp"
+#include "core/src/table/table.hpp"
 
 #define FUZZ_TARGET(function)                                                         \
   extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) { \

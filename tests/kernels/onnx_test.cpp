@@ -69,9 +69,9 @@ Tensor read_tensor(const fs::path& file) {
 }
 
 /// Runs one node. Tensors of more than two dimensions go matrix by matrix.
-class Node {
+class JsonNode {
  public:
-  Node(Stream& stream, const onnx::NodeProto& proto, const fs::path& folder)
+  JsonNode(Stream& stream, const onnx::NodeProto& proto, const fs::path& folder)
       : expected(read_tensor(folder / "output_0.pb")), stream_(stream), proto_(proto) {
     for (int i = 0; fs::exists(folder / ("input_" + std::to_string(i) + ".pb")); ++i) {
       in_.push_back(read_tensor(folder / ("input_" + std::to_string(i) + ".pb")));
@@ -204,18 +204,18 @@ class Node {
   std::vector<Buffer> buffers_;
 };
 
-std::map<std::string, std::function<View(Node&)>> runners() {
-  std::map<std::string, std::function<View(Node&)>> all{{"MatMul", &Node::product},
-                                                        {"Gemm", &Node::product},
-                                                        {"Transpose", &Node::transpose},
-                                                        {"Cast", &Node::cast}};
+std::map<std::string, std::function<View(JsonNode&)>> runners() {
+  std::map<std::string, std::function<View(JsonNode&)>> all{{"MatMul", &JsonNode::product},
+                                                            {"Gemm", &JsonNode::product},
+                                                            {"Transpose", &JsonNode::transpose},
+                                                            {"Cast", &JsonNode::cast}};
   for (const auto& [type, call] : {std::pair{"Softmax", &ops::softmax},
                                    {"ArgMax", ops::argmax},
                                    {"ReduceSum", ops::sum},
                                    {"ReduceMean", ops::mean},
                                    {"ReduceMin", ops::reduce_min},
                                    {"ReduceMax", ops::reduce_max}}) {
-    all[type] = std::bind(&Node::along_axis, std::placeholders::_1, call);
+    all[type] = std::bind(&JsonNode::along_axis, std::placeholders::_1, call);
   }
   std::map<std::string, std::string> names{{"Sub", "subtract"},
                                            {"Mul", "multiply"},
@@ -226,7 +226,7 @@ std::map<std::string, std::function<View(Node&)>> runners() {
     names.emplace(static_cast<char>(std::toupper(name[0])) + name.substr(1), name);
   }
   for (const auto& [type, name] : names) {
-    all[type] = std::bind(&Node::elementwise, std::placeholders::_1, name);
+    all[type] = std::bind(&JsonNode::elementwise, std::placeholders::_1, name);
   }
   return all;
 }
@@ -244,7 +244,7 @@ TEST_P(Onnx, NodeTestsAgree) {
     const auto runner = known.find(proto.op_type());
     if (runner == known.end()) continue;
     try {
-      Node node(stream(), proto, folder.path() / "test_data_set_0");
+      JsonNode node(stream(), proto, folder.path() / "test_data_set_0");
       const std::vector<double> result = download(stream(), runner->second(node));
       EXPECT_TRUE(close(result, node.expected.values, 1e-5, 2e-6)) << folder.path();
       ++passed;

@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "kernels/src/operations/batches.hpp"
+#include "kernels/internal/batches.hpp"
 #include "tests/support/support.hpp"
 
 namespace matchstick::test {

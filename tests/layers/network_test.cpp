@@ -1,4 +1,4 @@
-#include "layers/src/network.hpp"
+#include "layers/internal/network.hpp"
 
 #include <cmath>
 #include <numeric>

@@ -3,15 +3,15 @@
 #include <cmath>
 
 #include "core/src/config/defaults.hpp"
-#include "core/src/files.hpp"
-#include "layers/src/losses.hpp"
-#include "layers/src/registry.hpp"
+#include "core/src/support/files.hpp"
+#include "layers/internal/losses.hpp"
+#include "layers/internal/registry.hpp"
 
 namespace matchstick::test {
 namespace {
 
 using detail::Json;
-using detail::Node;
+using detail::JsonNode;
 
 const detail::Catalog built_in_layers = detail::layer_catalog();  // before a test registers more
 
@@ -42,7 +42,7 @@ void allow_null(Json& properties) {
   }
 }
 
-Json option_schema(const Option& option, const Node& descriptions) {
+Json option_schema(const Option& option, const JsonNode& descriptions) {
   constexpr std::array types{"boolean", "integer", "number", "string"};  // as in OptionValue
   Json key{{"description", descriptions.at(option.name).text()}};
   if (!option.optional)
@@ -61,7 +61,7 @@ Json option_schema(const Option& option, const Node& descriptions) {
   return option.optional ? or_else(key, {{"const", "auto"}}) : key;
 }
 
-Json options_schema(const std::vector<Option>& options, const Node& descriptions) {
+Json options_schema(const std::vector<Option>& options, const JsonNode& descriptions) {
   Json properties = Json::object();
   for (const Option& option : options)
     properties[option.name] = option_schema(option, descriptions);
@@ -70,7 +70,7 @@ Json options_schema(const std::vector<Option>& options, const Node& descriptions
 }
 
 /// A type's name, or an object with its options. One with no "type" is a `recipe`, if there is one.
-Json family_schema(const detail::Catalog& catalog, const Node& descriptions,
+Json family_schema(const detail::Catalog& catalog, const JsonNode& descriptions,
                    const std::string& recipe = "") {
   Json names;
   Json cases;
@@ -92,7 +92,7 @@ Json family_schema(const detail::Catalog& catalog, const Node& descriptions,
 
 Json generate_schema() {
   const Json outline = detail::parse_json(detail::read_file("tests/schema/outline.json"));
-  const Node texts(outline.at("descriptions"), "outline.json: descriptions");
+  const JsonNode texts(outline.at("descriptions"), "outline.json: descriptions");
   Json schema = outline;
   schema.erase("dialect");
   schema.erase("descriptions");

@@ -3,7 +3,7 @@
 #include <fstream>
 
 #include "core/src/config/data_json.hpp"
-#include "core/src/files.hpp"
+#include "core/src/support/files.hpp"
 #include "tests/schema/generate.hpp"
 #include "tests/support/support.hpp"
 

@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <random>
 
-#include "core/src/files.hpp"
 #include "core/src/model/model_file.hpp"
+#include "core/src/support/files.hpp"
 
 namespace matchstick::test {
 namespace {

@@ -2,7 +2,7 @@
 
 // Tables from text, for the tests of reading and planning.
 
-#include "core/src/data/table_reader.hpp"
+#include "core/src/table/table_reader.hpp"
 #include "core/src/training/plan.hpp"
 #include "tests/support/support.hpp"
 

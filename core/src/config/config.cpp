@@ -2,7 +2,7 @@
 
 #include "core/src/config/json.hpp"
 #include "core/src/config/settings.hpp"
-#include "core/src/files.hpp"
+#include "core/src/support/files.hpp"
 
 namespace matchstick {
 namespace {
@@ -48,8 +48,9 @@ void change(Json& document, std::string_view key, std::string_view value) {
     start = end + 1;
   }
   const bool is_json = Json::accept(value) || value.starts_with('{') || value.starts_with('[');
-  *place = is_json ? detail::naming(std::string(key), [&] { return detail::parse_json(value); })
-                   : Json(value);
+  *place = is_json
+               ? detail::with_context(std::string(key), [&] { return detail::parse_json(value); })
+               : Json(value);
 }
 
 std::string text_of(const Json& document) {
@@ -84,10 +85,10 @@ Config detail::changed_config(std::string_view json, const std::filesystem::path
 }
 
 Config Config::load(const std::filesystem::path& file, const std::vector<std::string>& changes) {
-  constexpr std::size_t most_bytes = std::size_t{16} << 20;
-  const std::string text = detail::read_file(file, most_bytes);
-  return detail::naming(file.string(),
-                        [&] { return detail::changed_config(text, file.parent_path(), changes); });
+  constexpr std::size_t max_bytes = std::size_t{16} << 20;
+  const std::string text = detail::read_file(file, max_bytes);
+  return detail::with_context(
+      file.string(), [&] { return detail::changed_config(text, file.parent_path(), changes); });
 }
 
 Config& Config::set(std::string_view key, std::string_view value) {

@@ -1,7 +1,7 @@
 #include "core/src/config/data_json.hpp"
 
-#include "core/src/data/cells.hpp"
-#include "core/src/files.hpp"
+#include "core/src/support/files.hpp"
+#include "core/src/table/cells.hpp"
 
 namespace matchstick::detail {
 namespace {
@@ -9,21 +9,21 @@ namespace {
 namespace fs = std::filesystem;
 
 /// A list's items, or the one value that stands for a list.
-std::vector<Node> one_or_more(const Node& node) {
+std::vector<JsonNode> one_or_more(const JsonNode& node) {
   return node.json().is_array() ? node.items() : std::vector{node};
 }
 
-Index read_count(const Node& node) {
+Index read_count(const JsonNode& node) {
   return std::get<Index>(node.as({.fallback = 0, .minimum = 0}));
 }
 
 /// What a cell would say: text, a number, or true or false.
-std::string read_cell(const Node& node) {
+std::string read_cell(const JsonNode& node) {
   if (node.json().is_structured()) node.reject_type("text or a number");
   return node.json().is_string() ? node.text() : node.json().dump();
 }
 
-char read_delimiter(const Node& node) {
+char read_delimiter(const JsonNode& node) {
   const std::string text = node.text();
   if (text == "tab") return '\t';
   if (text == "space") return ' ';
@@ -33,16 +33,16 @@ char read_delimiter(const Node& node) {
   return text[0];
 }
 
-bool read_header(const Node& node) {
+bool read_header(const JsonNode& node) {
   if (!node.json().is_boolean()) node.reject_type(R"(true, false or "auto")");
   return node.json().get<bool>();
 }
 
-void read_skipped(const Node& node, Dialect& dialect) {
+void read_skipped(const JsonNode& node, Dialect& dialect) {
   dialect.skipped_lines.clear();
   dialect.skipped_at_top = node.json().is_array() ? 0 : read_count(node);
   if (!node.json().is_array()) return;
-  for (const Node& item : node.items()) {
+  for (const JsonNode& item : node.items()) {
     const Index line = std::get<Index>(item.as({.fallback = 0}));
     if (line < 1 && line != Dialect::last_row)
       item.reject_type("a line from 1, or -1 for the last row");
@@ -50,15 +50,15 @@ void read_skipped(const Node& node, Dialect& dialect) {
   }
 }
 
-Dialect read_dialect(const Node& block, Dialect dialect) {
+Dialect read_dialect(const JsonNode& block, Dialect dialect) {
   const auto read_or_auto = [&](const char* key, auto& value, const auto& read) {
-    const std::optional<Node> node = block.find(key);
+    const std::optional<JsonNode> node = block.find(key);
     if (node) value = node->json() == "auto" ? std::nullopt : std::optional(read(*node));
   };
   read_or_auto("header", dialect.header, read_header);
   read_or_auto("delimiter", dialect.delimiter, read_delimiter);
   read_or_auto("decimal", dialect.decimal,
-               [](const Node& node) { return node.text({".", ",", "auto"})[0]; });
+               [](const JsonNode& node) { return node.text({".", ",", "auto"})[0]; });
   if (const auto node = block.find("encoding")) {
     dialect.encoding = node->text();
     if (dialect.encoding.empty())
@@ -67,17 +67,17 @@ Dialect read_dialect(const Node& block, Dialect dialect) {
   if (const auto node = block.find("skip_rows")) read_skipped(*node, dialect);
   if (const auto node = block.find("missing")) {
     dialect.missing.emplace();
-    for (const Node& item : one_or_more(*node)) dialect.missing->push_back(read_cell(item));
+    for (const JsonNode& item : one_or_more(*node)) dialect.missing->push_back(read_cell(item));
   }
   return dialect;
 }
 
-void allow_with_dialect(const Node& block, std::vector<std::string> keys) {
+void allow_with_dialect(const JsonNode& block, std::vector<std::string> keys) {
   keys.insert(keys.end(), dialect_keys().begin(), dialect_keys().end());
   block.allow_keys(keys);
 }
 
-Source read_source(const Node& node, const fs::path& folder, const Dialect& dialect) {
+Source read_source(const JsonNode& node, const fs::path& folder, const Dialect& dialect) {
   if (!node.json().is_object()) return {read_path(node, folder), {}, dialect};
   if (node.json().contains("inputs") || node.json().contains("targets")) {
     allow_with_dialect(node, {"inputs", "targets"});
@@ -88,13 +88,13 @@ Source read_source(const Node& node, const fs::path& folder, const Dialect& dial
   return {read_path(node.at("path"), folder), {}, read_dialect(node, dialect)};
 }
 
-ColumnReference read_column(const Node& node) {
+ColumnReference read_column(const JsonNode& node) {
   if (node.json().is_string()) return node.text();
   if (!node.json().is_number()) node.reject_type("a column's name or index");
   return read_count(node);
 }
 
-std::vector<ColumnReference> read_columns(const std::optional<Node>& node) {
+std::vector<ColumnReference> read_columns(const std::optional<JsonNode>& node) {
   std::vector<ColumnReference> columns;
   if (node) std::ranges::transform(one_or_more(*node), std::back_inserter(columns), read_column);
   return columns;
@@ -102,7 +102,7 @@ std::vector<ColumnReference> read_columns(const std::optional<Node>& node) {
 
 /// An object whose keys are labels.
 template <class Read>
-auto read_by_label(const Node& node, std::string_view expected, const Read& read) {
+auto read_by_label(const JsonNode& node, std::string_view expected, const Read& read) {
   if (!node.json().is_object()) node.reject_type(expected);
   std::map<std::string, decltype(read(node))> values;
   for (const auto& member : node.json().items()) {
@@ -113,17 +113,18 @@ auto read_by_label(const Node& node, std::string_view expected, const Read& read
   return values;
 }
 
-void read_labels(const Node& block, DataSettings& data) {
+void read_labels(const JsonNode& block, DataSettings& data) {
   if (const auto node = block.find("label_map")) {
     data.label_map = read_by_label(*node, "an object", read_cell);
   }
   if (const auto node = block.find("positive_class")) data.positive_class = read_cell(*node);
-  const std::optional<Node> weights = block.find("class_weights");
+  const std::optional<JsonNode> weights = block.find("class_weights");
   data.balanced = weights && weights->json() == "balanced";
   if (!weights || data.balanced) return;
-  data.class_weights = read_by_label(*weights, R"("balanced" or an object)", [](const Node& node) {
-    return std::get<double>(node.as({.fallback = 0.0, .minimum = 0}));
-  });
+  data.class_weights =
+      read_by_label(*weights, R"("balanced" or an object)", [](const JsonNode& node) {
+        return std::get<double>(node.as({.fallback = 0.0, .minimum = 0}));
+      });
 }
 
 Json source_json(const Source& source) {
@@ -170,7 +171,7 @@ Task task_named(const std::string& name) {
   return static_cast<Task>(std::ranges::find(task_names(), name) - task_names().begin());
 }
 
-fs::path read_path(const Node& node, const fs::path& folder) {
+fs::path read_path(const JsonNode& node, const fs::path& folder) {
   if (!node.json().is_string() || node.text().empty()) node.reject_type("a path");
   // The system would take the part before it for the whole.
   if (node.text().find('\0') != std::string::npos) node.reject_type("a path with no NUL in it");
@@ -180,7 +181,7 @@ fs::path read_path(const Node& node, const fs::path& folder) {
   return unreachable ? path : parent / path.filename();
 }
 
-DataSettings read_data(const Node& block, const fs::path& folder) {
+DataSettings read_data(const JsonNode& block, const fs::path& folder) {
   allow_with_dialect(block, data_keys());
   DataSettings data{.dialect = read_dialect(block, {})};
   if (const auto node = block.find("train")) data.train = read_source(*node, folder, data.dialect);

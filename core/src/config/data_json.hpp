@@ -1,17 +1,17 @@
 #pragma once
 
+#include "core/src/config/data_settings.hpp"
 #include "core/src/config/json.hpp"
-#include "core/src/data/data_settings.hpp"
 
 namespace matchstick::detail {
 
 /// An absolute path, from one that is relative to `folder`.
-std::filesystem::path read_path(const Node& node, const std::filesystem::path& folder);
+std::filesystem::path read_path(const JsonNode& node, const std::filesystem::path& folder);
 
 /// The keys of `data`, apart from the dialect's.
 const std::vector<std::string>& data_keys();
 
-DataSettings read_data(const Node& block, const std::filesystem::path& folder);
+DataSettings read_data(const JsonNode& block, const std::filesystem::path& folder);
 /// The form that `read_data` reads.
 Json data_json(const DataSettings& data);
 

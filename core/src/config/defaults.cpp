@@ -5,14 +5,14 @@
 namespace matchstick::detail {
 namespace {
 
-constexpr double most_count = 0x1p31 - 1;
+constexpr double max_count = 0x1p31 - 1;
 
 Option share(const char* name, double fallback) {
   return {.name = name, .fallback = fallback, .minimum = 0, .maximum = 1, .excludes_maximum = true};
 }
 
 /// A whole number that the run decides unless it is given.
-Option optional_count(const char* name, double minimum, double maximum = most_count) {
+Option optional_count(const char* name, double minimum, double maximum = max_count) {
   return {.name = name, .fallback = 0, .minimum = minimum, .maximum = maximum, .optional = true};
 }
 

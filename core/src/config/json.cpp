@@ -4,8 +4,8 @@
 #include <tuple>
 
 #include "core/src/config/settings.hpp"
-#include "kernels/src/runtime/fail.hpp"
-#include "layers/src/registry.hpp"
+#include "kernels/internal/errors.hpp"
+#include "layers/internal/registry.hpp"
 
 namespace matchstick::detail {
 
@@ -19,8 +19,8 @@ Json parse_json(std::string_view text) {
     if (event == Event::key && !keys.back().insert(value.get<std::string>()).second) {
       reject("the key {} is given twice in one object", value.dump());
     }
-    if (event == Event::key && std::ssize(keys.back()) > most_json_keys) {
-      reject("an object has more than {} keys", most_json_keys);
+    if (event == Event::key && std::ssize(keys.back()) > max_json_keys) {
+      reject("an object has more than {} keys", max_json_keys);
     }
     return event == Event::object_start || event == Event::array_start || event == Event::key;
   };
@@ -35,18 +35,18 @@ Json parse_json(std::string_view text) {
   }
 }
 
-std::string Node::path_to(const std::string& key) const {
+std::string JsonNode::path_to(const std::string& key) const {
   return path_.empty() ? key : path_ + "." + key;
 }
 
-void Node::reject_type(std::string_view expected) const {
+void JsonNode::reject_type(std::string_view expected) const {
   const std::string found = json_->is_array()    ? "a list"
                             : json_->is_object() ? "an object"
                                                  : json_->dump();
   reject("{}: must be {}, but is {}", path_.empty() ? "the top level" : path_, expected, found);
 }
 
-void Node::allow_keys(const std::vector<std::string>& keys) const {
+void JsonNode::allow_keys(const std::vector<std::string>& keys) const {
   if (!json_->is_object()) reject_type("an object");
   for (const auto& member : json_->items()) {
     if (std::ranges::count(keys, member.key()) == 0) {
@@ -56,28 +56,28 @@ void Node::allow_keys(const std::vector<std::string>& keys) const {
   }
 }
 
-std::optional<Node> Node::find(const std::string& key) const {
+std::optional<JsonNode> JsonNode::find(const std::string& key) const {
   if (!json_->is_object()) reject_type("an object");
   const auto member = json_->find(key);
   if (member == json_->end() || member->is_null()) return std::nullopt;
-  return Node(*member, path_to(key));
+  return JsonNode(*member, path_to(key));
 }
 
-Node Node::at(const std::string& key) const {
-  const std::optional<Node> member = find(key);
+JsonNode JsonNode::at(const std::string& key) const {
+  const std::optional<JsonNode> member = find(key);
   if (!member) reject("{}: is missing", path_to(key));
   return *member;
 }
 
-std::vector<Node> Node::items() const {
+std::vector<JsonNode> JsonNode::items() const {
   if (!json_->is_array()) reject_type("a list");
-  std::vector<Node> items;
+  std::vector<JsonNode> items;
   for (const Json& item : *json_)
     items.emplace_back(item, fmt::format("{}[{}]", path_, items.size()));
   return items;
 }
 
-OptionValue Node::plain() const {
+OptionValue JsonNode::plain() const {
   if (json_->is_boolean()) return json_->get<bool>();
   if (json_->is_string()) return json_->get<std::string>();
   if (!json_->is_number()) reject_type("a single value");
@@ -86,23 +86,23 @@ OptionValue Node::plain() const {
   return json_->get<Index>();
 }
 
-std::string Node::text(std::vector<std::string> choices) const {
+std::string JsonNode::text(std::vector<std::string> choices) const {
   return std::get<std::string>(as({.fallback = "", .choices = std::move(choices)}));
 }
 
-Spec Node::options(Spec base, std::span<const Option> declared) const {
+Spec JsonNode::options(Spec base, std::span<const Option> declared) const {
   if (!json_->is_object()) reject_type("an object");
   for (const auto& [key, value] : json_->items()) {
     if (key == "type" && base.type != path_) continue;  // a block such as training has no type
     const auto option = std::ranges::find(declared, key, &Option::name);
     const bool known = option != declared.end();
     if (known && (value.is_null() || (option->optional && value == "auto"))) continue;
-    base.options[key] = known ? Node(value, path_to(key)).plain() : OptionValue();
+    base.options[key] = known ? JsonNode(value, path_to(key)).plain() : OptionValue();
   }
   return with_defaults(path_, std::move(base), declared);
 }
 
-Spec Node::spec(std::string_view what, const Catalog& catalog, const Spec* recipe) const {
+Spec JsonNode::spec(std::string_view what, const Catalog& catalog, const Spec* recipe) const {
   if (json_->is_string()) {
     return with_defaults(path_, {text()}, options_of(path_, text(), what, catalog));
   }
@@ -133,10 +133,10 @@ Json layers_json(const std::vector<Spec>& layers) {
   return list;
 }
 
-std::vector<Spec> read_layers(const Node& list) {
+std::vector<Spec> read_layers(const JsonNode& list) {
   const Catalog catalog = layer_catalog();
   std::vector<Spec> layers;
-  for (const Node& item : list.items()) layers.push_back(item.spec("a layer", catalog));
+  for (const JsonNode& item : list.items()) layers.push_back(item.spec("a layer", catalog));
   if (layers.empty()) reject("{}: must have at least one layer", list.path());
   return layers;
 }

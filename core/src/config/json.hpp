@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
-#include "layers/src/options.hpp"
+#include "layers/internal/options.hpp"
 
 namespace matchstick::detail {
 
@@ -17,9 +17,9 @@ inline constexpr int deepest_json = 32;
 Json parse_json(std::string_view text);
 
 /// A value within a config.
-class Node {
+class JsonNode {
  public:
-  Node(const Json& json, std::string path) : json_(&json), path_(std::move(path)) {}
+  JsonNode(const Json& json, std::string path) : json_(&json), path_(std::move(path)) {}
 
   const Json& json() const { return *json_; }
   const std::string& path() const { return path_; }
@@ -27,10 +27,10 @@ class Node {
   /// Throws unless this is an object with no keys but these.
   void allow_keys(const std::vector<std::string>& keys) const;
   /// An object's member, unless it is absent or null.
-  std::optional<Node> find(const std::string& key) const;
-  Node at(const std::string& key) const;
+  std::optional<JsonNode> find(const std::string& key) const;
+  JsonNode at(const std::string& key) const;
   /// The items of a list.
-  std::vector<Node> items() const;
+  std::vector<JsonNode> items() const;
 
   /// A value that isn't a list or an object.
   OptionValue plain() const;
@@ -60,6 +60,6 @@ Json options_json(const Spec& spec);
 /// The form that `Node::spec` reads.
 Json spec_json(const Spec& spec);
 Json layers_json(const std::vector<Spec>& layers);
-std::vector<Spec> read_layers(const Node& list);
+std::vector<Spec> read_layers(const JsonNode& list);
 
 }  // namespace matchstick::detail

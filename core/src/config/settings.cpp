@@ -2,17 +2,17 @@
 
 #include "core/src/config/data_json.hpp"
 #include "core/src/config/defaults.hpp"
-#include "core/src/files.hpp"
-#include "layers/src/losses.hpp"
+#include "core/src/support/files.hpp"
+#include "layers/internal/losses.hpp"
 
 namespace matchstick::detail {
 namespace {
 
 namespace fs = std::filesystem;
 
-void read_training_blocks(const Node& root, Settings& settings) {
+void read_training_blocks(const JsonNode& root, Settings& settings) {
   const Json empty = Json::object();
-  const auto block = [&](const char* key) { return root.find(key).value_or(Node(empty, key)); };
+  const auto block = [&](const char* key) { return root.find(key).value_or(JsonNode(empty, key)); };
 
   const Spec optimizer = recipe::optimizer();
   settings.optimizer = block("optimizer").spec("an optimizer", optimizer_catalog(), &optimizer);
@@ -22,7 +22,7 @@ void read_training_blocks(const Node& root, Settings& settings) {
   }
 
   const Spec schedule = recipe::schedule();
-  const Node schedule_block = block("schedule");
+  const JsonNode schedule_block = block("schedule");
   settings.schedule = schedule_block.spec("a schedule", schedule_catalog(), &schedule);
   if (schedule_block.json().is_string() || schedule_block.find("type")) {
     settings.schedule.options.try_emplace("warmup_steps", 0);
@@ -30,7 +30,7 @@ void read_training_blocks(const Node& root, Settings& settings) {
 
   settings.training = block("training").options({"training"}, training_options());
   if (const std::string& device = settings.training.text("device"); device != "auto") {
-    naming("training.device", [&] { return Device::parse(device); });
+    with_context("training.device", [&] { return Device::parse(device); });
   }
 }
 
@@ -38,7 +38,7 @@ void read_training_blocks(const Node& root, Settings& settings) {
 
 Settings read_settings(std::string_view json, const fs::path& folder) {
   const Json document = parse_json(json);
-  const Node root(document, "");
+  const JsonNode root(document, "");
   root.allow_keys(
       {"$schema", "data", "model", "loss", "optimizer", "schedule", "training", "sweep", "output"});
   Settings settings;

@@ -7,13 +7,13 @@
 #include <matchstick/layers/spec.hpp>
 #include <optional>
 
+#include "core/src/config/data_settings.hpp"
 #include "core/src/config/sweep.hpp"
-#include "core/src/data/data_settings.hpp"
 
 namespace matchstick::detail {
 
 /// Of one object, which finds a key by trying each.
-inline constexpr Index most_json_keys = 10'000;
+inline constexpr Index max_json_keys = 10'000;
 
 struct Settings {
   DataSettings data;

@@ -4,15 +4,15 @@
 
 #include "core/src/config/json.hpp"
 #include "core/src/config/settings.hpp"
-#include "kernels/src/operations/philox.hpp"
-#include "kernels/src/runtime/fail.hpp"
+#include "kernels/internal/errors.hpp"
+#include "kernels/internal/philox.hpp"
 
 namespace matchstick::detail {
 namespace {
 
-constexpr Index most_candidates = 10'000;
+constexpr Index max_candidates = 10'000;
 
-Sweep::Axis read_axis(const std::string& key, const Node& node) {
+Sweep::Axis read_axis(const std::string& key, const JsonNode& node) {
   if (key == "output" || key.starts_with("sweep")) reject("{}: can't be swept", node.path());
   Sweep::Axis axis{key};
   if (node.json().is_array()) {
@@ -31,8 +31,8 @@ Sweep::Axis read_axis(const std::string& key, const Node& node) {
   }
   node.allow_keys({"uniform", "log_uniform"});
   axis.logarithmic = node.json().contains("log_uniform");
-  const Node range = node.at(axis.logarithmic ? "log_uniform" : "uniform");
-  const std::vector<Node> ends = range.items();
+  const JsonNode range = node.at(axis.logarithmic ? "log_uniform" : "uniform");
+  const std::vector<JsonNode> ends = range.items();
   if (ends.size() != 2) reject("{}: must be two numbers, the lowest and the highest", range.path());
   const Option low{
       .fallback = 0.0, .minimum = axis.logarithmic ? 0 : -INFINITY, .excludes_minimum = true};
@@ -92,9 +92,9 @@ std::vector<CandidateSummary> trials_of(const Sweep& sweep, const Config& config
 std::vector<CandidateSummary> grid_of(const Sweep& sweep) {
   std::vector<CandidateSummary> grid(1);
   for (const Sweep::Axis& axis : sweep.axes) {
-    if (std::ssize(grid) * std::ssize(axis.values) > most_candidates) {
+    if (std::ssize(grid) * std::ssize(axis.values) > max_candidates) {
       reject("sweep: the grid has more than {} candidates; set sweep.trials to try some of them",
-             most_candidates);
+             max_candidates);
     }
     std::vector<CandidateSummary> longer;
     for (const CandidateSummary& start : grid) {
@@ -108,16 +108,16 @@ std::vector<CandidateSummary> grid_of(const Sweep& sweep) {
 
 }  // namespace
 
-Sweep read_sweep(const Node& block) {
+Sweep read_sweep(const JsonNode& block) {
   Sweep sweep;
   if (const auto node = block.find("trials")) {
     sweep.trials =
-        std::get<Index>(node->as({.fallback = 0, .minimum = 1, .maximum = most_candidates}));
+        std::get<Index>(node->as({.fallback = 0, .minimum = 1, .maximum = max_candidates}));
   }
   if (const auto node = block.find("seed"))
     sweep.seed = std::get<Index>(node->as({.fallback = 0, .minimum = 0}));
   for (const auto& entry : block.json().items()) {
-    const std::optional<Node> node = block.find(entry.key());
+    const std::optional<JsonNode> node = block.find(entry.key());
     if (!node || entry.key() == "trials" || entry.key() == "seed") continue;
     sweep.axes.push_back(read_axis(entry.key(), *node));
   }

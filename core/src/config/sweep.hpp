@@ -7,7 +7,7 @@
 
 namespace matchstick::detail {
 
-class Node;
+class JsonNode;
 
 struct Sweep {
   /// A key with a list of values, or else with a range.
@@ -24,7 +24,7 @@ struct Sweep {
   Index seed = 0;
 };
 
-Sweep read_sweep(const Node& block);
+Sweep read_sweep(const JsonNode& block);
 
 /// Each candidate's number and values. Throws if the config has no sweep.
 std::vector<CandidateSummary> candidates_of(const Config& config);

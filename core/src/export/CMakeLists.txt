@@ -10,7 +10,8 @@ add_custom_command(OUTPUT onnx.pb.cc onnx.pb.h
   COMMAND ${MATCHSTICK_PROTOC} --cpp_out=lite:. --proto_path=${schema_folder} onnx.proto
   DEPENDS ${MATCHSTICK_ONNX_SCHEMA} ${MATCHSTICK_PROTOC} VERBATIM)
 
-add_library(matchstick_export STATIC array.cpp header.cpp onnx.cpp trace.cpp onnx.pb.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(matchstick_export STATIC ${sources} onnx.pb.cc)
 matchstick_own_target(matchstick_export)
 target_include_directories(matchstick_export SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(matchstick_export PUBLIC matchstick_core PRIVATE ${MATCHSTICK_PROTOBUF_LITE})

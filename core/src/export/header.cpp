@@ -85,9 +85,9 @@ std::string literal(std::string_view text) {
   return spelt + "\"sv";
 }
 
-std::string literal(double value, Type type) {
-  if (type == Type::index) return fmt::to_string(static_cast<Index>(value));
-  const bool narrow = type == Type::float32;
+std::string literal(double value, ValueType type) {
+  if (type == ValueType::index) return fmt::to_string(static_cast<Index>(value));
+  const bool narrow = type == ValueType::float32;
   if (std::isnan(value)) return "gap";
   if (std::isinf(narrow ? static_cast<float>(value) : value)) {
     return value < 0 ? "-infinity" : "infinity";
@@ -97,7 +97,7 @@ std::string literal(double value, Type type) {
   return narrow ? text + "f" : text;
 }
 
-std::string_view cpp_type(Type type) {
+std::string_view cpp_type(ValueType type) {
   constexpr std::array names{"float", "double", "long", "bool", "std::string_view"};
   return names[static_cast<int>(type)];
 }
@@ -120,20 +120,20 @@ std::string braced(const std::vector<Item>& items, More... more) {
 /// Each step is one statement. An array on the stack is used again once nothing needs its values.
 class BodyWriter {
  public:
-  explicit BodyWriter(const Array& result) {
-    const std::vector<const Step*> steps = steps_to(result);
-    for (const Step* step : steps) {
-      for (const Array& operand : step->operands) ++uses_[operand.step()];
+  explicit BodyWriter(const Expression& result) {
+    const std::vector<const Term*> terms = terms_in_order(result);
+    for (const Term* term : terms) {
+      for (const Expression& operand : term->operands) ++uses_[operand.term()];
     }
-    for (const Step* step : steps) {
-      if (step->operation == Operation::input) {
-        names_[step] = step->type == Type::text ? "categorical" : "numeric";
-      } else if (step->operation == Operation::constant) {
-        names_[step] = add_constant(step->type, braced(step->values, step->type));
+    for (const Term* term : terms) {
+      if (term->operation == Operation::input) {
+        names_[term] = term->type == ValueType::text ? "categorical" : "numeric";
+      } else if (term->operation == Operation::constant) {
+        names_[term] = add_constant(term->type, braced(term->values, term->type));
       } else {
-        names_[step] = step == result.step() ? add_result(*step) : add_variable(*step);
-        add_statement(*step);
-        for (const Array& operand : step->operands) release(operand.step());
+        names_[term] = term == result.term() ? add_result(*term) : add_variable(*term);
+        add_statement(*term);
+        for (const Expression& operand : term->operands) release(operand.term());
       }
     }
   }
@@ -142,78 +142,78 @@ class BodyWriter {
   std::string body;
 
  private:
-  std::string add_constant(Type type, const std::string& values) {
+  std::string add_constant(ValueType type, const std::string& values) {
     std::string name = fmt::format("c{}", count_++);
     constants += fmt::format("inline constexpr {} {}[] = {};\n", cpp_type(type), name, values);
     return name;
   }
 
-  std::string add_result(const Step& step) {
-    body += fmt::format("  std::array<double, {}> result;\n", step.width);
+  std::string add_result(const Term& term) {
+    body += fmt::format("  std::array<double, {}> result;\n", term.width);
     return "result";
   }
 
-  std::string add_variable(const Step& step) {
-    if (auto spare = spare_.extract({step.type, step.width})) return spare.mapped();
+  std::string add_variable(const Term& term) {
+    if (auto spare = spare_.extract({term.type, term.width})) return spare.mapped();
     std::string name = fmt::format("v{}", count_++);
-    body += fmt::format("  {} {}[{}];\n", cpp_type(step.type), name, step.width);
+    body += fmt::format("  {} {}[{}];\n", cpp_type(term.type), name, term.width);
     return name;
   }
 
-  void release(const Step* step) {
-    if (--uses_[step] > 0 || step->operands.empty()) return;
-    spare_.emplace(std::pair(step->type, step->width), names_[step]);
+  void release(const Term* term) {
+    if (--uses_[term] > 0 || term->operands.empty()) return;
+    spare_.emplace(std::pair(term->type, term->width), names_[term]);
   }
 
-  void add_loop(const Step& step, Index first, Index count, const std::string& value) {
+  void add_loop(const Term& term, Index first, Index count, const std::string& value) {
     body += fmt::format("  for (std::size_t i = 0; i < {}; ++i) {}[i{}] = {};\n", count,
-                        names_[&step], first > 0 ? fmt::format(" + {}", first) : "", value);
+                        names_[&term], first > 0 ? fmt::format(" + {}", first) : "", value);
   }
 
-  void add_statement(const Step& step) {
-    const std::string& out = names_[&step];
-    const auto name = [&](int i) { return names_[step.operands[i].step()]; };
-    const auto element = [&](const Array& a) {
-      return names_[a.step()] + (a->width == 1 ? "[0]" : "[i]");
+  void add_statement(const Term& term) {
+    const std::string& out = names_[&term];
+    const auto name = [&](int i) { return names_[term.operands[i].term()]; };
+    const auto element = [&](const Expression& a) {
+      return names_[a.term()] + (a->width == 1 ? "[0]" : "[i]");
     };
-    switch (step.operation) {
+    switch (term.operation) {
       case Operation::cast:
         add_loop(
-            step, 0, step.width,
-            fmt::format("static_cast<{}>({})", cpp_type(step.type), element(step.operands[0])));
+            term, 0, term.width,
+            fmt::format("static_cast<{}>({})", cpp_type(term.type), element(term.operands[0])));
         break;
       case Operation::pick:
-        add_loop(step, 0, step.width, fmt::format("{}[{}[i]]", name(0), name(1)));
+        add_loop(term, 0, term.width, fmt::format("{}[{}[i]]", name(0), name(1)));
         break;
       case Operation::join:
-        for (Index first = 0; const Array& part : step.operands) {
-          add_loop(step, std::exchange(first, first + part->width), part->width, element(part));
+        for (Index first = 0; const Expression& part : term.operands) {
+          add_loop(term, std::exchange(first, first + part->width), part->width, element(part));
         }
         break;
       case Operation::dense:
-        body += fmt::format("  dense({}, {}, {}, {}, {}, {});\n", out, step.width, name(0),
-                            step.operands[0]->width, name(1), name(2));
+        body += fmt::format("  dense({}, {}, {}, {}, {}, {});\n", out, term.width, name(0),
+                            term.operands[0]->width, name(1), name(2));
         break;
       case Operation::softmax:
-        body += fmt::format("  softmax({}, {}, {});\n", out, name(0), step.width);
+        body += fmt::format("  softmax({}, {}, {});\n", out, name(0), term.width);
         break;
       case Operation::look_up: {
-        const std::string keys = add_constant(Type::text, braced(step.keys));
-        const std::string values = add_constant(step.type, braced(step.values, step.type));
+        const std::string keys = add_constant(ValueType::text, braced(term.keys));
+        const std::string values = add_constant(term.type, braced(term.values, term.type));
         body += fmt::format("  {}[0] = look_up({}[0], {}, {});\n", out, name(0), keys, values);
         break;
       }
       default:
         fmt::dynamic_format_arg_store<fmt::format_context> operands;
-        for (const Array& operand : step.operands) operands.push_back(element(operand));
-        add_loop(step, 0, step.width, fmt::vformat(step.formula.cpp, operands));
+        for (const Expression& operand : term.operands) operands.push_back(element(operand));
+        add_loop(term, 0, term.width, fmt::vformat(term.formula.cpp, operands));
     }
   }
 
   int count_ = 0;
-  std::map<const Step*, std::string> names_;
-  std::map<const Step*, int> uses_;
-  std::multimap<std::pair<Type, Index>, std::string> spare_;
+  std::map<const Term*, std::string> names_;
+  std::map<const Term*, int> uses_;
+  std::multimap<std::pair<ValueType, Index>, std::string> spare_;
 };
 
 std::string name_list(std::string_view name, const std::vector<std::string>& names) {
@@ -233,7 +233,8 @@ std::string header_text(const Trace& model, std::string_view name) {
   std::vector<std::string> parameters;
   std::string checks;
   std::string names;
-  const auto add_input = [&](std::string_view input, Type type, const std::vector<Input>& columns) {
+  const auto add_input = [&](std::string_view input, ValueType type,
+                             const std::vector<Input>& columns) {
     names += name_list(input, names_of(columns));
     if (columns.empty()) return;
     sizes.push_back(fmt::format("std::size_t {}_count", input));
@@ -241,8 +242,8 @@ std::string header_text(const Trace& model, std::string_view name) {
     checks += fmt::format(
         "  static_assert({0}_count == {0}_names.size(), \"give a value for each name\");\n", input);
   };
-  add_input("numeric", Type::float64, model.numeric);
-  add_input("categorical", Type::text, model.categorical);
+  add_input("numeric", ValueType::float64, model.numeric);
+  add_input("categorical", ValueType::text, model.categorical);
   names += name_list("output", model.output_names);
   const BodyWriter writer(model.result);
   return fmt::format(frame, fmt::arg("version", version()), fmt::arg("name", space),

@@ -11,13 +11,14 @@ namespace {
 using onnx::AttributeProto;
 using onnx::TensorProto;
 
-TensorProto::DataType onnx_type(Type type) {
+TensorProto::DataType onnx_type(ValueType type) {
   constexpr std::array types{TensorProto::FLOAT, TensorProto::DOUBLE, TensorProto::INT64,
                              TensorProto::BOOL, TensorProto::STRING};
   return types[static_cast<int>(type)];
 }
 
-void declare(onnx::ValueInfoProto& value, const std::string& name, Type type, std::size_t width) {
+void declare(onnx::ValueInfoProto& value, const std::string& name, ValueType type,
+             std::size_t width) {
   value.set_name(name);
   onnx::TypeProto::Tensor& tensor = *value.mutable_type()->mutable_tensor_type();
   tensor.set_elem_type(onnx_type(type));
@@ -38,50 +39,50 @@ class GraphWriter {
  public:
   explicit GraphWriter(onnx::GraphProto& graph) : graph_(graph) {}
 
-  void write(const Array& result, const std::string& result_name) {
-    for (const Step* step : steps_to(result)) {
-      std::string& name = names_[step];
-      if (step->operation == Operation::input) {
-        name = step->type == Type::text ? "categorical" : "numeric";
+  void write(const Expression& result, const std::string& result_name) {
+    for (const Term* term : terms_in_order(result)) {
+      std::string& name = names_[term];
+      if (term->operation == Operation::input) {
+        name = term->type == ValueType::text ? "categorical" : "numeric";
         continue;
       }
-      name = step == result.step() ? result_name : fmt::format("v{}", names_.size());
-      step->operation == Operation::constant ? add_constant(*step) : add_node(*step);
+      name = term == result.term() ? result_name : fmt::format("v{}", names_.size());
+      term->operation == Operation::constant ? add_constant(*term) : add_node(*term);
     }
   }
 
  private:
-  void add_constant(const Step& step) {
-    TensorProto& tensor = *(constants_[&step] = graph_.add_initializer());
-    tensor.set_name(names_[&step]);
-    tensor.set_data_type(onnx_type(step.type));
-    tensor.add_dims(step.width);
-    for (const double value : step.values) {
-      if (step.type == Type::float32) tensor.add_float_data(static_cast<float>(value));
-      if (step.type == Type::float64) tensor.add_double_data(value);
-      if (step.type == Type::index) tensor.add_int64_data(static_cast<Index>(value));
+  void add_constant(const Term& term) {
+    TensorProto& tensor = *(constants_[&term] = graph_.add_initializer());
+    tensor.set_name(names_[&term]);
+    tensor.set_data_type(onnx_type(term.type));
+    tensor.add_dims(term.width);
+    for (const double value : term.values) {
+      if (term.type == ValueType::float32) tensor.add_float_data(static_cast<float>(value));
+      if (term.type == ValueType::float64) tensor.add_double_data(value);
+      if (term.type == ValueType::index) tensor.add_int64_data(static_cast<Index>(value));
     }
   }
 
-  void add_node(const Step& step) {
+  void add_node(const Term& term) {
     onnx::NodeProto& node = *graph_.add_node();
-    for (const Array& operand : step.operands) node.add_input(names_[operand.step()]);
-    node.add_output(names_[&step]);
-    switch (step.operation) {
+    for (const Expression& operand : term.operands) node.add_input(names_[operand.term()]);
+    node.add_output(names_[&term]);
+    switch (term.operation) {
       case Operation::cast:
         node.set_op_type("Cast");
-        add_attribute(node, "to", AttributeProto::INT).set_i(onnx_type(step.type));
+        add_attribute(node, "to", AttributeProto::INT).set_i(onnx_type(term.type));
         break;
       case Operation::pick:
       case Operation::join:
-        node.set_op_type(step.operation == Operation::pick ? "Gather" : "Concat");
+        node.set_op_type(term.operation == Operation::pick ? "Gather" : "Concat");
         add_attribute(node, "axis", AttributeProto::INT).set_i(1);
         break;
       case Operation::dense: {
         node.set_op_type("Gemm");
-        TensorProto& weights = *constants_[step.operands[1].step()];
-        weights.set_dims(0, step.operands[0]->width);
-        weights.add_dims(step.width);
+        TensorProto& weights = *constants_[term.operands[1].term()];
+        weights.set_dims(0, term.operands[0]->width);
+        weights.add_dims(term.width);
         break;
       }
       case Operation::softmax:
@@ -92,20 +93,20 @@ class GraphWriter {
         node.set_op_type("LabelEncoder");
         add_attribute(node, "keys_strings", AttributeProto::STRINGS)
             .mutable_strings()
-            ->Add(step.keys.begin(), step.keys.end());
+            ->Add(term.keys.begin(), term.keys.end());
         add_attribute(node, "values_floats", AttributeProto::FLOATS)
             .mutable_floats()
-            ->Add(step.values.begin(), step.values.end());
+            ->Add(term.values.begin(), term.values.end());
         add_attribute(node, "default_float", AttributeProto::FLOAT).set_f(-1);
         break;
       default:
-        node.set_op_type(std::string(step.formula.onnx));
+        node.set_op_type(std::string(term.formula.onnx));
     }
   }
 
   onnx::GraphProto& graph_;
-  std::map<const Step*, std::string> names_;
-  std::map<const Step*, TensorProto*> constants_;
+  std::map<const Term*, std::string> names_;
+  std::map<const Term*, TensorProto*> constants_;
 };
 
 }  // namespace
@@ -135,13 +136,13 @@ std::string onnx_bytes(const Trace& model) {
 
   onnx::GraphProto& graph = *file.mutable_graph();
   graph.set_name("model");
-  declare(*graph.add_input(), "numeric", Type::float32, model.numeric.size());
+  declare(*graph.add_input(), "numeric", ValueType::float32, model.numeric.size());
   if (!model.categorical.empty()) {
     use_operators("ai.onnx.ml", 2);
-    declare(*graph.add_input(), "categorical", Type::text, model.categorical.size());
+    declare(*graph.add_input(), "categorical", ValueType::text, model.categorical.size());
   }
   const std::string output = model.task == Task::regression ? "values" : "probabilities";
-  declare(*graph.add_output(), output, Type::float32, model.output_names.size());
+  declare(*graph.add_output(), output, ValueType::float32, model.output_names.size());
   GraphWriter(graph).write(model.result, output);
   if (file.ByteSizeLong() > INT_MAX) reject("the model is larger than ONNX's limit of 2 GiB");
   return file.SerializeAsString();

@@ -3,19 +3,19 @@
 #include <cfloat>
 #include <set>
 
-#include "core/src/data/cells.hpp"
-#include "kernels/src/operations/activation_list.hpp"
+#include "core/src/table/cells.hpp"
+#include "kernels/internal/activation_list.hpp"
 
 namespace matchstick::detail {
 namespace {
 
 /// A constant with one field of each item.
 template <class Item, class Field>
-Array each(const std::vector<Item>& items, const Field& field) {
+Expression each(const std::vector<Item>& items, const Field& field) {
   std::vector<double> values;
   values.reserve(items.size());
   for (const Item& item : items) values.push_back(std::invoke(field, item));
-  return Array(std::move(values));
+  return Expression(std::move(values));
 }
 
 /// Where some of the network's inputs come from, and where they go.
@@ -48,9 +48,10 @@ class Encoder {
     }
   }
 
-  Array encode(Type scalar) {
-    if (!numeric.empty()) add_numbers(Array(Step{Operation::input, scalar, std::ssize(numeric)}));
-    const Array texts(Step{Operation::input, Type::text, std::ssize(categorical)});
+  Expression encode(ValueType scalar) {
+    if (!numeric.empty())
+      add_numbers(Expression(Term{Operation::input, scalar, std::ssize(numeric)}));
+    const Expression texts(Term{Operation::input, ValueType::text, std::ssize(categorical)});
     for (Index i = 0; i < texts->width; ++i) {
       add_category(categorical[i], pick(texts, {i}), category_slots_[i]);
     }
@@ -72,28 +73,29 @@ class Encoder {
     if (input.flags_gaps) flagged_.add(column, slot);
   }
 
-  void add(const Array& part, const std::vector<Index>& slots) {
+  void add(const Expression& part, const std::vector<Index>& slots) {
     if (slots.empty()) return;
-    parts_.push_back(cast(part, Type::float32));
+    parts_.push_back(cast(part, ValueType::float32));
     for (const Index slot : slots) order_[slot] = joined_++;
   }
 
-  void add_numbers(const Array& raw) {
-    Array gap = is_nan(raw);
+  void add_numbers(const Expression& raw) {
+    Expression gap = is_nan(raw);
     for (const double mark : format_.gap_numbers()) gap = either(gap, equal(raw, mark));
-    const Array fill = each(numeric, [](const Input& input) { return input.fill.value_or(NAN); });
-    const Array value = where(gap, fill, cast(raw, Type::float64));
-    const Array z = (value - each(numeric, &Input::offset)) * each(numeric, &Input::scale);
+    const Expression fill =
+        each(numeric, [](const Input& input) { return input.fill.value_or(NAN); });
+    const Expression value = where(gap, fill, cast(raw, ValueType::float64));
+    const Expression z = (value - each(numeric, &Input::offset)) * each(numeric, &Input::scale);
     add(pick(z, plain_.from), plain_.to);
     add(soft_clipped(pick(z, clipped_.from)), clipped_.to);
-    const BasicBin<Array> bins{each(bins_, &Bin::low), each(bins_, &Bin::high),
-                               each(bins_, &Bin::mean)};
+    const BasicBin<Expression> bins{each(bins_, &Bin::low), each(bins_, &Bin::high),
+                                    each(bins_, &Bin::mean)};
     add(bins.encode(pick(value, binned_.from)), binned_.to);
     add(pick(gap, flagged_.from), flagged_.to);
   }
 
   /// Neither format can normalise text, so the table holds the likely spellings.
-  void add_category(const Input& input, const Array& text, Index first_slot) {
+  void add_category(const Input& input, const Expression& text, Index first_slot) {
     std::set<std::string> spellings(marks_.begin(), marks_.end());
     spellings.insert(input.categories.begin(), input.categories.end());
     for (const std::string& spelling : std::set(spellings)) {
@@ -111,7 +113,7 @@ class Encoder {
       codes.push_back(static_cast<double>(code));
     }
     std::vector<Index> slots = all_rows(input.width());
-    const Array all_codes(std::vector<double>(slots.begin(), slots.end()));
+    const Expression all_codes(std::vector<double>(slots.begin(), slots.end()));
     for (Index& slot : slots) slot += first_slot;
     add(equal(look_up(text, std::move(keys), std::move(codes)), all_codes), slots);
   }
@@ -124,13 +126,13 @@ class Encoder {
   Route flagged_;
   std::vector<Bin> bins_;
   std::vector<Index> category_slots_;
-  std::vector<Array> parts_;
+  std::vector<Expression> parts_;
   Index joined_ = 0;
   std::vector<Index> order_;  ///< for each of the network's inputs, its place in the joined parts
 };
 
 template <class Activation>
-Array activated(const Array& x) {
+Expression activated(const Expression& x) {
   if constexpr (std::is_same_v<Activation, activation::Relu>) {
     return relu(x);  // a branch can't be traced
   } else {
@@ -138,7 +140,7 @@ Array activated(const Array& x) {
   }
 }
 
-Array dense_layer(const Array& x, const Tensor& weight, const Tensor& bias) {
+Expression dense_layer(const Expression& x, const Tensor& weight, const Tensor& bias) {
   const Index units = std::ssize(bias.values);
   std::vector<double> transposed(weight.values.size());
   for (Index i = 0; i < std::ssize(transposed); ++i) {
@@ -147,7 +149,8 @@ Array dense_layer(const Array& x, const Tensor& weight, const Tensor& bias) {
   return dense(x, std::move(transposed), {bias.values.begin(), bias.values.end()});
 }
 
-Array layer_of(const Array& x, const std::string& type, std::size_t index, const Weights& weights) {
+Expression layer_of(const Expression& x, const std::string& type, std::size_t index,
+                    const NamedTensors& weights) {
   if (type == "dense") {
     return dense_layer(x, weights.at(fmt::format("layers.{}.weight", index)),
                        weights.at(fmt::format("layers.{}.bias", index)));
@@ -161,10 +164,10 @@ Array layer_of(const Array& x, const std::string& type, std::size_t index, const
          type);
 }
 
-Array mean_output(const ModelData& model, const Array& inputs) {
-  std::optional<Array> sum;
-  for (const Weights& weights : model.members) {
-    Array x = inputs;
+Expression mean_output(const ModelData& model, const Expression& inputs) {
+  std::optional<Expression> sum;
+  for (const NamedTensors& weights : model.members) {
+    Expression x = inputs;
     for (std::size_t i = 0; i < model.architecture.layers.size(); ++i) {
       x = layer_of(x, model.architecture.layers[i].type, i, weights);
     }
@@ -174,22 +177,22 @@ Array mean_output(const ModelData& model, const Array& inputs) {
 }
 
 /// As `Predictions` has them.
-Array as_users_see(const Preprocessor& preprocessor, const Array& outputs) {
+Expression as_users_see(const Preprocessor& preprocessor, const Expression& outputs) {
   if (preprocessor.task == Task::regression) {
     const auto spread = [](const Column& target) {
       return target.scale != 0 ? 1 / target.scale : 0;
     };
     return each(preprocessor.targets, &Column::offset) +
-           cast(outputs, Type::float64) * each(preprocessor.targets, spread);
+           cast(outputs, ValueType::float64) * each(preprocessor.targets, spread);
   }
-  const Array chance = clamp(outputs, 0, 1);
+  const Expression chance = clamp(outputs, 0, 1);
   const bool shared = preprocessor.task == Task::classification && chance->width == 1;
   return shared ? join({1 - chance, chance}) : chance;
 }
 
 /// NaN for a row with a value that isn't finite, and otherwise 0. `predict` refuses such a row, and
 /// here a ReLU or a clamp could make it look sound.
-Array nan_unless_finite(const Array& a) {
+Expression nan_unless_finite(const Expression& a) {
   return dense(a * 0, std::vector<double>(a->width, 1), {0});
 }
 
@@ -216,18 +219,18 @@ bool needs_more_digits(const Input& input) {
 
 }  // namespace
 
-Trace trace(const ModelData& model, Type scalar) {
+Trace trace(const ModelData& model, ValueType scalar) {
   const Preprocessor& preprocessor = model.preprocessor;
   Encoder encoder(preprocessor);
-  const Array inputs = encoder.encode(scalar);
-  const Array outputs = mean_output(model, inputs);
-  const Array result = cast(as_users_see(preprocessor, outputs), scalar) +
-                       cast(nan_unless_finite(join({inputs, outputs})), scalar);
+  const Expression inputs = encoder.encode(scalar);
+  const Expression outputs = mean_output(model, inputs);
+  const Expression result = cast(as_users_see(preprocessor, outputs), scalar) +
+                            cast(nan_unless_finite(join({inputs, outputs})), scalar);
   return {std::move(encoder.numeric), std::move(encoder.categorical), preprocessor.output_names(),
           preprocessor.task, result};
 }
 
-std::vector<std::string> export_warnings(const Preprocessor& preprocessor, Type scalar) {
+std::vector<std::string> export_warnings(const Preprocessor& preprocessor, ValueType scalar) {
   std::vector<std::string> rounded;
   std::vector<std::string> numbered;
   for (const Input& input : preprocessor.inputs) {
@@ -240,7 +243,7 @@ std::vector<std::string> export_warnings(const Preprocessor& preprocessor, Type 
     }
   }
   std::vector<std::string> warnings;
-  if (scalar == Type::float32 && !rounded.empty()) {
+  if (scalar == ValueType::float32 && !rounded.empty()) {
     warnings.push_back(fmt::format(
         "warning: these columns need more digits than float32 has, so results may differ from "
         "predict's: {}; a .hpp export takes float64",

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/src/export/array.hpp"
 #include "core/src/model/model_file.hpp"
+#include "layers/internal/expression.hpp"
 
 namespace matchstick::detail {
 
@@ -11,13 +11,13 @@ struct Trace {
   std::vector<Input> categorical;
   std::vector<std::string> output_names;
   Task task;
-  Array result;
+  Expression result;
 };
 
 /// `scalar` is the type of the numbers that go in and come out. Throws for a user's own layer.
-Trace trace(const ModelData& model, Type scalar);
+Trace trace(const ModelData& model, ValueType scalar);
 
 /// Says where such a trace may differ from `predict` on the same table.
-std::vector<std::string> export_warnings(const Preprocessor& preprocessor, Type scalar);
+std::vector<std::string> export_warnings(const Preprocessor& preprocessor, ValueType scalar);
 
 }  // namespace matchstick::detail

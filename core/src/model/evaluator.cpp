@@ -6,7 +6,7 @@
 #include <matchstick/kernels/copy.hpp>
 #include <matchstick/kernels/reductions.hpp>
 
-#include "layers/src/losses.hpp"
+#include "layers/internal/losses.hpp"
 
 namespace matchstick::detail {
 
@@ -26,8 +26,8 @@ ConstView Staging::put(Stream& stream, ConstView rows) {
   return copy;
 }
 
-LossSums::LossSums(Device device, Index most_rows, Index members)
-    : rows_(device, Scalar::float64, members, most_rows),
+LossSums::LossSums(Device device, Index max_rows, Index members)
+    : rows_(device, Scalar::float64, members, max_rows),
       totals_(device, Scalar::float64, members, 1) {}
 
 std::vector<double> LossSums::take(Stream& stream) {
@@ -42,11 +42,11 @@ std::vector<double> LossSums::take(Stream& stream) {
 Evaluator::Evaluator(Parameters& parameters, const Preprocessor& preprocessor)
     : architecture_(parameters.architecture()),
       preprocessor_(preprocessor),
-      most_rows_(rows_scored_at_once(architecture_, parameters.flat().device)),
-      network_(parameters, {.most_rows = most_rows_}),
-      inputs_(network_.make_inputs(most_rows_)),
-      outputs_(parameters.flat().device, Scalar::float32, most_rows_, architecture_.outputs()),
-      losses_(parameters.flat().device, most_rows_) {}
+      max_rows_(rows_scored_at_once(architecture_, parameters.flat().device)),
+      network_(parameters, {.max_rows = max_rows_}),
+      inputs_(network_.make_inputs(max_rows_)),
+      outputs_(parameters.flat().device, Scalar::float32, max_rows_, architecture_.outputs()),
+      losses_(parameters.flat().device, max_rows_) {}
 
 void Evaluator::run_one(Stream& stream, ConstView member, const Batch& batch, View results) {
   const View outputs = outputs_.view().slice_rows(0, results.rows);
@@ -83,10 +83,10 @@ ConstView Evaluator::before_loss(Stream& stream, ConstView mean) {
   return on_device;
 }
 
-void Evaluator::run_into(View results, Stream& stream, ConstView members, const Rows& data,
+void Evaluator::run_into(View results, Stream& stream, ConstView members, const EncodedRows& data,
                          const LossFormula& formula) {
-  for (Index first = 0; first < results.rows; first += most_rows_) {
-    const Index rows = std::min(most_rows_, results.rows - first);
+  for (Index first = 0; first < results.rows; first += max_rows_) {
+    const Index rows = std::min(max_rows_, results.rows - first);
     const auto part = [&](ConstView all) {
       return all.empty() ? all : all.slice_rows(first, rows);
     };
@@ -105,7 +105,8 @@ void Evaluator::run_into(View results, Stream& stream, ConstView members, const 
   stream.synchronize();
 }
 
-Predictions Evaluator::run(Stream& stream, ConstView members, const Rows& data, const Spec* loss) {
+Predictions Evaluator::run(Stream& stream, ConstView members, const EncodedRows& data,
+                           const Spec* loss) {
   const LossFormula formula = formula_of(loss != nullptr ? *loss : architecture_.loss);
   Buffer results({}, Scalar::float32, data.inputs.rows, architecture_.outputs());
   run_into(results.view(), stream, members, data, formula);
@@ -118,8 +119,8 @@ Predictions Evaluator::predict(Stream& stream, ConstView members, ConstView inpu
   return {results, preprocessor_, formula.custom.threshold};
 }
 
-Scores Evaluator::score(Stream& stream, ConstView members, const Dataset& dataset, Detail detail,
-                        const Spec* loss) {
+Scores Evaluator::score(Stream& stream, ConstView members, const Dataset& dataset,
+                        ScoreDetail detail, const Spec* loss) {
   Scores scores = scores_of(run(stream, members, rows_of(dataset), loss), dataset.truth, detail);
   scores.loss = losses_.take(stream)[0] / static_cast<double>(dataset.rows());
   dataset.inputs.check_unchanged();

@@ -3,18 +3,18 @@
 #include <matchstick/core/summary.hpp>
 
 #include "core/src/model/metrics.hpp"
-#include "layers/src/network.hpp"
+#include "layers/internal/network.hpp"
 
 namespace matchstick::detail {
 
 /// Encoded rows.
-struct Rows {
+struct EncodedRows {
   ConstView inputs;
   ConstView targets;
   ConstView weights;  ///< empty for all ones
 };
 
-inline Rows rows_of(const Dataset& data) {
+inline EncodedRows rows_of(const Dataset& data) {
   return {data.inputs.view(), data.targets.view(), data.weights.view()};
 }
 
@@ -34,7 +34,7 @@ Index rows_scored_at_once(const Architecture& architecture, Device device);
 /// Row losses that add up on the device, each in a place of its own, so that no atomics are needed.
 class LossSums {
  public:
-  LossSums(Device device, Index most_rows, Index members = 1);
+  LossSums(Device device, Index max_rows, Index members = 1);
 
   /// A column.
   View rows(Index member = 0) { return rows_.view().slice_rows(member, 1).transposed(); }
@@ -62,12 +62,12 @@ class Evaluator {
   Predictions predict(Stream& stream, ConstView members, ConstView inputs, View results);
   /// The dataset is like those inputs. The loss is the architecture's, unless another of its type
   /// is given.
-  Scores score(Stream& stream, ConstView members, const Dataset& dataset, Detail detail,
+  Scores score(Stream& stream, ConstView members, const Dataset& dataset, ScoreDetail detail,
                const Spec* loss = nullptr);
 
  private:
-  Predictions run(Stream& stream, ConstView members, const Rows& data, const Spec* loss);
-  void run_into(View results, Stream& stream, ConstView members, const Rows& data,
+  Predictions run(Stream& stream, ConstView members, const EncodedRows& data, const Spec* loss);
+  void run_into(View results, Stream& stream, ConstView members, const EncodedRows& data,
                 const LossFormula& formula);
   void run_one(Stream& stream, ConstView member, const Batch& batch, View results);
   void run_all(Stream& stream, ConstView members, const Batch& batch, View results);
@@ -76,7 +76,7 @@ class Evaluator {
 
   const Architecture& architecture_;
   const Preprocessor& preprocessor_;
-  Index most_rows_;
+  Index max_rows_;
   Network network_;
   Network::Padded inputs_;
   Buffer outputs_;              ///< without padding, so that they cross to the host in one piece

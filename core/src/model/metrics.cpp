@@ -80,7 +80,7 @@ class Contest {
 };
 
 template <class Guess>
-Scores choice_scores(const Guess& predictions, std::span<const double> truth, Detail detail) {
+Scores choice_scores(const Guess& predictions, std::span<const double> truth, ScoreDetail detail) {
   const bool one_of = predictions.preprocessor().task == Task::classification;
   const Index rows = predictions.rows();
   const Index columns = predictions.columns();
@@ -102,7 +102,7 @@ Scores choice_scores(const Guess& predictions, std::span<const double> truth, De
     accuracy.add(right ? 1 : 0);
   }
   Scores scores{.rows = rows, .accuracy = accuracy.value()};
-  if (detail == Detail::quick) return scores;
+  if (detail == ScoreDetail::quick) return scores;
 
   Mean f1;
   Mean auc;
@@ -120,9 +120,9 @@ Scores choice_scores(const Guess& predictions, std::span<const double> truth, De
 }
 
 void add_confusion(Scores& scores, const Predictions& predictions, std::span<const double> truth) {
-  constexpr Index most_classes = 100;
+  constexpr Index max_classes = 100;
   const Index classes = predictions.columns();
-  if (predictions.preprocessor().task != Task::classification || classes > most_classes) return;
+  if (predictions.preprocessor().task != Task::classification || classes > max_classes) return;
   scores.labels = predictions.preprocessor().labels;
   scores.confusion.assign(classes, std::vector<Index>(classes));
   for (Index row = 0; row < predictions.rows(); ++row) {
@@ -187,7 +187,7 @@ Scores regression_scores(const Guess& predictions, std::span<const double> truth
 }
 
 template <class Guess>
-Scores task_scores(const Guess& predictions, std::span<const double> truth, Detail detail) {
+Scores task_scores(const Guess& predictions, std::span<const double> truth, ScoreDetail detail) {
   return predictions.preprocessor().task == Task::regression
              ? regression_scores(predictions, truth)
              : choice_scores(predictions, truth, detail);
@@ -195,9 +195,10 @@ Scores task_scores(const Guess& predictions, std::span<const double> truth, Deta
 
 }  // namespace
 
-Scores scores_of(const Predictions& predictions, std::span<const double> truth, Detail detail) {
+Scores scores_of(const Predictions& predictions, std::span<const double> truth,
+                 ScoreDetail detail) {
   Scores scores = task_scores(predictions, truth, detail);
-  if (detail == Detail::quick) return scores;
+  if (detail == ScoreDetail::quick) return scores;
   add_confusion(scores, predictions, truth);
   if (!predictions.preprocessor().constant_guess.empty()) {
     const ConstantGuess guess(predictions.preprocessor(), predictions.rows());

@@ -6,7 +6,7 @@
 
 namespace matchstick::detail {
 
-enum class Detail : std::uint8_t {
+enum class ScoreDetail : std::uint8_t {
   quick,  ///< accuracy, or the scores of a regression, for every epoch
   full,
 };
@@ -14,6 +14,6 @@ enum class Detail : std::uint8_t {
 /// All scores but the loss, by scikit-learn's definitions. F1 and AUC are those of the second of
 /// two classes, and otherwise the plain mean over classes or labels. A multilabel row is accurate
 /// only if all its labels are right.
-Scores scores_of(const Predictions& predictions, std::span<const double> truth, Detail detail);
+Scores scores_of(const Predictions& predictions, std::span<const double> truth, ScoreDetail detail);
 
 }  // namespace matchstick::detail

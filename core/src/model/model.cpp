@@ -1,7 +1,7 @@
 #include "core/src/config/settings.hpp"
 #include "core/src/model/predictor.hpp"
-#include "kernels/src/runtime/fail.hpp"
-#include "layers/src/options.hpp"
+#include "kernels/internal/errors.hpp"
+#include "layers/internal/options.hpp"
 
 namespace matchstick {
 namespace {

@@ -1,17 +1,17 @@
 #include "core/src/model/model_file.hpp"
 
-#include "core/src/files.hpp"
-#include "core/src/model/preprocessor_json.hpp"
 #include "core/src/model/sealed_file.hpp"
-#include "layers/src/losses.hpp"
+#include "core/src/preprocess/preprocessor_json.hpp"
+#include "core/src/support/files.hpp"
+#include "layers/internal/losses.hpp"
 
 namespace matchstick::detail {
 namespace {
 
 namespace fs = std::filesystem;
 
-Weights take_prefixed(Weights& all, const std::string& prefix) {
-  Weights set;
+NamedTensors take_prefixed(NamedTensors& all, const std::string& prefix) {
+  NamedTensors set;
   for (auto at = all.lower_bound(prefix); at != all.end() && at->first.starts_with(prefix);) {
     set[at->first.substr(prefix.size())] = std::move(at->second);
     at = all.erase(at);
@@ -22,9 +22,10 @@ Weights take_prefixed(Weights& all, const std::string& prefix) {
 std::string member_prefix(std::size_t member) { return fmt::format("members.{}.", member); }
 
 /// An ensemble's tensors start with their member's number. A lone network's have nothing in front.
-std::vector<Weights> members_in(Weights tensors) {
-  std::vector<Weights> members;
-  for (Weights next; !(next = take_prefixed(tensors, member_prefix(members.size()))).empty();) {
+std::vector<NamedTensors> members_in(NamedTensors tensors) {
+  std::vector<NamedTensors> members;
+  for (NamedTensors next;
+       !(next = take_prefixed(tensors, member_prefix(members.size()))).empty();) {
     members.push_back(std::move(next));
   }
   if (members.empty()) return {std::move(tensors)};
@@ -36,15 +37,15 @@ StartingPoint read_matchstick_model(Safetensors file) {
   check_seal(file, model_format);
   Json document;
   for (const char* key : {"layers", "loss", "preprocessing", "labels"}) {
-    document[key] = naming(key, [&] { return parse_json(file.metadata[key]); });
+    document[key] = with_context(key, [&] { return parse_json(file.metadata[key]); });
   }
-  const Node root(document, "");
+  const JsonNode root(document, "");
   Preprocessor preprocessor = read_preprocessor(root.at("preprocessing"), root.at("labels"));
   const Spec loss = root.at("loss").spec("a loss", loss_catalog());
   Architecture architecture = make_architecture(
       read_layers(root.at("layers")), loss, preprocessor.width(), output_width(preprocessor, loss));
-  std::vector<Weights> members = members_in(std::move(file.tensors));
-  for (const Weights& weights : members) check_weights(architecture, weights);
+  std::vector<NamedTensors> members = members_in(std::move(file.tensors));
+  for (const NamedTensors& weights : members) check_weights(architecture, weights);
   return {std::move(members), std::move(architecture), std::move(preprocessor)};
 }
 
@@ -60,10 +61,10 @@ StartingPoint load_starting_point(const fs::path& path) {
   std::error_code ignored;
   const fs::path name = fs::is_directory(path, ignored) ? path / model_file_name : path;
   const std::string bytes = read_file(name);
-  return naming(name.string(), [&] {
+  return with_context(name.string(), [&] {
     Safetensors file = parse_safetensors(bytes);
     if (is_sealed(file)) return read_matchstick_model(std::move(file));
-    StartingPoint start{.members = {Weights()}};
+    StartingPoint start{.members = {NamedTensors()}};
     for (auto& [key, tensor] : file.tensors) {  // PyTorch's nn.Sequential says just "0.weight"
       const std::string full = key.starts_with("layers.") ? key : "layers." + key;
       if (!start.members[0].emplace(full, std::move(tensor)).second) {

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "core/src/data/preprocessor.hpp"
-#include "layers/src/parameters.hpp"
+#include "core/src/preprocess/preprocessor.hpp"
+#include "layers/internal/parameters.hpp"
 
 namespace matchstick::detail {
 
@@ -13,7 +13,7 @@ inline constexpr std::string_view model_file_name = "model.safetensors";
 struct ModelData {
   Architecture architecture;
   Preprocessor preprocessor;
-  std::vector<Weights> members;  ///< one, or an ensemble's, whose outputs are averaged
+  std::vector<NamedTensors> members;  ///< one, or an ensemble's, whose outputs are averaged
 };
 
 /// `path` is a run folder or a file.
@@ -24,7 +24,7 @@ std::string names_text(const std::vector<std::string>& names);
 
 /// What `model.weights` names: a Matchstick model, or tensors from anywhere.
 struct StartingPoint {
-  std::vector<Weights> members;
+  std::vector<NamedTensors> members;
   std::optional<Architecture> architecture;
   std::optional<Preprocessor> preprocessor;
 };

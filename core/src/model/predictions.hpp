@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/src/data/preprocessor.hpp"
+#include "core/src/preprocess/preprocessor.hpp"
 
 namespace matchstick::detail {
 

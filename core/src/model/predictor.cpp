@@ -1,6 +1,6 @@
 #include "core/src/model/predictor.hpp"
 
-#include "kernels/src/runtime/fail.hpp"
+#include "kernels/internal/errors.hpp"
 
 namespace matchstick::detail {
 namespace {
@@ -78,7 +78,7 @@ void Predictor::predict(const RawRows& rows,
 Scores Predictor::score(Dataset dataset) {
   const auto worker = take_worker();
   return worker->evaluator.score(worker->stream, parameters_.flat(),
-                                 to_device(worker->stream, std::move(dataset)), Detail::full);
+                                 to_device(worker->stream, std::move(dataset)), ScoreDetail::full);
 }
 
 }  // namespace matchstick::detail

@@ -4,9 +4,9 @@
 #include <list>
 #include <mutex>
 
-#include "core/src/data/row_encoder.hpp"
 #include "core/src/model/evaluator.hpp"
 #include "core/src/model/model_file.hpp"
+#include "core/src/preprocess/row_encoder.hpp"
 
 namespace matchstick::detail {
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/src/config/json.hpp"
-#include "core/src/files.hpp"
+#include "core/src/support/files.hpp"
 
 namespace matchstick::detail {
 namespace {
@@ -20,16 +20,16 @@ std::vector<float> values_in(std::string_view bytes) {
   return values;
 }
 
-std::vector<Index> sizes_in(const Node& list) {
+std::vector<Index> sizes_in(const JsonNode& list) {
   std::vector<Index> sizes;
-  for (const Node& item : list.items()) {
+  for (const JsonNode& item : list.items()) {
     sizes.push_back(std::get<Index>(item.as({.fallback = 0, .minimum = 0})));
   }
   return sizes;
 }
 
 /// `unclaimed` counts down the bytes of `data`, so that a small file can't fill a large memory.
-Tensor read_tensor(const Node& entry, std::string_view data, Index& unclaimed) {
+Tensor read_tensor(const JsonNode& entry, std::string_view data, Index& unclaimed) {
   Tensor tensor{sizes_in(entry.at("shape"))};
   const std::vector<Index> range = sizes_in(entry.at("data_offsets"));
   if (range.size() != 2 || range[0] > range[1] || range[1] > std::ssize(data)) {
@@ -70,7 +70,7 @@ Safetensors parse_safetensors(std::string_view bytes) {
   Index unclaimed = std::ssize(data);
   Safetensors file;
   for (const auto& [name, value] : header.items()) {
-    const Node entry(value, name);
+    const JsonNode entry(value, name);
     if (name != "__metadata__") {
       file.tensors[name] = read_tensor(entry, data, unclaimed);
       continue;

@@ -2,13 +2,13 @@
 
 // The safetensors format: the header's length in 8 bytes, a JSON header, and the tensors' bytes.
 
-#include "layers/src/parameters.hpp"
+#include "layers/internal/parameters.hpp"
 
 namespace matchstick::detail {
 
 struct Safetensors {
   std::map<std::string, std::string> metadata;
-  Weights tensors;
+  NamedTensors tensors;
 };
 
 /// Reads F32, F64 and BF16 tensors, as float32.

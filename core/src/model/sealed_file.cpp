@@ -2,7 +2,7 @@
 
 #include <zlib.h>
 
-#include "kernels/src/runtime/fail.hpp"
+#include "kernels/internal/errors.hpp"
 
 namespace matchstick::detail {
 namespace {

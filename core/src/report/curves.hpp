@@ -28,10 +28,10 @@ inline double number_after(std::string_view line, std::string_view key) {
 /// epochs and members.
 class Curve {
  public:
-  static constexpr Index most_points = 300;
+  static constexpr Index max_points = 300;
 
   explicit Curve(Index epochs)
-      : epochs_(std::max<Index>(epochs, 1)), points_(std::min(epochs_, most_points)) {}
+      : epochs_(std::max<Index>(epochs, 1)), points_(std::min(epochs_, max_points)) {}
 
   void add(double epoch, double value) {
     if (!std::isfinite(value) || !(epoch >= 1 && epoch <= static_cast<double>(epochs_))) return;
@@ -134,8 +134,8 @@ inline std::string cards(const ReportInput& run) {
   const Axis epochs{"epoch", {1, static_cast<double>(summary.epochs)}, Axis::Kind::counts};
   const std::string band =
       !summary.members.empty() ? "The mean and range of the members that were still training."
-      : summary.epochs > Curve::most_points ? "The mean and range of neighbouring epochs."
-                                            : "";
+      : summary.epochs > Curve::max_points ? "The mean and range of neighbouring epochs."
+                                           : "";
 
   Axis loss{html::escaped(run.architecture.loss.type, 30), history.train.extent(),
             Axis::Kind::decay};

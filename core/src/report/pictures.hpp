@@ -17,7 +17,7 @@ using html::Cells;
 using html::Point;
 using html::whole;
 
-inline constexpr std::size_t most_listed = 16;
+inline constexpr std::size_t max_listed = 16;
 
 /// Such as "the 52 test rows".
 inline std::string rows_text(Index rows, Index all, std::string_view role) {
@@ -67,7 +67,7 @@ inline std::string confusion_card(const Scores& scores, std::string_view role) {
 
 /// For more classes than a matrix can show.
 inline std::string mistakes_card(const ReportInput& run, const Sample& sample) {
-  constexpr std::size_t most_mistakes = 10;
+  constexpr std::size_t max_mistakes = 10;
   const Index classes = sample.predictions.columns();
   std::map<Index, Index> counts;
   for (Index row = 0; row < sample.predictions.rows(); ++row) {
@@ -77,7 +77,7 @@ inline std::string mistakes_card(const ReportInput& run, const Sample& sample) {
   }
   const std::vector<std::string>& labels = run.preprocessor.labels;
   std::vector<Cells> rows{{"actual", "predicted", "rows"}};
-  while (!counts.empty() && rows.size() <= most_mistakes) {
+  while (!counts.empty() && rows.size() <= max_mistakes) {
     const auto worst = std::max_element(counts.begin(), counts.end(),
                                         [](auto a, auto b) { return a.second < b.second; });
     rows.push_back({html::name(labels[worst->first / classes]),
@@ -139,7 +139,7 @@ inline std::string first_of(Index shown, Index all, std::string_view things) {
 inline std::string labels_card(const ReportInput& run, const Sample& sample) {
   const Predictions& predictions = sample.predictions;
   const Index labels = predictions.columns();
-  const Index shown = std::min<Index>(labels, most_listed);
+  const Index shown = std::min<Index>(labels, max_listed);
   std::vector<Cells> rows{{"label", "found", "missed", "false alarms"}};
   for (Index label = 0; label < shown; ++label) {
     Index counts[2][2] = {};
@@ -205,7 +205,7 @@ inline std::string importance_note(const ReportInput& run, const Importance& imp
   if (importance.members < run.members.rows) {
     note += fmt::format(", with {} of the {} members", importance.members, run.members.rows);
   }
-  return note + "." + first_of(most_listed, groups, size > 1 ? "groups" : "columns");
+  return note + "." + first_of(max_listed, groups, size > 1 ? "groups" : "columns");
 }
 
 /// What suits the task: the confusion matrix, ROC, each label's hits, or predicted against actual.
@@ -224,7 +224,7 @@ inline std::string importance_card(const ReportInput& run) {
                       "short a training.");
   }
   const auto shown =
-      std::span(importance.groups).first(std::min(importance.groups.size(), most_listed));
+      std::span(importance.groups).first(std::min(importance.groups.size(), max_listed));
   const bool regression = run.preprocessor.task == Task::regression;
   html::Extent extent{0, regression ? 0 : 0.01};
   for (const Importance::Group& group : shown) extent.add(group.harm);

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "core/src/data/cells.hpp"
 #include "core/src/report/curves.hpp"
 #include "core/src/report/pictures.hpp"
 #include "core/src/report/style.hpp"
+#include "core/src/table/cells.hpp"
 
 namespace matchstick::detail {
 namespace {
@@ -17,7 +17,7 @@ using html::Cells;
 using html::Point;
 using html::whole;
 
-constexpr Index most_listed = 10;
+constexpr Index max_listed = 10;
 
 struct Measure {
   const char* title;
@@ -126,7 +126,7 @@ std::string scores_card(const ReportInput& run) {
   const auto [role, scores] = headline_of(summary);
   rows = {{"target, " + role, "RMSE", "MAE", "R²"}};
   for (const TargetScores& target : scores.per_target) {
-    if (std::ssize(rows) > most_listed) break;
+    if (std::ssize(rows) > max_listed) break;
     rows.push_back({html::name(target.name), html::number(target.rmse), html::number(target.mae),
                     html::number(target.r2, 0.1)});
   }
@@ -134,8 +134,7 @@ std::string scores_card(const ReportInput& run) {
   return html::card(
       "Scores", body,
       std::string(spread != nullptr ? "± is the standard deviation between the folds. " : "") +
-          (std::ssize(scores.per_target) > most_listed ? "summary.json has the other targets."
-                                                       : ""),
+          (std::ssize(scores.per_target) > max_listed ? "summary.json has the other targets." : ""),
       /*wide=*/spread != nullptr);
 }
 
@@ -171,7 +170,7 @@ struct Stage {
 
 std::string draw_stages(const std::vector<Stage>& stages) {
   constexpr double middle = 100;
-  constexpr Index most_lines = 4;
+  constexpr Index max_lines = 4;
   const double pitch = html::Plot::width / static_cast<double>(stages.size());
   Index widest = 1;
   for (const Stage& stage : stages) widest = std::max(widest, stage.width);
@@ -182,9 +181,9 @@ std::string draw_stages(const std::vector<Stage>& stages) {
     const double x = pitch * (static_cast<double>(&stage - stages.data()) + 0.5);
     const double half =
         3 + 73 * std::sqrt(static_cast<double>(stage.width) / static_cast<double>(widest));
-    lines = std::max(lines, std::min(std::ssize(stage.layers), most_lines));
-    for (Index i = 0; i < std::min(std::ssize(stage.layers), most_lines); ++i) {
-      const bool cut = i == most_lines - 1 && std::ssize(stage.layers) > most_lines;
+    lines = std::max(lines, std::min(std::ssize(stage.layers), max_lines));
+    for (Index i = 0; i < std::min(std::ssize(stage.layers), max_lines); ++i) {
+      const bool cut = i == max_lines - 1 && std::ssize(stage.layers) > max_lines;
       shapes +=
           fmt::format(R"(<text class="small" x="{:.1f}" y="{}">{}</text>)", x, 2 * middle + 15 * i,
                       cut ? "…" : html::escaped(stage.layers[i], std::lround(pitch / 6.5)));
@@ -262,7 +261,7 @@ std::string entrants_card(const ReportInput& run, std::string_view title, const 
       points.push_back({first + static_cast<double>(i), (result->*measure.score).value_or(NAN)});
       scores.extent.add(points.back().y);
     }
-    if (i >= most_listed) continue;
+    if (i >= max_listed) continue;
     rows.push_back(entrant.cells);
     rows.back().insert(
         rows.back().end(),
@@ -276,8 +275,8 @@ std::string entrants_card(const ReportInput& run, std::string_view title, const 
     plot.dots(points, "orange", count > 50 ? 2 : 4);
     body += plot.svg();
   }
-  if (count > most_listed)
-    note += fmt::format(" The table has the first {} of {}.", most_listed, whole(count));
+  if (count > max_listed)
+    note += fmt::format(" The table has the first {} of {}.", max_listed, whole(count));
   if (diverged > 0) note += " " + whole(diverged) + " diverged.";
   return html::card(title, R"(<div class="pair">)" + body + "</div>", note, true);
 }

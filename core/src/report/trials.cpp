@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/src/operations/batches.hpp"
+#include "kernels/internal/batches.hpp"
 
 namespace matchstick::detail {
 namespace {
@@ -153,8 +153,8 @@ std::vector<double> errors_of(const ReportInput& run, ConstView members, Index c
 }  // namespace
 
 Sample predict_sample(const ReportInput& run) {
-  constexpr Index least_rows = 200;
-  const Index affordable = std::max(affordable_rows(run, run.members.rows) / 2, least_rows);
+  constexpr Index min_rows = 200;
+  const Index affordable = std::max(affordable_rows(run, run.members.rows) / 2, min_rows);
   Stream host(Device::cpu(), Threads{1});
   const Order rows = choose_rows(host, run.data.rows(),
                                  std::min({run.data.rows(), affordable, largest_sample(run)}));
@@ -163,27 +163,27 @@ Sample predict_sample(const ReportInput& run) {
 }
 
 Importance measure_importance(const ReportInput& run) {
-  constexpr Index most_members = 8;
-  constexpr Index most_shuffles = 5;
-  constexpr Index least_rows = 50;
+  constexpr Index max_members = 8;
+  constexpr Index max_shuffles = 5;
+  constexpr Index min_rows = 50;
   const std::vector<Input>& inputs = run.preprocessor.inputs;
   const Index columns = std::ssize(inputs);
   const Index rows = run.data.rows();
-  Importance result{.members = std::min(run.members.rows, most_members)};
+  Importance result{.members = std::min(run.members.rows, max_members)};
   const Index affordable = affordable_rows(run, result.members);
   // Columns with names are worth more one by one than the numbered ones of a wide array.
   const Index wanted = run.preprocessor.has_header && columns <= 256 ? 256
                        : columns <= 64                               ? 64
                                                                      : 32;
-  const Index most_groups = std::min(wanted, affordable / std::min(rows, least_rows) - 1);
-  if (std::min(rows, largest_sample(run)) < 2 || most_groups < std::min<Index>(columns, 2)) {
+  const Index max_groups = std::min(wanted, affordable / std::min(rows, min_rows) - 1);
+  if (std::min(rows, largest_sample(run)) < 2 || max_groups < std::min<Index>(columns, 2)) {
     return result;
   }
 
-  result.groups = group_columns(columns, most_groups);
+  result.groups = group_columns(columns, max_groups);
   const Index room = std::min(affordable / (std::ssize(result.groups) + 1), largest_sample(run));
   result.rows = std::min(room, rows);
-  result.shuffles = std::min(room / result.rows, most_shuffles);
+  result.shuffles = std::min(room / result.rows, max_shuffles);
   std::vector<Index> bounds{0};
   for (const Importance::Group& group : result.groups) {
     bounds.push_back(bounds.back());

@@ -7,7 +7,7 @@
 #include "core/src/config/json.hpp"
 #include "core/src/model/sealed_file.hpp"
 #include "core/src/model/summary_json.hpp"
-#include "kernels/src/runtime/fail.hpp"
+#include "kernels/internal/errors.hpp"
 
 namespace matchstick::detail {
 namespace {
@@ -20,8 +20,8 @@ constexpr std::array tensor_sets{std::pair{"best", &MemberState::best},
                                  std::pair{"second_moments", &MemberState::second_moments}};
 
 /// Takes a network's weights from the front of `rest`.
-Weights take_weights(std::span<const float>& rest, const Architecture& architecture) {
-  Weights weights = shapes_of(architecture);
+NamedTensors take_weights(std::span<const float>& rest, const Architecture& architecture) {
+  NamedTensors weights = shapes_of(architecture);
   for (auto& [name, tensor] : weights) {
     Index size = 1;
     for (const Index dimension : tensor.dimensions) size *= dimension;
@@ -33,11 +33,11 @@ Weights take_weights(std::span<const float>& rest, const Architecture& architect
   return weights;
 }
 
-Index count_at(const Node& node, const char* key, double most = 0x1p62) {
+Index count_at(const JsonNode& node, const char* key, double most = 0x1p62) {
   return std::get<Index>(node.at(key).as({.fallback = 0, .minimum = 0, .maximum = most}));
 }
 
-double number_at(const Node& node, const char* key) {
+double number_at(const JsonNode& node, const char* key) {
   return std::get<double>(node.at(key).as({.fallback = 0.0}));
 }
 
@@ -55,7 +55,7 @@ Json position_json(Index member, const Position& at) {
   return json;
 }
 
-Position read_position(const Node& node) {
+Position read_position(const JsonNode& node) {
   Position at{.epochs = count_at(node, "epochs"),
               .rows = count_at(node, "rows"),
               .steps = count_at(node, "steps"),
@@ -76,12 +76,12 @@ void check_identity(Safetensors& file, const Identity& identity, std::string_vie
   Identity saved{file.metadata["config"]};
   const Json sums = parse_json(file.metadata["data"]);
   for (const auto& entry : sums.items())
-    saved.data[entry.key()] = Node(entry.value(), "data").text();
+    saved.data[entry.key()] = JsonNode(entry.value(), "data").text();
   std::vector<std::string> changes = changes_between(saved, identity);
   if (changes.empty()) return;
-  constexpr std::size_t most_shown = 6;
-  if (changes.size() > most_shown) {
-    changes.resize(most_shown);
+  constexpr std::size_t max_shown = 6;
+  if (changes.size() > max_shown) {
+    changes.resize(max_shown);
     changes.emplace_back("and more");
   }
   throw InputError(fmt::format(fmt::runtime(refusal), fmt::join(changes, "; ")));
@@ -115,12 +115,12 @@ Checkpoint parse_checkpoint(std::string bytes, const Identity& identity,
   check_seal(file, checkpoint_format);
   check_identity(file, identity, refusal);
   const Json document = parse_json(file.metadata["progress"]);
-  const Node progress(document, "progress");
+  const JsonNode progress(document, "progress");
   Checkpoint checkpoint{
       .seconds = number_at(progress, "seconds"),
       .published = std::get<bool>(progress.at("published").as({.fallback = false}))};
   std::span<const float> rest = file.tensors["values"].values;
-  for (const Node& node : progress.at("members").items()) {
+  for (const JsonNode& node : progress.at("members").items()) {
     const Index member = count_at(node, "member", static_cast<double>(members.size() - 1));
     MemberState& state = checkpoint.members[member] = {read_position(node)};
     const Json holds = node.json().value("holds", Json::array());

@@ -112,7 +112,7 @@ class Epochs {
   }
 
   Scores score(Index k, ConstView weights, const Dataset& rows) {
-    return evaluator_.score(stream_, weights, rows, Detail::quick,
+    return evaluator_.score(stream_, weights, rows, ScoreDetail::quick,
                             &members_[k].plan->architecture.loss);
   }
 

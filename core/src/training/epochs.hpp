@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/src/experiment/ledger.hpp"
 #include "core/src/training/learner.hpp"
-#include "core/src/training/ledger.hpp"
 
 namespace matchstick::detail {
 

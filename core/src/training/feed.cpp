@@ -2,14 +2,14 @@
 
 #include <numeric>
 
-#include "kernels/src/operations/batches.hpp"
-#include "kernels/src/operations/store.hpp"
-#include "kernels/src/runtime/backend.hpp"
+#include "kernels/internal/backend.hpp"
+#include "kernels/internal/batches.hpp"
+#include "kernels/internal/store.hpp"
 
 namespace matchstick::detail {
 namespace {
 
-std::array<ConstView, 3> parts_of(const Rows& rows) {
+std::array<ConstView, 3> parts_of(const EncodedRows& rows) {
   return {rows.inputs, rows.targets, rows.weights};
 }
 
@@ -28,7 +28,8 @@ Buffer list_rows(Stream& stream, std::span<const Member> members, Index count) {
 
 }  // namespace
 
-Feed::Feed(Stream& stream, const Rows& data, std::span<const Member> members, Index rows_per_run)
+Feed::Feed(Stream& stream, const EncodedRows& data, std::span<const Member> members,
+           Index rows_per_run)
     : stream_(stream), data_(data) {
   const Device device = stream.device();
   Stream& beside = data.inputs.device == device ? stream : host_.emplace();

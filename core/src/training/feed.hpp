@@ -14,13 +14,14 @@ class Feed {
  public:
   /// The rows of `data` that `order` lists, in a column for each member, all on the device.
   struct Run {
-    Rows data;
+    EncodedRows data;
     ConstView order;
   };
 
   /// The stream and the data must outlive it. The members have as many rows each, and there is only
   /// one if they are streamed.
-  Feed(Stream& stream, const Rows& data, std::span<const Member> members, Index rows_per_run);
+  Feed(Stream& stream, const EncodedRows& data, std::span<const Member> members,
+       Index rows_per_run);
 
   Index rows() const { return order_.view().columns; }
   /// Settles the epoch's order.
@@ -38,7 +39,7 @@ class Feed {
   Run streamed(ConstView order);
 
   Stream& stream_;
-  Rows data_;
+  EncodedRows data_;
   std::vector<std::uint64_t> seeds_;  ///< none if the rows are not shuffled
   Buffer order_;  ///< these three are beside the data, with a row for each member
   Buffer keys_;

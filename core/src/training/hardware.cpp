@@ -5,10 +5,10 @@
 #include <matchstick/kernels/products.hpp>
 #include <thread>
 
-#include "core/src/training/fused_engine.hpp"
-#include "core/src/training/ranks.hpp"
-#include "kernels/src/runtime/backend.hpp"
-#include "kernels/src/runtime/fail.hpp"
+#include "core/src/engine/fused_engine.hpp"
+#include "core/src/experiment/ranks.hpp"
+#include "kernels/internal/backend.hpp"
+#include "kernels/internal/errors.hpp"
 
 namespace matchstick::detail {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "core/src/training/plan.hpp"
 #include "kernels/src/fused/plan.hpp"
-#include "layers/src/network.hpp"
+#include "layers/internal/network.hpp"
 
 namespace matchstick::detail {
 

@@ -7,8 +7,8 @@
 
 #include "core/src/config/json.hpp"
 #include "core/src/model/evaluator.hpp"
-#include "kernels/src/cpu/thread_pool.hpp"
-#include "kernels/src/runtime/fail.hpp"
+#include "kernels/internal/errors.hpp"
+#include "kernels/internal/thread_pool.hpp"
 
 namespace matchstick::detail {
 namespace {
@@ -59,7 +59,7 @@ void add_checksums(Identity& identity, ThreadPool& pool, const Plan& plan) {
                                   {"validation rows", &plan.sets->validation},
                                   {"test rows", &plan.sets->test}}) {
     if (!*set) continue;
-    const Rows rows = rows_of(**set);
+    const EncodedRows rows = rows_of(**set);
     std::string& sums = identity.data[name];
     for (const ConstView& part : {rows.inputs, rows.targets, rows.weights}) {
       sums +=
@@ -87,7 +87,7 @@ void add_checksums(Identity& identity, ThreadPool& pool, const Plan& plan) {
 Identity identity_of(std::span<const Plan> plans, std::span<const CandidateSummary> candidates) {
   Identity identity{settings_json(plans[0].settings)};
   ThreadPool pool(0);
-  std::set<const Sets*> seen;
+  std::set<const Datasets*> seen;
   for (const Plan& plan : plans) {
     if (seen.insert(plan.sets.get()).second) add_checksums(identity, pool, plan);
   }

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <matchstick/kernels/reductions.hpp>
 
-#include "core/src/training/fused_engine.hpp"
-#include "core/src/training/layered_engine.hpp"
+#include "core/src/engine/fused_engine.hpp"
+#include "core/src/engine/layered_engine.hpp"
 
 namespace matchstick::detail {
 namespace {
@@ -95,7 +95,8 @@ std::vector<std::string> Learner::state_faults(std::optional<Index> epoch) {
 
 void Learner::save(Index member, MemberState& state) {
   const auto download = [&](View flat) {
-    return flat.empty() ? Weights() : parameters_.download(stream_, flat.slice_rows(member, 1));
+    return flat.empty() ? NamedTensors()
+                        : parameters_.download(stream_, flat.slice_rows(member, 1));
   };
   state.current = download(parameters_.flat());
   state.first_moments = download(optimizer_.first_moments());
@@ -103,7 +104,7 @@ void Learner::save(Index member, MemberState& state) {
 }
 
 void Learner::restore(Index member, const MemberState& state) {
-  const auto upload = [&](const Weights& tensors, View flat) {
+  const auto upload = [&](const NamedTensors& tensors, View flat) {
     if (!tensors.empty() && !flat.empty())
       parameters_.upload(stream_, tensors, flat.slice_rows(member, 1));
   };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/src/training/engine.hpp"
+#include "core/src/engine/engine.hpp"
 #include "core/src/training/hardware.hpp"
 #include "core/src/training/member.hpp"
 

@@ -48,10 +48,10 @@ struct Position {
 /// and its step.
 struct MemberState {
   Position at;
-  Weights best;  ///< the best epoch's; empty before the first has ended
-  Weights current;
-  Weights first_moments;
-  Weights second_moments;  ///< empty for SGD
+  NamedTensors best;  ///< the best epoch's; empty before the first has ended
+  NamedTensors current;
+  NamedTensors first_moments;
+  NamedTensors second_moments;  ///< empty for SGD
 };
 
 /// By the members' numbers. One that has not started is absent.

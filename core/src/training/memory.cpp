@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/src/training/engine.hpp"
-#include "kernels/src/runtime/fail.hpp"
+#include "core/src/engine/engine.hpp"
+#include "kernels/internal/errors.hpp"
 
 namespace matchstick::detail {
 namespace {
@@ -16,7 +16,7 @@ std::string size_text(double bytes) {
 }
 
 double bytes_of(const Dataset& data) {
-  const Rows rows = rows_of(data);
+  const EncodedRows rows = rows_of(data);
   return float_bytes *
          static_cast<double>(rows.inputs.size() + rows.targets.size() + rows.weights.size());
 }
@@ -73,7 +73,7 @@ Index group_bytes(const Plan& plan, const Hardware& hardware, Index members, Ind
 }
 
 std::vector<Dataset*> resident_sets(Plan& plan, Device device, Index free_bytes) {
-  Sets& sets = *plan.sets;
+  Datasets& sets = *plan.sets;
   if (!sets.train) return {};
   auto room = static_cast<double>(free_bytes);
   if (const Spec& training = plan.settings.training; training.has("device_memory")) {

@@ -4,11 +4,11 @@
 #include <cmath>
 
 #include "core/src/config/defaults.hpp"
-#include "core/src/data/matching.hpp"
-#include "core/src/data/oddities.hpp"
-#include "core/src/training/scaling.hpp"
-#include "core/src/training/targets.hpp"
-#include "core/src/training/task.hpp"
+#include "core/src/preprocess/input_warnings.hpp"
+#include "core/src/preprocess/matching.hpp"
+#include "core/src/preprocess/scaling.hpp"
+#include "core/src/preprocess/targets.hpp"
+#include "core/src/preprocess/task.hpp"
 
 namespace matchstick::detail {
 namespace {
@@ -20,9 +20,9 @@ class Planner {
     preprocessor_.label_map = data_.label_map;
     if (settings_.weights.empty()) return;
     StartingPoint start =
-        naming("model.weights", [&] { return load_starting_point(settings_.weights); });
+        with_context("model.weights", [&] { return load_starting_point(settings_.weights); });
     if (start.members.size() > 1) reject("model.weights: is an ensemble, but must be one network");
-    plan_.weights = std::make_shared<Weights>(std::move(start.members[0]));
+    plan_.weights = std::make_shared<NamedTensors>(std::move(start.members[0]));
     if (!start.preprocessor || !start.architecture) {
       foreign_weights_ = true;
       return;
@@ -119,7 +119,7 @@ class Planner {
     plan_.notes.push_back(fmt::format(format, std::forward<Arguments>(arguments)...));
   }
 
-  Sets& sets() const { return *plan_.sets; }
+  Datasets& sets() const { return *plan_.sets; }
 
   Threads threads() const {
     const Spec& training = settings_.training;
@@ -177,9 +177,9 @@ class Planner {
     }
     preprocessor_.constant_guess = constant_guess(preprocessor_, *sets().train);
     if (folds) make_folds(train, rows);
-    Oddities oddities(preprocessor_);
-    oddities.add(train.inputs, rows);
-    std::ranges::copy(oddities.notes(), std::back_inserter(plan_.notes));
+    InputWarnings warnings(preprocessor_);
+    warnings.add(train.inputs, rows);
+    std::ranges::copy(warnings.notes(), std::back_inserter(plan_.notes));
   }
 
   void make_folds(const Samples& train, std::span<const Index> rows) {
@@ -262,18 +262,18 @@ class Planner {
     }
     check_ensemble_fits_a_file();
     if (plan_.weights) {
-      naming("model.weights: " + settings_.weights.string(),
-             [&] { check_weights(plan_.architecture, *plan_.weights); });
+      with_context("model.weights: " + settings_.weights.string(),
+                   [&] { check_weights(plan_.architecture, *plan_.weights); });
     }
   }
 
   void check_ensemble_fits_a_file() const {
     const Index tensors = std::ssize(shapes_of(plan_.architecture));
-    if (tensors * plan_.members() >= most_json_keys) {
+    if (tensors * plan_.members() >= max_json_keys) {
       reject(
           "training.ensemble: a model holds fewer than {} tensors, but this one would have {} "
           "times {}",
-          most_json_keys, plan_.members(), tensors);
+          max_json_keys, plan_.members(), tensors);
     }
   }
 
@@ -289,7 +289,7 @@ class Planner {
     training.options.try_emplace("batch_size", parts(rows, parts(rows, recipe::batch_size)));
     const Index per_epoch = parts(rows, training.integer("batch_size"));
     training.options.try_emplace("epochs",
-                                 std::max(recipe::epochs, parts(recipe::least_steps, per_epoch)));
+                                 std::max(recipe::epochs, parts(recipe::min_steps, per_epoch)));
     plan_.steps = per_epoch * training.integer("epochs");
     note("rows: {} to train, {}, {} to test", rows_of(sets().train),
          sets().folds.empty()

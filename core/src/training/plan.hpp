@@ -14,7 +14,7 @@ struct Fold {
 };
 
 /// Encoded rows, which the candidates of a sweep may share. They start out on the CPU.
-struct Sets {
+struct Datasets {
   std::optional<Dataset> train;
   std::optional<Dataset> validation;
   std::optional<Dataset> test;
@@ -26,9 +26,9 @@ struct Plan {
   Settings settings;  ///< with the decisions filled in
   Architecture architecture;
   Preprocessor preprocessor;
-  std::shared_ptr<const Weights> weights;  ///< to start from
-  std::vector<float> output_bias;          ///< or else, of the last dense layer; empty for zeros
-  std::shared_ptr<Sets> sets = std::make_shared<Sets>();
+  std::shared_ptr<const NamedTensors> weights;  ///< to start from
+  std::vector<float> output_bias;  ///< or else, of the last dense layer; empty for zeros
+  std::shared_ptr<Datasets> sets = std::make_shared<Datasets>();
   Index steps = 0;
   std::vector<std::string> notes;
 

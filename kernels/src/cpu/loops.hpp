@@ -1,15 +1,15 @@
 #pragma once
 
-// The four shapes of work on the CPU. operations/launch.hpp describes them.
+// The four shapes of work on the CPU. ops/launch.hpp describes them.
 
 #include <algorithm>
 #include <array>
 #include <limits>
 #include <matchstick/kernels/detail/map_cpu.hpp>
 
+#include "kernels/internal/scalars.hpp"
 #include "kernels/src/cpu/queue.hpp"
 #include "kernels/src/cpu/vector_math.hpp"
-#include "kernels/src/operations/scalars.hpp"
 
 namespace matchstick::detail {
 

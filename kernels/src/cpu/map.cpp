@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <matchstick/kernels/detail/map_cpu.hpp>
 
+#include "kernels/internal/scalars.hpp"
 #include "kernels/src/cpu/queue.hpp"
-#include "kernels/src/operations/scalars.hpp"
 
 namespace matchstick::detail {
 namespace {

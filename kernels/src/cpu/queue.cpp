@@ -8,9 +8,9 @@
 #include <fstream>
 #include <limits>
 
-#include "kernels/src/operations/bias_formula.hpp"
+#include "kernels/internal/errors.hpp"
+#include "kernels/src/ops/bias_formula.hpp"
 #include "kernels/src/runtime/blas_layout.hpp"
-#include "kernels/src/runtime/fail.hpp"
 
 namespace matchstick::detail {
 namespace {

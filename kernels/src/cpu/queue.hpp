@@ -1,7 +1,7 @@
 #pragma once
 
-#include "kernels/src/cpu/thread_pool.hpp"
-#include "kernels/src/runtime/backend.hpp"
+#include "kernels/internal/backend.hpp"
+#include "kernels/internal/thread_pool.hpp"
 
 namespace matchstick::detail {
 

@@ -1,4 +1,4 @@
-#include "kernels/src/cpu/thread_pool.hpp"
+#include "kernels/internal/thread_pool.hpp"
 
 #include <algorithm>
 

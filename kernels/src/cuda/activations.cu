@@ -1,1 +1,1 @@
-#include "kernels/src/operations/activation_formulas.hpp"
+#include "kernels/src/ops/activation_formulas.hpp"

@@ -1,4 +1,4 @@
-#include "kernels/src/operations/arithmetic_formulas.hpp"
+#include "kernels/src/ops/arithmetic_formulas.hpp"
 
 namespace matchstick::detail {
 

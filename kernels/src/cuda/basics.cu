@@ -1,7 +1,7 @@
-#include "kernels/src/operations/bias_formula.hpp"
-#include "kernels/src/operations/copy_call.hpp"
-#include "kernels/src/operations/random_calls.hpp"
-#include "kernels/src/operations/reduction_calls.hpp"
+#include "kernels/src/ops/bias_formula.hpp"
+#include "kernels/src/ops/copy_call.hpp"
+#include "kernels/src/ops/random_calls.hpp"
+#include "kernels/src/ops/reduction_calls.hpp"
 
 namespace matchstick::detail {
 

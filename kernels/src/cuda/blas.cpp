@@ -3,8 +3,8 @@
 #include <bit>
 #include <mutex>
 
+#include "kernels/internal/errors.hpp"
 #include "kernels/src/runtime/blas_layout.hpp"
-#include "kernels/src/runtime/fail.hpp"
 
 // cuBLASLt counts in columns, so it sees each matrix in row order as its transpose. It is given
 // c^T = b^T a^T: our b is its A, and our a is its B.

@@ -5,8 +5,8 @@
 #include <array>
 #include <map>
 
+#include "kernels/internal/backend.hpp"
 #include "kernels/src/cuda/handles.hpp"
-#include "kernels/src/runtime/backend.hpp"
 
 namespace matchstick::detail {
 

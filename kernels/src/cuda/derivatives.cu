@@ -1,4 +1,4 @@
-#include "kernels/src/operations/derivative_formulas.hpp"
+#include "kernels/src/ops/derivative_formulas.hpp"
 
 namespace matchstick::detail {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The four shapes of work on the GPU. operations/launch.hpp describes them.
+// The four shapes of work on the GPU. ops/launch.hpp describes them.
 
 #include <matchstick/kernels/detail/map_cuda.cuh>
 

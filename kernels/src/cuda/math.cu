@@ -1,1 +1,1 @@
-#include "kernels/src/operations/math_formulas.hpp"
+#include "kernels/src/ops/math_formulas.hpp"

@@ -2,8 +2,8 @@
 
 #include <matchstick/kernels/detail/cuda_check.hpp>
 
+#include "kernels/internal/backend.hpp"
 #include "kernels/src/cuda/handles.hpp"
-#include "kernels/src/runtime/backend.hpp"
 
 namespace matchstick::detail {
 

@@ -4,8 +4,8 @@
 
 #include <matchstick/kernels/detail/launch.cuh>
 
+#include "kernels/internal/scalars.hpp"
 #include "kernels/src/cuda/queue.hpp"
-#include "kernels/src/operations/scalars.hpp"
 
 namespace matchstick::detail {
 

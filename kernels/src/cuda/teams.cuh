@@ -4,7 +4,7 @@
 
 #include <matchstick/kernels/detail/launch.cuh>
 
-#include "kernels/src/operations/scalars.hpp"
+#include "kernels/internal/scalars.hpp"
 
 namespace matchstick::detail {
 

@@ -1,8 +1,8 @@
-#include "kernels/src/operations/gather_call.hpp"
-#include "kernels/src/operations/loss_call.hpp"
-#include "kernels/src/operations/softmax_calls.hpp"
-#include "kernels/src/operations/store_call.hpp"
-#include "kernels/src/operations/update_calls.hpp"
+#include "kernels/src/ops/gather_call.hpp"
+#include "kernels/src/ops/loss_call.hpp"
+#include "kernels/src/ops/softmax_calls.hpp"
+#include "kernels/src/ops/store_call.hpp"
+#include "kernels/src/ops/update_calls.hpp"
 
 namespace matchstick::detail {
 

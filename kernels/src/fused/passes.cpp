@@ -2,8 +2,8 @@
 
 #include <matchstick/kernels/copy.hpp>
 
-#include "kernels/src/operations/store.hpp"
-#include "kernels/src/runtime/backend.hpp"
+#include "kernels/internal/backend.hpp"
+#include "kernels/internal/store.hpp"
 
 namespace matchstick::detail::fused {
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <utility>
 
-#include "kernels/src/operations/activation_list.hpp"
+#include "kernels/internal/activation_list.hpp"
 
 namespace matchstick::detail::fused {
 namespace {
@@ -171,7 +171,7 @@ class Planner {
     const Stage& forward = whole_[layer + 1];
     const Stage& backward = whole_[2 * layers_ - layer];
     const auto pitch = static_cast<int>(dense.pitch);
-    constexpr int band = Patch::most_columns / 2;
+    constexpr int band = Patch::max_columns / 2;
     for (int first = 0; first < forward.own.count; first += band) {
       for (int in = 0; in < forward.depth; ++in) {
         for (int out = first; out < std::min(first + band, forward.own.count); ++out) {
@@ -210,12 +210,12 @@ class Planner {
   /// Each takes as many of the next jobs as it can.
   void add_patches() {
     std::vector<int> columns;
-    int count = most_warps;
+    int count = max_warps;
     const auto is_new = [&](int column) { return std::ranges::count(columns, column) == 0; };
     for (Job job : plan_.jobs) {
-      if (count == most_warps ||
+      if (count == max_warps ||
           std::ssize(columns) + int{is_new(job.left)} + int{is_new(job.right)} >
-              Patch::most_columns) {
+              Patch::max_columns) {
         std::ranges::fill(plan_.patches.emplace_back().columns, -1);
         columns.clear();
         count = 0;

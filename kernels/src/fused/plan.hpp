@@ -35,7 +35,7 @@ struct Card {
   bool warp_groups = false;  ///< wgmma: sm_90a alone
   /// By their size: how many clusters run at once, with a block on each multiprocessor. They, and
   /// bulk copies, came with sm_90.
-  std::array<int, most_cluster + 1> clusters = {};
+  std::array<int, max_cluster + 1> clusters = {};
 };
 
 enum class Form : std::uint8_t {
@@ -54,7 +54,7 @@ struct Tiling {
   int splits = 2;   ///< warps that share a job of the weight pass: 2, 4, 8 or 16
   int blocks = 0;   ///< of the resident form
   /// From this stage on, which is 3 or more, weights are staged in the place of the first layer's.
-  int first_late = most_stages;
+  int first_late = max_stages;
   bool shared_state = false;  ///< whether the whole form keeps the optimizer in shared memory
   int members = 1;            ///< that one launch trains, at most
 

@@ -3,18 +3,18 @@
 // What the fused kernels read. A network is data to them, so nothing is compiled for it, and the
 // host has done all the index arithmetic. Places and sizes count tiles unless they say otherwise.
 
+#include "kernels/src/formulas/dropout.hpp"
+#include "kernels/src/formulas/row_loss.hpp"
+#include "kernels/src/formulas/update_rules.hpp"
 #include "kernels/src/fused/tile.hpp"
-#include "kernels/src/operations/dropout.hpp"
-#include "kernels/src/operations/row_loss.hpp"
-#include "kernels/src/operations/update_rules.hpp"
 
 namespace matchstick::detail::fused {
 
-inline constexpr int most_layers = 8;
-inline constexpr int most_element_steps = 32;
-inline constexpr int most_stages = 2 * most_layers + 1;
-inline constexpr int most_warps = 16;  ///< in a block of either pass
-inline constexpr int most_cluster = 8;
+inline constexpr int max_layers = 8;
+inline constexpr int max_element_steps = 32;
+inline constexpr int max_stages = 2 * max_layers + 1;
+inline constexpr int max_warps = 16;  ///< in a block of either pass
+inline constexpr int max_cluster = 8;
 /// The weight pass reads this many row tiles at once, so a column of the trace has room for that.
 inline constexpr int row_tiles_at_once = 4;
 
@@ -85,9 +85,9 @@ struct alignas(16) Job {
 
 /// Jobs that read few columns of the trace between them. Their `left` and `right` index `columns`.
 struct alignas(16) Patch {
-  static constexpr int most_columns = 8;
-  int columns[most_columns];  ///< -1 past the last
-  Job jobs[most_warps];       ///< with no rows past the last
+  static constexpr int max_columns = 8;
+  int columns[max_columns];  ///< -1 past the last
+  Job jobs[max_warps];       ///< with no rows past the last
 };
 
 /// Where a run's rows come from. All buffers are contiguous.
@@ -111,7 +111,7 @@ struct alignas(16) Member {
   Adam adam;
   float weight_decay;
   float bias_decay;
-  ElementStep steps[most_element_steps];
+  ElementStep steps[max_element_steps];
   Tile* packed;  ///< the weights in bf16: forward, with float32 biases, and then transposed
   Tile* trace;   ///< what the first kernel leaves for the second, or a whole run's state
 };

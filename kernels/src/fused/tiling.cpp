@@ -12,7 +12,7 @@ namespace matchstick::detail::fused {
 namespace {
 
 /// Past this many, a narrow network takes the resident form.
-constexpr int most_staged_row_tiles = 128;
+constexpr int max_staged_row_tiles = 128;
 
 /// Enough warps that each reads the trace just once, if that leaves the card nearly empty, or else
 /// twice, as far as they all fit on it.
@@ -20,7 +20,7 @@ int splits_for(int row_tiles, Index jobs, const Card& card) {
   const Index reads = (row_tiles - 1) / row_tiles_at_once + 1;
   const auto room = [&](Index warps_each) { return warps_each * card.multiprocessors / jobs; };
   const Index wanted = std::max(std::min(reads, room(8)), std::min(reads / 2, room(24)));
-  return std::clamp<int>(static_cast<int>(std::bit_floor<std::uint64_t>(wanted)), 2, most_warps);
+  return std::clamp<int>(static_cast<int>(std::bit_floor<std::uint64_t>(wanted)), 2, max_warps);
 }
 
 /// Whether the resident form can hold the network.
@@ -54,12 +54,11 @@ std::optional<Tiling> for_a_crowd(const Shape& shape, const Card& card, Index me
   const Index blocks = (row_tiles - 1) / crowded_row_tiles + 1;
   const Tiling crowded{
       .form = Form::crowded,
-      .warps = most_warps / crowded_row_tiles,
+      .warps = max_warps / crowded_row_tiles,
       .members = static_cast<int>(std::max<Index>(card.multiprocessors / 2 / blocks, 1))};
   const bool fills =
       members > 1 && members * row_tiles >= Index{2} * card.multiprocessors && row_tiles > 2;
-  const bool is_resident =
-      card.warp_groups && is_narrow(shape) && row_tiles > most_staged_row_tiles;
+  const bool is_resident = card.warp_groups && is_narrow(shape) && row_tiles > max_staged_row_tiles;
   if (fills && !is_resident && fits(make_plan(shape, crowded), card)) return crowded;
   return std::nullopt;
 }
@@ -78,10 +77,10 @@ std::optional<std::string> why_too_large(const Shape& shape) {
     hidden = std::max(hidden, shape.widths[i]);
   }
   for (const auto& reason :
-       {over(std::ssize(shape.layers), most_layers, "dense layers"),
-        over(steps, most_element_steps, "activation and dropout layers"),
+       {over(std::ssize(shape.layers), max_layers, "dense layers"),
+        over(steps, max_element_steps, "activation and dropout layers"),
         over(shape.widths.front(), 2048, "inputs"), over(hidden, 1024, "units in a hidden layer"),
-        over(shape.widths.back(), Index{most_warps} * tile_side, "outputs")}) {
+        over(shape.widths.back(), Index{max_warps} * tile_side, "outputs")}) {
     if (reason) return reason;
   }
   return std::nullopt;
@@ -106,22 +105,22 @@ bool fits(const Plan& plan, const Card& card) {
 Tiling choose_tiling(const Shape& shape, const Card& card, Index members) {
   const int row_tiles = tiles_for(shape.batch_size);
   if (const std::optional<Tiling> tiling = for_a_crowd(shape, card, members)) return *tiling;
-  if (card.warp_groups && is_narrow(shape) && row_tiles > most_staged_row_tiles) {
+  if (card.warp_groups && is_narrow(shape) && row_tiles > max_staged_row_tiles) {
     const int blocks = (row_tiles - 1) / (resident_groups * resident_width) + 1;
     return {.form = Form::resident,
-            .splits = most_warps,
+            .splits = max_warps,
             .blocks = std::min(blocks, card.multiprocessors)};
   }
 
   const Plan streamed = make_plan(shape, {});
   const int widest = tiles_for(std::ranges::max(std::span(shape.widths).subspan(1)));
-  Tiling best{.warps = widest > 8 ? most_warps : 8,
+  Tiling best{.warps = widest > 8 ? max_warps : 8,
               .splits = splits_for(row_tiles, members * std::ssize(streamed.jobs), card),
               .members = static_cast<int>(
                   std::clamp<Index>(2 * card.multiprocessors / row_tiles, 1, members))};
   Tiling staged = best;
   staged.form = Form::staged;
-  staged.warps = tiles_for(shape.widths.back()) > 8 ? most_warps : 8;
+  staged.warps = tiles_for(shape.widths.back()) > 8 ? max_warps : 8;
   // The smallest cluster that leaves a block few weights, or else the largest that the card can run
   // at once. Two blocks beat one even for the smallest network. Six divide most layers unevenly.
   for (const int cluster : {1, 2, 4, 8, 6}) {

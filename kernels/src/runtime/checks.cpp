@@ -1,6 +1,6 @@
-#include "kernels/src/runtime/checks.hpp"
+#include "kernels/internal/checks.hpp"
 
-#include "kernels/src/runtime/fail.hpp"
+#include "kernels/internal/errors.hpp"
 #include "kernels/src/runtime/overlap.hpp"
 
 namespace matchstick::detail {

@@ -1,8 +1,8 @@
 #include <charconv>
 #include <matchstick/kernels/buffer.hpp>
 
-#include "kernels/src/runtime/backend.hpp"
-#include "kernels/src/runtime/fail.hpp"
+#include "kernels/internal/backend.hpp"
+#include "kernels/internal/errors.hpp"
 
 namespace matchstick {
 

@@ -4,8 +4,8 @@
 #include <matchstick/kernels/detail/map_plan.hpp>
 #include <span>
 
-#include "kernels/src/runtime/checks.hpp"
-#include "kernels/src/runtime/fail.hpp"
+#include "kernels/internal/checks.hpp"
+#include "kernels/internal/errors.hpp"
 
 namespace matchstick::detail {
 namespace {
@@ -56,11 +56,11 @@ MapPath choose_path(const MapPlan& plan) {
       })) {
     return MapPath::vector;
   }
-  constexpr Index least_for_tiles = 8;
+  constexpr Index min_for_tiles = 8;
   const auto runs_along = [](ConstView view) {
     return view.row_stride != 1 || std::abs(view.column_stride) <= 1;
   };
-  const bool large = std::min(plan.out.rows, plan.out.columns) >= least_for_tiles;
+  const bool large = std::min(plan.out.rows, plan.out.columns) >= min_for_tiles;
   return large && !all_inputs(plan, runs_along) ? MapPath::tiled : MapPath::strided;
 }
 

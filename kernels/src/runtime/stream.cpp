@@ -1,6 +1,6 @@
-#include "kernels/src/runtime/backend.hpp"
-#include "kernels/src/runtime/checks.hpp"
-#include "kernels/src/runtime/fail.hpp"
+#include "kernels/internal/backend.hpp"
+#include "kernels/internal/checks.hpp"
+#include "kernels/internal/errors.hpp"
 
 namespace matchstick {
 

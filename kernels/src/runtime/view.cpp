@@ -2,7 +2,7 @@
 #include <array>
 #include <matchstick/kernels/view.hpp>
 
-#include "kernels/src/runtime/fail.hpp"
+#include "kernels/internal/errors.hpp"
 
 namespace matchstick {
 

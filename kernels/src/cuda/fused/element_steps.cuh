@@ -3,9 +3,9 @@
 // The activations and dropouts between two dense layers. The forward pass keeps the product of
 // their derivatives, the *slope*, so the backward pass is one multiplication whatever they were.
 
+#include "kernels/internal/activation_list.hpp"
+#include "kernels/internal/philox.hpp"
 #include "kernels/src/cuda/fused/batch.cuh"
-#include "kernels/src/operations/activation_list.hpp"
-#include "kernels/src/operations/philox.hpp"
 
 namespace matchstick::detail::fused {
 

@@ -62,7 +62,7 @@ class CudaKernels final : public Kernels {
     if (staged.ptxVersion < 80) return std::nullopt;
     Card card{attribute(cudaDevAttrMultiProcessorCount, device), staged.maxDynamicSharedSizeBytes,
               resident.maxThreadsPerBlock >= resident_threads};
-    for (int size = 1; staged.ptxVersion >= 90 && size <= most_cluster; ++size) {
+    for (int size = 1; staged.ptxVersion >= 90 && size <= max_cluster; ++size) {
       card.clusters[size] = clusters_at_once(size, card.shared_bytes);
     }
     return card;
@@ -87,8 +87,8 @@ class CudaKernels final : public Kernels {
     if (tiling.form == Form::whole) return;
     if (tiling.form == Form::crowded) {
       const Geometry patches{.grid = dim3(plan.patches.size(), members),
-                             .block = most_warps * lanes,
-                             .shared_bytes = Patch::most_columns * sizeof(PatchColumn)};
+                             .block = max_warps * lanes,
+                             .shared_bytes = Patch::max_columns * sizeof(PatchColumn)};
       return launch_kernel(stream, patch_pass, patches, step);
     }
 

@@ -59,7 +59,7 @@ struct StripTeam {
   }
 
   MATCHSTICK_DEVICE static float* exchange() {
-    __shared__ float values[most_warps * lanes];
+    __shared__ float values[max_warps * lanes];
     return values;
   }
 };

@@ -11,10 +11,10 @@
 namespace matchstick::detail::fused {
 
 /// Each thread copies one lane's share of a tile from each column.
-inline constexpr int patch_row_tiles = most_warps;
+inline constexpr int patch_row_tiles = max_warps;
 using PatchColumn = Tile[patch_row_tiles][lanes];
 
-__global__ void __launch_bounds__(most_warps* lanes, 2)
+__global__ void __launch_bounds__(max_warps* lanes, 2)
     patch_pass(const __grid_constant__ Step step) {
   extern __shared__ PatchColumn columns[];
   let_next_kernel_start();
@@ -23,7 +23,7 @@ __global__ void __launch_bounds__(most_warps* lanes, 2)
   const Member& member = step.members[blockIdx.y];
   const Patch& patch = step.patches[blockIdx.x];
   const Job job = patch.jobs[warp];
-  const int column = patch.columns[lane % Patch::most_columns];
+  const int column = patch.columns[lane % Patch::max_columns];
   const Tile* trace = member.trace + threadIdx.x;
   const StepState state = step.states[step.index];
   const Quad quads[2] = {{job, 0}, {job, 1}};
@@ -35,7 +35,7 @@ __global__ void __launch_bounds__(most_warps* lanes, 2)
 #pragma unroll 1
   for (int left = tiles_for(step.rows); left > 0; left -= patch_row_tiles) {
 #pragma unroll
-    for (int i = 0; i < Patch::most_columns; ++i) {
+    for (int i = 0; i < Patch::max_columns; ++i) {
       const Index from = Index{__shfl_sync(all_lanes, column, i)} * step.trace_pitch * lanes;
       if (warp < left && from >= 0)
         __pipeline_memcpy_async(&columns[i][warp][lane], trace + from, sizeof(Tile));

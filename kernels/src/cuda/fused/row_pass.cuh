@@ -225,7 +225,7 @@ class RowPass {
   MATCHSTICK_DEVICE void hand_on(int s, bool to_cluster, SharedTile to, const Tile& tile) const {
     if (Staged && to_cluster) {
 #pragma unroll
-      for (int rank = 0; rank < most_cluster; ++rank) {
+      for (int rank = 0; rank < max_cluster; ++rank) {
         if (rank < cluster_) (deliveries_ + (s + 1)).send(rank, to, tile);
       }
     } else {
@@ -252,11 +252,10 @@ class RowPass {
 };
 
 template <bool Staged, int Rows = 1>
-__global__ void __launch_bounds__(most_warps* lanes, 1)
-    row_pass(const __grid_constant__ Step step) {
+__global__ void __launch_bounds__(max_warps* lanes, 1) row_pass(const __grid_constant__ Step step) {
   extern __shared__ Tile shared_tiles[];
   __shared__ Tables tables;
-  __shared__ std::uint64_t deliveries[most_stages];
+  __shared__ std::uint64_t deliveries[max_stages];
   RowPass<Staged, Rows>(step, tables, deliveries, shared_tiles).run();
 }
 

@@ -58,7 +58,7 @@ class Tables : public SharedMember {
   MATCHSTICK_DEVICE const Stage& stage(int index) const { return stages_[index]; }
 
  private:
-  SharedArray<Stage, most_stages> stages_;
+  SharedArray<Stage, max_stages> stages_;
 };
 
 }  // namespace matchstick::detail::fused

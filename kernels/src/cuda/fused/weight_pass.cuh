@@ -95,7 +95,7 @@ class BlockSum {
 };
 
 template <class Sum>
-__global__ void __launch_bounds__(most_warps* lanes, Sum::blocks_at_once)
+__global__ void __launch_bounds__(max_warps* lanes, Sum::blocks_at_once)
     weight_pass(const __grid_constant__ Step step) {
   extern __shared__ float4 parts[];  // [warp][half][lane]
   __shared__ SharedMember shared;

@@ -1,0 +1,70 @@
+#include "core/src/engine/optimizer.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace matchstick::detail {
+namespace {
+
+UpdateRule rule_of(const Spec& spec) {
+  const double weight_decay = spec.number("weight_decay");
+  const double clip_value = spec.has("clip_value") ? spec.number("clip_value") : INFINITY;
+  if (spec.type == "sgd") {
+    return {.kind = UpdateRule::Kind::sgd,
+            .beta1 = spec.number("momentum"),
+            .weight_decay = weight_decay,
+            .nesterov = spec.flag("nesterov"),
+            .learning_rate = spec.number("learning_rate"),
+            .clip_value = clip_value};
+  }
+  return {.kind = spec.type == "adam" ? UpdateRule::Kind::adam : UpdateRule::Kind::adamw,
+          .beta1 = spec.number("beta1"),
+          .beta2 = spec.number("beta2"),
+          .epsilon = spec.number("epsilon"),
+          .weight_decay = weight_decay,
+          .learning_rate = spec.number("learning_rate"),
+          .clip_value = clip_value};
+}
+
+/// Null for a buffer that isn't in use.
+template <class T>
+T* from_offset(View flat, Index offset) {
+  return flat.empty() ? nullptr : static_cast<T*>(flat.data) + offset;
+}
+
+}  // namespace
+
+Optimizer::Optimizer(const std::vector<Spec>& specs, const Schedule& schedule,
+                     Parameters& parameters)
+    : parameters_(parameters),
+      schedule_(schedule),
+      decay_biases_(specs[0].flag("decay_biases")),
+      first_moments_(parameters.make_twin(Scalar::float32)) {
+  std::ranges::transform(specs, std::back_inserter(rules_), rule_of);
+  if (rules_[0].kind != UpdateRule::Kind::sgd)
+    second_moments_ = parameters.make_twin(Scalar::float32);
+}
+
+StepState Optimizer::next_step() {
+  const Index step = steps_taken_++;
+  const auto count = static_cast<double>(steps_taken_);
+  return {static_cast<std::uint32_t>(step), static_cast<float>(schedule_(step)),
+          static_cast<float>(1 / (1 - std::pow(rules_[0].beta1, count))),
+          static_cast<float>(1 / std::sqrt(1 - std::pow(rules_[0].beta2, count)))};
+}
+
+void Optimizer::update(Stream& stream, Network& network, std::size_t layer,
+                       const StepState* state) {
+  const Parameters::Range& range = parameters_.range(layer);
+  update_parameters(stream, rules_[0],
+                    {.parameters = from_offset<float>(parameters_.flat(), range.offset),
+                     .gradients = from_offset<float>(network.gradients(), range.offset),
+                     .first_moments = from_offset<float>(first_moments_.view(), range.offset),
+                     .second_moments = from_offset<float>(second_moments_.view(), range.offset),
+                     .rounded = from_offset<BFloat16>(network.rounded_parameters(), range.offset),
+                     .count = range.size,
+                     .decayed = decay_biases_ ? range.size : range.matrix_size,
+                     .state = state});
+}
+
+}  // namespace matchstick::detail

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "core/src/engine/schedule.hpp"
+#include "kernels/internal/update.hpp"
+#include "layers/internal/network.hpp"
+
+namespace matchstick::detail {
+
+/// An update rule with its schedule, its step count and its moments. Members may differ in their
+/// learning rate and weight decay.
+class Optimizer {
+ public:
+  /// The parameters must outlive it. There is a spec for each of their members.
+  Optimizer(const std::vector<Spec>& specs, const Schedule& schedule, Parameters& parameters);
+
+  Index steps_taken() const { return steps_taken_; }
+  void go_to_step(Index steps_taken) { steps_taken_ = steps_taken; }
+  const Schedule& schedule() const { return schedule_; }
+  const UpdateRule& rule(Index member) const { return rules_[member]; }
+  bool decays_biases() const { return decay_biases_; }
+  View first_moments() { return first_moments_.view(); }
+  /// Empty for SGD.
+  View second_moments() { return second_moments_.view(); }
+  double learning_rate(Index member, Index step) const {
+    return rules_[member].learning_rate * schedule_(step);
+  }
+  /// Counts one more step, and gives what the device needs to know of it.
+  StepState next_step();
+  /// Updates one layer of the first member from the network's gradients. `state` is on the device.
+  void update(Stream& stream, Network& network, std::size_t layer, const StepState* state);
+
+ private:
+  Parameters& parameters_;
+  std::vector<UpdateRule> rules_;
+  Schedule schedule_;
+  bool decay_biases_;
+  Buffer first_moments_;
+  Buffer second_moments_;
+  Index steps_taken_ = 0;
+};
+
+}  // namespace matchstick::detail

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/src/experiment/run.hpp"
+
+namespace matchstick::detail {
+
+/// Members that one `Learner` trains.
+struct Group {
+  std::vector<Member> members;
+  Hardware hardware;
+};
+
+/// The hardware for so many members of a plan's shape, and the most of them that a group takes.
+std::pair<Hardware, Index> share_hardware(const Run& run, Index plan, Index members);
+
+/// This rank's share of the members that have more to do. How a member is computed depends on the
+/// whole run and not on its group, so its result is the same for any ranks, and after a resume.
+std::vector<Group> make_groups(const Run& run, const MemberStates& states);
+
+}  // namespace matchstick::detail

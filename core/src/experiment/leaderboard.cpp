@@ -1,0 +1,161 @@
+#include "core/src/experiment/leaderboard.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/src/model/summary_json.hpp"
+#include "core/src/table/records.hpp"
+
+namespace matchstick::detail {
+namespace {
+
+struct Pool {
+  std::optional<double> mean;
+  std::optional<double> spread;
+};
+
+/// Of the folds that have a score. With a `power` of 2, the mean is the root of the mean square.
+template <class Score>
+Pool pool_of(std::span<const Scores> folds, const Score& score_of, double power = 1) {
+  double rows = 0;
+  double weighted = 0;
+  std::vector<double> values;
+  for (const Scores& fold : folds) {
+    const std::optional<double> value = score_of(fold);
+    if (!value) continue;
+    rows += static_cast<double>(fold.rows);
+    weighted += static_cast<double>(fold.rows) * std::pow(*value, power);
+    values.push_back(*value);
+  }
+  if (values.empty()) return {};
+  const auto count = static_cast<double>(values.size());
+  double mean = 0;
+  for (const double value : values) mean += value / count;
+  double squares = 0;
+  for (const double value : values) squares += (value - mean) * (value - mean);
+  return {std::pow(weighted / rows, 1 / power),
+          count > 1 ? std::optional(std::sqrt(squares / (count - 1))) : std::nullopt};
+}
+
+TargetScores pooled_target(std::span<const Scores> folds, std::size_t i) {
+  const auto mean = [&](auto score, double power) {
+    return pool_of(
+               folds, [&](const Scores& fold) { return fold.per_target[i].*score; }, power)
+        .mean;
+  };
+  return {folds[0].per_target[i].name, mean(&TargetScores::rmse, 2).value_or(0),
+          mean(&TargetScores::mae, 1).value_or(0), mean(&TargetScores::r2, 1)};
+}
+
+double merit_of(const Scores& scores) {
+  return scores.rmse ? -*scores.rmse : scores.accuracy.value_or(0);
+}
+
+}  // namespace
+
+Scores pooled(std::span<const Scores> folds) {
+  Scores all = folds[0];
+  if (folds.size() == 1) return all;
+  Scores spread;
+  const Pool loss = pool_of(folds, std::mem_fn(&Scores::loss));
+  all.loss = loss.mean.value_or(0);
+  spread.loss = loss.spread.value_or(0);
+  for (const auto& [name, score] : named_scores) {
+    const Pool pool = pool_of(folds, std::mem_fn(score), score == &Scores::rmse ? 2 : 1);
+    all.*score = pool.mean;
+    spread.*score = pool.spread;
+  }
+  all.spread = std::make_shared<Scores>(std::move(spread));
+  for (std::size_t i = 0; i < all.per_target.size(); ++i)
+    all.per_target[i] = pooled_target(folds, i);
+  std::vector<Scores> baselines;
+  for (const Scores& fold : folds) {
+    if (fold.baseline) baselines.emplace_back(*fold.baseline).rows = fold.rows;
+  }
+  if (!baselines.empty()) {
+    Scores baseline = pooled(baselines);
+    baseline.spread.reset();
+    all.baseline = std::make_shared<Scores>(std::move(baseline));
+  }
+  for (const Scores& fold : folds.subspan(1)) {
+    all.rows += fold.rows;
+    for (std::size_t i = 0; i < all.confusion.size(); ++i) {
+      std::ranges::transform(all.confusion[i], fold.confusion[i], all.confusion[i].begin(),
+                             std::plus());
+    }
+  }
+  return all;
+}
+
+CandidateSummary standing_of(const Run& run, const MemberStates& states, Index candidate) {
+  CandidateSummary standing = run.candidates[candidate];
+  standing.finished = true;
+  std::vector<Scores> scores;
+  for (const Member& member : run.members_of(candidate)) {
+    const auto state = states.find(member.number);
+    standing.finished &= state != states.end() && !state->second.at.has_more(member.training());
+    if (state == states.end()) continue;
+    const Position& at = state->second.at;
+    if (standing.failure.empty()) standing.failure = at.failure;
+    if (!at.failure.empty() || !at.best_scores) continue;
+    scores.push_back(*at.best_scores);
+    standing.best_epoch = std::max(standing.best_epoch, at.best_epoch);
+  }
+  if (!scores.empty()) standing.validation = pooled(scores);
+  return standing;
+}
+
+bool is_ahead(const CandidateSummary& a, const CandidateSummary& b) {
+  const auto order = [](const CandidateSummary& candidate) {
+    const std::optional<Scores>& scores = candidate.validation;
+    return std::tuple(!scores, !candidate.finished, !candidate.failure.empty(),
+                      scores ? -merit_of(*scores) : 0, scores ? scores->loss : 0, candidate.number);
+  };
+  return order(a) < order(b);
+}
+
+std::vector<CandidateSummary> leaderboard_of(const Run& run, const MemberStates& states) {
+  std::vector<CandidateSummary> leaderboard;
+  leaderboard.reserve(run.candidates.size());
+  for (const CandidateSummary& candidate : run.candidates)
+    leaderboard.push_back(standing_of(run, states, candidate.number));
+  std::ranges::sort(leaderboard, is_ahead);
+  return leaderboard;
+}
+
+std::vector<std::vector<std::string>> leaderboard_cells(
+    std::span<const CandidateSummary> leaderboard, int digits) {
+  const std::optional<Scores>& best = leaderboard[0].validation;
+  std::vector<std::vector<std::string>> rows{{"rank", "candidate"}};
+  for (const auto& [key, value] : leaderboard[0].values) rows[0].push_back(key);
+  rows[0].insert(rows[0].end(), {!best        ? "validation_score"
+                                 : best->rmse ? "validation_rmse"
+                                              : "validation_accuracy",
+                                 "validation_loss", "best_epoch", "status"});
+  for (const CandidateSummary& candidate : leaderboard) {
+    std::vector<std::string> row{fmt::to_string(rows.size()), fmt::to_string(candidate.number)};
+    for (const auto& [key, value] : candidate.values) row.push_back(value);
+    if (const std::optional<Scores>& scores = candidate.validation) {
+      row.insert(row.end(), {fmt::format("{:.{}g}", std::abs(merit_of(*scores)), digits),
+                             fmt::format("{:.{}g}", scores->loss, digits),
+                             fmt::to_string(candidate.best_epoch)});
+    }
+    row.resize(rows[0].size());
+    row.back() = !candidate.failure.empty() ? "diverged" : candidate.finished ? "ok" : "unfinished";
+    rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
+std::string leaderboard_csv(std::span<const CandidateSummary> leaderboard) {
+  std::string text;
+  for (std::vector<std::string>& row : leaderboard_cells(leaderboard, 9)) {
+    std::ranges::transform(row, row.begin(), csv_field);
+    text += fmt::format("{}\n", fmt::join(row, ","));
+  }
+  return text;
+}
+
+}  // namespace matchstick::detail

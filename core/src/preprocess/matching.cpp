@@ -1,0 +1,184 @@
+#include "core/src/preprocess/matching.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace matchstick::detail {
+namespace {
+
+template <class Placed>
+std::vector<Index> training_positions(const std::vector<Placed>& columns) {
+  std::vector<Index> positions;
+  std::ranges::transform(columns, std::back_inserter(positions), &Placed::position);
+  return positions;
+}
+
+bool goes_by_name(const TableReader& reader, const Preprocessor& preprocessor) {
+  return reader.has_header() && preprocessor.has_header;
+}
+
+Reading target_reading(const Preprocessor& preprocessor) {
+  const bool text = preprocessor.task == Task::classification || !preprocessor.label_map.empty();
+  return text ? Reading::text : Reading::label;
+}
+
+/// Only the marks of a gap carry over from training. The rest is found afresh in each file.
+Dialect dialect_for(const Source& source, const Preprocessor& preprocessor) {
+  Dialect dialect = source.dialect;
+  if (!dialect.missing) dialect.missing = preprocessor.missing;
+  return dialect;
+}
+
+/// For a file that can't go by name, the training table's columns that it has: all of them, all but
+/// the targets, or just the inputs.
+std::vector<Index> unnamed_layout(const TableReader& reader, const Preprocessor& preprocessor,
+                                  bool with_targets) {
+  const Index count = preprocessor.table_columns;
+  const std::vector<Index> inputs = training_positions(preprocessor.inputs);
+  std::vector<std::vector<Index>> layouts{all_rows(count)};
+  if (!with_targets) {
+    layouts.push_back(all_but(count, training_positions(preprocessor.targets)));
+    layouts.push_back(inputs);
+  }
+  std::erase_if(layouts, [&](const auto& layout) { return !reader.may_have(std::ssize(layout)); });
+  if (layouts.empty() || (with_targets && preprocessor.targets[0].position < 0)) {
+    reject(
+        "{}: its {} columns aren't those of the training data, which has {}, with {} for the "
+        "model{}",
+        reader.source(), reader.columns(), count, counted(std::ssize(inputs), "input"),
+        with_targets ? "; if the targets are in a file of their own, name it too" : "");
+  }
+  const auto last_input = [&](const std::vector<Index>& layout) {
+    return std::ranges::find(layout, inputs.back()) - layout.begin();
+  };
+  if (last_input(layouts.front()) != last_input(layouts.back())) {
+    reject(
+        "{}: its rows end in a separator, which may or may not be a gap; remove it, or add a "
+        "header",
+        reader.source());
+  }
+  return layouts.front();
+}
+
+/// A file of targets alone may have names where the inputs have none.
+Table read_own_targets(const Source& source, const Preprocessor& preprocessor) {
+  const std::vector<std::string> names = names_of(preprocessor.targets);
+  TableReader reader(source.targets, dialect_for(source, preprocessor), names);
+  const bool shares_a_name =
+      std::ranges::any_of(names, [&](const auto& name) { return reader.find(name).has_value(); });
+  if (!reader.has_header() || reader.columns() == 1 ||
+      !(preprocessor.has_header || shares_a_name)) {
+    return reader.read_all(target_reading(preprocessor));
+  }
+  std::vector<Request> requests;
+  requests.reserve(names.size());
+  for (const std::string& name : names) {
+    requests.push_back(
+        {reader.position_of(name, "a target of the model"), target_reading(preprocessor)});
+  }
+  return reader.read(requests);
+}
+
+Samples read_fitted(TableReader& reader, const Source& source, const Preprocessor& preprocessor) {
+  const bool by_name = goes_by_name(reader, preprocessor);
+  const bool with_targets = source.targets.empty();
+  const std::vector<Index> layout =
+      by_name ? std::vector<Index>() : unnamed_layout(reader, preprocessor, with_targets);
+  std::vector<Request> requests = input_requests(reader, preprocessor);
+  const Index targets = with_targets ? std::ssize(preprocessor.targets) : 0;
+  for (const Column& target : std::span(preprocessor.targets).first(targets)) {
+    requests.push_back(
+        {by_name ? reader.position_of(target.name, "a target of the model") : target.position,
+         target_reading(preprocessor)});
+  }
+  if (const std::optional<Column>& weight = preprocessor.weight) {
+    const Index position = by_name ? reader.find(weight->name).value_or(-1)
+                           : has(layout, weight->position)
+                               ? std::ranges::find(layout, weight->position) - layout.begin()
+                               : -1;
+    if (position >= 0) requests.push_back({position, Reading::number});
+  }
+  return read_parts(
+      reader, requests, std::ssize(preprocessor.inputs), targets,
+      with_targets ? std::nullopt : std::optional(read_own_targets(source, preprocessor)));
+}
+
+/// Makes the columns at `positions` a fitted preprocessor's targets.
+void move_targets(Preprocessor& preprocessor, const TableReader& reader,
+                  const std::vector<Index>& positions) {
+  std::vector<Column>& targets = preprocessor.targets;
+  if (positions.size() != targets.size()) {
+    reject("data.target: names {}, but the model in model.weights has {}",
+           counted(std::ssize(positions), "column"), targets.size());
+  }
+  if (goes_by_name(reader, preprocessor)) {
+    const bool same = std::ranges::all_of(targets, [&](const Column& target) {
+      return has(positions, reader.find(target.name).value_or(-1));
+    });
+    for (std::size_t i = 0; !same && i < targets.size(); ++i) {
+      targets[i].name = reader.names()[positions[i]];
+    }
+    return;
+  }
+  const std::vector<Index> before =
+      all_but(preprocessor.table_columns, training_positions(targets));
+  preprocessor.table_columns = std::ssize(before) + std::ssize(targets);
+  const std::vector<Index> after = all_but(preprocessor.table_columns, positions);
+  for (Input& input : preprocessor.inputs) {
+    input.position = after[std::ranges::lower_bound(before, input.position) - before.begin()];
+  }
+  for (std::size_t i = 0; i < targets.size(); ++i) targets[i].position = positions[i];
+}
+
+}  // namespace
+
+TableReader open_for(const Source& source, const Preprocessor& preprocessor) {
+  return {source.path, dialect_for(source, preprocessor),
+          preprocessor.has_header ? names_of(preprocessor.inputs) : std::vector<std::string>()};
+}
+
+std::vector<Request> input_requests(const TableReader& reader, const Preprocessor& preprocessor) {
+  const bool by_name = goes_by_name(reader, preprocessor);
+  const std::vector<Index> layout =
+      by_name ? std::vector<Index>() : unnamed_layout(reader, preprocessor, false);
+  std::vector<Request> requests;
+  std::set<Index> taken;
+  for (const Input& input : preprocessor.inputs) {
+    requests.push_back({by_name ? reader.position_of(input.name, "an input of the model")
+                                : std::ranges::lower_bound(layout, input.position) - layout.begin(),
+                        reading_of(input.kind)});
+    const Index position = requests.back().position;
+    if (reader.has_header() && !by_name &&
+        input.category_of(category_key(reader.names()[position])) >= 0) {
+      reject("{}: its header has the category {}, so it may be a row; set data.header to false",
+             reader.source(), in_quotes(reader.names()[position]));
+    }
+    if (!taken.insert(position).second) {
+      reject(
+          "{}: the column {} could be two of the model's inputs, whose names differ only in case",
+          reader.source(), in_quotes(reader.names()[position]));
+    }
+  }
+  return requests;
+}
+
+Samples read_samples(Source& source, const Preprocessor& preprocessor) {
+  TableReader reader = open_for(source, preprocessor);
+  record_dialect(source, reader);
+  return read_fitted(reader, source, preprocessor);
+}
+
+Samples read_training_again(DataSettings& data, Preprocessor& preprocessor) {
+  Source& source = *data.train;
+  if (source.dialect.missing) preprocessor.missing = source.dialect.missing;
+  source.dialect.missing = preprocessor.missing;
+  TableReader reader = data.target.empty() ? open_for(source, preprocessor) : open_training(data);
+  record_dialect(source, reader);
+  const std::vector<Index> targets = target_positions(reader, data);
+  if (!targets.empty()) move_targets(preprocessor, reader, targets);
+  preprocessor.weight = weight_column(reader, data, targets);
+  if (preprocessor.weight && goes_by_name(reader, preprocessor)) preprocessor.weight->position = -1;
+  return read_fitted(reader, source, preprocessor);
+}
+
+}  // namespace matchstick::detail

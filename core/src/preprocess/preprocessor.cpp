@@ -1,0 +1,262 @@
+#include "core/src/preprocess/preprocessor.hpp"
+
+#include <functional>
+#include <numeric>
+#include <unordered_map>
+
+#include "core/src/support/parallel.hpp"
+#include "core/src/table/cells.hpp"
+
+namespace matchstick::detail {
+namespace {
+
+void check_columns(const Table& table, std::size_t expected, std::string_view role) {
+  if (table.fields.size() == expected) return;
+  reject("{}: has {} {} columns, but the model takes {}", table.source, table.columns(), role,
+         expected);
+}
+
+[[noreturn]] void reject_value(const Table& table, Index row, Index column) {
+  reject_unencodable(table.place(row, column), table(row, column));
+}
+
+std::vector<double> classes_in(const Preprocessor& preprocessor, const Table& table,
+                               std::span<const Index> rows) {
+  std::unordered_map<std::string, double> by_key;
+  for (const std::string& label : preprocessor.labels) {
+    by_key.emplace(category_key(label), by_key.size());
+  }
+  const Levels levels = levels_of(table, 0, rows, preprocessor.label_map);
+  std::vector<double> classes;
+  classes.reserve(rows.size());
+  for (const std::int32_t code : levels.codes) {
+    const auto found = code == Levels::gap ? by_key.end() : by_key.find(levels.keys[code]);
+    if (found == by_key.end()) {
+      reject(
+          "{}: the label {} is not one of the model's {} classes ({}); data.label_map can rename "
+          "it",
+          table.place(rows[classes.size()], 0),
+          in_quotes(code == Levels::gap ? "" : levels.names[code]), by_key.size(),
+          brief_list(preprocessor.labels));
+    }
+    classes.push_back(found->second);
+  }
+  return classes;
+}
+
+template <class T>
+Buffer narrowed(std::span<const double> values, Index columns) {
+  Buffer buffer({}, scalar_of<T>, std::ssize(values) / columns, columns);
+  std::ranges::transform(values, static_cast<T*>(buffer.view().data),
+                         [](double value) { return static_cast<T>(value); });
+  return buffer;
+}
+
+/// The table's own memory, if that is just these rows as float32, with no gaps.
+std::optional<Values> borrowed(const Table& table, std::span<const Index> rows) {
+  float* const* const values = std::get_if<float*>(&table.values);
+  if (values == nullptr || !std::ranges::equal(rows, all_rows(table.rows)) ||
+      !std::ranges::equal(table.fields, all_rows(table.row_stride), {}, &Field::slot) ||
+      std::any_of(*values, *values + table.rows * table.row_stride,
+                  [](float value) { return std::isnan(value); })) {
+    return std::nullopt;
+  }
+  return Values(ConstView(*values, table.rows, table.row_stride), table.storage);
+}
+
+}  // namespace
+
+void reject_unencodable(const std::string& place, double value) {
+  if (std::isnan(value)) {
+    reject(R"({}: has no value, and gaps are filled only if data.preprocess is "standard", or )"
+           R"("auto" on data other than bytes)",
+           place);
+  }
+  reject("{}: {} is too large for float32", place, value);
+}
+
+bool takes_numbers(const Input& input) {
+  const auto is_number = [](const std::string& key) { return number_in(key).has_value(); };
+  return input.kind != Kind::text || std::ranges::any_of(input.categories, is_number);
+}
+
+std::vector<double> categories_in(const Input& input, const Table& table, Index column,
+                                  std::span<const Index> rows) {
+  const Levels levels = levels_of(table, column, rows);
+  if (table.fields[column].kind != Kind::text && !levels.keys.empty() && !takes_numbers(input)) {
+    reject("{}: has numbers in {}, but the model takes text there ({})", table.source,
+           table.column_name(column), brief_list(input.categories));
+  }
+  std::vector<double> values;
+  values.reserve(rows.size());
+  for (const std::int32_t code : levels.codes) {
+    values.push_back(
+        code == Levels::gap ? NAN : static_cast<double>(input.category_of(levels.keys[code])));
+  }
+  return values;
+}
+
+std::optional<double> target_number(std::string_view text) {
+  const std::string word = name_key(text);
+  if (word == "true" || word == "yes") return 1;
+  return word == "false" || word == "no" ? 0 : number_in(text);
+}
+
+std::vector<double> target_numbers(const Table& table, Index column, std::span<const Index> rows,
+                                   const LabelMap& label_map) {
+  std::vector<double> values;
+  values.reserve(rows.size());
+  if (table.fields[column].kind == Kind::number && label_map.empty()) {
+    for (const Index row : rows) values.push_back(table(row, column));
+    return values;
+  }
+  const Levels levels = levels_of(table, column, rows, label_map);
+  std::vector<std::optional<double>> numbers;
+  std::ranges::transform(levels.names, std::back_inserter(numbers), target_number);
+  for (const std::int32_t code : levels.codes) {
+    if (code != Levels::gap && !numbers[code]) {
+      reject("{}: the target {} is not a number; see data.task, data.label_map and data.missing",
+             table.place(rows[values.size()], column), in_quotes(levels.names[code]));
+    }
+    values.push_back(code == Levels::gap ? NAN : *numbers[code]);
+  }
+  return values;
+}
+
+Index Preprocessor::width() const {
+  return std::transform_reduce(inputs.begin(), inputs.end(), Index{0}, std::plus(),
+                               std::mem_fn(&Input::width));
+}
+
+Buffer Preprocessor::encode_inputs(const Table& table, std::span<const Index> rows,
+                                   Threads threads) const {
+  check_columns(table, inputs.size(), "input");
+  const Index columns = table.columns();
+  std::vector<std::vector<double>> categories(columns);
+  std::vector<Index> slots;
+  for (Index i = 0; i < columns; ++i) {
+    if (inputs[i].kind == Kind::text) categories[i] = categories_in(inputs[i], table, i, rows);
+    slots.push_back(table.fields[i].slot);
+  }
+  const Index encoded_width = width();
+  Buffer buffer({}, Scalar::float32, std::ssize(rows), encoded_width);
+  auto* const encoded = static_cast<float*>(buffer.view().data);
+  const auto encode_from = [&](const auto* all) {
+    parallel_for(std::ssize(rows), encoded_width, threads, [&](Index row) {
+      const auto* values = all + rows[row] * table.row_stride;
+      float* out = encoded + row * encoded_width;
+      for (Index i = 0; i < columns; ++i) {
+        const Input& input = inputs[i];
+        const float* const first = out;
+        out = input.encode(input.kind == Kind::text ? categories[i][row] : values[slots[i]], out);
+        if (!std::isfinite(*first)) reject_value(table, rows[row], i);
+      }
+    });
+  };
+  std::visit(encode_from, table.values);
+  table.storage->check_unchanged();
+  return buffer;
+}
+
+std::vector<double> Preprocessor::truth_of(const Table& table, std::span<const Index> rows) const {
+  check_columns(table, targets.size(), "target");
+  if (task == Task::classification) return classes_in(*this, table, rows);
+  std::vector<double> truth(rows.size() * targets.size());
+  constexpr Index block = 128;  // rows whose columns stay in the cache
+  for (Index first = 0; first < std::ssize(rows); first += block) {
+    const auto some = rows.subspan(first, std::min(block, std::ssize(rows) - first));
+    for (Index i = 0; i < table.columns(); ++i) {
+      Index row = first;
+      for (const double value : target_numbers(table, i, some, label_map)) {
+        if (std::isnan(value)) reject("{}: has no value", table.place(rows[row], i));
+        if (task == Task::multilabel && value != 0 && value != 1) {
+          reject("{}: a multilabel target must be 0 or 1, but is {}", table.place(rows[row], i),
+                 value);
+        }
+        truth[row++ * table.columns() + i] = value;
+      }
+    }
+  }
+  return truth;
+}
+
+std::vector<double> Preprocessor::weights_of(const Table& table, std::span<const Index> rows,
+                                             std::span<const double> truth) const {
+  const bool by_row = weight && table.columns() > 0;
+  std::vector<double> weights(by_row || !class_weights.empty() ? rows.size() : 0, 1);
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    if (by_row && !(table(rows[i], 0) >= 0)) {
+      reject("{}: a weight must be a number from 0 up", table.place(rows[i], 0));
+    }
+    if (by_row) weights[i] = table(rows[i], 0) * weight->scale;
+    if (!class_weights.empty()) weights[i] *= class_weights[static_cast<std::size_t>(truth[i])];
+  }
+  return weights;
+}
+
+Dataset Preprocessor::encode(const Samples& samples, std::span<const Index> rows,
+                             Threads threads) const {
+  check_columns(samples.inputs, inputs.size(), "input");
+  std::optional<Values> as_it_is = scales_inputs() ? std::nullopt : borrowed(samples.inputs, rows);
+  Dataset dataset{
+      .inputs = as_it_is ? std::move(*as_it_is) : encode_inputs(samples.inputs, rows, threads),
+      .truth = truth_of(samples.targets, rows)};
+  samples.targets.storage->check_unchanged();
+  const std::vector<double> weights = weights_of(samples.weights, rows, dataset.truth);
+  if (!weights.empty()) dataset.weights = narrowed<float>(weights, 1);
+  if (task == Task::classification) {
+    dataset.targets = narrowed<std::int32_t>(dataset.truth, 1);
+    return dataset;
+  }
+  const Index columns = std::ssize(targets);
+  std::vector<double> scaled = dataset.truth;
+  for (Index i = 0; i < std::ssize(scaled); ++i) {
+    scaled[i] = (scaled[i] - targets[i % columns].offset) * targets[i % columns].scale;
+    if (!std::isfinite(static_cast<float>(scaled[i]))) {
+      reject_value(samples.targets, rows[i / columns], i % columns);
+    }
+  }
+  dataset.targets = narrowed<float>(scaled, columns);
+  return dataset;
+}
+
+bool Preprocessor::scales_inputs() const {
+  return std::ranges::any_of(inputs, [](const Input& input) {
+    return input.kind == Kind::text || input.width() > 1 || input.soft_clip || input.offset != 0 ||
+           input.scale != 1;
+  });
+}
+
+bool Preprocessor::changes_nothing() const {
+  const auto is_plain = [](const Column& target) {
+    return target.offset == 0 && target.scale == 1;
+  };
+  const auto is_index = [](const std::string& label, Index i) { return number_in(label) == i; };
+  return !scales_inputs() && std::ranges::all_of(targets, is_plain) && label_map.empty() &&
+         !weight && class_weights.empty() &&
+         std::ranges::equal(labels, all_rows(std::ssize(labels)), is_index);
+}
+
+std::vector<std::string> Preprocessor::gap_marks() const {
+  return missing.value_or(usual_gap_marks());
+}
+
+std::vector<std::string> Preprocessor::output_names() const {
+  return task == Task::classification ? labels : names_of(targets);
+}
+
+Dataset to_device(Stream& stream, Dataset dataset) {
+  if (!stream.device().is_cuda()) return dataset;
+  for (Values* part : {&dataset.inputs, &dataset.targets, &dataset.weights}) {
+    if (part->view().empty()) continue;
+    const ConstView host = part->view();
+    Buffer copy(stream.device(), host.scalar, host.rows, host.columns);
+    transfer(stream, copy.view(), host);
+    stream.synchronize();
+    part->check_unchanged();
+    *part = std::move(copy);
+  }
+  return dataset;
+}
+
+}  // namespace matchstick::detail

@@ -1,0 +1,154 @@
+#include "core/src/preprocess/preprocessor_json.hpp"
+
+#include <set>
+
+#include "core/src/config/data_settings.hpp"
+
+namespace matchstick::detail {
+namespace {
+
+/// Indexed by `Kind`.
+const std::vector<std::string>& kind_names() {
+  static const std::vector<std::string> names{"number", "date", "category"};
+  return names;
+}
+
+Json column_json(const Column& column) {
+  Json json{{"name", column.name}, {"offset", column.offset}, {"scale", column.scale}};
+  if (column.position >= 0) json["position"] = column.position;
+  return json;
+}
+
+Json input_json(const Input& input) {
+  Json json{{"name", input.name},
+            {"position", input.position},
+            {"type", kind_names()[static_cast<int>(input.kind)]}};
+  if (input.flags_gaps) json["flags_gaps"] = true;
+  if (input.kind == Kind::text) {
+    json["categories"] = input.categories;
+    return json;
+  }
+  json["offset"] = input.offset;
+  json["scale"] = input.scale;
+  if (input.soft_clip) json["soft_clip"] = true;
+  if (input.fill) json.update({{"fill", *input.fill}, {"low", input.low}, {"high", input.high}});
+  for (const Bin& bin : input.bins) json["bins"].push_back({bin.low, bin.high, bin.mean});
+  return json;
+}
+
+double number_of(const JsonNode& node) { return std::get<double>(node.as({.fallback = 0.0})); }
+std::string text_of(const JsonNode& node) { return node.text(); }
+
+bool flag_of(const std::optional<JsonNode>& node) {
+  return node && std::get<bool>(node->as({.fallback = false}));
+}
+
+Index index_of(const JsonNode& node, Index most) {
+  return std::get<Index>(
+      node.as({.fallback = 0, .minimum = 0, .maximum = static_cast<double>(most)}));
+}
+
+/// An absent list is empty.
+template <class Read>
+auto list_of(const std::optional<JsonNode>& list, const Read& read) {
+  std::vector<decltype(read(*list))> values;
+  if (list) std::ranges::transform(list->items(), std::back_inserter(values), read);
+  return values;
+}
+
+Bin read_bin(const JsonNode& node) {
+  const std::vector<double> values = list_of(node, number_of);
+  if (values.size() != 3 || values[0] >= values[1]) node.reject_type("a low, a high and a mean");
+  return {values[0], values[1], values[2]};
+}
+
+Column read_column(const JsonNode& node, Index table_columns) {
+  const std::optional<JsonNode> position = node.find("position");
+  return {node.at("name").text(), number_of(node.at("offset")), number_of(node.at("scale")),
+          position ? index_of(*position, table_columns - 1) : -1};
+}
+
+Input read_input(const JsonNode& node, Index table_columns) {
+  const auto kind = std::ranges::find(kind_names(), node.at("type").text(kind_names()));
+  Input input{node.at("name").text(), index_of(node.at("position"), table_columns - 1),
+              static_cast<Kind>(kind - kind_names().begin()), flag_of(node.find("flags_gaps"))};
+  if (input.kind == Kind::text) {
+    input.categories = list_of(node.at("categories"), text_of);
+    if (input.categories.empty() || !std::ranges::is_sorted(input.categories)) {
+      reject("{}: needs categories in rising order", node.path());
+    }
+    return input;
+  }
+  input.offset = number_of(node.at("offset"));
+  input.scale = number_of(node.at("scale"));
+  input.soft_clip = flag_of(node.find("soft_clip"));
+  input.bins = list_of(node.find("bins"), read_bin);
+  if (const auto fill = node.find("fill")) {
+    input.fill = number_of(*fill);
+    input.low = number_of(node.at("low"));
+    input.high = number_of(node.at("high"));
+  }
+  return input;
+}
+
+void check_parts(const Preprocessor& preprocessor) {
+  const bool classes = preprocessor.task == Task::classification;
+  if (classes && (preprocessor.targets.size() != 1 || preprocessor.labels.size() < 2)) {
+    reject("a classifier needs one target, and two or more labels");
+  }
+  const auto fits = [](const std::vector<double>& values, std::size_t size) {
+    return values.empty() || values.size() == size;
+  };
+  std::set<Index> positions;
+  for (const Input& input : preprocessor.inputs) positions.insert(input.position);
+  const auto is_input = [&](const Column& target) { return positions.contains(target.position); };
+  if (positions.empty() || preprocessor.targets.empty() ||
+      !std::ranges::equal(positions, preprocessor.inputs, {}, {}, &Input::position) ||
+      std::ranges::any_of(preprocessor.targets, is_input) ||
+      !fits(preprocessor.class_weights, classes ? preprocessor.labels.size() : 0) ||
+      !fits(preprocessor.constant_guess, preprocessor.output_names().size())) {
+    reject("preprocessing: its columns, weights and labels don't fit together");
+  }
+}
+
+}  // namespace
+
+Json preprocessor_json(const Preprocessor& preprocessor) {
+  Json json{{"task", name_of(preprocessor.task)},
+            {"has_header", preprocessor.has_header},
+            {"table_columns", preprocessor.table_columns}};
+  if (preprocessor.missing) json["missing"] = *preprocessor.missing;
+  for (const Input& input : preprocessor.inputs) json["inputs"].push_back(input_json(input));
+  for (const Column& target : preprocessor.targets) json["targets"].push_back(column_json(target));
+  if (!preprocessor.label_map.empty()) json["label_map"] = preprocessor.label_map;
+  if (preprocessor.weight) json["weight"] = column_json(*preprocessor.weight);
+  if (!preprocessor.class_weights.empty()) json["class_weights"] = preprocessor.class_weights;
+  if (!preprocessor.constant_guess.empty()) json["constant_guess"] = preprocessor.constant_guess;
+  return json;
+}
+
+Preprocessor read_preprocessor(const JsonNode& block, const JsonNode& labels) {
+  const Index columns = index_of(block.at("table_columns"), 2 * max_values_in_a_row);
+  const auto column = [&](const JsonNode& node) { return read_column(node, columns); };
+  Preprocessor result{
+      .task = task_named(block.at("task").text(task_names())),
+      .has_header = flag_of(block.at("has_header")),
+      .table_columns = columns,
+      .inputs = list_of(block.at("inputs"),
+                        [&](const JsonNode& node) { return read_input(node, columns); }),
+      .targets = list_of(block.at("targets"), column),
+      .labels = list_of(labels, text_of),
+      .class_weights = list_of(block.find("class_weights"), number_of),
+      .constant_guess = list_of(block.find("constant_guess"), number_of)};
+  if (const auto node = block.find("missing")) result.missing = list_of(node, text_of);
+  if (const auto node = block.find("weight")) result.weight = column(*node);
+  if (const auto node = block.find("label_map")) {
+    for (const auto& member : node->json().items()) {
+      result.label_map[member.key()] = node->at(member.key()).text();
+    }
+  }
+  check_parts(result);
+  return result;
+}
+
+}  // namespace matchstick::detail

@@ -1,0 +1,145 @@
+#include "core/src/preprocess/row_encoder.hpp"
+
+#include <set>
+
+#include "kernels/internal/scalars.hpp"
+#include "layers/internal/options.hpp"
+
+namespace matchstick::detail {
+namespace {
+
+/// Names match as a header's do: whatever their case, unless that alone tells two apart.
+std::vector<Index> positions_among(const std::vector<std::string>& columns,
+                                   const std::vector<Input>& inputs) {
+  std::map<std::string, std::vector<Index>> by_key;
+  for (Index i = 0; i < std::ssize(columns); ++i) by_key[name_key(columns[i])].push_back(i);
+  std::vector<Index> positions;
+  std::set<Index> taken;
+  for (const Input& input : inputs) {
+    std::vector<Index> found = by_key[name_key(input.name)];
+    if (found.empty()) {
+      reject_unknown("predict: an input of the model", input.name, "among the columns", columns);
+    }
+    if (found.size() > 1) {
+      std::erase_if(found, [&](Index i) { return normalized(columns[i]) != input.name; });
+    }
+    if (found.size() != 1) {
+      reject("predict: more than one column could be the input {}", in_quotes(input.name));
+    }
+    if (!taken.insert(found[0]).second) {
+      reject("predict: the column {} could be two of the inputs, whose names differ only in case",
+             in_quotes(columns[found[0]]));
+    }
+    positions.push_back(found[0]);
+  }
+  return positions;
+}
+
+}  // namespace
+
+Index whole_rows(std::size_t values, Index width) {
+  if (width == 0) reject("predict: no column is named");
+  if (values % width != 0) reject("predict: {} values aren't whole rows of {}", values, width);
+  return static_cast<Index>(values) / width;
+}
+
+RowEncoder::RowEncoder(const Preprocessor& preprocessor)
+    : preprocessor_(preprocessor), format_('.', false, preprocessor.gap_marks()) {}
+
+void RowEncoder::find_columns(const RawRows& rows) {
+  if (!rows.columns.empty()) {
+    if (std::ranges::equal(rows.columns, columns_)) return;
+    std::vector<std::string> columns(rows.columns.begin(), rows.columns.end());
+    positions_ = positions_among(columns, preprocessor_.inputs);
+    columns_ = std::move(columns);
+    return;
+  }
+  const ConstView& numbers = rows.numbers;
+  if (numbers.device.is_cuda()) {
+    reject("predict: the rows are on {}, but must be on the cpu", numbers.device.name());
+  }
+  if (numbers.columns != std::ssize(preprocessor_.inputs)) {
+    reject("predict: the matrix has {} input columns, but the model takes {}", numbers.columns,
+           preprocessor_.inputs.size());
+  }
+  if (numbers.data == nullptr && !numbers.empty()) reject("predict: the rows are a null pointer");
+}
+
+std::string RowEncoder::text_of(Place place) const {
+  const std::string& name = place.input.name;
+  return fmt::format("predict: row {}, column {}", place.row,
+                     preprocessor_.has_header ? in_quotes(name) : name);
+}
+
+double RowEncoder::value_of(double number, Place place) const {
+  if (std::isinf(number)) reject("{}: {} is not a finite number", text_of(place), number);
+  for (const double mark : format_.gap_numbers()) {
+    if (number == mark || number == static_cast<float>(mark)) return NAN;
+  }
+  const Input& input = place.input;
+  if (input.kind != Kind::text || std::isnan(number)) return number;
+  const Index category = input.category_of(number_text(number));
+  if (category < 0 && !takes_numbers(input)) {
+    reject("{}: has the number {}, but the model takes text there ({}), as a Cell", text_of(place),
+           number, brief_list(input.categories));
+  }
+  return static_cast<double>(category);
+}
+
+double RowEncoder::value_of(const std::string& text, Place place) const {
+  const Input& input = place.input;
+  const std::string_view cell = unpadded(text);
+  if (input.kind == Kind::text) {
+    if (format_.is_gap(cell)) return NAN;
+    if (const Index spelt_so = input.category_of(cell); spelt_so >= 0) {
+      return static_cast<double>(spelt_so);
+    }
+    try {
+      return static_cast<double>(input.category_of(category_key(cell)));
+    } catch (const InputError& error) {
+      reject("{}: {}", text_of(place), error.what());
+    }
+  }
+  const bool is_date = input.kind == Kind::date;
+  if (const auto value = is_date ? date_in(cell) : number_in(cell)) {
+    return is_date ? *value : value_of(*value, place);
+  }
+  if (format_.is_gap(cell)) return NAN;
+  reject("{}: {} is not {}", text_of(place), in_quotes(cell),
+         is_date ? "a date such as 2024-01-31" : "a number");
+}
+
+template <class Read>
+void RowEncoder::encode_with(const Read& read, Index first, View out) const {
+  const std::span inputs(preprocessor_.inputs);
+  auto* next = static_cast<float*>(out.data);
+  for (Index row = first; row < first + out.rows; ++row) {
+    for (Index i = 0; i < std::ssize(inputs); ++i) {
+      const Place place{row, inputs[i]};
+      const double value = read(i, place);
+      const float* const scaled = std::exchange(next, inputs[i].encode(value, next));
+      if (!std::isfinite(*scaled)) reject_unencodable(text_of(place), value);
+    }
+  }
+}
+
+void RowEncoder::encode(const RawRows& rows, Index first, View out) const {
+  if (!rows.columns.empty()) {
+    const auto read = [&](Index i, Place place) {
+      const Cell& cell = rows.cells[place.row * rows.columns.size() + positions_[i]];
+      return std::visit([&](const auto& value) { return value_of(value, place); }, cell.value());
+    };
+    encode_with(read, first, out);
+    return;
+  }
+  const ConstView& view = rows.numbers;
+  with_scalar(AllScalars(), view.scalar, [&]<class T>() {
+    const auto read = [&](Index i, Place place) {
+      const Index offset = place.row * view.row_stride + i * view.column_stride;
+      return value_of(static_cast<const T*>(view.data)[offset], place);
+    };
+    encode_with(read, first, out);
+  });
+}
+
+}  // namespace matchstick::detail

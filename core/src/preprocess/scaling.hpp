@@ -1,0 +1,29 @@
+#pragma once
+
+// How a new preprocessor encodes its inputs. Everything is fitted on the training `rows` alone.
+
+#include "core/src/config/settings.hpp"
+#include "core/src/preprocess/preprocessor.hpp"
+
+namespace matchstick::detail {
+
+struct Moments {
+  double mean = 0;
+  double deviation = 0;
+};
+
+/// Of a column's `values`. The deviation of a constant column is exactly 0.
+Moments moments_of(std::span<const double> values, const Table& table, Index column);
+
+/// Inputs that stay as they are.
+std::vector<Input> plain_inputs(const std::vector<Field>& fields);
+
+/// Takes the columns that would teach nothing out of `table`, and adds them to `data.ignore`.
+void leave_out_useless(Table& table, std::span<const Index> rows, DataSettings& data,
+                       std::vector<std::string>& notes);
+
+/// Does what `data.preprocess` asks, and adds the columns of text to `data.categorical`.
+std::vector<Input> fit_inputs(const Table& table, std::span<const Index> rows, DataSettings& data,
+                              Threads threads, std::vector<std::string>& notes);
+
+}  // namespace matchstick::detail

@@ -1,0 +1,240 @@
+#include "core/src/preprocess/targets.hpp"
+
+#include <numeric>
+
+#include "core/src/preprocess/scaling.hpp"
+#include "core/src/table/cells.hpp"
+#include "core/src/table/profile.hpp"
+#include "layers/internal/losses.hpp"
+
+namespace matchstick::detail {
+namespace {
+
+struct Range {
+  double low = -INFINITY;
+  double high = INFINITY;
+};
+
+Range range_of(const Spec& layer) {
+  if (gives_probabilities(layer)) return {0, 1};
+  if (layer.type == "tanh" || layer.type == "softsign") return {-1, 1};
+  if (layer.type == "swish") return {.low = -0.28};
+  return layer.type == "relu" ? Range{.low = 0} : Range();
+}
+
+Index class_named(const std::vector<std::string>& labels, const std::string& label,
+                  std::string_view key) {
+  const auto found = std::ranges::find(labels, category_key(label), category_key);
+  if (found == labels.end()) reject_unknown(key, label, "a class", labels);
+  return found - labels.begin();
+}
+
+/// For each class, its rows, or the sum of their `weights` if there are any.
+std::vector<double> class_totals(const Preprocessor& preprocessor, std::span<const double> classes,
+                                 std::span<const double> weights = {}) {
+  std::vector<double> totals(preprocessor.labels.size());
+  for (std::size_t i = 0; i < classes.size(); ++i) {
+    totals[static_cast<std::size_t>(classes[i])] += weights.empty() ? 1 : weights[i];
+  }
+  return totals;
+}
+
+double mean_weight(std::span<const double> weights, std::string_view key) {
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  if (!std::isnormal(total)) reject("{}: the training rows' weights add up to {}", key, total);
+  return total / static_cast<double>(weights.size());
+}
+
+void note_odd_classes(const Preprocessor& preprocessor, const Table& targets, const Split& split,
+                      std::vector<std::string>& notes) {
+  const auto trained = class_totals(preprocessor, preprocessor.truth_of(targets, split.train));
+  const auto held = class_totals(preprocessor, preprocessor.truth_of(targets, split.validation));
+  std::vector<std::string> untrained;
+  std::vector<std::string> rare;
+  for (std::size_t i = 0; i < trained.size(); ++i) {
+    const std::string label = in_quotes(preprocessor.labels[i]);
+    if (trained[i] == 0) {
+      untrained.push_back(label);
+    } else if (held[i] == 0 && (trained[i] == 1 || !split.validation.empty())) {
+      rare.push_back(fmt::format("{} ({})", label, counted(std::lround(trained[i]), "row")));
+    }
+  }
+  if (const std::optional<std::string> pair = look_alikes(preprocessor.labels)) {
+    notes.push_back("warning: " + *pair + " are different classes; data.label_map can merge them");
+  }
+  if (!untrained.empty()) {
+    notes.push_back("warning: classes with no row to train on: " + brief_list(untrained));
+  }
+  if (!rare.empty()) {
+    notes.push_back("warning: classes that stay in training, with no row to validate: " +
+                    brief_list(rare));
+  }
+}
+
+}  // namespace
+
+std::vector<Column> plain_targets(const std::vector<Field>& fields, bool in_table, bool named) {
+  std::vector<Column> targets;
+  targets.reserve(fields.size());
+  for (const Field& field : fields) {
+    const std::string unnamed = fields.size() > 1 ? "target_" + field.name : "target";
+    targets.push_back(
+        {.name = named ? field.name : unnamed, .position = in_table ? field.position : -1});
+  }
+  return targets;
+}
+
+std::vector<std::string> find_labels(const Table& targets, std::span<const Index> rows,
+                                     const DataSettings& data) {
+  if (targets.columns() != 1) {
+    reject("data.task: classification needs one column of labels, but {} has {}", targets.source,
+           targets.columns());
+  }
+  std::vector<std::string> labels = levels_of(targets, 0, rows, data.label_map).names;
+  if (labels.size() < 2) {
+    reject("{}: is {}, and so is every other row's target; there is nothing to learn",
+           targets.place(rows[0], 0), in_quotes(labels[0]));
+  }
+  if (std::ssize(labels) > max_categories) {
+    reject("{}: {} has {} classes, but the limit is {}", targets.source, targets.column_name(0),
+           labels.size(), max_categories);
+  }
+  std::ranges::sort(labels, {}, category_key);
+  if (std::ranges::all_of(labels, [](const auto& label) { return number_in(label).has_value(); })) {
+    std::ranges::sort(labels, {},
+                      [](const auto& label) { return std::pair(number_in(label), label); });
+  }
+  if (targets.fields[0].kind == Kind::number &&
+      std::max(-number_in(labels.front()).value_or(0), number_in(labels.back()).value_or(0)) >=
+          0x1p53) {
+    reject("{}: labels of 2^53 and more can't be told apart; renumber them", targets.source);
+  }
+  if (data.positive_class) {
+    if (labels.size() != 2) {
+      reject("data.positive_class: is for two classes, but there are {}", labels.size());
+    }
+    std::swap(labels[class_named(labels, *data.positive_class, "data.positive_class")], labels[1]);
+  }
+  return labels;
+}
+
+Split hold_out(const Preprocessor& preprocessor, const Table& targets, std::span<const Index> rows,
+               const DataSettings& data, double share, std::vector<std::string>& notes) {
+  const bool has_classes = preprocessor.task == Task::classification;
+  const auto classes = has_classes ? preprocessor.truth_of(targets, rows) : std::vector<double>();
+  Split split = data.split == "ordered" ? split_in_order(rows, share)
+                                        : split_at_random(rows, classes, share, data.split_seed);
+  if (share > 0 && split.validation.empty()) {
+    notes.push_back(fmt::format(
+        "{} rows are too few to hold out {:g}% for validation, so the last epoch is kept",
+        rows.size(), 100 * share));
+  }
+  if (has_classes) note_odd_classes(preprocessor, targets, split, notes);
+  return split;
+}
+
+void scale_targets(Preprocessor& preprocessor, const Table& targets, std::span<const Index> rows,
+                   const Spec& last_layer) {
+  const Range range = range_of(last_layer);
+  if (preprocessor.task != Task::regression || std::isfinite(range.high)) return;
+  for (Index i = 0; i < targets.columns(); ++i) {
+    const auto [mean, deviation] =
+        moments_of(target_numbers(targets, i, rows, preprocessor.label_map), targets, i);
+    const bool keeps_sign = std::isfinite(range.low);
+    const double size = keeps_sign ? std::hypot(mean, deviation) : deviation;
+    preprocessor.targets[i].offset = keeps_sign ? 0 : mean;
+    preprocessor.targets[i].scale = size > 0 ? 1 / size : 0;
+  }
+}
+
+void check_reachable(const Preprocessor& preprocessor, const Table& targets,
+                     std::span<const Index> rows, const Spec& last_layer) {
+  const Range range = range_of(last_layer);
+  if (preprocessor.task != Task::regression || !std::isfinite(range.low)) return;
+  const std::vector<double> truth = preprocessor.truth_of(targets, rows);
+  for (Index i = 0; i < std::ssize(truth); ++i) {
+    const Column& column = preprocessor.targets[i % targets.columns()];
+    const double value = (truth[i] - column.offset) * column.scale;
+    if (value < range.low || value > range.high) {
+      reject(R"({}: the target {} is outside what the last layer, "{}", can give; end in "dense" )"
+             "with the loss mse",
+             targets.place(rows[i / targets.columns()], i % targets.columns()), truth[i],
+             last_layer.type);
+    }
+  }
+}
+
+void fit_weights(Preprocessor& preprocessor, const Samples& samples, std::span<const Index> rows,
+                 const DataSettings& data, std::vector<std::string>& notes) {
+  std::vector<double>& by_class = preprocessor.class_weights;
+  if (preprocessor.weight) {
+    preprocessor.weight->scale =
+        1 / mean_weight(preprocessor.weights_of(samples.weights, rows, {}), "data.weight");
+    notes.push_back("row weights: " + preprocessor.weight->name);
+  }
+  if (!data.balanced && data.class_weights.empty()) return;
+  if (preprocessor.task != Task::classification) {
+    reject("data.class_weights: is for classification, but the task is {}",
+           name_of(preprocessor.task));
+  }
+  const std::vector<double> classes = preprocessor.truth_of(samples.targets, rows);
+  const std::vector<double> totals =
+      class_totals(preprocessor, classes, preprocessor.weights_of(samples.weights, rows, classes));
+  const double fair_share = static_cast<double>(rows.size()) / static_cast<double>(totals.size());
+  for (const double total : totals)
+    by_class.push_back(data.balanced && total > 0 ? fair_share / total : 1);
+  for (const auto& [label, weight] : data.class_weights) {
+    by_class[class_named(preprocessor.labels, label, "data.class_weights")] = weight;
+  }
+  const double mean =
+      mean_weight(preprocessor.weights_of(samples.weights, rows, classes), "data.class_weights");
+  std::vector<std::string> listed;
+  for (std::size_t i = 0; i < by_class.size(); ++i) {
+    by_class[i] /= mean;
+    listed.push_back(fmt::format("{} ({:.3g})", preprocessor.labels[i], by_class[i]));
+  }
+  notes.push_back("class weights: " + brief_list(listed));
+}
+
+std::vector<float> starting_logits(const Preprocessor& preprocessor, const Dataset& train,
+                                   const Architecture& architecture) {
+  const std::size_t head = architecture.layers_before_loss();
+  if (preprocessor.task == Task::regression || head == architecture.layers.size() || head == 0 ||
+      architecture.layers[head - 1].type != "dense") {
+    return {};
+  }
+  const Index outputs = architecture.outputs();
+  const auto* weights = static_cast<const float*>(train.weights.view().data);
+  std::vector<double> totals(outputs, 1);  // as if from one more row, so that none is 0
+  for (Index row = 0; row < train.rows(); ++row) {
+    const double weight = weights != nullptr ? weights[row] : 1;
+    if (preprocessor.task == Task::classification && outputs > 1) {
+      totals[static_cast<Index>(train.truth[row])] += weight;
+      continue;
+    }
+    for (Index i = 0; i < outputs; ++i) totals[i] += weight * train.truth[row * outputs + i];
+  }
+  const bool softmax = architecture.layers[head].type == "softmax";
+  const auto rows = static_cast<double>(train.rows());
+  std::vector<float> logits;
+  logits.reserve(outputs);
+  for (const double total : totals) {
+    const double others =
+        softmax ? rows / static_cast<double>(outputs) + 1 : std::max(rows + 2 - total, 1.0);
+    logits.push_back(static_cast<float>(std::log(total / others)));
+  }
+  return logits;
+}
+
+std::vector<double> constant_guess(const Preprocessor& preprocessor, const Dataset& train) {
+  const bool classes = preprocessor.task == Task::classification;
+  std::vector<double> means = classes ? class_totals(preprocessor, train.truth)
+                                      : std::vector(preprocessor.targets.size(), 0.0);
+  for (std::size_t i = 0; !classes && i < train.truth.size(); ++i) {
+    means[i % means.size()] += train.truth[i];
+  }
+  for (double& mean : means) mean /= static_cast<double>(train.rows());
+  return means;
+}
+
+}  // namespace matchstick::detail

@@ -1,0 +1,45 @@
+#pragma once
+
+// What a new preprocessor learns of its targets: the classes, the scaling and the weights.
+
+#include "core/src/config/settings.hpp"
+#include "core/src/preprocess/preprocessor.hpp"
+#include "core/src/preprocess/split.hpp"
+#include "layers/internal/architecture.hpp"
+
+namespace matchstick::detail {
+
+/// Targets that stay as they are. Those that are not `in_table` have no position there.
+std::vector<Column> plain_targets(const std::vector<Field>& fields, bool in_table, bool named);
+
+/// The labels in `rows`, in sorted order, except that `data.positive_class` is second.
+std::vector<std::string> find_labels(const Table& targets, std::span<const Index> rows,
+                                     const DataSettings& data);
+
+/// Sets a `share` of the rows aside for validation, and warns of classes that are too rare for it.
+Split hold_out(const Preprocessor& preprocessor, const Table& targets, std::span<const Index> rows,
+               const DataSettings& data, double share, std::vector<std::string>& notes);
+
+/// Standardises regression targets, as far as the network's last layer can reach the result.
+void scale_targets(Preprocessor& preprocessor, const Table& targets, std::span<const Index> rows,
+                   const Spec& last_layer);
+
+/// Throws if the last layer can't give some regression target. Such a network would train without
+/// complaint, and learn nothing.
+void check_reachable(const Preprocessor& preprocessor, const Table& targets,
+                     std::span<const Index> rows, const Spec& last_layer);
+
+/// Sets the weights of rows and classes, so that the mean of their product over `rows` is 1.
+void fit_weights(Preprocessor& preprocessor, const Samples& samples, std::span<const Index> rows,
+                 const DataSettings& data, std::vector<std::string>& notes);
+
+/// The biases with which the last dense layer starts out predicting each class's or label's
+/// weighted share, or none if its outputs aren't logits. From zeros, a ReLU network learns the
+/// shares in its hidden layers, and for many epochs never chooses a rare class.
+std::vector<float> starting_logits(const Preprocessor& preprocessor, const Dataset& train,
+                                   const Architecture& architecture);
+
+/// Each class's share of the rows, or each target's mean.
+std::vector<double> constant_guess(const Preprocessor& preprocessor, const Dataset& train);
+
+}  // namespace matchstick::detail

@@ -1,0 +1,19 @@
+#pragma once
+
+// What to predict and with which loss, where the config doesn't say.
+
+#include "core/src/config/settings.hpp"
+#include "core/src/table/table.hpp"
+
+namespace matchstick::detail {
+
+/// Guesses from the loss, the last layer and the targets in `rows`.
+Task guess_task(const Settings& settings, const Table& targets, std::span<const Index> rows);
+
+/// The config's loss, if it suits the task, or else the usual one.
+Spec choose_loss(const Settings& settings, Task task, const std::string& target_name);
+
+/// The config's layers, or else the recipe's.
+std::vector<Spec> choose_layers(const Settings& settings, const Spec& loss);
+
+}  // namespace matchstick::detail

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "core/src/support/mapped_file.hpp"
+#include "kernels/internal/errors.hpp"
+
+struct gzFile_s;
+
+namespace matchstick::detail {
+
+/// What `errno` says.
+std::string last_error();
+
+/// A mapped file, or memory that grows by `realloc`, which moves a large block's pages and doesn't
+/// copy them. So unlike a vector it never holds its contents twice.
+class Bytes {
+ public:
+  Bytes() = default;
+  explicit Bytes(std::string_view text) { text.copy(extend(text.size()), text.size()); }
+  explicit Bytes(std::unique_ptr<MappedFile> file) : file_(std::move(file)) {}
+
+  /// Adds `count` bytes of no set value, and gives the first. Not for a mapped file.
+  char* extend(std::size_t count);
+  void shrink_by(std::size_t count) { size_ -= count; }
+  /// Call `allow_writes` before writing to it.
+  char* data() const { return file_ ? file_->bytes().data() : memory_.get(); }
+  std::string_view view() const { return {data(), file_ ? file_->bytes().size() : size_}; }
+  void allow_writes() {
+    if (file_) file_->allow_writes();
+  }
+  void check_unchanged() const {
+    if (file_) file_->check_unchanged();
+  }
+
+ private:
+  std::unique_ptr<MappedFile> file_;
+  std::unique_ptr<char, void (*)(void*)> memory_{nullptr, std::free};
+  std::size_t size_ = 0;
+  std::size_t capacity_ = 0;
+};
+
+/// A file that is read from start to end, and unpacked if it is gzipped. "-" is standard input.
+class InputFile {
+ public:
+  explicit InputFile(const std::filesystem::path& file);
+
+  /// For messages.
+  const std::string& name() const { return name_; }
+  /// The file's first few bytes, which `read` still gives.
+  std::string_view start() const { return start_; }
+  /// Gives fewer bytes than `count` only at the end.
+  std::size_t read(char* out, std::size_t count);
+  /// In place of `read`. A large file that isn't gzipped is mapped.
+  Bytes read_all(std::size_t max_bytes = SIZE_MAX);
+
+ private:
+  using Handle = std::unique_ptr<gzFile_s, int (*)(gzFile_s*)>;
+
+  void check_for_bomb();
+
+  std::filesystem::path path_;
+  std::string name_;
+  Handle file_;
+  Handle scout_;  ///< the same file again, for looking ahead
+  std::string start_;
+  std::size_t start_given_ = 0;
+};
+
+/// A folder's descriptor, for syncing or locking it.
+class OpenFolder {
+ public:
+  explicit OpenFolder(const std::filesystem::path& folder);
+  OpenFolder(OpenFolder&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
+  OpenFolder& operator=(OpenFolder&&) = delete;
+  ~OpenFolder();
+
+  /// Negative if the folder can't be read.
+  int descriptor() const { return descriptor_; }
+
+ private:
+  int descriptor_;
+};
+
+/// Writes under a temporary name, so that the file appears whole, at `finish`, or not at all.
+class OutputFile {
+ public:
+  explicit OutputFile(const std::filesystem::path& file);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  void write(std::string_view bytes);
+  /// Puts the bytes on the disk, which leaves `finish` next to nothing to fail at.
+  void sync();
+  void finish();
+
+ private:
+  void check(bool succeeded) const;
+
+  std::string name_;
+  std::string target_;
+  std::string partial_;  ///< empty if there is nothing to rename
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};
+};
+
+std::string read_file(const std::filesystem::path& file, std::size_t max_bytes = SIZE_MAX);
+void write_file(const std::filesystem::path& file, std::string_view bytes);
+
+/// Runs `work`, and puts `place` in front of any `InputError` from it.
+template <class Work>
+auto with_context(const std::string& place, const Work& work) {
+  try {
+    return work();
+  } catch (const InputError& error) {
+    reject("{}: {}", place, error.what());
+  }
+}
+
+}  // namespace matchstick::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+// The softmax of one row and its derivative. A *team* of threads shares the row: it has each(),
+// sum() and max() over the columns, and keep() to compute a term only once.
+
+#include <cmath>
+
+#include "kernels/internal/scalars.hpp"
+
+namespace matchstick::detail {
+
+/// The fused kernels ask for the GPU's quick one, which loses a few of float32's last bits.
+template <class T>
+MATCHSTICK_HD T exponential(T x) {
+#if defined(MATCHSTICK_QUICK_EXP) && defined(__CUDA_ARCH__)
+  return __expf(x);
+#else
+  return std::exp(x);
+#endif
+}
+
+template <class T, class Weights>
+struct RowSoftmax {
+  T top;            ///< the largest logit, which is taken off them all so that nothing overflows
+  Weights weights;  ///< from a column to exp(logit - top)
+  T total;
+  T inverse_total;
+
+  template <class Column>
+  MATCHSTICK_HD T probability(Column column) const {
+    return weights(column) * inverse_total;
+  }
+};
+
+template <class Team, class Logit>
+MATCHSTICK_NATIVE auto row_softmax(const Team& team, const Logit& logit) {
+  auto top = team.max(logit);
+  auto weights = team.keep([&logit, top](auto column) { return exponential(logit(column) - top); });
+  const auto total = team.sum(weights);
+  return RowSoftmax<decltype(top), decltype(weights)>{top, weights, total, 1 / total};
+}
+
+/// Gives the function from a column to the gradient at the softmax's input, for the softmax's
+/// output `p` and the gradient `g` there.
+template <class Team, class Probability, class Gradient>
+MATCHSTICK_NATIVE auto row_softmax_derivative(const Team& team, const Probability& p,
+                                              const Gradient& g) {
+  const auto mean = team.sum([&](auto column) { return p(column) * g(column); });
+  return [p, g, mean](auto column) { return p(column) * (g(column) - mean); };
+}
+
+}  // namespace matchstick::detail

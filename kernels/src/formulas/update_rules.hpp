@@ -1,0 +1,77 @@
+#pragma once
+
+// The optimizers' formulas, for every device and engine.
+
+#include <cmath>
+
+#include "kernels/internal/update.hpp"
+
+namespace matchstick::detail {
+
+struct Parameter {
+  float value;
+  float gradient;
+  float first_moment;
+  float second_moment;
+  float weight_decay;
+};
+
+/// The moments of a dead unit shrink for ever, and subnormal numbers are very slow on CPUs.
+MATCHSTICK_HD float flush_tiny(float value) { return std::abs(value) < 1e-30F ? 0 : value; }
+
+/// NaN stays NaN.
+MATCHSTICK_HD float clipped(float value, float limit) {
+  return value > limit ? limit : value < -limit ? -limit : value;
+}
+
+struct Sgd {
+  static constexpr bool has_second_moment = false;
+  float momentum;
+  float look_ahead;  ///< 1 for Nesterov's form, else 0
+  float clip_value;
+  float learning_rate;
+
+  explicit Sgd(const UpdateRule& rule)
+      : momentum(static_cast<float>(rule.beta1)),
+        look_ahead(rule.nesterov ? 1 : 0),
+        clip_value(static_cast<float>(rule.clip_value)),
+        learning_rate(static_cast<float>(rule.learning_rate)) {}
+
+  MATCHSTICK_HD void operator()(Parameter& p, const StepState& state) const {
+    const float gradient = clipped(p.gradient, clip_value) + p.weight_decay * p.value;
+    p.first_moment = flush_tiny(momentum * p.first_moment + gradient);
+    const float ahead = gradient + momentum * p.first_moment;
+    p.value -= learning_rate * state.rate_share * (look_ahead != 0 ? ahead : p.first_moment);
+  }
+};
+
+struct Adam {
+  static constexpr bool has_second_moment = true;
+  float first_rate;   ///< 1 - beta1
+  float second_rate;  ///< 1 - beta2
+  float epsilon;
+  float decoupled;  ///< 1 for AdamW, whose decay goes round the moments, else 0
+  float clip_value;
+  float learning_rate;
+
+  explicit Adam(const UpdateRule& rule)
+      : first_rate(static_cast<float>(1 - rule.beta1)),
+        second_rate(static_cast<float>(1 - rule.beta2)),
+        epsilon(static_cast<float>(rule.epsilon)),
+        decoupled(rule.kind == UpdateRule::Kind::adamw ? 1 : 0),
+        clip_value(static_cast<float>(rule.clip_value)),
+        learning_rate(static_cast<float>(rule.learning_rate)) {}
+
+  MATCHSTICK_HD void operator()(Parameter& p, const StepState& state) const {
+    const float decay = p.weight_decay * p.value;
+    const float gradient = clipped(p.gradient, clip_value) + (1 - decoupled) * decay;
+    p.first_moment = flush_tiny(p.first_moment + first_rate * (gradient - p.first_moment));
+    p.second_moment =
+        flush_tiny(p.second_moment + second_rate * (gradient * gradient - p.second_moment));
+    const float direction = state.first_correction * p.first_moment /
+                            (state.second_correction * std::sqrt(p.second_moment) + epsilon);
+    p.value -= learning_rate * state.rate_share * (direction + decoupled * decay);
+  }
+};
+
+}  // namespace matchstick::detail

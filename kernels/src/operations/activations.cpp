@@ -1,1 +1,0 @@
-#include "kernels/src/operations/activation_formulas.hpp"

@@ -1,1 +1,0 @@
-#include "kernels/src/operations/math_formulas.hpp"

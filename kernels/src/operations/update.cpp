@@ -1,9 +1,0 @@
-#include "kernels/src/operations/update_calls.hpp"
-
-namespace matchstick::detail {
-
-void update_parameters(Stream& stream, const UpdateRule& rule, const UpdateOperands& operands) {
-  launch(stream, UpdateCall{rule, operands});
-}
-
-}  // namespace matchstick::detail

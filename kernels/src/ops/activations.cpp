@@ -1,0 +1,1 @@
+#include "kernels/src/ops/activation_formulas.hpp"

@@ -1,0 +1,36 @@
+#include "kernels/internal/checks.hpp"
+#include "kernels/src/ops/loss_call.hpp"
+
+namespace matchstick::detail {
+
+void compute_loss(Stream& stream, const LossFormula& formula, const LossOperands& operands) {
+  const Checks checks("loss(outputs, targets, row_losses, gradient, weights)");
+  const auto& [outputs, targets, row_losses, gradient, weights] = operands;
+  checks.device(0, outputs, stream);
+  if (!includes(Reals(), outputs.scalar)) checks.reject_scalar(0, outputs.scalar);
+
+  const bool classes = targets.scalar == Scalar::int32;
+  checks.device(1, targets, stream);
+  checks.shape(1, targets, outputs.rows, classes ? 1 : outputs.columns);
+  if (!classes) checks.scalar(1, targets, outputs.scalar);
+
+  checks.device(2, row_losses, stream);
+  checks.shape(2, row_losses, outputs.rows, 1);
+  checks.scalar(2, row_losses, Scalar::float64);
+
+  if (!gradient.empty()) {
+    checks.device(3, gradient, stream);
+    checks.shape(3, gradient, outputs.rows, outputs.columns);
+    if (gradient.scalar != Scalar::bfloat16 || outputs.scalar != Scalar::float32) {
+      checks.scalar(3, gradient, outputs.scalar);
+    }
+  }
+  if (!weights.empty()) {
+    checks.device(4, weights, stream);
+    checks.shape(4, weights, outputs.rows, 1);
+    checks.scalar(4, weights, Scalar::float32);
+  }
+  launch(stream, LossCall{formula, operands});
+}
+
+}  // namespace matchstick::detail

@@ -1,0 +1,1 @@
+#include "kernels/src/ops/math_formulas.hpp"

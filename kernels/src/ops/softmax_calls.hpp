@@ -1,0 +1,61 @@
+#pragma once
+
+#include "kernels/src/formulas/row_softmax.hpp"
+#include "kernels/src/ops/launch.hpp"
+
+namespace matchstick::detail {
+
+template <class T>
+struct SoftmaxJob {
+  Matrix<T> out;
+  Matrix<const T> in;
+
+  template <class Team>
+  MATCHSTICK_HD void operator()(const Team& team, Index row) const {
+    const auto logit = team.keep([&](Index column) { return in(row, column); });
+    const auto softmax = row_softmax(team, logit);
+    team.each([&](auto column) { out.set(row, column, softmax.probability(column)); });
+  }
+};
+
+template <class T>
+struct SoftmaxDerivativeJob {
+  Matrix<T> out;
+  Matrix<const T> p;
+  Matrix<const T> g;
+
+  template <class Team>
+  MATCHSTICK_HD void operator()(const Team& team, Index row) const {
+    const auto slope = row_softmax_derivative(
+        team, [&](Index column) { return p(row, column); },
+        [&](Index column) { return g(row, column); });
+    team.each([&](Index column) { out.set(row, column, slope(column)); });
+  }
+};
+
+struct SoftmaxCall {
+  View out;
+  ConstView in;
+
+  template <class Loops>
+  void run(Stream& stream) const {
+    with_scalar(Floats(), out.scalar, [&]<class T>() {
+      constexpr int slots = 128 / sizeof(Arithmetic<T>);  // half of a thread's registers
+      Loops::template rows<slots>(stream, in, SoftmaxJob<T>{out, in});
+    });
+  }
+};
+
+struct SoftmaxDerivativeCall {
+  View out;
+  ConstView p;
+  ConstView g;
+
+  template <class Loops>
+  void run(Stream& stream) const {
+    with_scalar(Floats(), out.scalar,
+                [&]<class T>() { Loops::rows(stream, p, SoftmaxDerivativeJob<T>{out, p, g}); });
+  }
+};
+
+}  // namespace matchstick::detail

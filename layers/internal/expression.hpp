@@ -1,0 +1,88 @@
+#pragma once
+
+// Arithmetic that is recorded and not done. A formula that is a template runs on `Expression`s as
+// it does on numbers, and leaves the steps that each format's writer spells out.
+
+#include <matchstick/kernels/scalar.hpp>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace matchstick::detail {
+
+enum class ValueType : std::uint8_t { float32, float64, index, flag, text };
+
+/// An element-wise operation, as each format spells it.
+struct Formula {
+  std::string_view onnx;
+  std::string_view cpp;  ///< with {0}, {1} and {2} for the operands
+};
+
+struct Term;
+
+/// Some values for each row of a batch. An operand of width 1 stands for any width.
+class Expression {
+ public:
+  explicit Expression(Term term);
+  /// Constants are float64, and take on the type of an operand that is float32.
+  explicit Expression(std::vector<double> values, ValueType type = ValueType::float64);
+  Expression(double value) : Expression(std::vector{value}) {}
+
+  const Term* operator->() const { return term_.get(); }
+  const Term* term() const { return term_.get(); }
+
+ private:
+  std::shared_ptr<const Term> term_;
+};
+
+enum class Operation : std::uint8_t {
+  input,     ///< the caller's numbers, or else the caller's text
+  constant,  ///< the same for every row
+  formula,
+  cast,
+  pick,   ///< those of the first operand's columns that the second lists
+  join,   ///< the operands side by side
+  dense,  ///< x W + b, of the operands x, W and b, with W as [inputs, units]
+  softmax,
+  look_up,  ///< the value of the key that a text equals, or else -1
+};
+
+struct Term {
+  Operation operation;
+  ValueType type;
+  Index width;
+  std::vector<Expression> operands;
+  Formula formula;
+  std::vector<double> values;  ///< a constant's, or one for each key
+  std::vector<std::string> keys;
+};
+
+/// Each step that the result needs, once, and after its operands.
+std::vector<const Term*> terms_in_order(const Expression& result);
+
+Expression operator+(const Expression& a, const Expression& b);
+Expression operator-(const Expression& a, const Expression& b);
+Expression operator*(const Expression& a, const Expression& b);
+Expression operator/(const Expression& a, const Expression& b);
+Expression operator-(const Expression& a);
+Expression abs(const Expression& a);
+Expression exp(const Expression& a);
+Expression tanh(const Expression& a);
+Expression relu(const Expression& a);
+Expression hypot(const Expression& a, const Expression& b);
+Expression clamp(const Expression& a, const Expression& low, const Expression& high);
+
+Expression is_nan(const Expression& a);
+Expression equal(const Expression& a, const Expression& b);
+Expression either(const Expression& a, const Expression& b);
+Expression where(const Expression& flag, const Expression& a, const Expression& b);
+
+Expression cast(const Expression& a, ValueType type);
+Expression pick(const Expression& a, const std::vector<Index>& columns);
+Expression join(const std::vector<Expression>& parts);
+Expression dense(const Expression& x, std::vector<double> weights, std::vector<double> bias);
+Expression softmax(const Expression& a);
+Expression look_up(const Expression& text, std::vector<std::string> keys,
+                   std::vector<double> values);
+
+}  // namespace matchstick::detail
