@@ -1,6 +1,7 @@
 #include "apps/cli/commands.hpp"
 #include "apps/cli/output.hpp"
 #include "core/src/export/formats.hpp"
+#include "core/src/support/output_file.hpp"
 #include "core/src/table/cells.hpp"
 
 namespace matchstick::cli {

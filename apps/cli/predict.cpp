@@ -3,6 +3,7 @@
 #include "core/src/model/predictor.hpp"
 #include "core/src/preprocess/input_warnings.hpp"
 #include "core/src/preprocess/matching.hpp"
+#include "core/src/support/output_file.hpp"
 
 namespace matchstick::cli {
 namespace {

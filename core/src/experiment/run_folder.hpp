@@ -5,6 +5,7 @@
 
 #include "core/src/model/model_file.hpp"
 #include "core/src/support/files.hpp"
+#include "core/src/support/output_file.hpp"
 
 namespace matchstick::detail {
 

@@ -1,5 +1,6 @@
 #include "core/src/config/settings.hpp"
 #include "core/src/model/predictor.hpp"
+#include "core/src/support/output_file.hpp"
 #include "kernels/internal/errors.hpp"
 #include "layers/internal/options.hpp"
 
