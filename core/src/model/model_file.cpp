@@ -2,6 +2,7 @@
 
 #include "core/src/model/sealed_file.hpp"
 #include "core/src/preprocess/preprocessor_json.hpp"
+#include "core/src/preprocess/targets.hpp"
 #include "core/src/support/files.hpp"
 #include "layers/internal/losses.hpp"
 
@@ -50,12 +51,6 @@ StartingPoint read_matchstick_model(Safetensors file) {
 }
 
 }  // namespace
-
-Index output_width(const Preprocessor& preprocessor, const Spec& loss) {
-  if (preprocessor.task != Task::classification) return std::ssize(preprocessor.targets);
-  const Index classes = std::ssize(preprocessor.labels);
-  return classes == 2 && loss.type != "cross_entropy" ? 1 : classes;
-}
 
 StartingPoint load_starting_point(const fs::path& path) {
   std::error_code ignored;

@@ -31,7 +31,4 @@ struct StartingPoint {
 
 StartingPoint load_starting_point(const std::filesystem::path& path);
 
-/// The network's width for these targets. Two classes share one output, except under cross-entropy.
-Index output_width(const Preprocessor& preprocessor, const Spec& loss);
-
 }  // namespace matchstick::detail

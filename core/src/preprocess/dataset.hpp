@@ -1,6 +1,7 @@
 #pragma once
 
 #include <matchstick/kernels/buffer.hpp>
+#include <optional>
 #include <vector>
 
 #include "core/src/support/files.hpp"
@@ -47,6 +48,21 @@ struct Dataset {
             part(weights),
             {truth.begin(), truth.begin() + count * (std::ssize(truth) / rows())}};
   }
+};
+
+/// The rows of one member of an ensemble.
+struct Fold {
+  std::vector<std::int32_t> train;  ///< indices into `Datasets::train`
+  Dataset validation;
+};
+
+/// All the encoded rows of an experiment. The candidates of a sweep may share them. They start out
+/// on the CPU.
+struct Datasets {
+  std::optional<Dataset> train;
+  std::optional<Dataset> validation;
+  std::optional<Dataset> test;
+  std::vector<Fold> folds;  ///< an ensemble may have these in place of `validation`
 };
 
 }  // namespace matchstick::detail

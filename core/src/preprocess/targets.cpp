@@ -73,6 +73,12 @@ void note_odd_classes(const Preprocessor& preprocessor, const Table& targets, co
 
 }  // namespace
 
+Index output_width(const Preprocessor& preprocessor, const Spec& loss) {
+  if (preprocessor.task != Task::classification) return std::ssize(preprocessor.targets);
+  const Index classes = std::ssize(preprocessor.labels);
+  return classes == 2 && loss.type != "cross_entropy" ? 1 : classes;
+}
+
 std::vector<Column> plain_targets(const std::vector<Field>& fields, bool in_table, bool named) {
   std::vector<Column> targets;
   targets.reserve(fields.size());

@@ -9,6 +9,9 @@
 
 namespace matchstick::detail {
 
+/// The network's width for these targets. Two classes share one output, except under cross-entropy.
+Index output_width(const Preprocessor& preprocessor, const Spec& loss);
+
 /// Targets that stay as they are. Those that are not `in_table` have no position there.
 std::vector<Column> plain_targets(const std::vector<Field>& fields, bool in_table, bool named);
 

@@ -4,9 +4,7 @@
 #include <cmath>
 
 #include "core/src/config/defaults.hpp"
-#include "core/src/preprocess/input_warnings.hpp"
-#include "core/src/preprocess/matching.hpp"
-#include "core/src/preprocess/scaling.hpp"
+#include "core/src/preprocess/fitting.hpp"
 #include "core/src/preprocess/targets.hpp"
 #include "core/src/preprocess/task.hpp"
 
@@ -17,37 +15,13 @@ namespace {
 class Planner {
  public:
   explicit Planner(const Config& config) : plan_{read_settings(config)} {
-    preprocessor_.label_map = data_.label_map;
     if (settings_.weights.empty()) return;
     StartingPoint start =
         with_context("model.weights", [&] { return load_starting_point(settings_.weights); });
     if (start.members.size() > 1) reject("model.weights: is an ensemble, but must be one network");
     plan_.weights = std::make_shared<NamedTensors>(std::move(start.members[0]));
-    if (!start.preprocessor || !start.architecture) {
-      foreign_weights_ = true;
-      return;
-    }
-    if (data_.task && data_.task != start.preprocessor->task) {
-      reject("data.task: is {}, but the model in model.weights is for {}", name_of(*data_.task),
-             name_of(start.preprocessor->task));
-    }
-    preprocessor_ = std::move(*start.preprocessor);
-    if (data_.preprocess != "auto" &&
-        (data_.preprocess == "none") == preprocessor_.scales_inputs()) {
-      reject(
-          R"(data.preprocess: is "{}", but the model in model.weights brings another; use "auto")",
-          data_.preprocess);
-    }
-    inherited_ = true;
-    preprocessor_.weight.reset();
-    preprocessor_.class_weights.clear();
-    for (const auto& [from, to] : data_.label_map) preprocessor_.label_map[from] = to;
-    if (data_.positive_class &&
-        (preprocessor_.labels.size() != 2 ||
-         category_key(*data_.positive_class) != category_key(preprocessor_.labels[1]))) {
-      reject("data.positive_class: is not that of the model in model.weights");
-    }
-    data_.task = preprocessor_.task;
+    if (!start.preprocessor || !start.architecture) return;
+    inherited_ = inherit_preprocessor(std::move(*start.preprocessor), data_);
     if (settings_.layers.empty()) settings_.layers = start.architecture->layers;
     if (!settings_.loss && settings_.layers.back() == start.architecture->layers.back()) {
       settings_.loss = start.architecture->loss;
@@ -55,29 +29,12 @@ class Planner {
     note("starting from {}, with its preprocessing and labels", settings_.weights.string());
   }
 
-  Plan from_files() {
-    if (!data_.train) reject("data.train: is missing; name the file to train on");
-    Samples train = (inherited_ ? read_training_again : read_training)(data_, preprocessor_);
-    note_dialect(*data_.train);
-    prepare(std::move(train), data_.validation.has_value());
-    if (data_.validation) sets().validation = held_out(*data_.validation);
-    if (data_.test) sets().test = held_out(*data_.test);
-    return finish_with_data();
-  }
-
-  Plan from_memory(const Data& train, const std::optional<Data>& validation,
-                   const std::optional<Data>& test) {
-    if (data_.validation && !validation) data_.validation_share = 0;
-    for (auto* source : {&data_.train, &data_.validation, &data_.test}) source->reset();
-    data_.target.clear();
-    if (!data_.ignore.empty() || !data_.categorical.empty() || data_.weight) {
-      reject("data.ignore, data.categorical and data.weight are for files, not for data in memory");
-    }
-    if (!inherited_) preprocessor_.table_columns = train.inputs.columns;
-    if (data_.dialect.missing) preprocessor_.missing = data_.dialect.missing;
-    prepare(copy_of(train, "training"), validation.has_value());
-    if (validation) sets().validation = held_out(copy_of(*validation, "validation"));
-    if (test) sets().test = held_out(copy_of(*test, "test"));
+  Plan from_data(std::optional<DataInMemory> memory) {
+    FitResult fitted = fit_preprocessor(settings_, {memory, std::move(inherited_)}, plan_.notes);
+    preprocessor_ = std::move(fitted.preprocessor);
+    sets() = std::move(fitted.sets);
+    choose_loss_and_layers();
+    build_network();
     return finish_with_data();
   }
 
@@ -100,6 +57,7 @@ class Planner {
       reject("data.weight and data.class_weights need training data, but a StepPlan has none");
     }
     if (!inherited_) describe_plain_data(shape);
+    if (inherited_) preprocessor_ = std::move(*inherited_);
     choose_loss_and_layers();
     const Index outputs = output_width(preprocessor_, loss_);
     if (shape.inputs != std::ssize(preprocessor_.inputs) || shape.outputs != outputs) {
@@ -121,108 +79,6 @@ class Planner {
 
   Datasets& sets() const { return *plan_.sets; }
 
-  Threads threads() const {
-    const Spec& training = settings_.training;
-    return {training.has("threads") ? static_cast<int>(training.integer("threads")) : 0};
-  }
-
-  Samples copy_of(const Data& data, const std::string& role) const {
-    return pair_up(table_of(data.inputs, "the " + role + " inputs", preprocessor_.missing),
-                   table_of(data.targets, "the " + role + " targets", preprocessor_.missing));
-  }
-
-  void note_dialect(const Source& source) {
-    if (source.targets.empty() && source.dialect.delimiter) {
-      note("{}: {}", source.path.string(), describe(source.dialect));
-    }
-  }
-
-  Dataset held_out(const Samples& samples) {
-    return encode_held_out(preprocessor_, samples, threads(), plan_.notes);
-  }
-
-  Dataset held_out(Source& source) {
-    const Samples samples = read_samples(source, preprocessor_);
-    note_dialect(source);
-    return held_out(samples);
-  }
-
-  void prepare(Samples train, bool has_validation) {
-    if (train.inputs.rows > INT32_MAX)
-      reject("{}: has more than 2^31 - 1 rows", train.inputs.source);
-    const std::vector<Index> rows = labelled_rows(train.targets, plan_.notes);
-    if (!inherited_) describe_targets(train.targets, rows);
-    choose_loss_and_layers();
-    const double share = has_validation ? 0 : data_.validation_share;
-    const bool folds = share > 0 && plan_.members() > 1;
-    const Split split =
-        hold_out(preprocessor_, train.targets, rows, data_, folds ? 0 : share, plan_.notes);
-    if (!inherited_) {
-      // Another program's weights have one input for each column of numbers.
-      if (foreign_weights_ && !train.inputs.is_array() && data_.preprocess == "auto") {
-        data_.preprocess = "standard";
-      }
-      leave_out_useless(train.inputs, split.train, data_, plan_.notes);
-      preprocessor_.inputs = fit_inputs(train.inputs, split.train, data_, threads(), plan_.notes);
-    }
-    build_network();
-    if (!inherited_ && data_.preprocess != "none") {
-      scale_targets(preprocessor_, train.targets, split.train, settings_.layers.back());
-    }
-    check_reachable(preprocessor_, train.targets, rows, settings_.layers.back());
-    fit_weights(preprocessor_, train, split.train, data_, plan_.notes);
-    sets().train = preprocessor_.encode(train, split.train, threads());
-    if (!split.validation.empty()) {
-      sets().validation = preprocessor_.encode(train, split.validation, threads());
-    }
-    preprocessor_.constant_guess = constant_guess(preprocessor_, *sets().train);
-    if (folds) make_folds(train, rows);
-    InputWarnings warnings(preprocessor_);
-    warnings.add(train.inputs, rows);
-    std::ranges::copy(warnings.notes(), std::back_inserter(plan_.notes));
-  }
-
-  void make_folds(const Samples& train, std::span<const Index> rows) {
-    const bool has_classes = preprocessor_.task == Task::classification;
-    const std::span<const double> classes =
-        has_classes ? sets().train->truth : std::span<const double>();
-    const std::vector<Index> folds =
-        data_.split == "ordered"
-            ? folds_in_order(std::ssize(rows), plan_.members())
-            : folds_at_random(std::ssize(rows), classes, plan_.members(), data_.split_seed);
-    for (Index k = 0; k < plan_.members(); ++k) {
-      Fold& fold = sets().folds.emplace_back();
-      std::vector<Index> held;
-      for (std::int32_t i = 0; i < std::ssize(rows); ++i) {
-        folds[i] == k ? held.push_back(rows[i]) : fold.train.push_back(i);
-      }
-      if (held.empty()) {
-        reject(
-            "training.ensemble: {} rows are too few for {} folds; lower it, or set data.validation "
-            "to 0",
-            rows.size(), plan_.members());
-      }
-      fold.validation = preprocessor_.encode(train, held, threads());
-    }
-  }
-
-  void describe_targets(const Table& targets, std::span<const Index> rows) {
-    const bool guessed = !data_.task;
-    const Task task = guessed ? guess_task(settings_, targets, rows) : *data_.task;
-    data_.task = preprocessor_.task = task;
-    const bool in_table = !data_.target.empty();
-    preprocessor_.targets = plain_targets(targets.fields, in_table, in_table || targets.has_header);
-    std::string size = counted(targets.columns(), "target");
-    if (task == Task::classification) {
-      const auto& labels = preprocessor_.labels = find_labels(targets, rows, data_);
-      size = fmt::format("{} classes: {}{}", labels.size(), brief_list(labels),
-                         labels.size() == 2 ? " as the positive one" : "");
-    } else if (data_.positive_class) {
-      reject("data.positive_class: is for classification, but the task is {}", name_of(task));
-    }
-    note("task: {} with {}{}", name_of(task), size, guessed ? " (a guess; data.task sets it)" : "");
-  }
-
   void describe_plain_data(const StepPlan& shape) {
     if (!data_.task && !settings_.loss)
       reject("loss: is missing, and there is no data to guess it from");
@@ -233,14 +89,8 @@ class Planner {
                                                                      : Task::regression);
     data_.task = preprocessor_.task;
     data_.preprocess = "none";
-    const bool classes = preprocessor_.task == Task::classification;
-    preprocessor_.table_columns = shape.inputs;
-    preprocessor_.inputs = plain_inputs(numbered_fields(shape.inputs));
-    preprocessor_.targets =
-        plain_targets(numbered_fields(classes ? 1 : shape.outputs), false, false);
-    for (Index i = 0; classes && i < std::max<Index>(shape.outputs, 2); ++i) {
-      preprocessor_.labels.push_back(fmt::to_string(i));
-    }
+    preprocessor_ = plain_preprocessor(preprocessor_.task, shape.inputs, shape.outputs);
+    preprocessor_.label_map = data_.label_map;
   }
 
   void choose_loss_and_layers() {
@@ -330,8 +180,7 @@ class Planner {
   DataSettings& data_ = plan_.settings.data;
   Preprocessor& preprocessor_ = plan_.preprocessor;
   Spec loss_;
-  bool inherited_ = false;  ///< whether the preprocessor came with `model.weights`
-  bool foreign_weights_ = false;
+  std::optional<Preprocessor> inherited_;  ///< from the model in `model.weights`
 };
 
 }  // namespace
@@ -354,11 +203,11 @@ std::string data_key(const Config& config) {
 
 Plan plan_like(const Config& config, const Plan& other) { return Planner(config).like(other); }
 
-Plan plan_from_files(const Config& config) { return Planner(config).from_files(); }
+Plan plan_from_files(const Config& config) { return Planner(config).from_data({}); }
 
 Plan plan_from_memory(const Config& config, const Data& train,
                       const std::optional<Data>& validation, const std::optional<Data>& test) {
-  return Planner(config).from_memory(train, validation, test);
+  return Planner(config).from_data(DataInMemory{train, validation, test});
 }
 
 Plan plan_for_steps(const Config& config, const StepPlan& shape) {

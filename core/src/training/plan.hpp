@@ -7,20 +7,6 @@
 
 namespace matchstick::detail {
 
-/// How one member of an ensemble divides the rows of `Plan::train`.
-struct Fold {
-  std::vector<std::int32_t> train;
-  Dataset validation;
-};
-
-/// Encoded rows, which the candidates of a sweep may share. They start out on the CPU.
-struct Datasets {
-  std::optional<Dataset> train;
-  std::optional<Dataset> validation;
-  std::optional<Dataset> test;
-  std::vector<Fold> folds;  ///< in place of `validation`
-};
-
 /// What a config will train, decided from it and its data. Nothing in it depends on a device.
 struct Plan {
   Settings settings;  ///< with the decisions filled in

@@ -1,0 +1,209 @@
+#include "core/src/preprocess/fitting.hpp"
+
+#include <algorithm>
+
+#include "core/src/preprocess/input_warnings.hpp"
+#include "core/src/preprocess/matching.hpp"
+#include "core/src/preprocess/scaling.hpp"
+#include "core/src/preprocess/targets.hpp"
+#include "core/src/preprocess/task.hpp"
+
+namespace matchstick::detail {
+namespace {
+
+class Fitter {
+ public:
+  Fitter(Settings& settings, std::optional<Preprocessor> inherited, std::vector<std::string>& notes)
+      : settings_(settings),
+        notes_(notes),
+        inherited_(inherited.has_value()),
+        preprocessor_(inherited ? std::move(*inherited)
+                                : Preprocessor{.label_map = settings.data.label_map}) {}
+
+  FitResult from_files() {
+    if (!data_.train) reject("data.train: is missing; name the file to train on");
+    Samples train = (inherited_ ? read_training_again : read_training)(data_, preprocessor_);
+    note_dialect(*data_.train);
+    fit(std::move(train), data_.validation.has_value());
+    if (data_.validation) sets_.validation = held_out(*data_.validation);
+    if (data_.test) sets_.test = held_out(*data_.test);
+    return {std::move(preprocessor_), std::move(sets_)};
+  }
+
+  FitResult from_memory(const DataInMemory& memory) {
+    if (data_.validation && !memory.validation) data_.validation_share = 0;
+    for (auto* source : {&data_.train, &data_.validation, &data_.test}) source->reset();
+    data_.target.clear();
+    if (!data_.ignore.empty() || !data_.categorical.empty() || data_.weight) {
+      reject("data.ignore, data.categorical and data.weight are for files, not for data in memory");
+    }
+    if (!inherited_) preprocessor_.table_columns = memory.train.inputs.columns;
+    if (data_.dialect.missing) preprocessor_.missing = data_.dialect.missing;
+    fit(copy_of(memory.train, "training"), memory.validation.has_value());
+    if (memory.validation) sets_.validation = held_out(copy_of(*memory.validation, "validation"));
+    if (memory.test) sets_.test = held_out(copy_of(*memory.test, "test"));
+    return {std::move(preprocessor_), std::move(sets_)};
+  }
+
+ private:
+  Index members() const { return settings_.training.integer("ensemble"); }
+
+  Threads threads() const {
+    const Spec& training = settings_.training;
+    return {training.has("threads") ? static_cast<int>(training.integer("threads")) : 0};
+  }
+
+  Samples copy_of(const Data& data, const std::string& role) const {
+    return pair_up(table_of(data.inputs, "the " + role + " inputs", preprocessor_.missing),
+                   table_of(data.targets, "the " + role + " targets", preprocessor_.missing));
+  }
+
+  void note_dialect(const Source& source) {
+    if (source.targets.empty() && source.dialect.delimiter) {
+      notes_.push_back(fmt::format("{}: {}", source.path.string(), describe(source.dialect)));
+    }
+  }
+
+  Dataset held_out(const Samples& samples) {
+    return encode_held_out(preprocessor_, samples, threads(), notes_);
+  }
+
+  Dataset held_out(Source& source) {
+    const Samples samples = read_samples(source, preprocessor_);
+    note_dialect(source);
+    return held_out(samples);
+  }
+
+  void fit(Samples train, bool has_validation) {
+    if (train.inputs.rows > INT32_MAX) {
+      reject("{}: has more than 2^31 - 1 rows", train.inputs.source);
+    }
+    const std::vector<Index> rows = labelled_rows(train.targets, notes_);
+    if (!inherited_) describe_targets(train.targets, rows);
+    const Spec loss = choose_loss(settings_, preprocessor_.task, preprocessor_.targets[0].name);
+    const double share = has_validation ? 0 : data_.validation_share;
+    const bool has_folds = share > 0 && members() > 1;
+    const Split split =
+        hold_out(preprocessor_, train.targets, rows, data_, has_folds ? 0 : share, notes_);
+    if (!inherited_) fit_columns(train, split.train);
+    const Architecture architecture =
+        make_architecture(choose_layers(settings_, loss), loss, preprocessor_.width(),
+                          output_width(preprocessor_, loss));
+    if (!inherited_ && data_.preprocess != "none") {
+      scale_targets(preprocessor_, train.targets, split.train, architecture.layers.back());
+    }
+    check_reachable(preprocessor_, train.targets, rows, architecture.layers.back());
+    fit_weights(preprocessor_, train, split.train, data_, notes_);
+    sets_.train = preprocessor_.encode(train, split.train, threads());
+    if (!split.validation.empty()) {
+      sets_.validation = preprocessor_.encode(train, split.validation, threads());
+    }
+    preprocessor_.constant_guess = constant_guess(preprocessor_, *sets_.train);
+    if (has_folds) make_folds(train, rows);
+    InputWarnings warnings(preprocessor_);
+    warnings.add(train.inputs, rows);
+    std::ranges::copy(warnings.notes(), std::back_inserter(notes_));
+  }
+
+  void fit_columns(Samples& train, std::span<const Index> rows) {
+    // Another program's weights have one input for each column of numbers.
+    if (!settings_.weights.empty() && !train.inputs.is_array() && data_.preprocess == "auto") {
+      data_.preprocess = "standard";
+    }
+    leave_out_useless(train.inputs, rows, data_, notes_);
+    preprocessor_.inputs = fit_inputs(train.inputs, rows, data_, threads(), notes_);
+  }
+
+  void make_folds(const Samples& train, std::span<const Index> rows) {
+    const bool has_classes = preprocessor_.task == Task::classification;
+    const std::span<const double> classes =
+        has_classes ? sets_.train->truth : std::span<const double>();
+    const std::vector<Index> folds =
+        data_.split == "ordered"
+            ? folds_in_order(std::ssize(rows), members())
+            : folds_at_random(std::ssize(rows), classes, members(), data_.split_seed);
+    for (Index k = 0; k < members(); ++k) {
+      Fold& fold = sets_.folds.emplace_back();
+      std::vector<Index> held;
+      for (std::int32_t i = 0; i < std::ssize(rows); ++i) {
+        folds[i] == k ? held.push_back(rows[i]) : fold.train.push_back(i);
+      }
+      if (held.empty()) {
+        reject(
+            "training.ensemble: {} rows are too few for {} folds; lower it, or set data.validation "
+            "to 0",
+            rows.size(), members());
+      }
+      fold.validation = preprocessor_.encode(train, held, threads());
+    }
+  }
+
+  void describe_targets(const Table& targets, std::span<const Index> rows) {
+    const bool guessed = !data_.task;
+    const Task task = guessed ? guess_task(settings_, targets, rows) : *data_.task;
+    data_.task = preprocessor_.task = task;
+    const bool in_table = !data_.target.empty();
+    preprocessor_.targets = plain_targets(targets.fields, in_table, in_table || targets.has_header);
+    std::string size = counted(targets.columns(), "target");
+    if (task == Task::classification) {
+      const auto& labels = preprocessor_.labels = find_labels(targets, rows, data_);
+      size = fmt::format("{} classes: {}{}", labels.size(), brief_list(labels),
+                         labels.size() == 2 ? " as the positive one" : "");
+    } else if (data_.positive_class) {
+      reject("data.positive_class: is for classification, but the task is {}", name_of(task));
+    }
+    notes_.push_back(fmt::format("task: {} with {}{}", name_of(task), size,
+                                 guessed ? " (a guess; data.task sets it)" : ""));
+  }
+
+  Settings& settings_;
+  DataSettings& data_ = settings_.data;
+  std::vector<std::string>& notes_;
+  bool inherited_;
+  Preprocessor preprocessor_;
+  Datasets sets_;
+};
+
+}  // namespace
+
+FitResult fit_preprocessor(Settings& settings, FitRequest request,
+                           std::vector<std::string>& notes) {
+  Fitter fitter(settings, std::move(request.inherited), notes);
+  return request.memory ? fitter.from_memory(*request.memory) : fitter.from_files();
+}
+
+Preprocessor inherit_preprocessor(Preprocessor preprocessor, DataSettings& data) {
+  if (data.task && data.task != preprocessor.task) {
+    reject("data.task: is {}, but the model in model.weights is for {}", name_of(*data.task),
+           name_of(preprocessor.task));
+  }
+  if (data.preprocess != "auto" && (data.preprocess == "none") == preprocessor.scales_inputs()) {
+    reject(R"(data.preprocess: is "{}", but the model in model.weights brings another; use "auto")",
+           data.preprocess);
+  }
+  if (data.positive_class &&
+      (preprocessor.labels.size() != 2 ||
+       category_key(*data.positive_class) != category_key(preprocessor.labels[1]))) {
+    reject("data.positive_class: is not that of the model in model.weights");
+  }
+  data.task = preprocessor.task;
+  preprocessor.weight.reset();
+  preprocessor.class_weights.clear();
+  for (const auto& [from, to] : data.label_map) preprocessor.label_map[from] = to;
+  return preprocessor;
+}
+
+Preprocessor plain_preprocessor(Task task, Index inputs, Index outputs) {
+  const bool has_classes = task == Task::classification;
+  Preprocessor preprocessor{
+      .task = task,
+      .table_columns = inputs,
+      .inputs = plain_inputs(numbered_fields(inputs)),
+      .targets = plain_targets(numbered_fields(has_classes ? 1 : outputs), false, false)};
+  for (Index i = 0; has_classes && i < std::max<Index>(outputs, 2); ++i) {
+    preprocessor.labels.push_back(fmt::to_string(i));
+  }
+  return preprocessor;
+}
+
+}  // namespace matchstick::detail
