@@ -37,12 +37,13 @@ endfunction()
 
 set(extra_sources src/ops/arithmetic.cpp src/ops/derivatives.cpp src/ops/math.cpp)
 file(GLOB_RECURSE base_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} src/*.cpp)
-list(FILTER base_sources EXCLUDE REGEX ^src/cuda/)
+list(FILTER base_sources EXCLUDE REGEX ^src/cuda/[^/]+$)  # the fused engine's planning needs no CUDA
 list(REMOVE_ITEM base_sources ${extra_sources})
 matchstick_cpu_kernels(matchstick_base ${base_sources})
 target_link_libraries(matchstick_base PRIVATE matchstick::libopenblas Threads::Threads)
 matchstick_cuda_kernels(matchstick_base_cuda
   src/cuda/activations.cu
+  src/cuda/backend.cu
   src/cuda/basics.cu
   src/cuda/blas.cpp
   src/cuda/fused/kernels.cu

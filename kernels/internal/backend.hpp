@@ -42,7 +42,8 @@ class Queue {
   /// Multiplies matrices that BLAS can address, with c in row order. Returns whether it also
   /// applied the bias and ReLU.
   virtual bool multiply(const Product& product) = 0;
-  /// Gives a function that enqueues what `work` enqueues: on a GPU, as one CUDA graph.
+  /// Returns a function that enqueues what `work` enqueues. On a GPU that function launches one
+  /// CUDA graph, or is `work` itself if the stream capture was invalidated.
   virtual std::function<void()> record(std::function<void()> work) { return work; }
 };
 
@@ -57,6 +58,9 @@ class Backend {
 
   virtual int device_count() const = 0;
   virtual DeviceInfo info(Device device) const = 0;
+  /// Says why this program can't run its kernels on a device that exists, and what would help. The
+  /// result is empty if it can.
+  virtual std::string why_unusable(Device /*device*/) const { return {}; }
   /// Zeros, or null if there is no room.
   virtual Memory allocate(Device device, Index bytes) const = 0;
   /// Host memory that the device can copy from in the background.
@@ -76,7 +80,11 @@ inline const Backend* cuda_backend = nullptr;
 /// Throws, with the reason, if the device can't be used.
 const Backend& backend_for(Device device);
 
-/// Why `Device::cuda_count()` is 0.
-std::string_view why_no_gpu();
+/// Returns the first GPU that can run this program's kernels, or the CPU if none can. The search
+/// starts at the index `first` and wraps round, so that several processes can spread over the GPUs.
+Device first_usable_device(int first = 0);
+
+/// Says why `first_usable_device()` is the CPU.
+std::string why_no_gpu();
 
 }  // namespace matchstick::detail

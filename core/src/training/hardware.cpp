@@ -15,9 +15,9 @@ namespace {
 
 /// The ranks on one machine take its GPUs in turn, unless the name says which.
 Device device_named(const std::string& name) {
-  const Device device = Device::parse(name);
-  if (ranks == nullptr || !device.is_cuda() || name.find(':') != std::string::npos) return device;
-  return Device::cuda(ranks->local_rank % std::max(Device::cuda_count(), 1));
+  if (ranks == nullptr || (name != "auto" && name != "cuda")) return Device::parse(name);
+  const Device device = first_usable_device(ranks->local_rank);
+  return device.is_cuda() ? device : Device::parse(name);
 }
 
 /// The device, and why it is the CPU if the config would have taken a GPU.
@@ -25,7 +25,7 @@ std::pair<Device, std::string> choose_device(const Plan& plan) {
   const std::string& name = plan.settings.training.text("device");
   const Device device = device_named(name);
   if (name != "auto") return {device, ""};
-  if (!device.is_cuda()) return {device, std::string(why_no_gpu())};
+  if (!device.is_cuda()) return {device, why_no_gpu()};
   if (const auto layer = plan.architecture.unsupported(device, Scalar::float32)) {
     return {Device::cpu(), fmt::format(R"(the layer "{}" doesn't run on a GPU)",
                                        plan.architecture.layers[*layer].type)};

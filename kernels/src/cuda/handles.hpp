@@ -1,5 +1,6 @@
 #pragma once
 
+#include <matchstick/kernels/detail/cuda_check.hpp>
 #include <memory>
 #include <type_traits>
 
@@ -9,11 +10,12 @@ template <auto Destroy>
 struct Destroyer {
   template <class Handle>
   void operator()(Handle handle) const {
+    const RelaxedCaptureScope relaxed;
     Destroy(handle);
   }
 };
 
-/// Owns a handle of CUDA or cuBLASLt, which are all pointers.
+/// Owns a handle of CUDA or cuBLASLt. All of their handles are pointers.
 template <class Handle, auto Destroy>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<Destroy>>;
 

@@ -1,81 +1,20 @@
 #include "kernels/src/cuda/queue.hpp"
 
+#include <exception>
+
 #include "kernels/src/cuda/blas.hpp"
 
 namespace matchstick::detail {
-namespace {
-
-class CudaBackend final : public Backend {
- public:
-  CudaBackend() noexcept { cuda_backend = this; }
-
-  int device_count() const override {
-    static const int count = [] {
-      int found = 0;
-      return cudaGetDeviceCount(&found) == cudaSuccess ? found : 0;  // no driver means no GPU
-    }();
-    return count;
-  }
-
-  DeviceInfo info(Device device) const override {
-    cudaDeviceProp properties{};
-    check(cudaGetDeviceProperties(&properties, device.index()), "describe the GPU");
-    return {properties.name, properties.major * 10 + properties.minor};
-  }
-
-  Memory allocate(Device device, Index bytes) const override {
-    const DeviceScope scope(device);
-    void* start = nullptr;
-    const cudaError_t status = cudaMalloc(&start, bytes);
-    Memory memory(start, [](void* pointer) { cudaFree(pointer); });
-    if (status == cudaErrorMemoryAllocation) {
-      cudaGetLastError();
-      return memory;
-    }
-    check(status, "allocate memory");
-    // Not on the default stream, which would wait for other threads' work.
-    check(cudaMemsetAsync(start, 0, bytes, cudaStreamPerThread), "clear memory");
-    check(cudaStreamSynchronize(cudaStreamPerThread), "clear memory");
-    return memory;
-  }
-
-  Memory allocate_pinned(Device device, Index bytes) const override {
-    const DeviceScope scope(device);
-    void* start = nullptr;
-    check(cudaMallocHost(&start, bytes), "allocate pinned memory");
-    return {start, [](void* pointer) { cudaFreeHost(pointer); }};
-  }
-
-  Index free_bytes(Device device) const override {
-    const DeviceScope scope(device);
-    std::size_t free = 0;
-    std::size_t total = 0;
-    check(cudaMemGetInfo(&free, &total), "measure the free memory");
-    return static_cast<Index>(free);
-  }
-
-  std::unique_ptr<Queue> open(Device device, int /*threads*/) const override {
-    return std::make_unique<CudaQueue>(device);
-  }
-
-  std::unique_ptr<Queue> borrow(Device device, CUstream_st* stream) const override {
-    return std::make_unique<CudaQueue>(device, stream);
-  }
-};
-
-const CudaBackend backend;
-
-}  // namespace
 
 CudaQueue::CudaQueue(Device device, cudaStream_t borrowed) : device_(device), stream_(borrowed) {
   const DeviceScope scope(device);
   cudaEvent_t event = nullptr;
   check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
   event_.reset(event);
-  void* workspace = nullptr;
-  check(cudaMalloc(&workspace, workspace_bytes), "allocate a stream's workspace");
-  workspace_.reset(workspace);
-  blas_ = std::make_unique<Blas>(device, workspace, workspace_bytes);
+  void* memory = nullptr;
+  check(cudaMalloc(&memory, workspace_bytes), "allocate a stream's workspace");
+  workspace_.reset(memory);
+  blas_ = std::make_unique<Blas>(device, memory, workspace_bytes);
 }
 
 CudaQueue::CudaQueue(Device device) : CudaQueue(device, nullptr) {
@@ -84,7 +23,10 @@ CudaQueue::CudaQueue(Device device) : CudaQueue(device, nullptr) {
   owned_stream_.reset(stream_);
 }
 
-CudaQueue::~CudaQueue() { cudaStreamSynchronize(stream_); }
+CudaQueue::~CudaQueue() {
+  const RelaxedCaptureScope relaxed;
+  cudaStreamSynchronize(stream_);
+}
 
 void CudaQueue::synchronize() {
   const DeviceScope scope(device_);
@@ -120,7 +62,7 @@ bool CudaQueue::multiply(const Product& product) {
 
 std::function<void()> CudaQueue::record(std::function<void()> work) {
   const DeviceScope scope(device_);
-  // Relaxed, so that the work may load kernels, and other threads may go on allocating.
+  // The relaxed mode lets the work load kernels, and lets other threads go on allocating memory.
   check(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeRelaxed), "begin a graph");
   std::exception_ptr failure;
   try {
@@ -130,15 +72,21 @@ std::function<void()> CudaQueue::record(std::function<void()> work) {
   }
   cudaGraph_t captured = nullptr;
   const cudaError_t status = cudaStreamEndCapture(stream_, &captured);
-  const Owned<cudaGraph_t, cudaGraphDestroy> graph(captured);
-  if (failure) {
-    cudaGetLastError();
-    std::rethrow_exception(failure);
-  }
-  check(status, "capture a graph");
+  const Graph graph(captured);
+  cudaGetLastError();  // A failed capture is reported here, and not to the caller's next check.
 
+  // In any mode, a cudaDeviceSynchronize on another thread invalidates the capture. Nothing has run
+  // yet, and direct launches give the same results. A second try would disturb that thread again.
+  if (status == cudaErrorStreamCaptureInvalidated) return work;
+  if (failure) std::rethrow_exception(failure);
+  check(status, "capture a graph");
+  return launcher_of(graph);
+}
+
+std::function<void()> CudaQueue::launcher_of(const Graph& graph) const {
+  const DeviceScope scope(device_);
   cudaGraphExec_t instance = nullptr;
-  check(cudaGraphInstantiateWithFlags(&instance, captured, 0), "instantiate a graph");
+  check(cudaGraphInstantiateWithFlags(&instance, graph.get(), 0), "instantiate a graph");
   const std::shared_ptr<CUgraphExec_st> executable(instance, Destroyer<cudaGraphExecDestroy>());
   return [executable, device = device_, stream = stream_] {
     const DeviceScope launch_scope(device);

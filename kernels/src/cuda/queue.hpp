@@ -9,11 +9,14 @@ namespace matchstick::detail {
 
 class Blas;
 
+using Graph = Owned<cudaGraph_t, cudaGraphDestroy>;
+
+/// A CUDA stream, with the event, the workspace and the cuBLASLt plans that go with it.
 class CudaQueue final : public Queue {
  public:
   static constexpr Index workspace_bytes = Index{32} << 20;
 
-  /// Makes a stream of its own.
+  /// Creates a stream, which the queue owns.
   explicit CudaQueue(Device device);
   CudaQueue(Device device, cudaStream_t borrowed);
   ~CudaQueue() override;
@@ -28,10 +31,12 @@ class CudaQueue final : public Queue {
   bool multiply(const Product& product) override;
   std::function<void()> record(std::function<void()> work) override;
 
-  /// Memory that any one operation on this stream may use for partial results.
-  static void* workspace_of(Stream& stream) {
-    return static_cast<CudaQueue&>(stream.queue()).workspace_.get();
-  }
+  /// Returns the queue of a stream that is on a GPU.
+  static CudaQueue& of(Stream& stream) { return static_cast<CudaQueue&>(stream.queue()); }
+  /// Returns memory that one operation at a time may use for its partial results.
+  void* workspace() const { return workspace_.get(); }
+  /// Instantiates a graph, and returns a function that launches it on this stream.
+  std::function<void()> launcher_of(const Graph& graph) const;
 
  private:
   void order(cudaStream_t earlier, cudaStream_t later);

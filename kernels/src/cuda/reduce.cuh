@@ -80,7 +80,7 @@ template <class Reduction>
 void reduce_on_cuda(Stream& stream, ConstView like, const Reduction& reduction) {
   if (like.rows == 0) return;
   using Total = decltype(reduction.identity());
-  auto* partials = static_cast<Total*>(CudaQueue::workspace_of(stream));
+  auto* partials = static_cast<Total*>(CudaQueue::of(stream).workspace());
   const bool down = runs_down_columns(like);
   Geometry geometry = reduce_geometry(like.rows, like.columns, down);
 

@@ -5,9 +5,16 @@
 #include "kernels/internal/errors.hpp"
 
 namespace matchstick {
+namespace {
+
+int installed_gpus() {
+  return detail::cuda_backend != nullptr ? detail::cuda_backend->device_count() : 0;
+}
+
+}  // namespace
 
 Device Device::parse(std::string_view name) {
-  if (name == "auto") return cuda_count() > 0 ? cuda() : cpu();
+  if (name == "auto") return detail::first_usable_device();
   if (name == "cpu") return cpu();
   if (name == "cuda") return cuda();
   if (constexpr std::string_view prefix = "cuda:"; name.starts_with(prefix)) {
@@ -20,23 +27,35 @@ Device Device::parse(std::string_view name) {
   detail::reject(R"("{}" is not a device; use auto, cpu, cuda or cuda:N)", name);
 }
 
-int Device::cuda_count() {
-  return detail::cuda_backend != nullptr ? detail::cuda_backend->device_count() : 0;
-}
+int Device::cuda_count() { return detail::first_usable_device().is_cuda() ? installed_gpus() : 0; }
 
 std::string Device::name() const { return is_cuda_ ? fmt::format("cuda:{}", index_) : "cpu"; }
 
-std::string_view detail::why_no_gpu() {
-  return cuda_backend != nullptr ? "no NVIDIA GPU with a working driver was found"
-                                 : "this program was built without CUDA";
+Device detail::first_usable_device(int first) {
+  const int count = installed_gpus();
+  for (int i = 0; i < count; ++i) {
+    const Device gpu = Device::cuda((first + i) % count);
+    if (cuda_backend->why_unusable(gpu).empty()) return gpu;
+  }
+  return Device::cpu();
+}
+
+std::string detail::why_no_gpu() {
+  if (cuda_backend == nullptr) return "this program was built without CUDA";
+  if (installed_gpus() == 0) return "no NVIDIA GPU with a working driver was found";
+  return "can't use cuda:0: " + cuda_backend->why_unusable(Device::cuda());
 }
 
 const detail::Backend& detail::backend_for(Device device) {
   if (!device.is_cuda()) return cpu_backend();
-  const int count = Device::cuda_count();
+  const int count = installed_gpus();
   if (count == 0) fail("can't use {}: {}; use the device cpu or auto", device.name(), why_no_gpu());
   if (device.index() < 0 || device.index() >= count) {
     fail("can't use {}: the last GPU here is cuda:{}", device.name(), count - 1);
+  }
+  if (const std::string reason = cuda_backend->why_unusable(device); !reason.empty()) {
+    fail("can't use {}: {}; or use the device {}", device.name(), reason,
+         first_usable_device().name());
   }
   return *cuda_backend;
 }

@@ -9,16 +9,17 @@ namespace matchstick {
 class Device {
  public:
   static constexpr Device cpu() { return {}; }
-  /// Names a GPU. Its first use throws if it isn't there.
+  /// Names a GPU. Its first use throws if it is missing, or if the program has no code for it.
   static constexpr Device cuda(int index = 0) {
     Device device;
     device.is_cuda_ = true;
     device.index_ = index;
     return device;
   }
-  /// Reads "cpu", "cuda", "cuda:N" or "auto", which is the first GPU or else the CPU.
+  /// Reads "cpu", "cuda", "cuda:N" or "auto". The last gives the first GPU that the program has
+  /// code for, or else the CPU.
   static Device parse(std::string_view name);
-  /// The number of usable GPUs: 0 without a driver or the CUDA back end.
+  /// The number of GPUs in the machine, or 0 if the program can use none of them.
   static int cuda_count();
 
   constexpr bool is_cuda() const { return is_cuda_; }
