@@ -8,12 +8,11 @@ namespace {
 
 using namespace std::string_literals;
 
-// AddressSanitizer reserves terabytes of addresses, so it has to keep the cap itself. OpenBLAS
-// reserves some for each core.
+// AddressSanitizer reserves terabytes of addresses, so it has to keep the cap itself.
 #ifdef MATCHSTICK_SANITIZED
 constexpr std::string_view memory_cap = "ASAN_OPTIONS=hard_rss_limit_mb=1900";
 #else
-constexpr std::string_view memory_cap = "ulimit -v 1950000 && OPENBLAS_NUM_THREADS=1";
+constexpr std::string_view memory_cap = "ulimit -v 1950000 &&";
 #endif
 
 constexpr std::string_view as_data = "train x --target 0";

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <matchstick/kernels/products.hpp>
-#include <thread>
 
 #include "core/src/engine/fused_engine.hpp"
 #include "core/src/experiment/ranks.hpp"
 #include "kernels/internal/backend.hpp"
 #include "kernels/internal/errors.hpp"
+#include "kernels/internal/resources.hpp"
 
 namespace matchstick::detail {
 namespace {
@@ -123,7 +123,9 @@ std::optional<fused::Plan> choose_engine(const Plan& plan, const Hardware& hardw
 }  // namespace
 
 std::future<void> start_device(const Config& config) {
-  return std::async(std::launch::async, [name = read_settings(config).training.text("device")] {
+  // If no thread can be started, the device starts when it is first used.
+  constexpr std::launch policy = std::launch::async | std::launch::deferred;
+  return std::async(policy, [name = read_settings(config).training.text("device")] {
     const Device device = device_named(name);
     if (!device.is_cuda()) return;
     Stream stream(device);
@@ -154,8 +156,7 @@ Hardware choose_hardware(Plan& plan) {
   training.options["engine"] = hardware.fused ? "fused" : "layered";
   Index threads = 1;
   if (!device.is_cuda()) {
-    training.options.try_emplace("threads",
-                                 Index{std::max(1U, std::thread::hardware_concurrency())});
+    training.options.try_emplace("threads", Index{available_cores()});
     threads = training.integer("threads");
   }
   hardware.threads = {static_cast<int>(threads)};

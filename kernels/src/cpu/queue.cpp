@@ -1,16 +1,15 @@
 #include "kernels/src/cpu/queue.hpp"
 
-#include <cblas.h>
-#include <sys/resource.h>
-
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <cstring>
-#include <fstream>
-#include <limits>
+#include <tuple>
 
 #include "kernels/internal/errors.hpp"
+#include "kernels/internal/resources.hpp"
+#include "kernels/src/cpu/gemm.hpp"
 #include "kernels/src/ops/bias_formula.hpp"
-#include "kernels/src/runtime/blas_layout.hpp"
 
 namespace matchstick::detail {
 namespace {
@@ -18,16 +17,6 @@ namespace {
 Memory allocate_aligned(Index bytes) {
   constexpr Index cache_line = 64;
   return {std::aligned_alloc(cache_line, (bytes / cache_line + 1) * cache_line), std::free};
-}
-
-template <class T, class Gemm>
-void call_gemm(Gemm gemm, const Product& product, View c, ConstView a, ConstView b) {
-  const auto order = [](ConstView view) { return in_row_order(view) ? CblasNoTrans : CblasTrans; };
-  const auto narrow = [](Index size) { return static_cast<blasint>(size); };
-  gemm(CblasRowMajor, order(a), order(b), narrow(c.rows), narrow(c.columns), narrow(a.columns),
-       static_cast<T>(product.alpha), static_cast<const T*>(a.data), narrow(pitch_of(a)),
-       static_cast<const T*>(b.data), narrow(pitch_of(b)), static_cast<T>(product.beta),
-       static_cast<T*>(c.data), narrow(pitch_of(c)));
 }
 
 /// A dense layer on one row of float32. BLAS would first repack all the weights, which takes longer
@@ -78,20 +67,7 @@ class CpuBackend final : public Backend {
     return memory;
   }
 
-  /// What the system can spare without swapping, within the process's limit.
-  Index free_bytes(Device /*device*/) const override {
-    rlimit limit{};
-    getrlimit(RLIMIT_AS, &limit);
-    auto most =
-        static_cast<Index>(std::min<rlim_t>(limit.rlim_cur, std::numeric_limits<Index>::max()));
-    std::ifstream figures("/proc/meminfo");
-    figures.imbue(std::locale::classic());
-    Index kibibytes = 0;
-    for (std::string word; figures >> word;) {
-      if (word == "MemAvailable:" && figures >> kibibytes) most = std::min(most, kibibytes * 1024);
-    }
-    return most;
-  }
+  Index free_bytes(Device /*device*/) const override { return available_memory(); }
 
   std::unique_ptr<Queue> open(Device /*device*/, int threads) const override {
     return std::make_unique<CpuQueue>(threads);
@@ -125,38 +101,7 @@ std::shared_ptr<void> CpuQueue::temporary(Index bytes) {
 
 bool CpuQueue::multiply(const Product& product) {
   if (multiply_one_row(product)) return true;
-
-  // OpenBLAS's own threads cost more than they give on small shapes, so each of our threads
-  // multiplies a part of c.
-  static std::once_flag once;
-  std::call_once(once, openblas_set_num_threads, 1);
-
-  const View& c = product.c;
-  const Index depth = product.a.columns;
-  if (std::max({c.rows, c.columns, depth, pitch_of(c), pitch_of(product.a), pitch_of(product.b)}) >
-      std::numeric_limits<blasint>::max()) {
-    reject("matmul: BLAS on the CPU takes no dimension or stride past 2^31 - 1");
-  }
-  // Parts are whole groups of rows or columns, to suit the tiles of BLAS kernels.
-  constexpr Index group = 16;
-  constexpr Index products_per_thread = 100'000;
-  const bool by_rows = c.rows >= c.columns;
-  const Index length = by_rows ? c.rows : c.columns;
-  const Index products_per_group = group * (c.size() / length) * depth;
-  const auto multiply_part = [&](Index first_group, Index end_group) {
-    const Index first = first_group * group;
-    const Index count = std::min(end_group * group, length) - first;
-    const View part = by_rows ? c.slice_rows(first, count) : c.slice_columns(first, count);
-    const ConstView a = by_rows ? product.a.slice_rows(first, count) : product.a;
-    const ConstView b = by_rows ? product.b : product.b.slice_columns(first, count);
-    if (c.scalar == Scalar::float64) {
-      call_gemm<double>(cblas_dgemm, product, part, a, b);
-    } else {
-      call_gemm<float>(cblas_sgemm, product, part, a, b);
-    }
-  };
-  pool_.divide((length + group - 1) / group, products_per_thread / products_per_group + 1,
-               multiply_part);
+  gemm_on_cpu(pool_, product);
   return false;
 }
 

@@ -1,11 +1,11 @@
 #include "kernels/internal/thread_pool.hpp"
 
-#include <algorithm>
+#include <system_error>
 
 namespace matchstick::detail {
 namespace {
 
-/// Polls for some hundreds of microseconds at most, and returns whether `done` came true.
+/// Polls for some hundreds of microseconds at most, and returns whether `done` became true.
 template <class Done>
 bool spin_until(const Done& done) {
   constexpr int yields = 100;
@@ -24,9 +24,14 @@ bool spin_until(const Done& done) {
 
 }  // namespace
 
-ThreadPool::ThreadPool(int threads)
-    : threads_(threads > 0 ? threads
-                           : std::max(1, static_cast<int>(std::thread::hardware_concurrency()))) {}
+std::exception_ptr ThreadPool::Loop::run_part(Index part) const {
+  try {
+    call(body, count * part / parts, count * (part + 1) / parts);
+    return nullptr;
+  } catch (...) {
+    return std::current_exception();
+  }
+}
 
 ThreadPool::~ThreadPool() {
   for (Worker& worker : workers_) worker.state = State::stopped;
@@ -36,36 +41,44 @@ ThreadPool::~ThreadPool() {
   }
 }
 
-void ThreadPool::run(const Job& job) {
-  while (std::ssize(workers_) < job.parts - 1) {
-    Worker& worker = workers_.emplace_back();
+void ThreadPool::add_worker() {
+  Worker& worker = workers_.emplace_back();
+  try {
     worker.thread =
         std::thread([this, &worker, part = std::ssize(workers_)] { serve(worker, part); });
+  } catch (const std::system_error&) {
+    return;  // The worker stays without a thread, so the caller takes back each of its parts.
   }
+}
+
+void ThreadPool::run(const Loop& loop) {
+  while (std::ssize(workers_) < loop.parts - 1) add_worker();
   bool any_asleep = false;
-  for (Index part = 1; part < job.parts; ++part) {
+  for (Index part = 1; part < loop.parts; ++part) {
     Worker& worker = workers_[part - 1];
-    worker.job = job;
+    worker.loop = loop;
     worker.state = State::posted;
     any_asleep |= worker.asleep;
   }
   if (any_asleep) wake();
 
-  job.call(job.body, 0, job.count / job.parts);
-  for (Index part = 1; part < job.parts; ++part) try_part(workers_[part - 1], part);
-  for (Index part = 1; part < job.parts; ++part) {
-    while (!spin_until([&] { return workers_[part - 1].state == State::idle; })) {
+  std::exception_ptr error = loop.run_part(0);
+  for (Index part = 1; part < loop.parts; ++part) run_if_unclaimed(workers_[part - 1], part);
+  for (Index part = 1; part < loop.parts; ++part) {
+    const Worker& worker = workers_[part - 1];
+    while (!spin_until([&] { return worker.state == State::idle; })) {
     }
+    if (!error) error = worker.error;
   }
+  if (error) std::rethrow_exception(error);
 }
 
-void ThreadPool::try_part(Worker& worker, Index part) {
+void ThreadPool::run_if_unclaimed(Worker& worker, Index part) {
   State expected = State::posted;
   if (worker.state != expected || !worker.state.compare_exchange_strong(expected, State::running)) {
     return;
   }
-  const Job& job = worker.job;
-  job.call(job.body, job.count * part / job.parts, job.count * (part + 1) / job.parts);
+  worker.error = worker.loop.run_part(part);
   worker.state = State::idle;
 }
 
@@ -81,7 +94,7 @@ void ThreadPool::serve(Worker& worker, Index part) {
       if (!called()) woken_.wait(lock);
       worker.asleep = false;
     }
-    try_part(worker, part);
+    run_if_unclaimed(worker, part);
   }
 }
 
