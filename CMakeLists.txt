@@ -2,7 +2,8 @@ cmake_minimum_required(VERSION 3.22)
 project(matchstick VERSION 1.0.0 LANGUAGES CXX
         DESCRIPTION "Trains small dense neural networks on an NVIDIA GPU or a CPU")
 
-option(MATCHSTICK_CUDA "Build the CUDA back end if there is a CUDA Toolkit" ON)
+set(MATCHSTICK_CUDA ON CACHE STRING
+    "ON builds the CUDA back end where that can work, REQUIRED fails elsewhere, and OFF never builds it")
 option(MATCHSTICK_TESTS "Build the tests, examples and benchmarks" OFF)
 option(MATCHSTICK_WERROR "Treat warnings as errors" OFF)
 set(MATCHSTICK_SANITIZE "" CACHE STRING "The value of -fsanitize for a build without CUDA, if any")
@@ -15,6 +16,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
+include(cmake/cache.cmake)
 include(cmake/cuda.cmake)
 include(cmake/dependencies.cmake)
 if(matchstick_missing)

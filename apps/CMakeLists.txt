@@ -11,8 +11,7 @@ target_link_libraries(matchstick PRIVATE matchstick_export)
 # Parsing arguments needs no speed, and CLI11 takes long to optimise.
 set_property(SOURCE cli/main.cpp PROPERTY COMPILE_OPTIONS -O0)
 
-set(MPI_CXX_SKIP_MPICXX ON)
-find_package(MPI QUIET COMPONENTS CXX)
+include(${PROJECT_SOURCE_DIR}/cmake/mpi.cmake)
 if(MPI_CXX_FOUND)
   add_library(matchstick_mpi MODULE mpi/ranks.cpp)
   matchstick_own_target(matchstick_mpi)

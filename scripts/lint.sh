@@ -8,6 +8,7 @@ install_missing "${lint_packages[@]}"
 /usr/bin/python3 -m venv build/lint
 build/lint/bin/pip install --quiet ruff==0.17.8 mypy==2.5.0
 
+scripts/check-structure.sh
 scripts/format.sh --check
 shellcheck -x scripts/*.sh .ci/run
 build/lint/bin/ruff check

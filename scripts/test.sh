@@ -7,6 +7,6 @@ source scripts/packages.sh
 install_missing "${build_packages[@]}" "${test_packages[@]}"
 /usr/bin/python3 -m venv build/onnx  # ONNX Runtime, for the tests of export
 build/onnx/bin/pip install --quiet --no-compile -r tests/export/requirements.txt
-cmake --preset tests
+configure_build --preset tests
 cmake --build --preset tests
 ctest --preset tests "$@"
