@@ -1,10 +1,10 @@
 #pragma once
 
-// The subcommands. Each returns the exit status, or throws.
+// The subcommands. Each one returns the exit status, or throws.
 
 #include <matchstick/matchstick.hpp>
-
-#include "core/src/config/settings.hpp"
+#include <string>
+#include <vector>
 
 namespace matchstick::cli {
 
@@ -23,15 +23,10 @@ struct Arguments {
   bool resume = false;
   bool json = false;
 
-  /// The config file, or with --target a config for the table in its place. --set and --device are
-  /// applied.
+  /// Returns --set, --target and --device as changes to a config.
+  std::vector<std::string> config_changes() const;
+  /// Loads CONFIG with those changes. With --target, a file that is not JSON is the table.
   Config load_config() const;
-  /// A config that trains on `table`, with --target and --set applied.
-  Config table_config(const std::string& table) const;
-  /// The data files, as `train`, and --set, which may change their dialect and `other_keys`.
-  detail::DataSettings data_settings(std::vector<std::string> other_keys = {}) const;
-  /// The device of --device, or else the automatic one.
-  Device chosen_device() const;
 };
 
 /// The exit status after SIGINT or SIGTERM.

@@ -9,7 +9,7 @@
 
 namespace matchstick::cli {
 
-void join_job() {
+bool join_job() {
   long processes = 1;
   for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
     const char* value = std::getenv(name);
@@ -17,7 +17,7 @@ void join_job() {
     processes = std::strtol(value, nullptr, 10);
     break;
   }
-  if (processes <= 1) return;
+  if (processes <= 1) return true;
   // Open MPI's own plug-ins need its symbols to be global.
   void* module = dlopen("libmatchstick_mpi.so", RTLD_NOW | RTLD_GLOBAL);
   void* join = module != nullptr ? dlsym(module, "matchstick_join_ranks") : nullptr;
@@ -34,6 +34,11 @@ void join_job() {
         "{} processes were started, but MPI has joined {}; under Slurm, try srun --mpi=pmix",
         processes, detail::ranks->count);
   }
+  return detail::is_first_rank();
+}
+
+void leave_job(int status) {
+  if (detail::ranks != nullptr) detail::ranks->leave(status);
 }
 
 }  // namespace matchstick::cli

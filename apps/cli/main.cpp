@@ -3,8 +3,8 @@
 #include <cstdio>
 
 #include "apps/cli/commands.hpp"
+#include "apps/cli/job.hpp"
 #include "apps/cli/output.hpp"
-#include "core/src/experiment/ranks.hpp"
 
 namespace {
 
@@ -38,10 +38,11 @@ class Parser {
                 "configs/diabetes-sweep.json"));
 
     CLI::App* predict =
-        add("predict", matchstick::cli::predict, "Write a model's predictions as CSV",
+        add("predict", matchstick::cli::predict, "Write a model's predictions as CSV, TSV or NPY",
             "runs/digits data/digits/test.csv --output predictions.csv");
     add_model_and_data(predict);
-    predict->add_option("--output", arguments_.output, "The file (default: standard output)");
+    predict->add_option("--output", arguments_.output,
+                        "FILE.csv, FILE.tsv or FILE.npy (default: CSV on standard output)");
     add_repeated(predict, "--keep", arguments_.keep, "COLUMN",
                  "Copy a column of DATA to the output");
 
@@ -159,6 +160,6 @@ int status_of(int count, char** words) {
 int main(int count, char** words) {
   std::signal(SIGXFSZ, SIG_IGN);  // a limit on files' size is then an error like a full disk
   const int status = status_of(count, words);
-  if (matchstick::detail::ranks != nullptr) matchstick::detail::ranks->leave(status);
+  matchstick::cli::leave_job(status);
   return status;
 }

@@ -1,10 +1,11 @@
 #include "apps/cli/output.hpp"
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdio>
+#include <system_error>
 
-#include "core/src/support/files.hpp"
-#include "core/src/table/cells.hpp"
+#include "kernels/internal/errors.hpp"
 
 namespace matchstick::cli {
 namespace {
@@ -33,15 +34,13 @@ std::string error_entries(const Errors& scores, const Errors* baseline) {
 
 void print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
-    detail::fail("can't write to standard output: {}", detail::last_error());
+    detail::fail("can't write to standard output: {}", std::generic_category().message(errno));
   }
 }
 
 void tell(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
-void tell_lines(const std::vector<std::string>& lines) {
-  for (const std::string& line : lines) tell(line + "\n");
-}
+void tell_line(const std::string& line) { tell(line + "\n"); }
 
 std::string aligned(const std::vector<std::vector<std::string>>& rows, std::size_t first_number,
                     std::size_t end_number) {
@@ -62,10 +61,11 @@ std::string aligned(const std::vector<std::vector<std::string>>& rows, std::size
 
 std::string describe(std::string_view title, const Scores& scores) {
   const Scores baseline = scores.baseline ? *scores.baseline : Scores();
-  std::string text =
-      fmt::format("{}: {}, loss {:.5g}", title, detail::counted(scores.rows, "row"), scores.loss) +
-      entry("accuracy", scores.accuracy, baseline.accuracy) + entry("f1", scores.f1, baseline.f1) +
-      entry("auc", scores.auc, baseline.auc) + error_entries(scores, &baseline);
+  std::string text = fmt::format("{}: {} row{}, loss {:.5g}", title, scores.rows,
+                                 scores.rows == 1 ? "" : "s", scores.loss) +
+                     entry("accuracy", scores.accuracy, baseline.accuracy) +
+                     entry("f1", scores.f1, baseline.f1) + entry("auc", scores.auc, baseline.auc) +
+                     error_entries(scores, &baseline);
   for (std::size_t i = 0; i < scores.per_target.size(); ++i) {
     text +=
         "  " + scores.per_target[i].name +

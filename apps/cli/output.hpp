@@ -10,7 +10,7 @@ void print(std::string_view text);
 
 /// Writes progress or a warning to standard error.
 void tell(std::string_view text);
-void tell_lines(const std::vector<std::string>& lines);
+void tell_line(const std::string& line);
 
 /// Rows of cells as aligned lines. The columns from `first_number` up to `end_number` go right.
 std::string aligned(const std::vector<std::vector<std::string>>& rows, std::size_t first_number,

@@ -1,11 +1,11 @@
+#include <algorithm>
+
 #include "apps/cli/commands.hpp"
 #include "apps/cli/interruption.hpp"
 #include "apps/cli/job.hpp"
 #include "apps/cli/output.hpp"
 #include "apps/cli/progress.hpp"
-#include "core/src/experiment/leaderboard.hpp"
-#include "core/src/experiment/ranks.hpp"
-#include "core/src/experiment/run_folder.hpp"
+#include "core/internal/training.hpp"
 #include "kernels/internal/errors.hpp"
 
 namespace matchstick::cli {
@@ -15,16 +15,15 @@ namespace fs = std::filesystem;
 
 fs::path run_folder(const Arguments& arguments, const Config& config) {
   if (!arguments.output.empty()) return arguments.output;
-  if (fs::path output = detail::read_settings(config).output; !output.empty()) return output;
+  if (fs::path output = detail::overview_of(config).output; !output.empty()) return output;
   fs::path file = fs::absolute(arguments.config).lexically_normal();
   if (file.extension() == ".gz") file.replace_extension();
   return "runs" / (file.filename() == "config.json" ? file.parent_path().filename() : file.stem());
 }
 
 Summary fit(Trainer& trainer, bool sweeps, ExistingRun existing, bool quietly) {
-  const Spec training = detail::read_settings(trainer.config()).training;
-  Progress progress(training.integer("epochs"),
-                    /*many=*/sweeps || training.integer("ensemble") > 1);
+  const detail::ConfigOverview overview = detail::overview_of(trainer.config());
+  Progress progress(overview.epochs, /*many=*/sweeps || overview.ensemble > 1);
   if (!quietly) {
     trainer.on_progress([&](double share) { progress.within_epoch(share); });
     trainer.on_epoch([&](const EpochReport& report) { progress.after_epoch(report); });
@@ -49,9 +48,8 @@ void warn_of_divergence(const Summary& summary) {
 
 void print_results(const Summary& summary) {
   constexpr std::size_t max_candidates = 10;
-  if (const std::span all(summary.leaderboard); !all.empty()) {
-    print(aligned(detail::leaderboard_cells(all.first(std::min(all.size(), max_candidates)), 5), 0,
-                  SIZE_MAX));
+  if (const std::vector<CandidateSummary>& all = summary.leaderboard; !all.empty()) {
+    print(aligned(detail::leaderboard_table(summary, max_candidates), 0, SIZE_MAX));
     print(fmt::format("trained {} candidates in {:.2f} s on {}, and kept number {}\n", all.size(),
                       summary.train_seconds, summary.device, all[0].number));
   } else if (!summary.members.empty()) {
@@ -73,25 +71,22 @@ void print_results(const Summary& summary) {
 }
 
 int train_or_sweep(const Arguments& arguments, bool sweeps) {
-  join_job();
-  const bool speaks = detail::is_first_rank();
+  const bool speaks = join_job();
   Config config = arguments.load_config();
   const fs::path folder = run_folder(arguments, config);
   const ExistingRun existing = arguments.resume      ? ExistingRun::resume
                                : arguments.overwrite ? ExistingRun::overwrite
                                                      : ExistingRun::refuse;
-  if (speaks) detail::check_folder_is_free(folder, existing);  // before the data takes time to load
+  const bool has_checkpoint = speaks && detail::check_run_folder(folder, existing);
   config.set("output", fs::absolute(folder).string());
 
   Interruption::exit_at_once();
   Trainer trainer = sweeps ? Trainer::sweep(config) : Trainer(config);
-  if (speaks) tell_lines(trainer.notes());
+  if (speaks) std::ranges::for_each(trainer.notes(), tell_line);
   if (speaks && arguments.resume) {
-    std::error_code ignored;
-    tell(fmt::format("resume: {} has {}\n", folder.string(),
-                     fs::exists(folder / detail::checkpoint_name, ignored)
-                         ? "a checkpoint"
-                         : "no checkpoint, so the run starts from the beginning"));
+    tell(fmt::format(
+        "resume: {} has {}\n", folder.string(),
+        has_checkpoint ? "a checkpoint" : "no checkpoint, so the run starts from the beginning"));
   }
   Summary summary;
   try {

@@ -16,7 +16,9 @@ Ledger::Ledger(const Run& run, const Observers& observers, ExistingRun existing)
     reject("fit: there is nothing to resume, since the config has no output");
   }
   if (keeps_files() && is_first_rank()) {
-    folder_.emplace(run.output(), existing);
+    NewRun new_run{.config = run.identity.config, .is_sweep = !run.candidates.empty()};
+    for (const Plan& plan : run.plans) new_run.add_inputs(plan.settings);
+    folder_.emplace(run.output(), existing, new_run);
     if (existing == ExistingRun::resume) resume();
   }
   if (ranks != nullptr) {  // which also finds out whether all have the same config and data

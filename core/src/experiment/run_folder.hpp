@@ -1,53 +1,68 @@
 #pragma once
 
 #include <fstream>
+#include <map>
 #include <matchstick/core/trainer.hpp>
 
+#include "core/src/config/settings.hpp"
+#include "core/src/experiment/run_files.hpp"
 #include "core/src/model/model_file.hpp"
 #include "core/src/support/files.hpp"
 #include "core/src/support/output_file.hpp"
 
 namespace matchstick::detail {
 
-inline constexpr std::string_view checkpoint_name = "checkpoint.safetensors";
-inline constexpr std::string_view config_name = "config.json";
-inline constexpr std::string_view history_name = "history.jsonl";
-inline constexpr std::string_view report_name = "report.html";
-inline constexpr std::string_view summary_name = "summary.json";
-inline constexpr std::string_view leaderboard_name = "leaderboard.csv";
+/// What a folder must know about the run that is going to be written into it.
+struct NewRun {
+  std::string config;  ///< The text of its `config.json`.
+  bool is_sweep = false;
+  std::vector<std::filesystem::path> inputs;
 
-/// A run's folder, which no other run can have while this object lives.
+  /// Adds the data files and the starting weights that the settings name.
+  void add_inputs(const Settings& settings);
+};
+
+/// A run's folder, locked against other runs while this object lives. It replaces and removes only
+/// files that a run wrote.
 class RunFolder {
  public:
-  /// Names and their bytes.
+  /// Pairs of a file name and its contents.
   using Files = std::vector<std::pair<std::string_view, std::string>>;
 
-  /// Makes the folder if need be.
-  RunFolder(std::filesystem::path folder, ExistingRun existing);
+  /// Creates the folder if need be. It throws if the run would have to replace one of its inputs
+  /// or a user's file.
+  RunFolder(std::filesystem::path folder, ExistingRun existing, NewRun run);
   RunFolder(const RunFolder&) = delete;
   RunFolder& operator=(const RunFolder&) = delete;
   ~RunFolder();
 
   std::filesystem::path path(std::string_view name) const { return folder_ / name; }
   bool has(std::string_view name) const;
-  /// Whether it has all the files of a run that has ended, with the model among `files`.
+  /// Returns whether the folder has all the files of a finished run, with the model in `files`.
   bool has_results(const Files& files) const;
 
-  /// Starts a history that can be watched, and so finds out whether the folder can be written.
+  /// Starts the live history, which also shows early whether the files can be written.
   void start_history(const std::string& earlier);
   void add_history(const std::string& lines);
-  /// No file changes until all are on the disk. Then the summary goes, with what else is left of
-  /// another run, and the new ones take their names in order. So a folder that has a summary is all
-  /// of one finished run.
+  /// Writes the files, and removes those of an earlier run. Nothing changes until all are on the
+  /// disk. Then the old summary goes first, and the new files take their names in order, so a
+  /// folder with a summary always holds one finished run.
   void write(const Files& files, bool checkpoint_is_ours);
 
  private:
+  /// Returns whether the file is absent, or can be replaced without a loss.
+  bool may_replace(std::string_view name) const;
+
   std::filesystem::path folder_;
   OpenFolder lock_;
+  NewRun run_;
+  bool has_damaged_model_ = false;
+  /// The modes of the earlier files, some of which are removed long before they are written again.
+  std::map<std::string_view, std::filesystem::perms> modes_;
   std::ofstream live_history_;
 };
 
-/// Throws if the folder holds a run that must not be touched.
+/// Under `ExistingRun::refuse`, this throws if the folder holds a run.
 void check_folder_is_free(const std::filesystem::path& folder, ExistingRun existing);
 
 }  // namespace matchstick::detail

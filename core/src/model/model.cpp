@@ -1,4 +1,5 @@
 #include "core/src/config/settings.hpp"
+#include "core/src/model/output_checks.hpp"
 #include "core/src/model/predictor.hpp"
 #include "core/src/support/output_file.hpp"
 #include "kernels/internal/errors.hpp"
@@ -58,6 +59,7 @@ Model Model::load(const std::filesystem::path& path, Device device) {
 }
 
 void Model::save(const std::filesystem::path& file) const {
+  detail::check_not_a_checkpoint(file);
   detail::write_file(file, model_bytes(predictor_->model()));
 }
 
