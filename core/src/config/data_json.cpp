@@ -1,7 +1,7 @@
 #include "core/src/config/data_json.hpp"
 
+#include "core/src/support/category_key.hpp"
 #include "core/src/support/files.hpp"
-#include "core/src/table/cells.hpp"
 
 namespace matchstick::detail {
 namespace {

@@ -3,6 +3,7 @@
 #include <cfloat>
 #include <set>
 
+#include "core/src/support/category_key.hpp"
 #include "core/src/table/cells.hpp"
 #include "kernels/internal/activation_list.hpp"
 

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "core/src/support/category_key.hpp"
 #include "core/src/support/parallel.hpp"
 #include "core/src/table/cells.hpp"
 

@@ -3,8 +3,8 @@
 #include <numeric>
 
 #include "core/src/config/defaults.hpp"
+#include "core/src/support/category_key.hpp"
 #include "core/src/support/parallel.hpp"
-#include "core/src/table/cells.hpp"
 #include "core/src/table/profile.hpp"
 
 namespace matchstick::detail {

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "core/src/preprocess/scaling.hpp"
-#include "core/src/table/cells.hpp"
+#include "core/src/support/category_key.hpp"
 #include "core/src/table/profile.hpp"
 #include "layers/internal/losses.hpp"
 

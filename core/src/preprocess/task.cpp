@@ -6,7 +6,7 @@
 
 #include "core/src/config/defaults.hpp"
 #include "core/src/preprocess/preprocessor.hpp"
-#include "core/src/table/cells.hpp"
+#include "core/src/support/text.hpp"
 #include "core/src/table/profile.hpp"
 #include "layers/internal/losses.hpp"
 

@@ -7,7 +7,7 @@
 #include "core/src/report/curves.hpp"
 #include "core/src/report/pictures.hpp"
 #include "core/src/report/style.hpp"
-#include "core/src/table/cells.hpp"
+#include "core/src/support/text.hpp"
 
 namespace matchstick::detail {
 namespace {

@@ -1,13 +1,8 @@
 #include "core/src/table/cells.hpp"
 
-#include <utf8proc.h>
-
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <cstdlib>
-#include <map>
-#include <memory>
 
 #include "kernels/internal/errors.hpp"
 
@@ -17,7 +12,6 @@ namespace {
 constexpr std::string_view no_break_space = "\u00a0";
 using Marks = std::initializer_list<std::string_view>;
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
 /// Removes one of the marks from the front, if it is there.
@@ -71,22 +65,6 @@ double seconds_in(std::string_view text) {
     if (take(text, {":"}) || !text.empty()) seconds += direction * 60 * take_whole(text, 2, 59);
   }
   return text.empty() ? seconds : NAN;
-}
-
-/// Without padding, in NFC, and with any more of utf8proc's options.
-std::string mapped(std::string_view text, int options) {
-  text = unpadded(text);
-  if (options == 0 && std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) {
-    return std::string(text);
-  }
-  std::uint8_t* bytes = nullptr;
-  const auto size = utf8proc_map(
-      reinterpret_cast<const std::uint8_t*>(text.data()), std::ssize(text), &bytes,
-      static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE |  // NOLINT: a set of flags
-                                     options));
-  const std::unique_ptr<void, void (*)(void*)> owner(bytes, std::free);
-  if (size < 0) reject("{} is not UTF-8 text", in_quotes(text));
-  return {reinterpret_cast<const char*>(bytes), static_cast<std::size_t>(size)};
 }
 
 }  // namespace
@@ -174,54 +152,6 @@ const std::vector<std::string>& usual_gap_marks() {
   static const std::vector<std::string> marks{"",    "NA",  "N/A",  "n/a",  "#N/A",
                                               "NaN", "nan", "NULL", "null", "?"};
   return marks;
-}
-
-std::string number_text(double value) { return fmt::to_string(value + 0.0); }  // -0 is 0
-
-std::string_view unpadded(std::string_view text) {
-  const Marks padding{" ", "\t", no_break_space};
-  return trimmed(text, padding, padding);
-}
-
-std::string normalized(std::string_view text) { return mapped(text, 0); }
-
-std::string name_key(std::string_view name) { return mapped(name, UTF8PROC_CASEFOLD); }
-
-std::string category_key(std::string_view text) {
-  std::string key = normalized(text);
-  if (const std::optional<double> value = number_in(key); value && std::abs(*value) < 0x1p53) {
-    return number_text(*value);
-  }
-  if (key == "True" || key == "TRUE") return "true";
-  return key == "False" || key == "FALSE" ? "false" : key;
-}
-
-std::optional<std::string> look_alikes(const std::vector<std::string>& texts) {
-  std::map<std::string, std::string_view> seen;
-  for (const std::string& text : texts) {
-    const auto [entry, is_new] =
-        seen.emplace(mapped(trimmed(text, {}, {"."}), UTF8PROC_CASEFOLD | UTF8PROC_COMPAT), text);
-    if (!is_new) return in_quotes(entry->second) + " and " + in_quotes(text);
-  }
-  return std::nullopt;
-}
-
-std::string in_quotes(std::string_view text) {
-  std::size_t size = std::min<std::size_t>(text.size(), 60);
-  while (size < text.size() && (text[size] & 0xC0) == 0x80) ++size;  // a whole character
-  return fmt::format("{:?}{}", text.substr(0, size), size < text.size() ? "..." : "");
-}
-
-std::string brief_list(std::vector<std::string> items) {
-  if (constexpr std::size_t most = 8; items.size() > most + 1) {
-    items[most] = fmt::format("and {} more", items.size() - most);
-    items.resize(most + 1);
-  }
-  return fmt::to_string(fmt::join(items, ", "));
-}
-
-std::string counted(std::ptrdiff_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 }  // namespace matchstick::detail

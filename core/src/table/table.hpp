@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/src/support/category_key.hpp"
 #include "core/src/support/files.hpp"
 
 namespace matchstick::detail {

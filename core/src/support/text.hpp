@@ -1,0 +1,55 @@
+#pragma once
+
+// Helpers for plain text: numbers, Unicode's normal form, and users' text in messages. Nothing here
+// depends on the locale.
+
+#include <charconv>
+#include <cmath>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace matchstick::detail {
+
+inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+/// The finite number that the whole text spells, with a decimal point.
+inline std::optional<double> number_in(std::string_view text) {
+  // Codes and pixels are short whole numbers, which this loop reads much faster than from_chars.
+  if (text.size() <= 4 && !text.empty()) {
+    unsigned whole = 0;
+    bool all_digits = true;
+    for (const char c : text) {
+      all_digits = all_digits && is_digit(c);
+      whole = 10 * whole + (c - '0');
+    }
+    if (all_digits) return whole;
+  }
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(value)) return {};
+  return value;
+}
+
+/// The shortest text that reads back as the number.
+std::string number_text(double value);
+
+/// The text without the spaces, no-break spaces and tabs round it.
+std::string_view unpadded(std::string_view text);
+/// The text in NFC, without padding. Throws unless it is UTF-8.
+std::string normalized(std::string_view text);
+/// The form in which column names are compared: normalized, and in one case.
+std::string name_key(std::string_view name);
+/// As `name_key`, and also with full-width letters, ligatures and the like as plain letters.
+std::string loose_key(std::string_view text);
+
+/// Users' text for a message: in quotes, cut if it is long, and with control characters escaped.
+std::string in_quotes(std::string_view text);
+/// The first few items with commas between them, and the number of the others.
+std::string brief_list(std::vector<std::string> items);
+/// A count with its noun, such as "1 row" or "2 rows".
+std::string counted(std::ptrdiff_t count, std::string_view noun);
+
+}  // namespace matchstick::detail
