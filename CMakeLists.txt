@@ -3,7 +3,7 @@ project(matchstick VERSION 1.0.0 LANGUAGES CXX
         DESCRIPTION "Trains small dense neural networks on an NVIDIA GPU or a CPU")
 
 set(MATCHSTICK_CUDA ON CACHE STRING
-    "ON builds the CUDA back end where that can work, REQUIRED fails elsewhere, and OFF never builds it")
+    "Whether to build the CUDA back end: ON (where it can work), REQUIRED or OFF")
 option(MATCHSTICK_TESTS "Build the tests, examples and benchmarks" OFF)
 option(MATCHSTICK_WERROR "Treat warnings as errors" OFF)
 set(MATCHSTICK_SANITIZE "" CACHE STRING "The value of -fsanitize for a build without CUDA, if any")

@@ -1,4 +1,4 @@
-"""What the benchmark scripts share."""
+"""Helpers that the benchmark scripts share."""
 
 import argparse
 import json
@@ -23,7 +23,7 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def output_of(*command: object) -> str:
-    """A program's standard output. Its standard error is shown only if it fails."""
+    """Returns a program's standard output. Its standard error is shown only if it fails."""
     result = subprocess.run([str(word) for word in command], capture_output=True, text=True)
     if result.returncode != 0:
         raise SystemExit(f"{command[0]} failed: {result.stderr}")
@@ -31,7 +31,7 @@ def output_of(*command: object) -> str:
 
 
 def train(program: Path, config: Path, **training: object) -> Any:
-    """The summary of `matchstick train`, with these keys of the config's training block changed."""
+    """Runs `matchstick train` with these keys of `training` changed, and returns its summary."""
     changes = [f"--set=training.{key}={value}" for key, value in training.items()]
     with tempfile.TemporaryDirectory() as folder:
         return json.loads(
@@ -40,7 +40,7 @@ def train(program: Path, config: Path, **training: object) -> Any:
 
 
 def median_seconds(work: Callable[[], object]) -> float:
-    """The median time of `work`, which must wait for its device, after one run to warm up."""
+    """Returns the median time of `work` after one call to warm up. It must wait for its device."""
     work()
     times = []
     for _ in range(SAMPLES):

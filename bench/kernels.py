@@ -32,8 +32,8 @@ def main() -> None:
 
     a, b, out = (torch.rand(SIDE, SIDE, device="cuda") * 4 - 2 for _ in range(3))
     v = torch.rand(SIDE, device="cuda")
-    # Each has the whole matrices that it must read or write, and PyTorch's form. The two formulas
-    # that PyTorch has no kernel for are compiled into one.
+    # Each entry has the number of matrices that are read or written, and PyTorch's form. PyTorch
+    # has no kernel for two of the formulas, so torch.compile makes one for each.
     operations: dict[str, tuple[int, Callable[[], object]]] = {
         "copy": (2, lambda: out.copy_(a)),
         "add": (3, lambda: torch.add(a, b, out=out)),

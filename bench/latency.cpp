@@ -8,17 +8,15 @@
 
 namespace ms = matchstick;
 
-/// The median of many bursts, each so short that another process seldom cuts into it.
+/// Prints the median of many bursts of calls, each so short that a process seldom interrupts it.
 template <class Call>
 void print_time(const Call& call) {
   constexpr int calls = 50;
-  std::vector<double> times(2'001);
-  for (double& time : times) {
-    const auto start = std::chrono::steady_clock::now();
+  constexpr int bursts = 2'001;
+  const auto burst = [&] {
     for (int i = 0; i < calls; ++i) call();
-    time = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  }
-  std::cout << bench::median(times) / calls * 1e6 << '\n';
+  };
+  std::cout << bench::median_seconds(burst, bursts) / calls * 1e6 << '\n';
 }
 
 int main(int count, char** words) try {

@@ -15,7 +15,8 @@ import onnx
 import onnxruntime
 from common import output_of, parser, print_header, print_row
 
-BURSTS = 2_001  # as in latency.cpp
+# latency.cpp uses the same two numbers.
+BURSTS = 2_001
 CALLS = 50
 
 
@@ -35,7 +36,7 @@ def train_tiny(program: Path, folder: Path) -> Path:
 
 
 def part_of(model: Any, nodes: list[Any]) -> Any:
-    """A model of these nodes alone, each fed by the one before."""
+    """Returns a model of these nodes alone, in which each feeds the next."""
     part = onnx.ModelProto()
     part.CopyFrom(model)
     graph = part.graph
@@ -50,7 +51,7 @@ def part_of(model: Any, nodes: list[Any]) -> Any:
 
 
 def runtime_microseconds(model: Any) -> float:
-    """With the input and the output bound beforehand, which is the quickest way from Python."""
+    """Times one row with the input and output already bound, the quickest way from Python."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model.SerializeToString(), options)

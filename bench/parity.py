@@ -21,7 +21,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 TOLERANCE = 1e-4
-ROWS, BATCH, EPOCHS = 29, 8, 3  # twelve steps, with a short batch in each epoch
+ROWS, BATCH, EPOCHS = 29, 8, 3  # This makes twelve steps, with a short batch in each epoch.
 INPUTS, HIDDEN, OUTPUTS = 4, 5, 3
 Block = dict[str, Any]
 

@@ -1,4 +1,4 @@
-"""A workload in JAX: each epoch is one compiled, unrolled scan, under `vmap` for an ensemble."""
+"""Runs a workload in JAX. An epoch is one compiled, unrolled scan, and an ensemble uses `vmap`."""
 
 import itertools
 from typing import Any
@@ -43,8 +43,8 @@ def epoch_seconds(workload: Workload, device: str, precision: str) -> float:
     def train(state: Any, data: Any, batches: jax.Array) -> Any:
         def step(state: Any, rows: jax.Array) -> tuple[Any, Any]:
             layers, moments = state
-            loss, slopes = jax.value_and_grad(batch_loss)(layers, data[0][rows], data[1][rows])
-            changes, moments = adam.update(slopes, moments)
+            loss, gradients = jax.value_and_grad(batch_loss)(layers, data[0][rows], data[1][rows])
+            changes, moments = adam.update(gradients, moments)
             return (optax.apply_updates(layers, changes), moments), loss
 
         return jax.lax.scan(step, state, batches, unroll=UNROLL if device == "cuda" else 1)

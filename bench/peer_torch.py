@@ -1,4 +1,4 @@
-"""A workload in PyTorch, as fast as we know how to make it."""
+"""Runs a workload in PyTorch, as fast as we know how to make it."""
 
 import itertools
 import os
@@ -14,7 +14,7 @@ Step = Callable[[torch.Tensor], None]
 
 
 def make_step(workload: Workload, device: str, precision: str) -> Step:
-    """A function that trains on the rows with the given indices."""
+    """Returns a function that trains on the rows with the given indices."""
     torch.manual_seed(0)
     torch.compiler.reset()
     torch.set_float32_matmul_precision("highest" if precision == "fp32" else "high")
@@ -52,7 +52,7 @@ def make_step(workload: Workload, device: str, precision: str) -> Step:
 
 
 def gpu_seconds(workload: Workload, precision: str) -> float:
-    """Compiled, with several steps in each CUDA graph."""
+    """Times an epoch of the compiled network, with several steps in each CUDA graph."""
     step = make_step(workload, "cuda", precision)
     groups = torch.randperm(workload.rows, device="cuda").view(-1, STEPS_PER_GRAPH, workload.batch)
     current = groups[0].clone()
@@ -76,7 +76,7 @@ def gpu_seconds(workload: Workload, precision: str) -> float:
 
 
 def cpu_seconds(workload: Workload) -> float:
-    """Eager with fused Adam, at the best of its thread counts."""
+    """Times an epoch in eager mode with fused Adam, at the best number of threads."""
     batches = torch.randperm(workload.rows).view(-1, workload.batch)
 
     def seconds_with(threads: int) -> float:

@@ -21,7 +21,7 @@ WAYS: dict[str, dict[str, str]] = {
 
 
 def made_up_configs(folder: Path) -> dict[str, Path]:
-    """Problems with no noise, where rounding has the best chance to show."""
+    """Writes problems that have no noise, so that rounding has the best chance to show."""
     x = np.random.default_rng(0).uniform(-1, 1, (2 * ROWS, 4))
     smooth = np.sin(2 * x[:, 0]) + x[:, 1] * x[:, 2] + 0.5 * x[:, 3]
     classes = (smooth > 0).astype(np.int64)

@@ -26,13 +26,13 @@ def write_table(file: Path, cell: Callable[[], str], thousands: int) -> None:
 
 
 def reading(program: Path, file: Path) -> tuple[float, float]:
-    """The median seconds, and the most bytes."""
+    """Returns the median time of reading a file, and the highest peak of memory in bytes."""
     runs = [output_of(program, file).split() for _ in range(SAMPLES)]
     return statistics.median(float(run[0]) for run in runs), max(float(run[1]) for run in runs)
 
 
 def whole_command(*command: object) -> tuple[float, float]:
-    """Its seconds, and its peak memory in bytes."""
+    """Returns a command's time in seconds, and its peak memory in bytes."""
     start = time.perf_counter()
     process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)

@@ -38,7 +38,7 @@ def main() -> None:
 
         exec(save, names)
         subprocess.run(tune, shell=True, check=True)
-        # Again with steps too small to move a weight, which shows the weights that were loaded.
+        # A learning rate too small to move a weight shows which weights were loaded.
         frozen = " --overwrite --set optimizer.learning_rate=1e-30 --set training.epochs=1"
         subprocess.run(tune.rstrip() + frozen, shell=True, check=True)
         theirs = names["network"](names["table"][:, :64]).softmax(dim=1)

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import torch
 from common import median_seconds, parser, print_header, print_row, train
-from training import write_run
+from training import write_config
 from workloads import WORKLOADS
 
 
 def copy_rate() -> float:
-    """Bytes a second, from pinned memory to the GPU."""
+    """Returns the bytes a second that a copy moves from pinned memory to the GPU."""
     pinned = torch.ones(1 << 28, dtype=torch.uint8, pin_memory=True)
     return (1 << 28) / median_seconds(pinned.cuda)
 
@@ -21,7 +21,7 @@ def main() -> None:
     for name in ("wide", "tabular"):
         workload = WORKLOADS[name]
         with tempfile.TemporaryDirectory() as folder:
-            config = write_run(workload, Path(folder))
+            config = write_config(workload, Path(folder))
             runs = [
                 train(program, config, device="cuda", precision="bf16", device_memory=cap)
                 for cap in ("null", 0)

@@ -17,7 +17,7 @@ PEERS = ["scikit-learn MLP", "scikit-learn boosting"]
 
 
 def read_rows(source: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
-    """The names and rows of a source, in the dialect that a run's config.json records."""
+    """Reads the names and rows of a source, in the dialect that a run's config.json records."""
     with open(source["path"], newline="", encoding=source["encoding"]) as file:
         lines = list(csv.reader(file, delimiter=source["delimiter"]))[source["skip_rows"] :]
     rows = [[cell.strip() for cell in line] for line in lines if line]
@@ -25,7 +25,7 @@ def read_rows(source: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
 
 
 def peer_run(data: dict[str, Any], peer: str, seed: int) -> tuple[float, float]:
-    """The test score, and the seconds to read, fit and predict."""
+    """Returns a peer's test score, and the seconds that it takes to read, fit and predict."""
     import numpy as np
     from sklearn import compose, ensemble, impute, multioutput, neural_network
     from sklearn.pipeline import make_pipeline
@@ -77,7 +77,7 @@ def peer_run(data: dict[str, Any], peer: str, seed: int) -> tuple[float, float]:
 
 
 def cell_of(runs: list[tuple[float, float]]) -> str:
-    """The mean score and the median time."""
+    """Formats the mean score and the median time."""
     scores, seconds = zip(*runs, strict=True)
     return f"{statistics.mean(scores):.4f} in {statistics.median(seconds):.2f} s"
 

@@ -13,17 +13,20 @@ inline double median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-/// The median time of `work`, after one run to warm up.
+/// Returns the time that one call of `work` takes.
 template <class Work>
-double median_seconds(const Work& work) {
+double seconds_of(const Work& work) {
+  const auto start = std::chrono::steady_clock::now();
   work();
-  std::vector<double> times;
-  for (int i = 0; i < samples; ++i) {
-    const auto start = std::chrono::steady_clock::now();
-    work();
-    times.push_back(
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-  }
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+/// Returns the median time of `count` calls of `work`, after one call to warm up.
+template <class Work>
+double median_seconds(const Work& work, int count = samples) {
+  work();
+  std::vector<double> times(count);
+  for (double& time : times) time = seconds_of(work);
   return median(times);
 }
 

@@ -12,7 +12,7 @@ from common import parser, print_header, print_row, train
 from workloads import ENSEMBLES, OTHERS, WORKLOADS, Workload
 
 PEERS = {"torch": "PyTorch", "jax": "JAX"}
-# The first of each is the one that the peers are set against.
+# The peers are compared with the first of each device's columns.
 COLUMNS = {
     "cuda": {
         "Matchstick": {"precision": "bf16"},
@@ -23,7 +23,7 @@ COLUMNS = {
 }
 
 
-def write_run(workload: Workload, folder: Path) -> Path:
+def write_config(workload: Workload, folder: Path) -> Path:
     """Writes the workload's data, and gives a config that trains on it."""
     random = np.random.default_rng(0)
     first, last = workload.widths[0], workload.widths[-1]
@@ -53,13 +53,12 @@ def write_run(workload: Workload, folder: Path) -> Path:
 
 
 def our_times(program: Path, workload: Workload, device: str) -> dict[str, float]:
-    """Microseconds a step, over all of a run's epochs."""
+    """Returns each column's microseconds a step, averaged over all of the epochs."""
     times = {}
     with tempfile.TemporaryDirectory() as folder:
-        config = write_run(workload, Path(folder))
-        for title, training in list(COLUMNS[device].items())[
-            : None if workload.members == 1 else 1
-        ]:
+        config = write_config(workload, Path(folder))
+        columns = list(COLUMNS[device].items())
+        for title, training in columns if workload.members == 1 else columns[:1]:
             summary = train(program, config, device=device, **training)
             measure = "accuracy" if workload.loss == "cross_entropy" else "r2"
             if (score := summary["train"][measure]) <= summary["train"]["baseline"][measure]:
@@ -69,7 +68,7 @@ def our_times(program: Path, workload: Workload, device: str) -> dict[str, float
 
 
 def peer_time(peer: str, workload: Workload, device: str) -> float:
-    """Microseconds a step, in the peer's faster precision."""
+    """Returns the microseconds a step in the peer's faster precision."""
     measure = importlib.import_module(f"peer_{peer}").epoch_seconds
     precisions = ["bf16", "tf32"] if device == "cuda" else ["fp32"]
     return float(1e6 * min(measure(workload, device, each) for each in precisions) / workload.steps)

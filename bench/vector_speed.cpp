@@ -20,7 +20,7 @@ int main() try {
     const double seconds = bench::median_seconds([&] {
       for (int i = 0; i < repeats; ++i) {
         pass();
-        asm volatile("" ::: "memory");  // or the compiler would do one pass for all
+        asm volatile("" ::: "memory");  // This keeps the compiler from merging the passes.
       }
     });
     return 1e9 * seconds / repeats / size;

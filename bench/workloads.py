@@ -1,24 +1,31 @@
-"""The benchmark networks: biases and Adam, on random inputs with a learnable target."""
+"""The benchmark networks. They have biases, and train with Adam on random inputs."""
 
 from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
 class Workload:
+    """A network and its data.
+
+    `steps` is the length of an epoch, and `epochs` is how long Matchstick trains. The layers in
+    `hidden` follow each hidden dense layer; the peers support only the default. All of the
+    `members` train at once, each with its own seed and shuffle.
+    """
+
     widths: tuple[int, ...]
     batch: int
     loss: str
-    steps: int  # in an epoch
-    epochs: int = 40  # of Matchstick's run
-    hidden: tuple[object, ...] = ("relu",)  # the layers after each hidden one; peers have only this
-    members: int = 1  # that train at once, each with its own seed and order
+    steps: int
+    epochs: int = 40
+    hidden: tuple[object, ...] = ("relu",)
+    members: int = 1
 
     @property
     def rows(self) -> int:
         return self.batch * self.steps
 
     def shortened(self) -> "Workload":
-        """Fewer steps, so that a CPU takes seconds."""
+        """Returns the workload with fewer steps, so that a CPU takes only seconds."""
         return replace(self, steps=max(1, self.steps // 4), epochs=6)
 
 
@@ -32,7 +39,7 @@ WORKLOADS = {
 
 ENSEMBLES = {f"{name}-x128": replace(WORKLOADS[name], members=128) for name in ("tiny", "tabular")}
 
-# Shapes that nothing was tuned for, which only Matchstick's two engines run.
+# Nothing was tuned for these shapes. Only Matchstick's two engines run them.
 SWISH_AND_DROPOUT = ("swish", {"type": "dropout", "rate": 0.1})
 OTHERS = {
     "odd": Workload((100, 300, 200, 26), 100, "cross_entropy", 512, hidden=SWISH_AND_DROPOUT),

@@ -60,7 +60,7 @@ function(matchstick_choose_architectures nvcc toolkit)
       list(APPEND chosen ${card}-real)
     elseif(driver AND driver VERSION_LESS toolkit)
       list(APPEND problems
-           "CUDA ${toolkit} has only PTX for sm_${card}, which a driver for CUDA ${driver} can't run")
+           "CUDA ${toolkit} has only PTX for sm_${card}, which the ${driver} driver can't run")
     else()
       list(APPEND chosen ${nearest}-virtual)  # The driver compiles PTX for a newer card.
     endif()

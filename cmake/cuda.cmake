@@ -48,7 +48,7 @@ endif()
 # CMake never looks at a compiler twice, so it must forget a toolkit that has been replaced.
 if(PROJECT_IS_TOP_LEVEL AND NOT MATCHSTICK_TOOLKIT STREQUAL "${MATCHSTICK_NVCC} ${toolkit}")
   file(REMOVE ${CMAKE_PLATFORM_INFO_DIR}/CMakeCUDACompiler.cmake)
-  matchstick_forget("^(CUDA_.*_LIBRARY|CUDA_CUDART|CUDAToolkit_(BIN_DIR|NVCC_EXECUTABLE|.*INCLUDE_DIR))$")
+  matchstick_forget("^CUDA(_.*_LIBRARY|_CUDART|Toolkit_(.*_LIBRARY|.*_DIR|NVCC_EXECUTABLE))$")
   set(MATCHSTICK_TOOLKIT "${MATCHSTICK_NVCC} ${toolkit}" CACHE INTERNAL "")
 endif()
 

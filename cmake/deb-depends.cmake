@@ -1,4 +1,4 @@
-# Run by cpack: adds the packages of the command's shared libraries to the .deb's dependencies.
+# cpack runs this to add the packages of the command's shared libraries to the .deb's dependencies.
 # CPACK_DEBIAN_PACKAGE_SHLIBDEPS would also add those of optional modules.
 
 if(NOT CPACK_GENERATOR STREQUAL "DEB")
@@ -6,7 +6,7 @@ if(NOT CPACK_GENERATOR STREQUAL "DEB")
 endif()
 
 set(folder ${CPACK_PACKAGE_DIRECTORY}/shlibdeps)
-file(WRITE ${folder}/debian/control "")  # dpkg-shlibdeps won't run without one
+file(WRITE ${folder}/debian/control "")  # dpkg-shlibdeps won't run without this file.
 execute_process(COMMAND dpkg-shlibdeps -O --ignore-missing-info ${CPACK_MATCHSTICK_COMMAND}
                 WORKING_DIRECTORY ${folder} OUTPUT_VARIABLE found ERROR_VARIABLE problem)
 if(NOT found MATCHES "shlibs:Depends=([^\n]+)")

@@ -1,4 +1,4 @@
-# What `cmake --install` and cpack put where.
+# These rules say where `cmake --install` and cpack put each file.
 
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/matchstick)
@@ -13,7 +13,7 @@ if(TARGET matchstick_mpi)
   install(TARGETS matchstick_mpi DESTINATION ${CMAKE_INSTALL_LIBDIR}/matchstick)
 endif()
 
-# Two sets, so that the first can be loaded on a machine with no CUDA Toolkit.
+# The targets are exported in two sets, so that a machine with no CUDA Toolkit can load the first.
 set(cpu_targets matchstick_base matchstick_extra matchstick_layers matchstick_core matchstick_cpu)
 set(cuda_targets matchstick_base_cuda matchstick_extra_cuda matchstick_kernels matchstick_all)
 if(MATCHSTICK_HAS_CUDA)
@@ -37,7 +37,7 @@ install(FILES cmake/dependencies.cmake DESTINATION ${package_folder})
 install(DIRECTORY configs data apps/examples DESTINATION ${shared_folder})
 install(DIRECTORY docs TYPE DOC)
 install(FILES README.md LICENSE TYPE DOC)
-# The notices of what is compiled in, where Debian's packages provide them.
+# The licence notices of the compiled-in libraries come from Debian's packages, if they are there.
 foreach(package libcli11-dev libonnx-dev libprotobuf-dev librandom123-dev nlohmann-json3-dev)
   install(FILES /usr/share/doc/${package}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR}/notices
           RENAME ${package} OPTIONAL)

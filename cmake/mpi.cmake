@@ -15,7 +15,8 @@ endif()
 # What FindMPI cached about an incomplete or removed installation would make it fail again.
 if(DEFINED CACHE{MPI_CXX_COMPILER_INCLUDE_DIRS}
    AND NOT (MPI_RESULT_CXX_test_mpi_normal AND EXISTS "${MPI_CXX_HEADER_DIR}/mpi.h"))
-  matchstick_forget("^MPI_(RESULT_.*|.*_LIBRARY|CXX_.*(DIRS?|NAMES|OPTIONS|DEFINITIONS|LINK_FLAGS))$")
+  matchstick_forget(
+    "^MPI_(RESULT_.*|.*_LIBRARY|CXX_.*(DIRS?|NAMES|OPTIONS|DEFINITIONS|LINK_FLAGS))$")
 endif()
 
 if(mpi_failed)

@@ -1,4 +1,4 @@
-# The .deb and the tarball that cpack makes: `matchstick`, or `matchstick-cuda` from a CUDA build.
+# cpack makes a .deb and a tarball, named `matchstick`, or `matchstick-cuda` from a CUDA build.
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_NAME matchstick)
@@ -10,7 +10,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, g++, dataset-fashion-mnist, openmpi-bin")
-# What dependencies.cmake looks for. deb-depends.cmake adds what the command needs.
+# These hold what dependencies.cmake looks for. deb-depends.cmake adds what the command needs.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
     "libcsv-dev, libfmt-dev, libopenblas-dev, libutf8proc-dev, zlib1g-dev")
 set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_LIST_DIR}/deb-depends.cmake)

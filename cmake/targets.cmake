@@ -23,10 +23,10 @@ function(matchstick_own_target target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(${target} PRIVATE fmt::fmt)
-  target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O3>)  # for a parent with no build type
+  target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O3>)  # A parent may set no build type.
   set(cxx_flags -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
-    list(APPEND cxx_flags -Wno-restrict)  # g++ 12 gives it, wrongly, for "text" + std::string
+    list(APPEND cxx_flags -Wno-restrict)  # g++ 12 warns wrongly of "text" + std::string.
   endif()
   set(cuda_flags -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
   if(MATCHSTICK_WERROR)

@@ -37,7 +37,7 @@ endfunction()
 
 set(extra_sources src/ops/arithmetic.cpp src/ops/derivatives.cpp src/ops/math.cpp)
 file(GLOB_RECURSE base_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} src/*.cpp)
-list(FILTER base_sources EXCLUDE REGEX ^src/cuda/[^/]+$)  # the fused engine's planning needs no CUDA
+list(FILTER base_sources EXCLUDE REGEX ^src/cuda/[^/]+$)  # The fused engine's planner needs no CUDA.
 list(REMOVE_ITEM base_sources ${extra_sources})
 matchstick_cpu_kernels(matchstick_base ${base_sources})
 target_link_libraries(matchstick_base PRIVATE matchstick::libopenblas Threads::Threads)
@@ -49,7 +49,8 @@ matchstick_cuda_kernels(matchstick_base_cuda
   src/cuda/fused/kernels.cu
   src/cuda/queue.cpp
   src/cuda/training.cu)
-# Exact division and roots have branches that a step of 4 us would feel, and bf16 would not.
+# Exact division and square roots have branches that slow a step of 4 us, and bf16 can't show the
+# difference.
 set_property(SOURCE src/cuda/fused/kernels.cu PROPERTY COMPILE_OPTIONS
              --prec-div=false --prec-sqrt=false --ftz=true -DMATCHSTICK_QUICK_EXP)
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a device must provide, apart from its kernels (see ops/launch.hpp).
+// A back end gives a device its memory and streams. Its kernels are registered in ops/launch.hpp.
 
 #include <functional>
 #include <matchstick/kernels/stream.hpp>
@@ -11,16 +11,16 @@ namespace matchstick::detail {
 
 using Memory = std::unique_ptr<void, void (*)(void*)>;
 
-/// c = alpha a b + beta c, then the bias added to each row, then ReLU.
+/// Describes c = alpha a b + beta c, after which the bias is added to each row and ReLU is applied.
 struct Product {
   View c;
   ConstView a;
   ConstView b;
   double alpha = 1;
   double beta = 0;
-  ConstView bias;  ///< empty, or one contiguous row of c's type
+  ConstView bias;  ///< This is empty, or one contiguous row of c's type.
   bool relu = false;
-  bool tf32 = false;  ///< lets tensor cores round float32 operands
+  bool tf32 = false;  ///< This lets tensor cores round float32 operands.
 };
 
 /// The device's side of a `Stream`.
@@ -30,16 +30,16 @@ class Queue {
 
   virtual CUstream_st* cuda_handle() const { return nullptr; }
   virtual void synchronize() {}
-  /// Makes later work here wait for a CUDA stream's work so far.
+  /// Makes this queue's later work wait for the work that `other` has been given so far.
   virtual void wait_for(CUstream_st* /*other*/) {}
-  /// Makes a CUDA stream's later work wait for the work here so far.
+  /// Makes the later work of `other` wait for the work that this queue has been given so far.
   virtual void hold_back(CUstream_st* /*other*/) {}
   /// Copies rows of `bytes` each. Pitches are in bytes.
   virtual void copy_rows(void* to, Index to_pitch, const void* from, Index from_pitch, Index rows,
                          Index bytes) = 0;
-  /// Memory that is taken and released in the order of the stream's work.
+  /// Returns memory that is allocated and released in the order of the stream's work.
   virtual std::shared_ptr<void> temporary(Index bytes) = 0;
-  /// Multiplies matrices that BLAS can address, with c in row order. Returns whether it also
+  /// Multiplies matrices that BLAS can address, where c is row-major. Returns whether it also
   /// applied the bias and ReLU.
   virtual bool multiply(const Product& product) = 0;
   /// Returns a function that enqueues what `work` enqueues. On a GPU that function launches one
@@ -49,7 +49,7 @@ class Queue {
 
 struct DeviceInfo {
   std::string model;
-  int compute_capability = 0;  ///< 90 for sm_90, and 0 for the CPU
+  int compute_capability = 0;  ///< This is 90 for sm_90, and 0 for the CPU.
 };
 
 class Backend {
@@ -61,9 +61,9 @@ class Backend {
   /// Says why this program can't run its kernels on a device that exists, and what would help. The
   /// result is empty if it can.
   virtual std::string why_unusable(Device /*device*/) const { return {}; }
-  /// Zeros, or null if there is no room.
+  /// Allocates zeroed memory, or returns null if there is no room.
   virtual Memory allocate(Device device, Index bytes) const = 0;
-  /// Host memory that the device can copy from in the background.
+  /// Allocates host memory that the device can copy from asynchronously.
   virtual Memory allocate_pinned(Device device, Index bytes) const {
     return allocate(device, bytes);
   }
@@ -74,10 +74,10 @@ class Backend {
 
 const Backend& cpu_backend();
 
-/// Set before main() by the CUDA back end, in programs that link it.
+/// The CUDA back end sets this before main(), in programs that link it.
 inline const Backend* cuda_backend = nullptr;
 
-/// Throws, with the reason, if the device can't be used.
+/// Returns the device's back end, or throws with the reason if the device can't be used.
 const Backend& backend_for(Device device);
 
 /// Returns the first GPU that can run this program's kernels, or the CPU if none can. The search

@@ -6,26 +6,26 @@
 
 namespace matchstick::detail {
 
-/// Checks the operands of one call. They go by their position in a signature such as
+/// Checks the operands of one call. An operand is known by its position in a signature such as
 /// "add(out, a, b)", which gives the names for errors. The output is at position 0.
 class Checks {
  public:
   explicit Checks(std::string_view signature) : signature_(signature) {}
 
-  /// The whole check for an operation on floating-point views that all have one shape and type.
+  /// Does every check for an operation on floating-point views of one shape and type.
   void alike(const Stream& stream, ConstView out, std::initializer_list<ConstView> inputs) const;
-  /// On the stream's device, and with no element twice.
+  /// Checks that `out` is on the stream's device and has no element twice.
   void output(ConstView out, const Stream& stream) const;
-  /// On the output's device, and either the output itself or apart from it.
+  /// Checks that `view` is on the stream's device, and either is `out` or doesn't overlap it.
   void input(ConstView out, int position, ConstView view, const Stream& stream) const;
-  /// On the output's device, and apart from it.
+  /// Checks that `view` is on the stream's device and doesn't overlap `out`.
   void separate_input(ConstView out, int position, ConstView view, const Stream& stream) const;
 
   void device(int position, ConstView view, const Stream& stream) const;
   void shape(int position, ConstView view, Index rows, Index columns) const;
   void scalar(int position, ConstView view, Scalar expected) const;
-  void apart(ConstView out, int position, ConstView view) const;
-  /// Gives a vector of `length` elements, lying either way, as one row.
+  void no_overlap(ConstView out, int position, ConstView view) const;
+  /// Checks that `view` is one row or one column of `length` elements, and returns it as a row.
   template <class Void>
   BasicView<Void> as_row(int position, BasicView<Void> view, Index length) const {
     if (view.columns == 1 && view.rows == length) return view.transposed();
@@ -33,7 +33,7 @@ class Checks {
     return view;
   }
 
-  /// Throws "add: b " followed by the complaint.
+  /// Throws an `InputError` whose message is, for example, "add: b " and then the complaint.
   [[noreturn]] void reject(int position, std::string_view complaint) const;
   [[noreturn]] void reject_scalar(int position, Scalar scalar) const;
 

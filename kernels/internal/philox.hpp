@@ -16,7 +16,7 @@ struct RandomWords {
   std::uint32_t words[4];
 };
 
-/// Block `index` of Philox 4x32-10: from cuRAND on the GPU and Random123 on the CPU, which agree.
+/// Returns block `index` of Philox 4x32-10. cuRAND on the GPU and Random123 on the CPU agree on it.
 MATCHSTICK_NATIVE RandomWords philox(const RandomKey& key, Index index) {
   const auto low = [](std::uint64_t value) { return static_cast<std::uint32_t>(value); };
   const auto high = [](std::uint64_t value) { return static_cast<std::uint32_t>(value >> 32); };

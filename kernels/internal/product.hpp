@@ -4,7 +4,7 @@
 
 namespace matchstick::detail {
 
-/// `ops::matmul` with the extras that a dense layer needs. ReLU needs a bias before it.
+/// Does `ops::matmul`, and then a dense layer's bias and ReLU. The ReLU needs a bias.
 void multiply(Stream& stream, Product product);
 
 }  // namespace matchstick::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-// From a view's run-time type to typed elements.
+// These helpers turn a view, whose scalar type is known only at run time, into typed elements.
 
 #include <cmath>
 #include <cstdlib>
@@ -34,7 +34,7 @@ void with_scalar(TypeList<Types...> /*types*/, Scalar scalar, const Visit& visit
   ((scalar == scalar_of<Types> ? visit.template operator()<Types>() : void()), ...);
 }
 
-/// A view as formulas see it: typed, unchecked, and read and written in its arithmetic type.
+/// A typed view for formulas. It checks nothing, and reads and writes in the arithmetic type.
 template <class T>
 struct Matrix {
   using Number = Arithmetic<std::remove_const_t<T>>;
@@ -61,7 +61,7 @@ inline bool runs_down_columns(ConstView view) {
   return view.rows > 1 && std::abs(view.row_stride) < std::abs(view.column_stride);
 }
 
-/// As fmin and fmax, in a form that vectorises.
+/// These two give the results of fmin and fmax, in a form that the compiler can vectorise.
 template <class T>
 MATCHSTICK_HD T smaller(T a, T b) {
   return a < b || b != b ? a : b;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The whole kernel module, apart from kernels/map.cuh, which needs nvcc.
+// This header includes the whole kernel module, apart from kernels/map.cuh, which needs nvcc.
 
 #include <matchstick/kernels/activations.hpp>
 #include <matchstick/kernels/arithmetic.hpp>

@@ -1,11 +1,12 @@
 #pragma once
 
-// The four shapes of work on the CPU. ops/launch.hpp describes them.
+// This is the CPU form of the four kinds of loop that ops/launch.hpp describes.
 
 #include <algorithm>
 #include <array>
 #include <limits>
 #include <matchstick/kernels/detail/map_cpu.hpp>
+#include <matchstick/kernels/detail/rounding.hpp>
 
 #include "kernels/internal/scalars.hpp"
 #include "kernels/src/cpu/queue.hpp"
@@ -13,8 +14,8 @@
 
 namespace matchstick::detail {
 
-/// One thread is the whole team of a row.
-struct CpuTeam {
+/// The threads that share a row. On the CPU, that is always just one.
+struct CpuThreadGroup {
   Index columns;
 
   static bool leads() { return true; }
@@ -52,7 +53,7 @@ struct CpuTeam {
 };
 
 struct CpuLoops {
-  /// One thread may add millions of terms in a row, so it does that in double.
+  /// One thread may add millions of terms in sequence, so it adds them in double.
   template <class T>
   using Sum = double;
 
@@ -61,38 +62,39 @@ struct CpuLoops {
     map_on_cpu<Out, In>(stream, plan, functor, std::make_index_sequence<Inputs>());
   }
 
-  template <int Batch, class Job>
-  static void each(Stream& stream, Index rows, Index columns, const Job& shared_job) {
+  template <int Batch, class Functor>
+  static void each(Stream& stream, Index rows, Index columns, const Functor& shared) {
     if (columns == 0) return;
-    const Index run = std::min(columns, elements_per_thread);
-    const Index runs = (columns + run - 1) / run;
-    in_parallel(stream, rows * runs, run, [&](Index first, Index end) {
-      const Job job = shared_job;
+    const Index chunk = std::min(columns, elements_per_thread);
+    const Index chunks = divide_up(columns, chunk);
+    in_parallel(stream, rows * chunks, chunk, [&](Index first, Index end) {
+      const Functor functor = shared;
       for (Index i = first; i < end; ++i) {
-        const Index row = runs == 1 ? i : i / runs;
-        const Index start = (i - row * runs) * run;
-        const Index stop = std::min(start + run, columns);
+        const Index row = chunks == 1 ? i : i / chunks;
+        const Index start = (i - row * chunks) * chunk;
+        const Index stop = std::min(start + chunk, columns);
 #pragma GCC ivdep
         for (Index column = start; column < stop; ++column) {
-          job.store(row, column, job.load(row, column));
+          functor.store(row, column, functor.load(row, column));
         }
       }
     });
   }
 
-  template <int Slots = 0, class Job>
-  static void rows(Stream& stream, ConstView like, const Job& shared_job) {
-    constexpr Index cost_of_a_row = 64;  // in elements
+  template <int Slots = 0, class Functor>
+  static void rows(Stream& stream, ConstView like, const Functor& shared) {
+    constexpr Index cost_of_a_row =
+        64;  // Starting a row costs about as much as this many elements.
     in_parallel(stream, like.rows, like.columns + cost_of_a_row, [&](Index first, Index end) {
-      const Job job = shared_job;
-      for (Index row = first; row < end; ++row) job(CpuTeam{like.columns}, row);
+      const Functor functor = shared;
+      for (Index row = first; row < end; ++row) functor(CpuThreadGroup{like.columns}, row);
     });
   }
 
   template <class Reduction>
   static void reduce(Stream& stream, ConstView like, const Reduction& reduction) {
     if (runs_down_columns(like)) {
-      in_parallel(stream, (like.rows + lanes - 1) / lanes, lanes * like.columns,
+      in_parallel(stream, divide_up(like.rows, lanes), lanes * like.columns,
                   [&](Index first, Index end) {
                     for (Index group = first; group < end; ++group) {
                       reduce_rows_together(like, reduction, group * lanes);

@@ -19,8 +19,8 @@ Memory allocate_aligned(Index bytes) {
   return {std::aligned_alloc(cache_line, (bytes / cache_line + 1) * cache_line), std::free};
 }
 
-/// A dense layer on one row of float32. BLAS would first repack all the weights, which takes longer
-/// than the product. Returns false for any other product.
+/// Computes a dense layer for one row of float32, and returns false for any other product. BLAS
+/// would first repack all of the weights, which takes longer than this product does.
 bool multiply_one_row(const Product& product) {
   const auto& [c, a, b] = std::tie(product.c, product.a, product.b);
   if (c.rows != 1 || c.scalar != Scalar::float32 || product.bias.empty() || product.alpha != 1 ||

@@ -5,7 +5,7 @@
 
 namespace matchstick::detail {
 
-/// Does each piece of work at once, on the stream's own threads.
+/// Runs each operation before it returns, on the stream's own threads.
 class CpuQueue final : public Queue {
  public:
   explicit CpuQueue(int threads) : pool_(threads) {}
@@ -23,7 +23,8 @@ class CpuQueue final : public Queue {
   ThreadPool pool_;
 };
 
-/// A thread gets at least this many elements of a loop: fewer don't repay the hand-over.
+/// A thread gets at least this many elements of a loop. Fewer would take less time than posting
+/// them to the thread does.
 inline constexpr Index elements_per_thread = 4096;
 
 }  // namespace matchstick::detail

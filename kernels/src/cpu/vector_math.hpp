@@ -1,7 +1,7 @@
 #pragma once
 
-// Tells g++ that glibc's libmvec has vector forms of these functions. glibc itself says so only
-// under -ffast-math, which would change what NaN and infinity do.
+// This header tells g++ that glibc's libmvec has vector forms of these functions. glibc itself says
+// so only under -ffast-math, which would change what NaN and infinity do.
 
 #include <cmath>
 

@@ -6,7 +6,7 @@
 namespace matchstick::detail {
 
 static const CudaKernels<ConvertCall, MapCall<AddBias>, ReduceCall, MatvecCall, UniformCall,
-                         DropoutCall, PermutationJob>
+                         DropoutCall, PermutationCall>
     kernels;
 
 }  // namespace matchstick::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-// The formulas of arithmetic.hpp. Only arithmetic.cpp and arithmetic.cu include this.
+// These are the formulas of arithmetic.hpp. Only arithmetic.cpp and arithmetic.cu include them.
 
 #include <matchstick/kernels/arithmetic.hpp>
 
@@ -8,7 +8,7 @@
 
 namespace matchstick::detail {
 
-/// An operand in a type whose overflow is defined: int32 becomes unsigned, and so wraps.
+/// Casts an operand to a type whose overflow is defined: int32 becomes unsigned, and so wraps.
 template <class T>
 MATCHSTICK_HD auto wrap(T value) {
   return static_cast<std::conditional_t<std::is_integral_v<T>, std::uint32_t, T>>(value);

@@ -6,7 +6,7 @@
 
 namespace matchstick::detail {
 
-/// The end of a product, where the BLAS library has no epilogue for it.
+/// Adds the bias and applies ReLU after a product, if the BLAS library has no epilogue for that.
 struct AddBias {
   using Types = Floats;
   bool relu;

@@ -19,7 +19,7 @@ struct Cast {
   }
 };
 
-/// Serves fill, copy and convert.
+/// The call behind `fill`, `copy` and `convert`.
 struct ConvertCall {
   const MapPlan& plan;
 

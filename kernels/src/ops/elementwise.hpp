@@ -1,7 +1,7 @@
 #pragma once
 
-// Turns a formula into an element-wise operation on both devices. A formula is a functor with a
-// list of the `Types` that it takes.
+// This header turns a formula into an element-wise operation on both devices. A formula is a
+// functor with a list of the `Types` that it takes.
 
 #include <matchstick/kernels/detail/map_plan.hpp>
 #include <matchstick/kernels/detail/operation.hpp>
@@ -11,7 +11,7 @@
 
 namespace matchstick::detail {
 
-/// The number of operands that a formula takes.
+/// Returns the number of operands that a formula takes.
 template <class Formula, class... Operands>
 constexpr std::size_t arity() {
   if constexpr (std::is_invocable_v<const Formula&, Operands...>) {

@@ -5,7 +5,7 @@
 namespace matchstick::detail {
 
 template <class Out, class In>
-struct GatherJob {
+struct GatherFunctor {
   Out* out;
   Index out_pitch;
   const In* from;
@@ -29,10 +29,10 @@ struct GatherCall {
   void run(Stream& stream) const {
     with_scalar(TypeList<float, std::int32_t, BFloat16>(), out.scalar, [&]<class Out>() {
       using In = Arithmetic<Out>;
-      const GatherJob<Out, In> job{static_cast<Out*>(out.data), out.row_stride,
-                                   static_cast<const In*>(from.data), from.row_stride,
-                                   static_cast<const std::int32_t*>(order.data)};
-      Loops::template each<4>(stream, out.rows, out.columns, job);
+      const GatherFunctor<Out, In> functor{static_cast<Out*>(out.data), out.row_stride,
+                                           static_cast<const In*>(from.data), from.row_stride,
+                                           static_cast<const std::int32_t*>(order.data)};
+      Loops::template each<4>(stream, out.rows, out.columns, functor);
     });
   }
 };

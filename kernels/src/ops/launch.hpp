@@ -1,23 +1,25 @@
 #pragma once
 
-// How one description of an operation runs on both devices.
-//
-// An operation is a *call*: a struct that holds its checked arguments and has
+// An operation is written once and runs on both devices. It is a *call*, which is a struct that
+// holds the checked arguments and has this member:
 //
 //     template <class Loops> void run(Stream&) const;
 //
-// which hands a functor to one of the four shapes of work that `CpuLoops` and `CudaLoops` offer:
+// `run` passes a functor to one of the four kinds of loop that `CpuLoops` and `CudaLoops` offer:
 //
-//   map<Out, In, N>(stream, plan, f)    out = f(in...), element by element
-//   each<Batch>(stream, rows, columns, job)
-//                                       job.store(row, column, job.load(row, column))
-//   rows<Slots>(stream, like, job)      job(team, row), where the team has each(), sum() and max()
-//                                       over the row's columns, and keep() to read them only once
-//   reduce(stream, like, reduction)     identity(), load(row, column), combine(a, b) and
-//                                       store(row, total)
+//   map<Out, In, N>(stream, plan, f)
+//       sets out = f(in...) for each element.
+//   each<Batch>(stream, rows, columns, f)
+//       calls f.store(row, column, f.load(row, column)) for each position.
+//   rows<Slots>(stream, like, f)
+//       calls f(group, row) for each row. `group` is the thread group that shares the row. Its
+//       each(), sum() and max() go over the row's columns, and keep() holds values in registers.
+//   reduce(stream, like, f)
+//       reduces each row with f.identity(), f.load(row, column), f.combine(a, b) and
+//       f.store(row, total).
 //
-// `like` is a view that gives the shape and the direction of memory. The C++ compiler builds the
-// CPU's half where `launch` is called. A file in cuda/ builds the GPU's half by naming the call in
+// `like` is a view that gives the loop its shape and memory layout. The C++ compiler builds the CPU
+// form where `launch` is called. A file in cuda/ builds the GPU form by naming the call in
 // `CudaKernels`, so the libraries above this one don't change when CUDA is left out.
 
 #include <matchstick/kernels/error.hpp>
@@ -36,7 +38,7 @@ inline void (*cuda_kernel)(Stream&, const Call&) = nullptr;
 
 #ifdef __CUDACC__
 
-/// An object of this type compiles these calls for the GPU and offers them to `launch`.
+/// An object of this type compiles these calls for the GPU and registers them for `launch`.
 template <class... Calls>
 struct CudaKernels {
   CudaKernels() { ((cuda_kernel<Calls> = run<Calls>), ...); }

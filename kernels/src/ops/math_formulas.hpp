@@ -1,6 +1,6 @@
 #pragma once
 
-// The formulas of math.hpp. Only math.cpp and math.cu include this.
+// These are the formulas of math.hpp. Only math.cpp and math.cu include them.
 
 #include <matchstick/kernels/math.hpp>
 

@@ -11,10 +11,10 @@ namespace matchstick {
 namespace detail {
 namespace {
 
-/// Contiguous stand-ins for operands that BLAS can't take as they are.
-class StandIns {
+/// Owns temporary contiguous copies of the operands that BLAS can't take as they are.
+class TemporaryOperands {
  public:
-  explicit StandIns(Stream& stream) : stream_(stream) {}
+  explicit TemporaryOperands(Stream& stream) : stream_(stream) {}
 
   bool needed_for(ConstView view) const {
     return !suits_blas(view) || view.scalar != scalar_for(view);
@@ -73,17 +73,17 @@ void multiply(Stream& stream, Product product) {
   }
 
   const View c = product.c;
-  StandIns stand_ins(stream);
-  if (product.a.columns == 0) {  // a sum of nothing, which leaves beta c
-    product.a = stand_ins.zeros(c.rows, 1, product.a);
-    product.b = stand_ins.zeros(1, c.columns, product.b);
+  TemporaryOperands temporaries(stream);
+  if (product.a.columns == 0) {  // An empty sum is zero, so the result is beta c.
+    product.a = temporaries.zeros(c.rows, 1, product.a);
+    product.b = temporaries.zeros(1, c.columns, product.b);
   }
   for (ConstView* operand : {&product.a, &product.b}) {
-    if (stand_ins.needed_for(*operand)) *operand = stand_ins.copy_of(*operand);
+    if (temporaries.needed_for(*operand)) *operand = temporaries.copy_of(*operand);
   }
-  if (stand_ins.needed_for(c) || !in_row_order(c)) {
-    product.c = stand_ins.copy_of(c);
-    if (!product.bias.empty()) product.bias = stand_ins.copy_of(product.bias);
+  if (temporaries.needed_for(c) || !in_row_order(c)) {
+    product.c = temporaries.copy_of(c);
+    if (!product.bias.empty()) product.bias = temporaries.copy_of(product.bias);
   }
 
   if (!stream.queue().multiply(product) && !product.bias.empty()) {

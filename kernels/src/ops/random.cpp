@@ -29,14 +29,14 @@ detail::PermutationKey detail::permutation_key(const RandomKey& key, Index round
 }
 
 void detail::permute_rows(Stream& stream, View out, ConstView keys, ConstView values) {
-  static_assert(std::tuple_size_v<PermutationKey> == PermutationJob::rounds);
+  static_assert(std::tuple_size_v<PermutationKey> == PermutationCall::rounds);
   const auto count = static_cast<std::uint32_t>(out.columns);
   // Halves of fewer than four bits would favour some orders.
   const int bits = std::max(8, static_cast<int>(std::bit_width(std::max(count, 1U) - 1)));
-  launch(stream, PermutationJob{static_cast<std::int32_t*>(out.data),
-                                static_cast<const std::int32_t*>(values.data),
-                                static_cast<const std::uint32_t*>(keys.data), out.rows, count,
-                                bits / 2, bits - bits / 2});
+  launch(stream, PermutationCall{static_cast<std::int32_t*>(out.data),
+                                 static_cast<const std::int32_t*>(values.data),
+                                 static_cast<const std::uint32_t*>(keys.data), out.rows, count,
+                                 bits / 2, bits - bits / 2});
 }
 
 void detail::random_permutation(Stream& stream, View out, const RandomKey& key, Index round) {

@@ -1,49 +1,51 @@
 #pragma once
 
+#include <matchstick/kernels/detail/rounding.hpp>
+
 #include "kernels/internal/philox.hpp"
 #include "kernels/src/formulas/dropout.hpp"
 #include "kernels/src/ops/launch.hpp"
 
 namespace matchstick::detail {
 
-/// A job whose item is `Width` adjacent columns that share one Philox block.
+/// The base of functors that handle `Width` adjacent columns at a time, from one Philox block.
 template <int Width>
-struct RandomJob {
+struct RandomFunctor {
   static constexpr int width = Width;
   RandomKey key;
   Index columns;
 
-  MATCHSTICK_HD Index items_per_row() const { return (columns + Width - 1) / Width; }
-  MATCHSTICK_NATIVE RandomWords load(Index row, Index item) const {
-    return philox(key, row * items_per_row() + item);
+  MATCHSTICK_HD Index blocks_per_row() const { return divide_up(columns, Width); }
+  MATCHSTICK_NATIVE RandomWords load(Index row, Index block) const {
+    return philox(key, row * blocks_per_row() + block);
   }
 };
 
 template <class T>
-struct UniformJob : RandomJob<4> {
+struct UniformFunctor : RandomFunctor<4> {
   Matrix<T> out;
   double low;
   double range;
 
-  MATCHSTICK_HD void store(Index row, Index item, const RandomWords& random) const {
+  MATCHSTICK_HD void store(Index row, Index block, const RandomWords& random) const {
     for (int i = 0; i < width; ++i) {
-      if (item * width + i >= columns) break;
-      // An explicit fma rounds alike on both devices.
+      if (block * width + i >= columns) break;
+      // An explicit fma rounds in the same way on both devices.
       const double value = std::fma((random.words[i] >> 8) * 0x1p-24, range, low);
-      out.set(row, item * width + i, static_cast<Arithmetic<T>>(value));
+      out.set(row, block * width + i, static_cast<Arithmetic<T>>(value));
     }
   }
 };
 
 template <class T>
-struct DropoutJob : RandomJob<DropoutMask<float>::columns_per_block> {
+struct DropoutFunctor : RandomFunctor<DropoutMask<float>::columns_per_block> {
   Matrix<T> out;
   Matrix<const T> in;
   DropoutMask<Arithmetic<T>> mask;
 
-  MATCHSTICK_HD void store(Index row, Index item, const RandomWords& random) const {
+  MATCHSTICK_HD void store(Index row, Index block, const RandomWords& random) const {
     for (int i = 0; i < width; ++i) {
-      const Index column = item * width + i;
+      const Index column = block * width + i;
       if (column >= columns) break;
       out.set(row, column, in(row, column) * mask(random.words, i));
     }
@@ -59,8 +61,8 @@ struct UniformCall {
   template <class Loops>
   void run(Stream& stream) const {
     with_scalar(Floats(), out.scalar, [&]<class T>() {
-      const UniformJob<T> job{{key, out.columns}, out, low, high - low};
-      Loops::template each<1>(stream, out.rows, job.items_per_row(), job);
+      const UniformFunctor<T> functor{{key, out.columns}, out, low, high - low};
+      Loops::template each<1>(stream, out.rows, functor.blocks_per_row(), functor);
     });
   }
 };
@@ -74,15 +76,16 @@ struct DropoutCall {
   template <class Loops>
   void run(Stream& stream) const {
     with_scalar(Floats(), out.scalar, [&]<class T>() {
-      const DropoutJob<T> job{{key, out.columns}, out, in, DropoutMask<Arithmetic<T>>(rate)};
-      Loops::template each<1>(stream, out.rows, job.items_per_row(), job);
+      const DropoutFunctor<T> functor{
+          {key, out.columns}, out, in, DropoutMask<Arithmetic<T>>(rate)};
+      Loops::template each<1>(stream, out.rows, functor.blocks_per_row(), functor);
     });
   }
 };
 
-/// A random permutation in which each position is computed alone: a Feistel network over the next
-/// power of two, applied again until the result is in range.
-struct PermutationJob {
+/// Computes each position of a random permutation independently. It applies a Feistel network over
+/// the next power of two, and repeats that until the result is in range (cycle walking).
+struct PermutationCall {
   static constexpr int rounds = 8;
   std::int32_t* out;
   const std::int32_t* values;

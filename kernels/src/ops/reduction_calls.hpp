@@ -4,14 +4,16 @@
 
 namespace matchstick::detail {
 
-/// What a reduction reads: the rows of a matrix, or, if `fold` is its width, all of it as one row.
+/// Reads the terms of a reduction. If `flattened_width` is 0 they are the rows of a matrix.
+/// Otherwise it is the matrix's width, and the whole matrix is read as one row.
 template <class T>
 struct Terms {
   Matrix<const T> in;
-  Index fold;
+  Index flattened_width;
 
   MATCHSTICK_HD Arithmetic<T> operator()(Index row, Index column) const {
-    return fold == 0 ? in(row, column) : in(column / fold, column % fold);
+    return flattened_width == 0 ? in(row, column)
+                                : in(column / flattened_width, column % flattened_width);
   }
 };
 
@@ -33,7 +35,7 @@ struct SumReduction : Summing<Total> {
   }
 };
 
-/// The largest value times `sign`, which makes it the smallest for -1.
+/// Finds the largest value if `sign` is 1, and the smallest if it is -1.
 template <class T>
 struct ExtremeReduction {
   using Total = Arithmetic<T>;
@@ -74,20 +76,20 @@ struct ArgmaxReduction {
   }
 };
 
-/// One result for each row of `like`, into the column `out`.
+/// Writes one result for each row of `like` to the column `out`.
 struct ReduceCall {
   enum class Kind : std::uint8_t { sum, mean, min, max, argmax };
   Kind kind;
   View out;
   ConstView in;
   ConstView like;
-  Index fold;
+  Index flattened_width;
 
   template <class Loops>
   void run(Stream& stream) const {
     with_scalar(Floats(), in.scalar, [&]<class T>() {
       using Sum = typename Loops::template Sum<T>;
-      const Terms<T> terms{in, fold};
+      const Terms<T> terms{in, flattened_width};
       if (kind == Kind::sum || kind == Kind::mean) {
         const auto divisor = static_cast<Sum>(kind == Kind::mean ? like.columns : 1);
         Loops::reduce(stream, like, SumReduction<T, Sum>{{}, out, terms, divisor});
@@ -112,7 +114,7 @@ struct MatvecReduction : Summing<Total> {
   MATCHSTICK_HD void store(Index row, Total total) const { out.set(0, row, static_cast<T>(total)); }
 };
 
-/// `out` and `v` are rows.
+/// Computes out = a v, where `out` and `v` are single rows.
 struct MatvecCall {
   View out;
   ConstView a;

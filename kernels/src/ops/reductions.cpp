@@ -19,14 +19,14 @@ void reduce(Kind kind, std::string_view signature, Stream& stream, View out, Con
 
   ReduceCall call{kind, out, a, a, 0};
   if (out.rows == a.rows && out.columns == 1) {
-    // one result for each row
+    // The call already gives one result for each row.
   } else if (out.rows == 1 && out.columns == a.columns) {
     call = {kind, out.transposed(), a.transposed(), a.transposed(), 0};
   } else if (out.rows == 1 && out.columns == 1) {
     if (kind != Kind::argmax && a.transposed().is_contiguous()) a = a.transposed();
     call.like = ConstView(a.data, a.scalar, 1, a.size(), a.device);
     call.in = a.is_contiguous() ? call.like : a;
-    call.fold = a.is_contiguous() ? 0 : a.columns;
+    call.flattened_width = a.is_contiguous() ? 0 : a.columns;
   } else {
     checks.reject(0, fmt::format("is {0}x{1}, but must be {2}x1, 1x{3} or 1x1, since a is {2}x{3}",
                                  out.rows, out.columns, a.rows, a.columns));

@@ -5,11 +5,11 @@ namespace matchstick::detail {
 void store(Stream& stream, void* to, std::span<const std::byte> bytes) {
   for (std::size_t first = 0; first < bytes.size(); first += max_stored_bytes) {
     const std::size_t size = std::min(max_stored_bytes, bytes.size() - first);
-    StoreJob job{reinterpret_cast<StoreJob::Word*>(static_cast<std::byte*>(to) + first),
-                 static_cast<Index>(size / sizeof(StoreJob::Word)),
-                 {}};
-    std::memcpy(job.words, bytes.data() + first, size);
-    launch(stream, job);
+    StoreJob call{reinterpret_cast<StoreJob::Word*>(static_cast<std::byte*>(to) + first),
+                  static_cast<Index>(size / sizeof(StoreJob::Word)),
+                  {}};
+    std::memcpy(call.words, bytes.data() + first, size);
+    launch(stream, call);
   }
 }
 

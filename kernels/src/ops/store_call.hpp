@@ -13,7 +13,7 @@ struct StoreJob {
 
   MATCHSTICK_HD Word load(Index /*row*/, Index i) const { return words[i]; }
   MATCHSTICK_HD void store(Index /*row*/, Index i, Word word) const {
-    std::memcpy(to + i, &word, sizeof word);  // the words stand for any type
+    std::memcpy(to + i, &word, sizeof word);  // The destination may have any type.
   }
 
   template <class Loops>

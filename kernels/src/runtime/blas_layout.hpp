@@ -1,6 +1,6 @@
 #pragma once
 
-// How BLAS addresses a view: as rows or as columns of adjacent elements, a pitch apart.
+// BLAS can address a matrix that is row-major or column-major, with any leading dimension (pitch).
 
 #include <algorithm>
 #include <matchstick/kernels/view.hpp>
@@ -16,7 +16,7 @@ inline bool suits_blas(ConstView view) {
   return in_row_order(view) || in_row_order(view.transposed());
 }
 
-/// The leading dimension of a view that suits BLAS.
+/// Returns the leading dimension of a view that suits BLAS.
 inline Index pitch_of(ConstView view) {
   if (!in_row_order(view)) view = view.transposed();
   return std::max(view.row_stride, view.columns);

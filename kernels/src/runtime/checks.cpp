@@ -24,13 +24,13 @@ void Checks::output(ConstView out, const Stream& stream) const {
 
 void Checks::input(ConstView out, int position, ConstView view, const Stream& stream) const {
   device(position, view, stream);
-  if (!same_elements(out, view)) apart(out, position, view);
+  if (!same_elements(out, view)) no_overlap(out, position, view);
 }
 
 void Checks::separate_input(ConstView out, int position, ConstView view,
                             const Stream& stream) const {
   device(position, view, stream);
-  apart(out, position, view);
+  no_overlap(out, position, view);
 }
 
 void Checks::device(int position, ConstView view, const Stream& stream) const {
@@ -56,7 +56,7 @@ void Checks::scalar(int position, ConstView view, Scalar expected) const {
   }
 }
 
-void Checks::apart(ConstView out, int position, ConstView view) const {
+void Checks::no_overlap(ConstView out, int position, ConstView view) const {
   if (overlap(out, view)) reject(position, fmt::format("overlaps {}", name(0)));
 }
 

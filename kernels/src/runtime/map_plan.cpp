@@ -26,16 +26,17 @@ bool all_inputs(const MapPlan& plan, const Test& test) {
   return std::ranges::all_of(std::span(plan.views).first(plan.inputs), test);
 }
 
+/// Makes the output row-major, and flattens the operands into one row if they all allow it.
 void simplify(MapPlan& plan) {
   const View out = plan.out;
   if (out.rows > 1 &&
       (out.columns == 1 || std::abs(out.row_stride) < std::abs(out.column_stride))) {
     change_all(plan, [](auto& view) { view = view.transposed(); });
   }
-  const auto is_one_run = [](ConstView view) {
+  const auto can_flatten = [](ConstView view) {
     return view.rows == 1 || view.row_stride == view.columns * view.column_stride;
   };
-  if (is_one_run(plan.out) && all_inputs(plan, is_one_run)) {
+  if (can_flatten(plan.out) && all_inputs(plan, can_flatten)) {
     change_all(plan, [](auto& view) {
       view.columns *= view.rows;
       view.rows = 1;
@@ -57,11 +58,11 @@ MapPath choose_path(const MapPlan& plan) {
     return MapPath::vector;
   }
   constexpr Index min_for_tiles = 8;
-  const auto runs_along = [](ConstView view) {
+  const auto is_not_transposed = [](ConstView view) {
     return view.row_stride != 1 || std::abs(view.column_stride) <= 1;
   };
   const bool large = std::min(plan.out.rows, plan.out.columns) >= min_for_tiles;
-  return large && !all_inputs(plan, runs_along) ? MapPath::tiled : MapPath::strided;
+  return large && !all_inputs(plan, is_not_transposed) ? MapPath::tiled : MapPath::strided;
 }
 
 }  // namespace

@@ -9,13 +9,14 @@
 namespace matchstick::detail {
 namespace {
 
-/// Stands for 0, stride, 2 stride and so on, up to `most` strides.
+/// The offsets along one dimension: 0, stride, 2 stride and so on, up to `last_index` strides.
 struct Term {
   Index stride;
-  Index most;
+  Index last_index;
 };
 
-/// Whether one value from each term can add up to `total`. Strides are positive and falling.
+/// Whether one value from each term can add up to `total`. The strides must be positive and in
+/// descending order.
 bool reachable(std::span<const Term> terms, Index total) {
   if (terms.empty()) return total == 0;
   const Term first = terms.front();
@@ -23,10 +24,10 @@ bool reachable(std::span<const Term> terms, Index total) {
   Index reach_of_rest = 0;
   for (const Term& term : terms.subspan(1)) {
     divisor = std::gcd(divisor, term.stride);
-    reach_of_rest += term.stride * term.most;
+    reach_of_rest += term.stride * term.last_index;
   }
   if (total % divisor != 0) return false;
-  for (Index count = std::min(first.most, total / first.stride);
+  for (Index count = std::min(first.last_index, total / first.stride);
        count >= 0 && total - count * first.stride <= reach_of_rest; --count) {
     if (reachable(terms.subspan(1), total - count * first.stride)) return true;
   }
@@ -53,18 +54,19 @@ bool overlap(ConstView a, ConstView b) {
   Index total = address(b) - address(a);
   Index reach = 0;
   for (Term& term : terms) {
-    if (term.stride < 0) total -= term.stride * term.most;  // count it from its other end
+    // A dimension with a negative stride is counted from its other end.
+    if (term.stride < 0) total -= term.stride * term.last_index;
     term.stride = std::abs(term.stride);
-    reach += term.stride * term.most;
+    reach += term.stride * term.last_index;
   }
   if (total < 0 || total > reach) return false;
 
   std::ranges::sort(terms, std::greater(), &Term::stride);
   std::size_t kept = 0;
   for (const Term term : terms) {
-    if (term.stride == 0 || term.most == 0) continue;
+    if (term.stride == 0 || term.last_index == 0) continue;
     if (kept > 0 && terms[kept - 1].stride == term.stride) {
-      terms[kept - 1].most += term.most;
+      terms[kept - 1].last_index += term.last_index;
     } else {
       terms[kept++] = term;
     }

@@ -31,7 +31,7 @@ void transfer(Stream& stream, View to, ConstView from) {
   const detail::Checks checks("transfer(to, from)");
   checks.shape(1, from, to.rows, to.columns);
   checks.scalar(1, from, to.scalar);
-  checks.apart(to, 1, from);
+  checks.no_overlap(to, 1, from);
   int position = 0;
   for (const ConstView view : {ConstView(to), from}) {
     if (view.device.is_cuda()) checks.device(position, view, stream);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Element-wise arithmetic, for float32, float64 and int32. Overflow of int32 wraps.
+// These element-wise operations take float32, float64 and int32. Overflow of int32 wraps.
 
 #include <matchstick/kernels/detail/operation.hpp>
 
@@ -21,7 +21,7 @@ struct AddProductAffine;
 
 namespace matchstick::ops {
 
-// Each is called as add(stream, out, a, b).
+// Each of these takes the stream first, as in add(stream, out, a, b).
 inline constexpr detail::Binary<detail::Add> add{"add(out, a, b)"};
 inline constexpr detail::Binary<detail::Subtract> subtract{"subtract(out, a, b)"};
 inline constexpr detail::Binary<detail::Multiply> multiply{"multiply(out, a, b)"};
@@ -61,23 +61,23 @@ inline void add_product_affine(Stream& stream, View y, const Operand& a, const O
                                           {y, a, b, s, t});
 }
 
-/// A factor or a divisor, which may be negated without leaving the device.
+/// A factor or a divisor. The kernel does the negation, so `value` may stay on the device.
 struct Scale {
   Operand value;
   bool divide = false;
   bool negate = false;
 };
 
-/// y = a scaled by s
+/// y = (a scaled by s)
 void scaled_sum(Stream& stream, View y, const Operand& a, const Scale& s);
-/// y = a scaled by s + b scaled by t
+/// y = (a scaled by s) + (b scaled by t)
 void scaled_sum(Stream& stream, View y, const Operand& a, const Scale& s, const Operand& b,
                 const Scale& t);
-/// y += a scaled by s + b scaled by t
+/// y += (a scaled by s) + (b scaled by t)
 void add_scaled_sum(Stream& stream, View y, const Operand& a, const Scale& s, const Operand& b,
                     const Scale& t);
 
-/// a += u v^T scaled by alpha. `u` and `v` are each one row or one column.
+/// a += (u v^T scaled by alpha). `u` and `v` are each one row or one column.
 void rank1_update(Stream& stream, View a, ConstView u, ConstView v, const Scale& alpha);
 
 }  // namespace matchstick::ops

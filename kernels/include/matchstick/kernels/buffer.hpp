@@ -9,7 +9,7 @@ namespace matchstick {
 class Buffer {
  public:
   Buffer() = default;
-  /// Allocates zeros.
+  /// Allocates a matrix of zeros, and throws an `Error` if the device has no room for it.
   Buffer(Device device, Scalar scalar, Index rows, Index columns);
 
   View view() { return memory_ ? view_ : View(nullptr, view_.scalar, 0, 0, view_.device); }

@@ -24,7 +24,7 @@ class Device {
 
   constexpr bool is_cuda() const { return is_cuda_; }
   constexpr int index() const { return index_; }
-  /// "cpu" or "cuda:N".
+  /// Returns "cpu" or "cuda:N".
   std::string name() const;
   constexpr bool operator==(const Device&) const = default;
 

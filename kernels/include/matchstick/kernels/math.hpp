@@ -1,6 +1,6 @@
 #pragma once
 
-// Element-wise functions of <cmath>, for float32 and float64. tanh is among the activations.
+// These apply <cmath>'s functions to float32 or float64 elements. tanh is in activations.hpp.
 
 #include <matchstick/kernels/detail/operation.hpp>
 
@@ -36,7 +36,7 @@ struct Max;
 
 namespace matchstick::ops {
 
-// Each is called as sqrt(stream, out, a).
+// Each of these is called as sqrt(stream, out, a).
 inline constexpr detail::Unary<detail::Sqrt> sqrt{"sqrt(out, a)"};
 inline constexpr detail::Unary<detail::Exp> exp{"exp(out, a)"};
 inline constexpr detail::Unary<detail::Log> log{"log(out, a)"};
@@ -56,21 +56,21 @@ inline constexpr detail::Unary<detail::Atanh> atanh{"atanh(out, a)"};
 inline constexpr detail::Unary<detail::Ceil> ceil{"ceil(out, a)"};
 inline constexpr detail::Unary<detail::Floor> floor{"floor(out, a)"};
 inline constexpr detail::Unary<detail::Trunc> trunc{"trunc(out, a)"};
-/// Halves go away from zero.
+/// Rounds halves away from zero.
 inline constexpr detail::Unary<detail::Round> round{"round(out, a)"};
-/// -1, 0 or 1; 0 for NaN.
+/// Gives -1, 0 or 1. NaN gives 0.
 inline constexpr detail::Unary<detail::Sign> sign{"sign(out, a)"};
-/// -1 or 1 by the sign bit, so -1 for -0; NaN for NaN.
+/// Gives -1 if the sign bit is set, as it is in -0, and otherwise 1. NaN gives NaN.
 inline constexpr detail::Unary<detail::Signum> signum{"signum(out, a)"};
-/// 1 where the sign bit is set, else 0.
+/// Gives 1 if the sign bit is set, and otherwise 0.
 inline constexpr detail::Unary<detail::Signbit> signbit{"signbit(out, a)"};
 
-// Each is called as pow(stream, out, a, b).
+// Each of these is called as pow(stream, out, a, b).
 inline constexpr detail::Binary<detail::Pow> pow{"pow(out, a, b)"};
 inline constexpr detail::Binary<detail::Atan2> atan2{"atan2(out, a, b)"};
-/// A NaN operand loses.
+/// If one operand is NaN, the result is the other.
 inline constexpr detail::Binary<detail::Min> min{"min(out, a, b)"};
-/// A NaN operand loses.
+/// If one operand is NaN, the result is the other.
 inline constexpr detail::Binary<detail::Max> max{"max(out, a, b)"};
 
 }  // namespace matchstick::ops

@@ -1,12 +1,12 @@
 #pragma once
 
-// Matrix products of float32 or float64, on any views. The output must not overlap an input.
+// These products take any views of float32 or float64. The output must not overlap an input.
 
 #include <matchstick/kernels/stream.hpp>
 
 namespace matchstick::ops {
 
-/// c = alpha a b + beta c. With beta 0, c is not read. `a` and `b` may also be bfloat16, with `c`
+/// c = alpha a b + beta c. If beta is 0, c is not read. `a` and `b` may also be bfloat16, with `c`
 /// bfloat16 or float32.
 void matmul(Stream& stream, View c, ConstView a, ConstView b, double alpha = 1, double beta = 0);
 

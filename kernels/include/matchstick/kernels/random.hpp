@@ -1,16 +1,16 @@
 #pragma once
 
-// Philox random numbers, for float32, float64 and bfloat16. An element's value depends only on the
-// key and on its row and column, so both devices give the same numbers.
+// These operations draw Philox random numbers for float32, float64 or bfloat16. An element's value
+// depends only on the key and on its row and column, so both devices give the same numbers.
 
 #include <matchstick/kernels/stream.hpp>
 
 namespace matchstick {
 
-/// Names one matrix of random numbers.
+/// Identifies one matrix of random numbers.
 struct RandomKey {
   std::uint64_t seed = 0;
-  std::uint32_t sequence = 0;  ///< tells apart the uses of one seed
+  std::uint32_t sequence = 0;  ///< This tells different uses of one seed apart.
   /// An optional counter in the device's memory, which is read when the operation runs. It lets a
   /// replayed CUDA graph draw new numbers.
   const std::uint32_t* step = nullptr;
@@ -18,7 +18,7 @@ struct RandomKey {
 
 namespace ops {
 
-/// Uniform between `low` and `high`, in 2^24 steps.
+/// Draws each element uniformly from 2^24 evenly spaced values between `low` and `high`.
 void random_uniform(Stream& stream, View out, const RandomKey& key, double low = 0,
                     double high = 1);
 

@@ -21,11 +21,11 @@ using Index = std::int64_t;
 /// The type of a view's elements.
 enum class Scalar : std::uint8_t { float32, float64, int32, bfloat16 };
 
-/// The upper half of a float. It is a storage type: arithmetic on it is done in float.
+/// Holds the upper 16 bits of a float. It is only for storage: arithmetic on it is done in float.
 class BFloat16 {
  public:
   BFloat16() = default;
-  /// Rounds to the nearest value, ties to even.
+  /// Rounds to the nearest value, and a tie to the even one.
   MATCHSTICK_HD explicit BFloat16(float value) {
     std::uint32_t word = 0;
     std::memcpy(&word, &value, sizeof word);
@@ -54,12 +54,12 @@ inline constexpr Scalar scalar_of = std::is_same_v<T, float>          ? Scalar::
                                     : std::is_same_v<T, std::int32_t> ? Scalar::int32
                                                                       : Scalar::bfloat16;
 
-/// Bytes per element.
+/// Returns the bytes in one element.
 constexpr Index size_of(Scalar scalar) {
   return scalar == Scalar::float64 ? 8 : scalar == Scalar::bfloat16 ? 2 : 4;
 }
 
-/// "float32", "float64", "int32" or "bfloat16".
+/// Returns "float32", "float64", "int32" or "bfloat16".
 std::string_view name_of(Scalar scalar);
 
 namespace detail {

@@ -3,7 +3,7 @@
 #include <matchstick/kernels/view.hpp>
 #include <memory>
 
-struct CUstream_st;  // cudaStream_t is a pointer to this
+struct CUstream_st;  // A cudaStream_t is a pointer to this type.
 
 namespace matchstick {
 
@@ -11,7 +11,8 @@ namespace detail {
 class Queue;
 }
 
-/// The most threads that a stream on the CPU uses; 0 means one per core.
+/// The most threads that a stream on the CPU uses. A count of 0 means one for each core that the
+/// affinity mask and the CPU quota allow.
 struct Threads {
   int count = 0;
 };
@@ -30,15 +31,15 @@ class Stream {
   ~Stream();
 
   Device device() const { return device_; }
-  /// The `cudaStream_t`, or null on the CPU.
+  /// Returns the `cudaStream_t`, or null on the CPU.
   CUstream_st* cuda_handle() const;
   /// Blocks until all work so far is done.
   void synchronize();
-  /// Makes later work here wait for what `other` holds now. On one device it
-  /// doesn't block the caller.
+  /// Makes this stream's later work wait for the work that `other` has been given so far. It
+  /// blocks the caller only if the two streams are on different devices.
   void wait_for(Stream& other);
 
-  /// The back end, for Matchstick's own use.
+  /// Returns the back end's queue, which is only for Matchstick's own use.
   detail::Queue& queue() const { return *queue_; }
 
  private:
@@ -46,8 +47,8 @@ class Stream {
   std::unique_ptr<detail::Queue> queue_;
 };
 
-/// Copies between the CPU and the stream's device, or within either. The views have one shape and
-/// type, and adjacent columns. Synchronize before reading the result on the CPU.
+/// Copies between the CPU and the stream's device, or within either. The views must have the same
+/// shape and type, and a column stride of 1. Synchronize before reading the result on the CPU.
 void transfer(Stream& stream, View to, ConstView from);
 
 }  // namespace matchstick

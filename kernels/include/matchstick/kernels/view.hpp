@@ -19,10 +19,10 @@ struct BasicView {
 
   BasicView() = default;
 
-  /// Contiguous rows of a type that is known only at run time.
+  /// Views a contiguous row-major matrix of a type that is known only at run time.
   BasicView(Void* start, Scalar type, Index row_count, Index column_count, Device place = {});
 
-  /// Contiguous rows, one after another.
+  /// Views a contiguous row-major matrix.
   template <class T>
     requires Element<std::remove_const_t<T>> && std::is_convertible_v<T*, Void*>
   BasicView(T* start, Index row_count, Index column_count, Device place = {})
@@ -46,21 +46,21 @@ struct BasicView {
     return (columns <= 1 || column_stride == 1) && (rows <= 1 || row_stride == columns);
   }
 
-  /// The same shape with other strides, which may be zero or negative.
+  /// Returns the same shape with other strides, which may be zero or negative.
   BasicView strided(Index new_row_stride, Index new_column_stride) const;
   BasicView transposed() const;
-  /// `count` rows, starting at `first` and `step` apart.
+  /// Returns `count` rows, starting at `first` and `step` apart.
   BasicView slice_rows(Index first, Index count, Index step = 1) const;
-  /// `count` columns, starting at `first` and `step` apart.
+  /// Returns `count` columns, starting at `first` and `step` apart.
   BasicView slice_columns(Index first, Index count, Index step = 1) const;
-  /// The main diagonal, as one column.
+  /// Returns the main diagonal, as one column.
   BasicView diagonal() const;
   /// Repeats a single row, column or element to fill this shape.
   BasicView broadcast(Index row_count, Index column_count) const;
-  /// Contiguous elements in another shape of the same size.
+  /// Returns the elements of a contiguous view in another shape of the same size.
   BasicView reshaped(Index row_count, Index column_count) const;
 
-  /// One element of a view on the CPU. The type, device and bounds are checked.
+  /// Returns one element of a view on the CPU, after checking the type, device and bounds.
   template <Element T>
   auto& at(Index row, Index column) const {
     using Target = std::conditional_t<std::is_const_v<Void>, const T, T>;

@@ -1,7 +1,7 @@
 #pragma once
 
-// The element-wise mechanism on the CPU. One driver cuts any operands into contiguous runs, so a
-// formula is compiled into just one vectorised loop.
+// Element-wise operations on the CPU. `map_chunks` cuts any operands into contiguous chunks, so
+// each formula is compiled into just one vectorised loop.
 
 #include <cmath>
 #include <matchstick/kernels/detail/map_plan.hpp>
@@ -32,12 +32,13 @@ void vectorized(const Loop& loop) {
 #endif
 
 /// Computes `count` adjacent outputs from as many adjacent values of each input.
-using MapRun = void (*)(const void* functor, void* out, const void* const* inputs, int count);
+using ChunkFunction = void (*)(const void* functor, void* out, const void* const* inputs,
+                               int count);
 
-void map_runs(Stream& stream, const MapPlan& plan, const void* functor, MapRun run);
+void map_chunks(Stream& stream, const MapPlan& plan, const void* functor, ChunkFunction function);
 
 template <class Out, class In, class Functor, std::size_t... I>
-void map_run(const void* erased, void* out, const void* const* inputs, int count) {
+void map_chunk(const void* erased, void* out, const void* const* inputs, int count) {
   vectorized([=] {
     const Functor functor = *static_cast<const Functor*>(erased);
     const std::array<const In*, sizeof...(I)> in{static_cast<const In*>(inputs[I])...};
@@ -56,7 +57,7 @@ void map_run(const void* erased, void* out, const void* const* inputs, int count
 template <class Out, class In, class Functor, std::size_t... I>
 void map_on_cpu(Stream& stream, const MapPlan& plan, const Functor& functor,
                 std::index_sequence<I...> /*inputs*/) {
-  map_runs(stream, plan, &functor, map_run<Out, In, Functor, I...>);
+  map_chunks(stream, plan, &functor, map_chunk<Out, In, Functor, I...>);
 }
 
 }  // namespace matchstick::detail

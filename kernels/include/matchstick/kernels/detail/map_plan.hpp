@@ -1,6 +1,6 @@
 #pragma once
 
-// The device-independent half of the element-wise mechanism: checks and the choice of a path.
+// An element-wise operation is checked and planned in the same way on both devices.
 
 #include <array>
 #include <initializer_list>
@@ -13,16 +13,16 @@ inline constexpr int max_map_inputs = 8;
 inline constexpr int vector_bytes = 16;
 
 enum class MapPath : std::uint8_t {
-  vector,   ///< every row starts on a vector boundary and is contiguous or one repeated value
-  tiled,    ///< an input runs across the output's rows
-  strided,  ///< anything else
+  vector,   ///< Every row is aligned, and is either contiguous or one repeated value.
+  tiled,    ///< An input is transposed relative to the output.
+  strided,  ///< The operands may have any strides.
 };
 
-/// The operands of one call, turned so that the output runs along its rows, and merged into one
-/// row where they all allow it. Views among the inputs have the output's shape.
+/// The operands of one call. They are transposed if the output is column-major, and flattened into
+/// one row if they all allow it. Every input has the output's shape.
 struct MapPlan {
   View out;
-  std::array<ConstView, max_map_inputs> views;  ///< `data` is null for a number
+  std::array<ConstView, max_map_inputs> views;  ///< A number's view has null `data`.
   std::array<double, max_map_inputs> numbers;
   int inputs;
   Scalar input_scalar;
@@ -34,7 +34,7 @@ struct MapPlan {
 MapPlan plan_map(std::string_view signature, const Stream& stream, View out, Scalar input_scalar,
                  std::initializer_list<Operand> inputs);
 
-/// Elements per step of the vector path: 16 bytes of the wider type.
+/// Returns the elements in one step of the vector path, which is 16 bytes of the wider type.
 constexpr int vector_width(Index out_size, Index in_size) {
   return vector_bytes / static_cast<int>(out_size > in_size ? out_size : in_size);
 }

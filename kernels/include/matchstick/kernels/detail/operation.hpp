@@ -1,6 +1,6 @@
 #pragma once
 
-// What the public headers use to declare an element-wise operation whose formula is compiled
+// The public headers use these types to declare an element-wise operation whose formula is compiled
 // into the library.
 
 #include <initializer_list>
