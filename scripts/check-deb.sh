@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage, as root: [MIRROR=URL] [SUITE=NAME] scripts/check-deb.sh DEB [OTHER_DEB...]
-# Proves a .deb's dependency list. It installs the package in a minimal Debian with nothing that is
+# Checks a .deb's dependency list. It installs the package in a minimal Debian with nothing that is
 # only recommended, trains there, and then adds a compiler and builds tests/outside. The other .debs
 # are dependencies that Debian lacks. The mirror and suite default to this machine's.
 set -euo pipefail

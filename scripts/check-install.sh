@@ -41,7 +41,7 @@ fetch=(-DREPOSITORY="file://$top" -DCOMMIT="$(git -C "$top" rev-parse HEAD)")
 if [ $back_end = cuda ]; then
   build_and_test no-toolkit -DCMAKE_PREFIX_PATH="$work/unpacked" -DBACK_END=absent \
     -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON
-  configure fetched-cuda "${fetch[@]}" -DBACK_END=cuda # building it would take minutes
+  configure fetched-cuda "${fetch[@]}" -DBACK_END=cuda # Building it would take minutes.
 fi
 build_and_test fetched "${fetch[@]}" -DBACK_END=cpu -DMATCHSTICK_CUDA=OFF -DCMAKE_UNITY_BUILD=ON
 cmake --install fetched --prefix parent

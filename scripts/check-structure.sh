@@ -2,6 +2,7 @@
 # Fails if an #include goes against the project's structure:
 #   - a library includes only itself and the libraries before it, and never another's src/;
 #   - a folder of core/src includes only itself and the folders before it.
+# The top of core (core/src/api and the files directly in core/src) may include any of the folders.
 # The tests and the benchmarks may include anything.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -19,7 +20,8 @@ grep -rnE --include='*.[ch]pp' --include='*.cu' --include='*.cuh' '^\s*#\s*inclu
     }
     {
       split($1, place, ":")
-      in_core_folder = split(place[1], from, "/") > 3 && from[1] == "core" && from[2] == "src"
+      in_core_folder = split(place[1], from, "/") > 3 && from[1] == "core" && from[2] == "src" &&
+                       from[3] != "api"
       split($2, to, "/")
       library = to[1] == "matchstick" ? to[2] : to[1]
       if ($2 ~ /\.\.\//)
