@@ -8,7 +8,7 @@
 
 namespace matchstick::cli {
 
-/// What the command line says. Each command reads the fields that it has flags for.
+/// The parsed command line. Each command reads the fields that it has flags for.
 struct Arguments {
   std::string config;
   std::string model;
@@ -29,7 +29,7 @@ struct Arguments {
   Config load_config() const;
 };
 
-/// The exit status after SIGINT or SIGTERM.
+/// The exit status after an interruption by a signal.
 inline constexpr int interrupted = 130;
 
 int train(const Arguments& arguments);

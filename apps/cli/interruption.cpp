@@ -11,20 +11,21 @@ namespace {
 
 std::atomic<bool> signalled = false;
 
-void handle_with(void (*handler)(int)) {
+void install_handler(void (*handler)(int)) {
   for (const int number : {SIGINT, SIGTERM}) std::signal(number, handler);
-  if (std::signal(SIGHUP, handler) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);  // as under nohup
+  // A SIGHUP that is ignored, as under nohup, stays ignored.
+  if (std::signal(SIGHUP, handler) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);
 }
 
 }  // namespace
 
 void Interruption::exit_at_once() {
-  std::signal(SIGPIPE, SIG_IGN);  // a run outlives the reader of its progress
-  handle_with([](int /*number*/) { std::_Exit(interrupted); });
+  std::signal(SIGPIPE, SIG_IGN);  // A run must outlive the reader of its progress.
+  install_handler([](int /*number*/) { std::_Exit(interrupted); });
 }
 
 void Interruption::defer() {
-  handle_with([](int /*number*/) { signalled = true; });
+  install_handler([](int /*number*/) { signalled = true; });
 }
 
 void Interruption::throw_if_signalled() {

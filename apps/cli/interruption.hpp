@@ -4,12 +4,12 @@
 
 namespace matchstick::cli {
 
-/// What SIGINT and SIGTERM do to training.
+/// The exception that stops training after SIGINT, SIGTERM or SIGHUP, and the handlers for them.
 class Interruption : public std::exception {
  public:
-  /// For while there is nothing to save.
+  /// Makes a signal end the process, which is right while there is nothing to save.
   static void exit_at_once();
-  /// From now on a signal waits for `throw_if_signalled`.
+  /// Makes a signal wait for the next call of `throw_if_signalled`.
   static void defer();
   static void throw_if_signalled();
 };

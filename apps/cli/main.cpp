@@ -31,11 +31,12 @@ class Parser {
         "Exit status: 0 done, 1 failed while running, 2 bad usage, config or data, "
         "130 interrupted.");
 
-    add_run(add("train", matchstick::cli::train, "Train a network from a table or a JSON config",
-                "data/penguins.csv --target species --set training.epochs=50 --output runs/quick"));
-    add_run(add("sweep", matchstick::cli::sweep,
-                "Train each candidate of a config's sweep, and keep the best",
-                "configs/diabetes-sweep.json"));
+    add_training_options(
+        add("train", matchstick::cli::train, "Train a network from a table or a JSON config",
+            "data/penguins.csv --target species --set training.epochs=50 --output runs/quick"));
+    add_training_options(add("sweep", matchstick::cli::sweep,
+                             "Train each candidate of a config's sweep, and keep the best",
+                             "configs/diabetes-sweep.json"));
 
     CLI::App* predict =
         add("predict", matchstick::cli::predict, "Write a model's predictions as CSV, TSV or NPY",
@@ -71,9 +72,9 @@ class Parser {
                    "configs/digits.json --device cpu"));
   }
 
-  int run(int count, char** words) {
+  int run(int argc, char** argv) {
     try {
-      app_.parse(count, words);
+      app_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? 0 : bad_input;
     }
@@ -114,11 +115,11 @@ class Parser {
     add_device(app);
   }
 
-  void add_run(CLI::App* app) {
+  void add_training_options(CLI::App* app) {
     add_config(app);
     app->add_option("--output", arguments_.output, "The run folder (default: runs/<name>)");
     app->add_flag("--overwrite", arguments_.overwrite, "Replace a run that is in the folder");
-    app->add_flag("--resume", arguments_.resume, "Go on from the folder's checkpoint")
+    app->add_flag("--resume", arguments_.resume, "Continue from the folder's checkpoint")
         ->excludes("--overwrite");
     app->add_flag("--json", arguments_.json, "Print the summary alone, as JSON");
   }
@@ -138,28 +139,28 @@ class Parser {
   Command command_ = nullptr;
 };
 
-int report(const char* message, int status) {
+int print_error(const char* message, int status) {
   std::fprintf(stderr, "error: %s\n", message);
   return status;
 }
 
-int status_of(int count, char** words) {
+int run_command(int argc, char** argv) {
   try {
-    return Parser().run(count, words);
+    return Parser().run(argc, argv);
   } catch (const matchstick::InputError& error) {
-    return report(error.what(), bad_input);
+    return print_error(error.what(), bad_input);
   } catch (const std::bad_alloc&) {
-    return report("out of memory", failed);
+    return print_error("out of memory", failed);
   } catch (const std::exception& error) {
-    return report(error.what(), failed);
+    return print_error(error.what(), failed);
   }
 }
 
 }  // namespace
 
-int main(int count, char** words) {
-  std::signal(SIGXFSZ, SIG_IGN);  // a limit on files' size is then an error like a full disk
-  const int status = status_of(count, words);
+int main(int argc, char** argv) {
+  std::signal(SIGXFSZ, SIG_IGN);  // A file size limit then gives an error, as a full disk does.
+  const int status = run_command(argc, argv);
   matchstick::cli::leave_job(status);
   return status;
 }

@@ -10,9 +10,9 @@
 namespace matchstick::cli {
 namespace {
 
-/// Such as ", rmse 0.52 (1.3)", with the baseline in brackets.
-std::string entry(std::string_view name, std::optional<double> score,
-                  std::optional<double> baseline) {
+/// Formats one score as ", rmse 0.52 (1.3)", with the baseline in brackets.
+std::string score_text(std::string_view name, std::optional<double> score,
+                       std::optional<double> baseline) {
   const auto text = [&](double value) {
     return name == "rmse" || name == "mae" ? fmt::format("{:.5g}", value)
                                            : fmt::format("{:.4f}", value);
@@ -22,10 +22,10 @@ std::string entry(std::string_view name, std::optional<double> score,
 }
 
 template <class Errors>
-std::string error_entries(const Errors& scores, const Errors* baseline) {
+std::string regression_text(const Errors& scores, const Errors* baseline) {
   const auto of = [&](std::string_view name, auto member) {
-    return entry(name, scores.*member,
-                 baseline ? std::optional<double>(baseline->*member) : std::nullopt);
+    return score_text(name, scores.*member,
+                      baseline ? std::optional<double>(baseline->*member) : std::nullopt);
   };
   return of("rmse", &Errors::rmse) + of("mae", &Errors::mae) + of("r2", &Errors::r2) + "\n";
 }
@@ -63,18 +63,19 @@ std::string describe(std::string_view title, const Scores& scores) {
   const Scores baseline = scores.baseline ? *scores.baseline : Scores();
   std::string text = fmt::format("{}: {} row{}, loss {:.5g}", title, scores.rows,
                                  scores.rows == 1 ? "" : "s", scores.loss) +
-                     entry("accuracy", scores.accuracy, baseline.accuracy) +
-                     entry("f1", scores.f1, baseline.f1) + entry("auc", scores.auc, baseline.auc) +
-                     error_entries(scores, &baseline);
+                     score_text("accuracy", scores.accuracy, baseline.accuracy) +
+                     score_text("f1", scores.f1, baseline.f1) +
+                     score_text("auc", scores.auc, baseline.auc) +
+                     regression_text(scores, &baseline);
   for (std::size_t i = 0; i < scores.per_target.size(); ++i) {
     text +=
         "  " + scores.per_target[i].name +
-        error_entries(scores.per_target[i], scores.baseline ? &baseline.per_target[i] : nullptr);
+        regression_text(scores.per_target[i], scores.baseline ? &baseline.per_target[i] : nullptr);
   }
   if (const auto& spread = scores.spread) {
     text += fmt::format("  spread between folds: loss {:.2g}", spread->loss) +
-            entry("accuracy", spread->accuracy, {}) + entry("f1", spread->f1, {}) +
-            entry("auc", spread->auc, {}) + error_entries<Scores>(*spread, nullptr);
+            score_text("accuracy", spread->accuracy, {}) + score_text("f1", spread->f1, {}) +
+            score_text("auc", spread->auc, {}) + regression_text<Scores>(*spread, nullptr);
   }
   return text;
 }

@@ -12,15 +12,15 @@ void print(std::string_view text);
 void tell(std::string_view text);
 void tell_line(const std::string& line);
 
-/// Rows of cells as aligned lines. The columns from `first_number` up to `end_number` go right.
+/// Lays out a table as text. The columns from `first_number` up to `end_number` are right-aligned.
 std::string aligned(const std::vector<std::vector<std::string>>& rows, std::size_t first_number,
                     std::size_t end_number);
 
-/// Lines such as "test: 360 rows, loss 0.08, accuracy 0.9778", with a constant guess's scores.
+/// Formats scores as "test: 360 rows, loss 0.08, accuracy 0.9778", with their baselines.
 std::string describe(std::string_view title, const Scores& scores);
 
-/// What goes below the last of those lines: the meaning of the brackets, and the confusion matrix
-/// if it is small enough to read.
+/// Explains the brackets of `describe`, and adds the confusion matrix if it is small enough to
+/// read.
 std::string describe_footer(const Scores& scores);
 
 }  // namespace matchstick::cli

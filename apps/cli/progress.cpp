@@ -32,44 +32,44 @@ std::string status_of(const EpochReport& report) {
 }  // namespace
 
 Progress::Progress(Index epochs, bool many)
-    : live_(isatty(STDERR_FILENO) != 0), many_(many), parts_(many ? 100 : epochs) {}
+    : live_(isatty(STDERR_FILENO) != 0), counts_percent_(many), total_(many ? 100 : epochs) {}
 
 Progress::~Progress() {
-  if (!live_ || drawn_ == Clock::time_point()) return;
+  if (!live_ || last_drawn_ == Clock::time_point()) return;
   draw(static_cast<double>(finished_));
   tell("\n");
 }
 
 void Progress::within_epoch(double share) {
   constexpr std::chrono::milliseconds between_frames(80);
-  if (live_ && Clock::now() - drawn_ >= between_frames)
-    draw(static_cast<double>(finished_) + (many_ ? 0 : share));
+  if (live_ && Clock::now() - last_drawn_ >= between_frames)
+    draw(static_cast<double>(finished_) + (counts_percent_ ? 0 : share));
 }
 
 void Progress::after_epoch(const EpochReport& report) {
-  const Index finished = many_ ? std::lround(100 * report.progress) : report.epoch;
-  if (!resumed_) resumed_ = many_ ? finished : finished - 1;
+  const Index finished = counts_percent_ ? std::lround(100 * report.progress) : report.epoch;
+  if (!resumed_) resumed_ = counts_percent_ ? finished : finished - 1;
   if (finished <= finished_) return;
   finished_ = finished;
   status_ = status_of(report);
   constexpr Index max_lines = 100;
-  if (!live_ && (parts_ - finished) % ((parts_ - 1) / max_lines + 1) == 0) {
-    tell(fmt::format("{}{}  {}\n", many_ ? "" : "epoch ", count_text(), status_));
+  if (!live_ && (total_ - finished) % ((total_ - 1) / max_lines + 1) == 0) {
+    tell(fmt::format("{}{}  {}\n", counts_percent_ ? "" : "epoch ", count_text(), status_));
   }
 }
 
 std::string Progress::count_text() const {
-  return many_ ? fmt::format("{}%", finished_) : fmt::format("{}/{}", finished_, parts_);
+  return counts_percent_ ? fmt::format("{}%", finished_) : fmt::format("{}/{}", finished_, total_);
 }
 
-void Progress::draw(double parts_done) {
+void Progress::draw(double count) {
   constexpr int bar_width = 16;
-  drawn_ = Clock::now();
-  const double done = parts_done / static_cast<double>(parts_);
-  const double elapsed = std::chrono::duration<double>(drawn_ - start_).count();
-  const double watched =
-      done - static_cast<double>(resumed_.value_or(0)) / static_cast<double>(parts_);
-  const long left = watched > 0 ? std::lround(elapsed * (1 - done) / watched) : 0;
+  last_drawn_ = Clock::now();
+  const double done = count / static_cast<double>(total_);
+  const double elapsed = std::chrono::duration<double>(last_drawn_ - start_).count();
+  const double done_since_start =
+      done - static_cast<double>(resumed_.value_or(0)) / static_cast<double>(total_);
+  const long left = done_since_start > 0 ? std::lround(elapsed * (1 - done) / done_since_start) : 0;
   const std::string bar(static_cast<std::size_t>(done * bar_width), '#');
   const std::string line = fmt::format("[{:.<{}}] {}  {}:{:02} left  {}", bar, bar_width,
                                        count_text(), left / 60, left % 60, status_);

@@ -5,10 +5,10 @@
 
 namespace matchstick::cli {
 
-/// Shows training on standard error: as one live bar on a terminal, and else as up to 100 lines.
+/// Shows training on standard error: as a live bar on a terminal, or else as up to 100 lines.
 class Progress {
  public:
-  /// With `many` members, it counts percent in place of epochs.
+  /// With `many` networks, as in an ensemble or a sweep, it counts percent instead of epochs.
   Progress(Index epochs, bool many);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
@@ -22,16 +22,16 @@ class Progress {
   using Clock = std::chrono::steady_clock;
 
   std::string count_text() const;
-  void draw(double parts_done);
+  void draw(double count);
 
   bool live_;
-  bool many_;
-  Index parts_;  ///< epochs, or 100
+  bool counts_percent_;
+  Index total_;  ///< The number of epochs, or 100.
   Index finished_ = 0;
-  std::optional<Index> resumed_;  ///< parts that were finished before this command
+  std::optional<Index> resumed_;  ///< The count that was reached before this command began.
   std::string status_;
   Clock::time_point start_ = Clock::now();
-  Clock::time_point drawn_;
+  Clock::time_point last_drawn_;
 };
 
 }  // namespace matchstick::cli

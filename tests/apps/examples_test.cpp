@@ -73,8 +73,6 @@ TEST(ExamplePrograms, OneThatLinksTheCpuLibraryNeedsNoCuda) {
 
 TEST(Readme, ItsCommandsRun) {
   const Folder folder;
-  ASSERT_EQ(run(folder, "matchstick train configs/digits.json").status,
-            0);  // as the quickstart does
   int commands = 0;
   for (const std::string& block : blocks_in("README.md", "sh")) {
     const std::regex command("build/bin/(matchstick .*)");
@@ -85,6 +83,41 @@ TEST(Readme, ItsCommandsRun) {
     }
   }
   EXPECT_GE(commands, 4);
+}
+
+/// Runs all the shell blocks of a page as one script.
+Outcome run_commands(const Folder& folder, const std::string& page) {
+  std::string script = "set -e\n";
+  for (const std::string& block : blocks_in(page, "sh")) script += block;
+  Outcome outcome = run(folder, script);
+  EXPECT_EQ(outcome.status, 0) << page << '\n' << outcome.error;
+  return outcome;
+}
+
+TEST(Docs, TheCommandAndResumeExamplesRun) {
+  const Folder folder;
+  EXPECT_THAT(run_commands(folder, "docs/command.md").out, HasSubstr("passed in float64"));
+  EXPECT_THAT(folder.read("predictions.npy"), HasSubstr("'shape': (88, 1)"));
+  EXPECT_THAT(run_commands(folder, "docs/guarantees.md").out, HasSubstr("trained 8 epochs"));
+}
+
+TEST(Guides, ATableBecomesADeployedModel) {
+  const Folder folder;
+  const std::string page = "docs/guides/table-to-model.md";
+  folder.write("main.cpp", blocks_in(page, "cpp").at(0));
+  EXPECT_THAT(run_commands(folder, page).out, testing::EndsWith("\nGentoo\n"));
+  EXPECT_THAT(folder.read("predictions.csv"), testing::StartsWith("species_actual,species,p_"));
+}
+
+TEST(Guides, AFunctionIsFittedAsCloselyAsPromised) {
+  const Folder folder;
+  const std::string page = "docs/guides/fit-a-function.md";
+  folder.write("wave.json", blocks_in(page, "json").at(0));
+  const std::string out = run_commands(folder, page).out;
+  std::smatch found;
+  ASSERT_TRUE(std::regex_search(out, found, std::regex(R"(\ntest: .* rmse (\S+)[^]*\nz\n(\S+))")));
+  EXPECT_LT(std::stod(found[1]), 0.02);
+  EXPECT_NEAR(std::stod(found[2]), 0.997, 0.05);
 }
 
 TEST(Docs, TheEnsemblesAndSweepsRun) {
@@ -128,7 +161,8 @@ TEST(Docs, TheirCodeComesFromTheExamplePrograms) {
   for (const auto& file : std::filesystem::directory_iterator("apps/examples")) {
     examples += without_spaces(detail::read_file(file));
   }
-  for (const char* page : {"README.md", "docs/api.md", "docs/operations.md"}) {
+  for (const char* page :
+       {"README.md", "docs/api.md", "docs/operations.md", "docs/guides/train-in-cpp.md"}) {
     const std::vector<std::string> blocks = blocks_in(page, "cpp");
     EXPECT_FALSE(blocks.empty()) << page;
     for (const std::string& block : blocks) {

@@ -25,14 +25,18 @@ bool exists(const fs::path& file) {
 }
 
 /// The system releases the lock however the process ends.
+void lock_or_reject(int descriptor, const fs::path& folder) {
+  if (flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    reject("{} is in use by another run; wait for it, or choose another output", folder.string());
+  }
+}
+
 OpenFolder make_and_lock(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) fail("can't make the folder {}: {}", folder.string(), error.message());
   OpenFolder open(folder);
-  if (flock(open.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    reject("{} is in use by another run; wait for it, or choose another output", folder.string());
-  }
+  lock_or_reject(open.descriptor(), folder);
   return open;
 }
 
@@ -87,7 +91,7 @@ bool RunFolder::may_replace(std::string_view name) const {
 
 RunFolder::~RunFolder() {
   std::error_code ignored;
-  if (live_history_.is_open()) fs::remove(path(live_history_name), ignored);
+  if (live_history_) fs::remove(path(live_history_name), ignored);
 }
 
 bool RunFolder::has(std::string_view name) const { return detail::exists(path(name)); }
@@ -101,17 +105,23 @@ bool RunFolder::has_results(const Files& files) const {
 
 void RunFolder::start_history(const std::string& earlier) {
   for (const auto& [name, mode] : modes_) check_writable(path(name));
+  const fs::path file = path(live_history_name);
+  FileHandle live(std::fopen(file.c_str(), "ae"), std::fclose);
+  if (!live) fail("can't write in {}: {}", folder_.string(), last_error());
+  // On NFS, a folder's lock holds only on one host, while a file's reaches the server.
+  lock_or_reject(fileno(live.get()), folder_);
+  live_history_ = std::move(live);
   std::error_code ignored;
-  fs::remove(path(live_history_name), ignored);  // A killed run leaves one.
-  live_history_.open(path(live_history_name));
-  if (!live_history_) fail("can't write in {}: {}", folder_.string(), last_error());
-  if (modes_.contains(history_name)) {
-    fs::permissions(path(live_history_name), modes_[history_name], ignored);
-  }
+  fs::resize_file(file, 0, ignored);  // A killed run leaves its lines behind.
+  if (modes_.contains(history_name)) fs::permissions(file, modes_[history_name], ignored);
   add_history(earlier);
 }
 
-void RunFolder::add_history(const std::string& lines) { live_history_ << lines << std::flush; }
+void RunFolder::add_history(const std::string& lines) {
+  if (!live_history_) return;
+  std::fputs(lines.c_str(), live_history_.get());
+  std::fflush(live_history_.get());
+}
 
 void RunFolder::write(const Files& files, bool checkpoint_is_ours) {
   if (std::exchange(has_damaged_model_, false)) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <fstream>
 #include <map>
 #include <matchstick/core/trainer.hpp>
 
@@ -59,7 +58,7 @@ class RunFolder {
   bool has_damaged_model_ = false;
   /// The modes of the earlier files, some of which are removed long before they are written again.
   std::map<std::string_view, std::filesystem::perms> modes_;
-  std::ofstream live_history_;
+  FileHandle live_history_{nullptr, std::fclose};
 };
 
 /// Under `ExistingRun::refuse`, this throws if the folder holds a run.

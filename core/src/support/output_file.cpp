@@ -80,11 +80,11 @@ OutputFile::~OutputFile() {
   if (!temporary_.empty()) unlink(temporary_.c_str());
 }
 
-OutputFile::Handle OutputFile::create_temporary(unsigned mode) {
+FileHandle OutputFile::create_temporary(unsigned mode) {
   temporary_ = temporary_beside(target_);
   const int descriptor = open(temporary_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
   check(descriptor >= 0);
-  Handle file(fdopen(descriptor, "w+b"), std::fclose);
+  FileHandle file(fdopen(descriptor, "w+b"), std::fclose);
   check(file != nullptr);
   return file;
 }
@@ -100,7 +100,7 @@ void OutputFile::rewrite_start(std::string_view bytes) {
 
 void OutputFile::copy_to_temporary() {
   const bool replaces = access(target_.c_str(), F_OK) == 0;
-  const Handle unnamed = std::exchange(file_, create_temporary(replaces ? 0600 : mode_));
+  const FileHandle unnamed = std::exchange(file_, create_temporary(replaces ? 0600 : mode_));
   check(std::fseek(unnamed.get(), 0, SEEK_SET) == 0);
   std::string block(1U << 20U, '\0');
   while (std::feof(unnamed.get()) == 0) {

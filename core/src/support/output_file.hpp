@@ -9,6 +9,8 @@
 
 namespace matchstick::detail {
 
+using FileHandle = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
 /// Owns a folder's descriptor, for syncing or locking the folder.
 class OpenFolder {
  public:
@@ -47,9 +49,7 @@ class OutputFile {
   void finish();
 
  private:
-  using Handle = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
-
-  Handle create_temporary(unsigned mode);
+  FileHandle create_temporary(unsigned mode);
   void copy_to_temporary();
   void copy_permissions() const;
   void check(bool succeeded) const;
@@ -58,7 +58,7 @@ class OutputFile {
   std::filesystem::path target_;     ///< This is empty if the file is written directly.
   std::filesystem::path temporary_;  ///< The name that the bytes have just before the rename.
   unsigned mode_;
-  Handle file_{nullptr, std::fclose};
+  FileHandle file_{nullptr, std::fclose};
   bool can_link_ = false;  ///< Whether the file system can give the unnamed file a name.
   bool is_synced_ = false;
 };
