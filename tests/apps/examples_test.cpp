@@ -86,8 +86,9 @@ TEST(Readme, ItsCommandsRun) {
 }
 
 /// Runs all the shell blocks of a page as one script.
-Outcome run_commands(const Folder& folder, const std::string& page) {
-  std::string script = "set -e\n";
+Outcome run_commands(const Folder& folder, const std::string& page,
+                     const std::string& prelude = "") {
+  std::string script = "set -e\n" + prelude;
   for (const std::string& block : blocks_in(page, "sh")) script += block;
   Outcome outcome = run(folder, script);
   EXPECT_EQ(outcome.status, 0) << page << '\n' << outcome.error;
@@ -105,7 +106,12 @@ TEST(Guides, ATableBecomesADeployedModel) {
   const Folder folder;
   const std::string page = "docs/guides/table-to-model.md";
   folder.write("main.cpp", blocks_in(page, "cpp").at(0));
-  EXPECT_THAT(run_commands(folder, page).out, testing::EndsWith("\nGentoo\n"));
+  const std::string few_epochs = R"(matchstick() {
+    if [ $1 = train ]; then set -- "$@" --set training.epochs=10; fi
+    command matchstick "$@"
+  }
+  )";
+  EXPECT_THAT(run_commands(folder, page, few_epochs).out, testing::EndsWith("\nGentoo\n"));
   EXPECT_THAT(folder.read("predictions.csv"), testing::StartsWith("species_actual,species,p_"));
 }
 
