@@ -7,7 +7,7 @@ matchstick_own_target(matchstick_core)
 matchstick_public_headers(matchstick_core)
 target_link_libraries(matchstick_core
   PUBLIC matchstick_layers
-  PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> ZLIB::ZLIB matchstick::libcsv
+  PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> ZLIB::ZLIB
           matchstick::libutf8proc)
 set_property(SOURCE src/matchstick.cpp PROPERTY COMPILE_DEFINITIONS
              MATCHSTICK_VERSION="${PROJECT_VERSION}")

@@ -1,10 +1,13 @@
 #include "core/src/model/safetensors.hpp"
 
 #include <cstring>
+#include <map>
 #include <utility>
 
 #include "core/src/config/json.hpp"
 #include "core/src/support/files.hpp"
+#include "core/src/support/float16.hpp"
+#include "core/src/support/text.hpp"
 
 namespace matchstick::detail {
 namespace {
@@ -28,29 +31,41 @@ std::vector<Index> sizes_in(const JsonNode& list) {
   return sizes;
 }
 
-/// `unclaimed` counts down the bytes of `data`, so that a small file can't fill a large memory.
-Tensor read_tensor(const JsonNode& entry, std::string_view data, Index& unclaimed) {
+/// The end of each tensor's bytes, by their start.
+using TensorRanges = std::map<Index, Index>;
+
+/// Tensors may not share bytes, so that a small file can't fill a large memory.
+Tensor read_tensor(const JsonNode& entry, std::string_view data, TensorRanges& taken) {
+  static const std::map<std::string, std::pair<int, decltype(&values_in<float>)>> types{
+      {"F16", {2, values_in<StoredFloat16>}},
+      {"BF16", {2, values_in<BFloat16>}},
+      {"F32", {4, values_in<float>}},
+      {"F64", {8, values_in<double>}}};
   Tensor tensor{sizes_in(entry.at("shape"))};
   const std::vector<Index> range = sizes_in(entry.at("data_offsets"));
   if (range.size() != 2 || range[0] > range[1] || range[1] > std::ssize(data)) {
     reject(R"(the tensor "{}" lies outside the file, which may be cut short)", entry.path());
   }
   const std::string_view bytes = data.substr(range[0], range[1] - range[0]);
-  unclaimed -= std::ssize(bytes);
-  if (unclaimed < 0) reject(R"(the tensors up to "{}" overlap)", entry.path());
-  const std::string type = entry.at("dtype").text();
-  if (type != "F32" && type != "F64" && type != "BF16") {
-    reject(R"(the tensor "{}" is {}; save it as F32, F64 or BF16)", entry.path(), type);
+  if (!bytes.empty()) {
+    const auto after = taken.lower_bound(range[1]);
+    if (after != taken.begin() && std::prev(after)->second > range[0]) {
+      reject(R"(the tensors up to "{}" overlap)", entry.path());
+    }
+    taken[range[0]] = range[1];
   }
-  double needed = type == "F32" ? 4 : type == "F64" ? 8 : 2;
+  const std::string type = entry.at("dtype").text();
+  if (!types.contains(type)) {
+    reject(R"(the tensor "{}" is {}; save it as F32, F64, F16 or BF16)", entry.path(), type);
+  }
+  const auto [element_size, convert] = types.at(type);
+  double needed = element_size;
   for (const Index size : tensor.dimensions) needed *= static_cast<double>(size);
   if (needed != static_cast<double>(bytes.size())) {
     reject(R"(the tensor "{}" has {} bytes, but its shape needs {:.0f})", entry.path(),
            bytes.size(), needed);
   }
-  tensor.values = type == "F32"   ? values_in<float>(bytes)
-                  : type == "F64" ? values_in<double>(bytes)
-                                  : values_in<BFloat16>(bytes);
+  tensor.values = convert(bytes);
   return tensor;
 }
 
@@ -67,18 +82,21 @@ Safetensors parse_safetensors(std::string_view bytes) {
 
   const Json header = parse_json(bytes.substr(0, length));
   const std::string_view data = bytes.substr(length);
-  Index unclaimed = std::ssize(data);
+  TensorRanges taken;
   Safetensors file;
   for (const auto& [name, value] : header.items()) {
     const JsonNode entry(value, name);
     if (name != "__metadata__") {
-      file.tensors[name] = read_tensor(entry, data, unclaimed);
+      file.tensors[name] = read_tensor(entry, data, taken);
       continue;
     }
     for (const auto& member : value.items()) {
       file.metadata[member.key()] = entry.at(member.key()).text();
     }
   }
+  Index spare = std::ssize(data);
+  for (const auto& [start, end] : taken) spare -= end - start;
+  if (spare > 0) reject("has {} that no tensor owns, so it may be damaged", counted(spare, "byte"));
   return file;
 }
 

@@ -11,7 +11,7 @@ struct Safetensors {
   NamedTensors tensors;
 };
 
-/// Reads F32, F64 and BF16 tensors, as float32.
+/// Reads F32, F64, F16 and BF16 tensors as float32. Every byte of the data must belong to one.
 Safetensors parse_safetensors(std::string_view bytes);
 
 std::string safetensors_bytes(const Safetensors& file);

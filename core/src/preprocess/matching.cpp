@@ -1,7 +1,6 @@
 #include "core/src/preprocess/matching.hpp"
 
 #include <algorithm>
-#include <set>
 
 namespace matchstick::detail {
 namespace {
@@ -60,12 +59,28 @@ std::vector<Index> unnamed_layout(const TableReader& reader, const Preprocessor&
   return layouts.front();
 }
 
+std::vector<Index> unnamed_input_positions(const TableReader& reader,
+                                           const Preprocessor& preprocessor) {
+  const std::vector<Index> layout = unnamed_layout(reader, preprocessor, false);
+  std::vector<Index> positions;
+  for (const Input& input : preprocessor.inputs) {
+    positions.push_back(std::ranges::lower_bound(layout, input.position) - layout.begin());
+    if (!reader.has_header()) continue;
+    const std::string& name = reader.names()[positions.back()];
+    if (input.category_of(category_key(name)) >= 0) {
+      reject("{}: its header has the category {}, so it may be a row; set data.header to false",
+             reader.source(), in_quotes(name));
+    }
+  }
+  return positions;
+}
+
 /// A file of targets alone may have names where the inputs have none.
 Table read_own_targets(const Source& source, const Preprocessor& preprocessor) {
   const std::vector<std::string> names = names_of(preprocessor.targets);
   TableReader reader(source.targets, dialect_for(source, preprocessor), names);
-  const bool shares_a_name =
-      std::ranges::any_of(names, [&](const auto& name) { return reader.find(name).has_value(); });
+  const bool shares_a_name = std::ranges::any_of(
+      names, [&](const auto& name) { return reader.column_names().find(name).has_value(); });
   if (!reader.has_header() || reader.columns() == 1 ||
       !(preprocessor.has_header || shares_a_name)) {
     return reader.read_all(target_reading(preprocessor));
@@ -73,8 +88,8 @@ Table read_own_targets(const Source& source, const Preprocessor& preprocessor) {
   std::vector<Request> requests;
   requests.reserve(names.size());
   for (const std::string& name : names) {
-    requests.push_back(
-        {reader.position_of(name, "a target of the model"), target_reading(preprocessor)});
+    requests.push_back({reader.column_names().position_of(name, "a target of the model"),
+                        target_reading(preprocessor)});
   }
   return reader.read(requests);
 }
@@ -88,11 +103,12 @@ Samples read_fitted(TableReader& reader, const Source& source, const Preprocesso
   const Index targets = with_targets ? std::ssize(preprocessor.targets) : 0;
   for (const Column& target : std::span(preprocessor.targets).first(targets)) {
     requests.push_back(
-        {by_name ? reader.position_of(target.name, "a target of the model") : target.position,
+        {by_name ? reader.column_names().position_of(target.name, "a target of the model")
+                 : target.position,
          target_reading(preprocessor)});
   }
   if (const std::optional<Column>& weight = preprocessor.weight) {
-    const Index position = by_name ? reader.find(weight->name).value_or(-1)
+    const Index position = by_name ? reader.column_names().find(weight->name).value_or(-1)
                            : has(layout, weight->position)
                                ? std::ranges::find(layout, weight->position) - layout.begin()
                                : -1;
@@ -113,7 +129,7 @@ void move_targets(Preprocessor& preprocessor, const TableReader& reader,
   }
   if (goes_by_name(reader, preprocessor)) {
     const bool same = std::ranges::all_of(targets, [&](const Column& target) {
-      return has(positions, reader.find(target.name).value_or(-1));
+      return has(positions, reader.column_names().find(target.name).value_or(-1));
     });
     for (std::size_t i = 0; !same && i < targets.size(); ++i) {
       targets[i].name = reader.names()[positions[i]];
@@ -138,26 +154,14 @@ TableReader open_for(const Source& source, const Preprocessor& preprocessor) {
 }
 
 std::vector<Request> input_requests(const TableReader& reader, const Preprocessor& preprocessor) {
-  const bool by_name = goes_by_name(reader, preprocessor);
-  const std::vector<Index> layout =
-      by_name ? std::vector<Index>() : unnamed_layout(reader, preprocessor, false);
+  const std::vector<Index> positions =
+      goes_by_name(reader, preprocessor)
+          ? reader.column_names().positions_of(names_of(preprocessor.inputs),
+                                               "an input of the model")
+          : unnamed_input_positions(reader, preprocessor);
   std::vector<Request> requests;
-  std::set<Index> taken;
   for (const Input& input : preprocessor.inputs) {
-    requests.push_back({by_name ? reader.position_of(input.name, "an input of the model")
-                                : std::ranges::lower_bound(layout, input.position) - layout.begin(),
-                        reading_of(input.kind)});
-    const Index position = requests.back().position;
-    if (reader.has_header() && !by_name &&
-        input.category_of(category_key(reader.names()[position])) >= 0) {
-      reject("{}: its header has the category {}, so it may be a row; set data.header to false",
-             reader.source(), in_quotes(reader.names()[position]));
-    }
-    if (!taken.insert(position).second) {
-      reject(
-          "{}: the column {} could be two of the model's inputs, whose names differ only in case",
-          reader.source(), in_quotes(reader.names()[position]));
-    }
+    requests.push_back({positions[requests.size()], reading_of(input.kind)});
   }
   return requests;
 }

@@ -5,6 +5,7 @@
 
 #include "core/src/preprocess/dataset.hpp"
 #include "core/src/preprocess/input.hpp"
+#include "core/src/table/levels.hpp"
 
 namespace matchstick::detail {
 

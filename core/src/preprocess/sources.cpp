@@ -71,7 +71,9 @@ std::vector<Index> positions_of(const TableReader& reader, std::span<const Colum
             "true",
             key, reader.source(), in_quotes(*name));
       }
-      column = digits && !reader.find(*name) ? std::stoll(*name) : reader.position_of(*name, key);
+      column = digits && !reader.column_names().find(*name)
+                   ? std::stoll(*name)
+                   : reader.column_names().position_of(*name, key);
     }
     const Index position = std::get<Index>(column);
     if (position >= reader.columns()) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// From the files that a config names to inputs and targets.
+// Reads inputs and targets from the files that a config names.
 
 #include "core/src/config/data_settings.hpp"
 #include "core/src/preprocess/preprocessor.hpp"
@@ -19,7 +19,7 @@ bool has(const std::vector<Index>& positions, Index position);
 /// The positions below `count`, without those given.
 std::vector<Index> all_but(Index count, const std::vector<Index>& positions);
 
-/// Those of `data.target`, which has none if the targets are in a file of their own.
+/// The positions of `data.target`. There are none if the targets are in a file of their own.
 std::vector<Index> target_positions(const TableReader& reader, const DataSettings& data);
 std::optional<Column> weight_column(const TableReader& reader, const DataSettings& data,
                                     const std::vector<Index>& targets);
@@ -27,7 +27,7 @@ std::optional<Column> weight_column(const TableReader& reader, const DataSetting
 /// Fills in the dialect of a source that is one file. An array keeps only its marks of a gap.
 void record_dialect(Source& source, const TableReader& reader);
 
-/// The requests are for the inputs, then for `targets` columns, and then for any weights.
+/// Reads all rows. The requests are for the inputs, then the targets, and then any weights.
 Samples read_parts(TableReader& reader, const std::vector<Request>& requests, Index inputs,
                    Index targets, const std::optional<Table>& own_targets);
 

@@ -1,9 +1,9 @@
 #include "core/src/support/files.hpp"
 
-#include <fcntl.h>
 #include <unistd.h>
 #include <zlib.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 
@@ -11,22 +11,92 @@ namespace matchstick::detail {
 namespace {
 
 constexpr std::size_t mebibyte = 1U << 20;
+constexpr std::size_t read_size = 1U << 16;
 constexpr const char* standard_input = "/dev/stdin";
 
 /// A smaller file is copied, so that nothing that happens to it later can matter.
 constexpr std::size_t min_mapped_bytes = 64 * mebibyte;
 
 /// A gzip bomb passes both limits. Tables and images unpack to 2 to 20 times their size.
-constexpr z_off_t max_swelling = 100;
-constexpr z_off_t max_swollen_bytes = 128 * mebibyte;
-
-/// Whether more than `bytes` are unpacked so far, from too few. In a pipe, zlib can't tell.
-bool has_swollen(gzFile file, z_off_t bytes) {
-  const z_off_t packed = gzoffset(file);
-  return packed >= 0 && gztell(file) > std::max(bytes, max_swelling * packed);
-}
+constexpr std::size_t max_swelling = 100;
+constexpr std::size_t max_swollen_bytes = 128 * mebibyte;
 
 }  // namespace
+
+/// Gives a file's bytes, unpacked if they are gzipped. It calls `inflate` itself, because `gzread`
+/// drops whatever follows the gzip data without saying so.
+class Unpacker {
+ public:
+  Unpacker(std::FILE* file, std::string name) : file_(file, std::fclose), name_(std::move(name)) {
+    if (!file_) reject("can't read {}: {}", name_, last_error());
+    is_gzip_ = refill() && buffer_.starts_with("\x1f\x8b");
+    if (inflateInit2(&stream_, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();  // 16 means gzip
+  }
+  Unpacker(const Unpacker&) = delete;
+  Unpacker& operator=(const Unpacker&) = delete;
+  ~Unpacker() { inflateEnd(&stream_); }
+
+  bool is_gzip() const { return is_gzip_; }
+  std::size_t given() const { return given_; }
+  /// Whether it has given more than `bytes`, and from too few.
+  bool has_swollen(std::size_t bytes) const {
+    return given_ > std::max(bytes, max_swelling * (taken_ - stream_.avail_in));
+  }
+
+  std::size_t read(char* out, std::size_t count) {
+    stream_.next_out = reinterpret_cast<Bytef*>(out);
+    stream_.avail_out = count;
+    while (stream_.avail_out > 0 && (refill() || in_member_)) is_gzip_ ? unpack() : copy();
+    given_ += count - stream_.avail_out;
+    return count - stream_.avail_out;
+  }
+
+ private:
+  /// Returns false at the end of the file.
+  bool refill() {
+    if (stream_.avail_in > 0) return true;
+    stream_.next_in = reinterpret_cast<Bytef*>(buffer_.data());
+    stream_.avail_in = std::fread(buffer_.data(), 1, buffer_.size(), file_.get());
+    if (std::ferror(file_.get()) != 0) reject("can't read {}: {}", name_, last_error());
+    taken_ += stream_.avail_in;
+    return stream_.avail_in > 0;
+  }
+
+  void copy() {
+    const uInt count = std::min(stream_.avail_in, stream_.avail_out);
+    stream_.next_out = std::copy_n(stream_.next_in, count, stream_.next_out);
+    stream_.next_in += count;
+    stream_.avail_in -= count;
+    stream_.avail_out -= count;
+  }
+
+  /// A gzip file is a series of members, and a tape or a disk image may pad it with zeros.
+  void unpack() {
+    if (!in_member_ && *stream_.next_in == 0) {
+      ++stream_.next_in;
+      --stream_.avail_in;
+      return;
+    }
+    if (!in_member_ && *stream_.next_in != 0x1f) {
+      reject("{}: its gzip data ends at byte {}, and other data follows; gzip all of it or none",
+             name_, taken_ - stream_.avail_in);
+    }
+    const int status = inflate(&stream_, Z_NO_FLUSH);
+    in_member_ = status != Z_STREAM_END;
+    if (!in_member_) inflateReset(&stream_);
+    if (status == Z_OK || status == Z_STREAM_END) return;
+    reject("can't read {}: {}", name_, stream_.msg ? stream_.msg : "unexpected end of file");
+  }
+
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  std::string name_;
+  std::string buffer_ = std::string(read_size, '\0');
+  z_stream stream_{};
+  std::size_t taken_ = 0;
+  std::size_t given_ = 0;
+  bool is_gzip_ = false;
+  bool in_member_ = false;
+};
 
 std::string last_error() { return std::generic_category().message(errno); }
 
@@ -44,37 +114,29 @@ char* Bytes::extend(std::size_t count) {
 }
 
 InputFile::InputFile(const std::filesystem::path& file)
-    : path_(file == "-" ? standard_input : file),
-      name_(file == "-" ? "standard input" : file.string()),
-      file_(file == "-" ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(file.c_str(), "rb"), gzclose),
-      scout_(nullptr, gzclose) {
-  if (!file_) reject("can't read {}: {}", name_, last_error());
-  gzbuffer(file_.get(), 1U << 16);
-  std::string start(8, '\0');
-  start.resize(read(start.data(), start.size()));
-  start_ = std::move(start);
+    : name_(file == "-" ? "standard input" : file.string()), start_(read_size, '\0') {
+  const std::filesystem::path path = file == "-" ? standard_input : file;
+  if (std::error_code absent; std::filesystem::is_regular_file(path, absent)) path_ = path;
+  file_ = std::make_shared<Unpacker>(
+      file == "-" ? fdopen(dup(STDIN_FILENO), "rb") : std::fopen(file.c_str(), "rbe"), name_);
+  start_.resize(file_->read(start_.data(), start_.size()));
 }
 
 std::size_t InputFile::read(char* out, std::size_t count) {
   check_for_bomb();
   const std::size_t early = start_.copy(out, count, start_given_);
   start_given_ += early;
-  const std::size_t late = gzfread(out + early, 1, count - early, file_.get());
-  int status = Z_OK;
-  const char* message = gzerror(file_.get(), &status);  // it starts with the file's name
-  if (status != Z_OK) reject("can't read {}", message);
-  return early + late;
+  return early + file_->read(out + early, count - early);
 }
 
 /// Unpacking is much quicker than parsing, and needs no memory, so a suspect file gets that first.
 void InputFile::check_for_bomb() {
-  if (!has_swollen(file_.get(), mebibyte)) return;
-  if (!scout_) scout_.reset(gzopen(path_.c_str(), "rb"));
-  if (!scout_) reject("can't read {}: {}", name_, last_error());
-  std::string ignored(1U << 16, '\0');
-  while (!has_swollen(scout_.get(), max_swollen_bytes)) {
-    if (gztell(scout_.get()) > gztell(file_.get()) && !has_swollen(scout_.get(), 0)) return;
-    if (gzread(scout_.get(), ignored.data(), ignored.size()) <= 0) return;
+  if (path_.empty() || !file_->has_swollen(mebibyte)) return;
+  if (!scout_) scout_ = std::make_shared<Unpacker>(std::fopen(path_.c_str(), "rbe"), name_);
+  std::string ignored(read_size, '\0');
+  while (!scout_->has_swollen(max_swollen_bytes)) {
+    if (scout_->given() > file_->given() && !scout_->has_swollen(0)) return;
+    if (scout_->read(ignored.data(), ignored.size()) == 0) return;
   }
   reject(
       "{}: unpacks to over {} MiB and over {} times its size, as a gzip bomb does; if it is real "
@@ -86,7 +148,7 @@ Bytes InputFile::read_all(std::size_t max_bytes) {
   std::error_code no_size;
   const std::size_t size = std::filesystem::file_size(path_, no_size);
   if (!no_size && path_ != standard_input && size >= min_mapped_bytes && size <= max_bytes &&
-      gzdirect(file_.get()) != 0) {
+      !file_->is_gzip()) {
     return Bytes(std::make_unique<MappedFile>(path_));
   }
   Bytes bytes;

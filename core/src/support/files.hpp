@@ -11,11 +11,11 @@
 #include "core/src/support/mapped_file.hpp"
 #include "kernels/internal/errors.hpp"
 
-struct gzFile_s;
-
 namespace matchstick::detail {
 
-/// What `errno` says.
+class Unpacker;
+
+/// The message for the current `errno`.
 std::string last_error();
 
 /// A mapped file, or memory that grows by `realloc`, which moves a large block's pages and doesn't
@@ -35,6 +35,7 @@ class Bytes {
   void allow_writes() {
     if (file_) file_->allow_writes();
   }
+  bool is_mapped() const { return file_ != nullptr; }
   void check_unchanged() const {
     if (file_) file_->check_unchanged();
   }
@@ -51,24 +52,22 @@ class InputFile {
  public:
   explicit InputFile(const std::filesystem::path& file);
 
-  /// For messages.
+  /// The file's name for messages.
   const std::string& name() const { return name_; }
-  /// The file's first few bytes, which `read` still gives.
+  /// The file's first 64 KiB, which `read` still gives.
   std::string_view start() const { return start_; }
   /// Gives fewer bytes than `count` only at the end.
   std::size_t read(char* out, std::size_t count);
-  /// In place of `read`. A large file that isn't gzipped is mapped.
+  /// Reads the whole file, in place of `read`. A large file that isn't gzipped is mapped.
   Bytes read_all(std::size_t max_bytes = SIZE_MAX);
 
  private:
-  using Handle = std::unique_ptr<gzFile_s, int (*)(gzFile_s*)>;
-
   void check_for_bomb();
 
-  std::filesystem::path path_;
+  std::filesystem::path path_;  ///< empty for a pipe, which can't be opened again
   std::string name_;
-  Handle file_;
-  Handle scout_;  ///< the same file again, for looking ahead
+  std::shared_ptr<Unpacker> file_;
+  std::shared_ptr<Unpacker> scout_;  ///< the same file again, for looking ahead
   std::string start_;
   std::size_t start_given_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdio>
 #include <filesystem>
+#include <matchstick/kernels/error.hpp>
 #include <memory>
 #include <span>
 #include <string>
@@ -10,8 +11,17 @@
 
 namespace matchstick::detail {
 
-/// A file as memory, which the system reads as it is used and may drop again. The memory follows
-/// the file: if that is cut short, reading past its new end raises SIGBUS.
+/// A mapped file was written to, so whatever was computed from it since the last check is void.
+class FileChanged : public Error {
+ public:
+  using Error::Error;
+};
+
+struct MappedRange;
+
+/// A file as memory, which the system reads as it is used and may drop again. If the file is cut
+/// short, the lost part reads as zeros. For that, the first `MappedFile` installs a handler of
+/// SIGBUS, which passes every other SIGBUS on to the handler that the process had before.
 class MappedFile {
  public:
   explicit MappedFile(const std::filesystem::path& file);
@@ -20,9 +30,9 @@ class MappedFile {
   ~MappedFile();
 
   std::span<char> bytes() const { return bytes_; }
-  /// A page that is then written becomes a copy, so the file stays as it is.
+  /// Makes the memory writable. A page that is written becomes a copy, so the file stays as it is.
   void allow_writes();
-  /// Throws if the file has been written to. It may be deleted, or have another renamed over it.
+  /// Throws `FileChanged` if the file has been written to. It may be deleted or renamed over.
   void check_unchanged() const;
 
  private:
@@ -34,6 +44,7 @@ class MappedFile {
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
   Stamp first_stamp_;
   std::span<char> bytes_;
+  MappedRange* range_ = nullptr;
 };
 
 }  // namespace matchstick::detail

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "core/src/support/files.hpp"
+#include "core/src/support/float16.hpp"
 
 namespace matchstick::detail {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 /// What a header says of the bytes that follow it.
-struct Layout {
+struct ArrayLayout {
   std::string_view type;  ///< in NumPy's terms, such as "f4"
   bool big_endian = false;
   bool fortran_order = false;
@@ -46,7 +47,7 @@ std::vector<Index> fortran_offsets(const std::vector<Index>& shape) {
 }
 
 template <class Stored, class Kept>
-Table read_as(Bytes& file, std::size_t start, const Layout& layout) {
+Table read_as(Bytes& file, std::size_t start, const ArrayLayout& layout) {
   const std::string_view bytes = file.view().substr(start);
   if (layout.shape.empty()) reject("holds a single value, not rows");
   double needed = sizeof(Stored);
@@ -81,21 +82,22 @@ Table read_as(Bytes& file, std::size_t start, const Layout& layout) {
       *next++ = static_cast<Kept>(load<Stored>(bytes, position, layout.big_endian));
     }
   }
+  file.check_unchanged();
   return table;
 }
 
-/// The data is from `start` on. The table may take over the file's memory.
-Table read_array(Bytes& file, std::size_t start, const Layout& layout) {
-  static const std::map<std::string_view, Table (*)(Bytes&, std::size_t, const Layout&)> readers{
-      {"b1", read_as<std::uint8_t, float>},  {"u1", read_as<std::uint8_t, std::uint8_t>},
-      {"i1", read_as<std::int8_t, float>},   {"u2", read_as<std::uint16_t, float>},
-      {"i2", read_as<std::int16_t, float>},  {"u4", read_as<std::uint32_t, double>},
-      {"i4", read_as<std::int32_t, double>}, {"u8", read_as<std::uint64_t, double>},
-      {"i8", read_as<std::int64_t, double>}, {"f4", read_as<float, float>},
-      {"f8", read_as<double, double>}};
+/// Reads the data that begins at `start`. The table may take over the file's memory.
+Table read_array(Bytes& file, std::size_t start, const ArrayLayout& layout) {
+  static const std::map<std::string_view, Table (*)(Bytes&, std::size_t, const ArrayLayout&)>
+      readers{{"b1", read_as<std::uint8_t, float>},  {"u1", read_as<std::uint8_t, std::uint8_t>},
+              {"i1", read_as<std::int8_t, float>},   {"u2", read_as<std::uint16_t, float>},
+              {"i2", read_as<std::int16_t, float>},  {"u4", read_as<std::uint32_t, double>},
+              {"i4", read_as<std::int32_t, double>}, {"u8", read_as<std::uint64_t, double>},
+              {"i8", read_as<std::int64_t, double>}, {"f4", read_as<float, float>},
+              {"f2", read_as<StoredFloat16, float>}, {"f8", read_as<double, double>}};
   const auto reader = readers.find(layout.type);
   if (reader == readers.end()) {
-    reject(R"(holds the type "{}"; save it as bool, integers, float32 or float64)",
+    reject(R"(holds the type "{}"; save it as bool, integers, float16, float32 or float64)",
            layout.type.starts_with('O') ? "object" : layout.type);
   }
   return reader->second(file, start, layout);
@@ -106,6 +108,7 @@ Table named_table(std::string source, const Parse& parse) {
   Table table = with_context(source, parse);
   table.source = std::move(source);
   table.check_finite();
+  table.storage->check_unchanged();
   return table;
 }
 
@@ -118,8 +121,8 @@ std::string_view npy_value(std::string_view header, std::string_view key) {
   return header.substr(start);
 }
 
-Layout npy_layout(std::string_view header) {
-  Layout layout;
+ArrayLayout npy_layout(std::string_view header) {
+  ArrayLayout layout;
   const std::string_view type = npy_value(header, "descr");
   if (type.size() < 4 || (type[0] != '\'' && type[0] != '"')) {
     reject("holds records; save it as a plain array of numbers");
@@ -171,7 +174,7 @@ bool is_idx(std::string_view bytes) {
 Table parse_idx(Bytes file, std::string source) {
   const std::string_view bytes = file.view();
   return named_table(std::move(source), [&] {
-    Layout layout{.type = idx_types().at(bytes[2]), .big_endian = true};
+    ArrayLayout layout{.type = idx_types().at(bytes[2]), .big_endian = true};
     const Index rank = load<std::uint8_t>(bytes, 3, true);
     for (Index i = 0; i < rank; ++i) {
       layout.shape.push_back(load<std::uint32_t>(bytes, 4 + 4 * i, true));

@@ -7,11 +7,11 @@
 namespace matchstick::detail {
 
 bool is_npy(std::string_view bytes);
-/// NumPy's format: bool, integers, float32 or float64, in either byte order and either layout.
+/// Reads NumPy's format: bool, integers or floats, in either byte order and either layout.
 Table parse_npy(Bytes file, std::string source);
 
 bool is_idx(std::string_view bytes);
-/// The format of MNIST.
+/// Reads the format of MNIST.
 Table parse_idx(Bytes file, std::string source);
 
 }  // namespace matchstick::detail

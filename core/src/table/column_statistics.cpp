@@ -2,7 +2,7 @@
 
 namespace matchstick::detail {
 
-void Census::add(std::string_view cell, Index rows) {
+void ColumnStatistics::add(std::string_view cell, Index rows) {
   if (format_.is_gap(cell)) return;
   rows_ += rows;
   if (format_.number(cell)) {
@@ -14,7 +14,7 @@ void Census::add(std::string_view cell, Index rows) {
   text_recurs_ = text_recurs_ && rows > 1;
 }
 
-std::optional<Kind> Census::kind() const {
+std::optional<Kind> ColumnStatistics::kind() const {
   if (rows_ == 0) return std::nullopt;
   const Index numeric = numbers_ + near_numbers_;
   const Index text = words_ + dates_;

@@ -7,9 +7,9 @@ namespace matchstick::detail {
 
 /// Tells a column's kind from its cells. A column of numbers with a few faults stays one of
 /// numbers, so that the faults become errors and not categories.
-class Census {
+class ColumnStatistics {
  public:
-  explicit Census(const CellFormat& format) : format_(format) {}
+  explicit ColumnStatistics(const CellFormat& format) : format_(format) {}
 
   /// Takes each distinct cell once, with the number of its rows. Gaps don't count.
   void add(std::string_view cell, Index rows);

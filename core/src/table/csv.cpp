@@ -25,10 +25,10 @@ bool says_total(const Record& record) {
 CsvReader::CsvReader(InputFile file, const Dialect& dialect,
                      std::span<const std::string> expected_names)
     : lines_(std::move(file), dialect.encoding),
-      head_(read_head(lines_, dialect, expected_names)),
-      records_(lines_, head_.dialect) {
+      layout_(detect_layout(lines_, dialect, expected_names)),
+      records_(lines_, layout_.dialect) {
   lines_.forget();
-  if (*head_.dialect.header) records_.next();
+  if (*layout_.dialect.header) records_.next();
 }
 
 std::vector<std::string_view> CsvReader::Column::cells() const {
@@ -45,12 +45,12 @@ CsvReader::Column CsvReader::start_column(const Request& request, Field& field) 
     return {request.reading};
   }
   std::unordered_map<std::string_view, Index> counts;
-  for (const Record& record : head_.sample) {
+  for (const Record& record : layout_.sample) {
     if (request.position < record.size()) ++counts[record[request.position]];
   }
-  Census census(head_.format);
-  for (const auto& [cell, count] : counts) census.add(cell, count);
-  field.kind = census.kind().value_or(Kind::text);
+  ColumnStatistics statistics(layout_.format);
+  for (const auto& [cell, count] : counts) statistics.add(cell, count);
+  field.kind = statistics.kind().value_or(Kind::text);
   if (field.kind == Kind::date && request.reading == Reading::label) field.kind = Kind::text;
   return {request.reading, field.kind == Kind::text};
 }
@@ -58,16 +58,16 @@ CsvReader::Column CsvReader::start_column(const Request& request, Field& field) 
 Table CsvReader::read(std::span<const Request> requests, Index max_rows) {
   Table table = blank_table<double>(0, std::ssize(requests));
   table.source = lines_.source();
-  table.has_header = *head_.dialect.header;
+  table.has_header = *layout_.dialect.header;
   std::vector<Column> columns;
   for (Field& field : table.fields) {
     field.position = requests[field.slot].position;
-    field.name = field.position < std::ssize(head_.names) ? head_.names[field.position]
-                                                          : fmt::to_string(field.position);
+    field.name = field.position < std::ssize(layout_.names) ? layout_.names[field.position]
+                                                            : fmt::to_string(field.position);
     columns.push_back(start_column(requests[field.slot], field));
   }
 
-  const bool points = head_.dialect.decimal == '.';
+  const bool points = layout_.dialect.decimal == '.';
   for (Index line = -1; table.rows < max_rows; ++table.rows, ++rows_read_) {
     const Record* record = records_.next();
     if (record == nullptr) break;
@@ -80,10 +80,9 @@ Table CsvReader::read(std::span<const Request> requests, Index max_rows) {
     auto* out = reinterpret_cast<double*>(table.storage->extend(columns.size() * sizeof(double)));
     for (Field& field : table.fields) {
       Column& column = columns[field.slot];
-      const std::string_view cell =
-          field.position < record->size() ? (*record)[field.position] : "";
+      const std::string_view cell = (*record)[field.position];
       if (field.kind == Kind::text) {
-        *out++ = text_value(cell, column, field);
+        *out++ = text_value(cell, record->raw(field.position), column, field);
         continue;
       }
       // Most cells are plain numbers, so that is tried first, and inline.
@@ -105,29 +104,35 @@ Table CsvReader::read(std::span<const Request> requests, Index max_rows) {
     if (columns[i].unsettled) settle(table, i, columns[i]);
     find_twins(columns[i], table.fields[i]);
   }
-  table.mark_gaps(head_.format.gap_numbers());
+  table.mark_gaps(layout_.format.gap_numbers());
   return table;
 }
 
 /// NaN for a gap, and absent for a cell that is not of the kind.
 std::optional<double> CsvReader::value_of(std::string_view cell, Kind kind) const {
   const std::optional<double> value =
-      kind == Kind::date ? date_in(cell) : head_.format.number(cell);
-  return value || !head_.format.is_gap(cell) ? value : NAN;
+      kind == Kind::date ? date_in(cell) : layout_.format.number(cell);
+  return value || !layout_.format.is_gap(cell) ? value : NAN;
 }
 
-double CsvReader::text_value(std::string_view cell, Column& column, Field& field) const {
+double CsvReader::text_value(std::string_view cell, std::string_view raw, Column& column,
+                             Field& field) const {
   const bool verbatim = column.reading == Reading::verbatim;
-  if (!verbatim && head_.format.is_gap(cell)) return NAN;
+  if (!verbatim && layout_.format.is_gap(cell)) {
+    if (raw != cell) field.raw_cells.try_emplace(std::string(raw), NAN);
+    return NAN;
+  }
   const auto [entry, is_new] = column.codes.try_emplace(std::string(cell), field.texts.size());
+  const Index code = entry->second;
   if (is_new) {
     // A number is kept in a form that doesn't depend on this file's dialect.
-    const std::optional<double> value = verbatim ? std::nullopt : head_.format.number(cell);
+    const std::optional<double> value = verbatim ? std::nullopt : layout_.format.number(cell);
     field.texts.push_back(value && value != number_in(cell) ? number_text(*value) : entry->first);
     column.counts.push_back(0);
   }
-  ++column.counts[entry->second];
-  return static_cast<double>(entry->second);
+  if (!verbatim && raw != field.texts[code]) field.raw_cells.try_emplace(std::string(raw), code);
+  ++column.counts[code];
+  return static_cast<double>(code);
 }
 
 void CsvReader::keep_spelling(std::string_view cell, double value, Column& column, Field& field) {
@@ -145,8 +150,8 @@ void CsvReader::find_twins(const Column& column, Field& field) const {
     return;
   std::map<double, std::string_view> firsts;
   for (const std::string_view cell : column.cells()) {
-    const std::optional<double> value = head_.format.number(cell);
-    if (!value || std::abs(*value) >= 0x1p53 || head_.format.is_gap(cell)) continue;
+    const std::optional<double> value = layout_.format.number(cell);
+    if (!value || std::abs(*value) >= 0x1p53 || layout_.format.is_gap(cell)) continue;
     const auto [first, is_new] = firsts.try_emplace(*value, cell);
     if (!is_new) field.twins.emplace_back(first->second, cell);
   }
@@ -154,11 +159,11 @@ void CsvReader::find_twins(const Column& column, Field& field) const {
 
 /// Makes numbers or dates of a column whose first rows were empty or misleading.
 void CsvReader::settle(Table& table, Index index, Column& column) const {
-  Census census(head_.format);
+  ColumnStatistics statistics(layout_.format);
   const std::vector<std::string_view> cells = column.cells();
   for (std::size_t code = 0; code < cells.size(); ++code)
-    census.add(cells[code], column.counts[code]);
-  const Kind kind = census.kind().value_or(Kind::number);
+    statistics.add(cells[code], column.counts[code]);
+  const Kind kind = statistics.kind().value_or(Kind::number);
   if (kind == Kind::text || (kind == Kind::date && column.reading == Reading::label)) return;
   for (Index row = 0; row < table.rows; ++row) {
     double& stored = std::get<double*>(table.values)[row * table.row_stride + index];
@@ -171,26 +176,27 @@ void CsvReader::settle(Table& table, Index index, Column& column) const {
   }
   table.fields[index].kind = kind;
   table.fields[index].texts.clear();
+  table.fields[index].raw_cells.clear();
 }
 
 void CsvReader::check_size(const Record& record) const {
-  const Index width = std::ssize(head_.names);
+  const Index width = std::ssize(layout_.names);
   if (record.size() == 0 || (record.size() >= width && record.filled() <= width)) return;
   reject("{} line {}: expected {} fields, found {}{}", lines_.source(), record.line, width,
          record.size() < width ? record.size() : record.filled(),
          rows_read_ == 0 ? "; see data.delimiter, and data.skip_rows for lines above the table"
          : records_.at_last()
-             ? "; if it is a footer, " + advice_to_skip(head_.dialect, Dialect::last_row)
+             ? "; if it is a footer, " + advice_to_skip(layout_.dialect, Dialect::last_row)
              : "");
 }
 
 /// Among semicolons, 1.234 stays in doubt until some number has shown the decimal mark.
 void CsvReader::check_decimal(const Record& record) {
-  if (head_.decimal_is_known || head_.dialect.delimiter != ';' ||
-      record.bytes.find('.') == std::string::npos) {
+  if (layout_.decimal_is_known || layout_.dialect.delimiter != ';' ||
+      record.text.find('.') == std::string::npos) {
     return;
   }
-  head_.decimal_is_known = find_decimal({&record, 1}, ';', lines_.source()) == '.';
+  layout_.decimal_is_known = find_decimal({&record, 1}, ';', lines_.source()) == '.';
 }
 
 /// The last row is one of totals if it alone says so, or if most of its numbers are sums.
@@ -201,7 +207,7 @@ void CsvReader::check_for_totals(const Record& record, const Table& table,
   Index sums = 0;
   for (const Field& field : table.fields) {
     if (field.kind != Kind::number || field.position >= record.size()) continue;
-    const double value = head_.format.number(record[field.position]).value_or(0);
+    const double value = layout_.format.number(record[field.position]).value_or(0);
     if (value == 0 || std::abs(value) == 1) continue;
     ++numbers;
     sums += std::abs(value - columns[field.slot].sum) <= 1e-6 * std::abs(value) ? 1 : 0;
@@ -210,23 +216,23 @@ void CsvReader::check_for_totals(const Record& record, const Table& table,
   const auto also_says_it = [&](const Record& other) {
     return other.line != record.line && says_total(other);
   };
-  if (adds_up ||
-      (rows_read_ > 1 && says_total(record) && std::ranges::none_of(head_.sample, also_says_it))) {
+  if (adds_up || (rows_read_ > 1 && says_total(record) &&
+                  std::ranges::none_of(layout_.sample, also_says_it))) {
     reject(
         "{} line {}: looks like a row of totals; {} to leave it out, or move it up if it is data",
-        lines_.source(), record.line, advice_to_skip(head_.dialect, Dialect::last_row));
+        lines_.source(), record.line, advice_to_skip(layout_.dialect, Dialect::last_row));
   }
 }
 
 void CsvReader::check_for_units(const Record& record) const {
   for (Index i = 0; i < record.size(); ++i) {
-    if (head_.format.number(record[i])) return;
+    if (layout_.format.number(record[i])) return;
   }
-  if (head_.sample.size() < 2 || record.size() < 2) return;
+  if (layout_.sample.size() < 2 || record.size() < 2) return;
   reject(
       "{} line {}: has no numbers, so it looks like a row of units or a second header; {} to "
       "leave it out",
-      lines_.source(), record.line, advice_to_skip(head_.dialect, record.line));
+      lines_.source(), record.line, advice_to_skip(layout_.dialect, record.line));
 }
 
 void CsvReader::reject_cell(const Table& table, Index row, Index column, std::string_view cell,
@@ -236,7 +242,7 @@ void CsvReader::reject_cell(const Table& table, Index row, Index column, std::st
       CellFormat('.', true).number(cell) || CellFormat(',', true).number(cell);
   if (kind == Kind::number && in_another_style) {
     reject(R"({} is not a number with the decimal mark "{}"; correct it, or set data.decimal)",
-           start, *head_.dialect.decimal);
+           start, *layout_.dialect.decimal);
   }
   reject("{} is not {}; {}{}", start, kind == Kind::date ? "a date such as 2024-01-31" : "a number",
          kind == Kind::number && resembles_number(cell)

@@ -30,7 +30,7 @@ class CsvReader {
  public:
   CsvReader(InputFile file, const Dialect& dialect, std::span<const std::string> expected_names);
 
-  const Head& head() const { return head_; }
+  const TableLayout& layout() const { return layout_; }
   /// Reads a line of only separators as a row of gaps, where it would be passed over.
   void keep_empty_rows() { records_.keep_empty_rows(); }
   /// How many of those have been read.
@@ -53,7 +53,8 @@ class CsvReader {
   };
 
   Column start_column(const Request& request, Field& field) const;
-  double text_value(std::string_view cell, Column& column, Field& field) const;
+  double text_value(std::string_view cell, std::string_view raw, Column& column,
+                    Field& field) const;
   std::optional<double> value_of(std::string_view cell, Kind kind) const;
   void check_size(const Record& record) const;
   void check_decimal(const Record& record);
@@ -67,7 +68,7 @@ class CsvReader {
   void find_twins(const Column& column, Field& field) const;
 
   Lines lines_;
-  Head head_;
+  TableLayout layout_;
   Records records_;
   Index rows_read_ = 0;
   Index empty_rows_ = 0;

@@ -19,7 +19,7 @@ void take_sample(Lines& lines, const Dialect& dialect, std::size_t most, Sample&
     const Record* record = records.next();
     if (record == nullptr) return;
     sample.push_back(*record);
-    bytes += record->bytes.size() + record->size();
+    bytes += record->text.size() + record->size();
   }
 }
 
@@ -69,22 +69,22 @@ Index count_names(const Record& record, std::span<const std::string> names) {
 
 /// Throws if the table starts further down: where the expected names are, or else the first row
 /// that fills more than half of the width.
-void check_for_title(const Head& head, std::span<const std::string> expected,
+void check_for_title(const TableLayout& layout, std::span<const std::string> expected,
                      const std::string& source) {
   constexpr std::size_t longest_title = 30;
-  const auto top = std::span(head.sample).first(std::min(head.sample.size(), longest_title));
+  const auto top = std::span(layout.sample).first(std::min(layout.sample.size(), longest_title));
   auto start = std::ranges::find_if(top, [&](const Record& record) {
     return !expected.empty() && count_names(record, expected) == std::ssize(expected);
   });
-  if (start == top.end() || head.dialect.header == false) {
-    const Index size = usual_size(head.sample).first;
+  if (start == top.end() || layout.dialect.header == false) {
+    const Index size = usual_size(layout.sample).first;
     Index width = 0;
     for (const Record& record : top) {
       if (record.size() == size) width = std::max(width, record.filled());
     }
     start = std::ranges::find_if(top, [&](const Record& record) {
-      return 2 * record.filled() > width || head.format.number(record[0]) ||
-             (record.size() == size && head.dialect.header == false);
+      return 2 * record.filled() > width || layout.format.number(record[0]) ||
+             (record.size() == size && layout.dialect.header == false);
     });
   }
   if (start == top.begin() || start == top.end()) return;
@@ -95,23 +95,23 @@ void check_for_title(const Head& head, std::span<const std::string> expected,
 }
 
 /// A header has text where the rows below have numbers, and its cells don't recur.
-bool find_header(const Head& head, std::span<const std::string> expected,
+bool find_header(const TableLayout& layout, std::span<const std::string> expected,
                  const std::string& source) {
-  const Record& first = head.sample[0];
+  const Record& first = layout.sample[0];
   const Index known = count_names(first, expected);
   if (known > 0 && known == std::ssize(expected)) return true;
   const auto is_value = [&](std::string_view cell) {
-    return head.format.number(cell) || date_in(cell);
+    return layout.format.number(cell) || date_in(cell);
   };
   std::optional<std::string_view> name;
   Index values = 0;
   Index counting = 0;
   bool recurs = false;
   for (Index i = 0; i < first.size(); ++i) {
-    if (head.format.is_gap(first[i]) && !is_value(first[i])) continue;
+    if (layout.format.is_gap(first[i]) && !is_value(first[i])) continue;
     Index lead = 0;  // of values over text
-    for (const Record& record : std::span(head.sample).subspan(1)) {
-      if (i >= record.size() || head.format.is_gap(record[i])) continue;
+    for (const Record& record : std::span(layout.sample).subspan(1)) {
+      if (i >= record.size() || layout.format.is_gap(record[i])) continue;
       lead += is_value(record[i]) ? 1 : -1;
       recurs = recurs || record[i] == first[i];
     }
@@ -134,14 +134,14 @@ bool find_header(const Head& head, std::span<const std::string> expected,
   return name || (values == 0 && !recurs);
 }
 
-void name_columns(Head& head, const std::string& source) {
-  const Record& first = head.sample[0];
+void name_columns(TableLayout& layout, const std::string& source) {
+  const Record& first = layout.sample[0];
   Index width = 0;
-  for (const Record& record : head.sample) {
+  for (const Record& record : layout.sample) {
     width = std::max(width, std::min(record.filled(), first.size()));
   }
-  const bool header = *head.dialect.header;
-  head.spare_columns = header ? 0 : first.size() - width;
+  const bool header = *layout.dialect.header;
+  layout.spare_columns = header ? 0 : first.size() - width;
   std::set<std::string> seen;
   for (Index i = 0; i < width; ++i) {
     std::string name = header ? normalized(first[i]) : fmt::to_string(i);
@@ -152,9 +152,9 @@ void name_columns(Head& head, const std::string& source) {
           "data.skip_rows",
           source, first.line, in_quotes(name));
     }
-    head.names.push_back(std::move(name));
+    layout.names.push_back(std::move(name));
   }
-  if (header) head.sample.erase(head.sample.begin());
+  if (header) layout.sample.erase(layout.sample.begin());
 }
 
 }  // namespace
@@ -186,7 +186,8 @@ std::optional<char> find_decimal(std::span<const Record> sample, char delimiter,
          doubt);
 }
 
-Head read_head(Lines& lines, Dialect dialect, std::span<const std::string> expected_names) {
+TableLayout detect_layout(Lines& lines, Dialect dialect,
+                          std::span<const std::string> expected_names) {
   const std::string& source = lines.source();
   if (!dialect.delimiter) dialect.delimiter = find_delimiter(lines, dialect);
   if (!dialect.missing) dialect.missing = usual_gap_marks();
@@ -199,14 +200,14 @@ Head read_head(Lines& lines, Dialect dialect, std::span<const std::string> expec
   dialect.decimal = dialect.decimal.value_or('.');
   const CellFormat format(*dialect.decimal, known, *dialect.missing);
 
-  Head head{.dialect = std::move(dialect),
-            .format = format,
-            .decimal_is_known = known,
-            .sample = std::move(sample)};
-  check_for_title(head, expected_names, source);
-  if (!head.dialect.header) head.dialect.header = find_header(head, expected_names, source);
-  name_columns(head, source);
-  return head;
+  TableLayout layout{.dialect = std::move(dialect),
+                     .format = format,
+                     .decimal_is_known = known,
+                     .sample = std::move(sample)};
+  check_for_title(layout, expected_names, source);
+  if (!layout.dialect.header) layout.dialect.header = find_header(layout, expected_names, source);
+  name_columns(layout, source);
+  return layout;
 }
 
 std::string describe(const Dialect& dialect) {

@@ -9,7 +9,7 @@
 
 namespace matchstick::detail {
 
-struct Head {
+struct TableLayout {
   Dialect dialect;  ///< with nothing absent
   CellFormat format;
   bool decimal_is_known = false;   ///< or else it is taken to be a point
@@ -21,7 +21,8 @@ struct Head {
 
 /// Fills in what `dialect` leaves open, or throws if that would be a guess. A first row that has
 /// all the `expected_names` is a header.
-Head read_head(Lines& lines, Dialect dialect, std::span<const std::string> expected_names);
+TableLayout detect_layout(Lines& lines, Dialect dialect,
+                          std::span<const std::string> expected_names);
 
 /// The decimal mark that the numbers show, if they do: 1,5 and 1.234,5 do, but 1,234 doesn't.
 /// Throws if only such a doubtful number has one.

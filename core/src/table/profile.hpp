@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "core/src/table/table.hpp"
+#include "core/src/table/levels.hpp"
 
 namespace matchstick::detail {
 

@@ -1,77 +1,18 @@
 #include "core/src/table/records.hpp"
 
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
 #include <utility>
 
 #include "core/src/table/cells.hpp"
 
 namespace matchstick::detail {
 
-Lines::Lines(InputFile file, std::string encoding)
-    : file_(std::move(file)), encoding_(std::move(encoding)) {
-  iconv_t decoder = iconv_open("UTF-8", encoding_.c_str());
-  if (reinterpret_cast<std::intptr_t>(decoder) == -1) {
-    reject("data.encoding: {} is unknown; `iconv --list` has the names", in_quotes(encoding_));
-  }
-  decoder_.reset(decoder);
-}
-
-bool Lines::decode_more() {
-  if (at_invalid_bytes_) {
-    reject(R"({} line {}: is not {} text; set data.encoding, such as to "cp1252" or "utf-16")",
-           source(), number_ + 1, encoding_);
-  }
-  if (!remembers_) text_.erase(0, std::exchange(position_, 0));
-  constexpr std::size_t chunk = 1U << 15;
-  const std::size_t held = undecoded_.size();
-  undecoded_.resize(held + chunk);
-  undecoded_.resize(held + file_.read(undecoded_.data() + held, chunk));
-  if (undecoded_.empty()) return false;
-
-  std::size_t in_left = undecoded_.size();
-  std::size_t out_left = 4 * in_left;
-  text_.resize(text_.size() + out_left);
-  char* in = undecoded_.data();
-  char* out = text_.data() + text_.size() - out_left;
-  const bool stopped = iconv(decoder_.get(), &in, &in_left, &out, &out_left) == SIZE_MAX;
-  at_invalid_bytes_ =
-      stopped && (errno == EILSEQ || (errno == EINVAL && undecoded_.size() == held));
-  text_.resize(text_.size() - out_left);
-  undecoded_.erase(0, undecoded_.size() - in_left);
-  return true;
-}
-
-std::string_view Lines::next() {
-  std::size_t length = 0;
-  const auto rest = [&] { return std::string_view(text_).substr(position_ + length); };
-  do {
-    length += std::strcspn(text_.c_str() + position_ + length, "\r\n");
-    if (length > max_row_bytes) {
-      reject("{} line {}: is longer than the limit of {} MiB", source(), number_ + 1,
-             max_row_bytes >> 20);
-    }
-  } while ((rest().empty() || (rest() == "\r" && !at_invalid_bytes_)) && decode_more());
-  if (rest().starts_with('\0')) {
-    reject("{} line {}: has a NUL byte, so it is not {} text, NPY or IDX; see data.encoding",
-           source(), number_ + 1, encoding_);
-  }
-  length += rest().starts_with("\r\n") ? 2 : rest().empty() ? 0 : 1;
-  std::string_view line = std::string_view(text_).substr(position_, length);
-  position_ += length;
-  if (constexpr std::string_view mark = "\ufeff"; number_ == 0 && line.starts_with(mark)) {
-    line.remove_prefix(mark.size());
-  }
-  number_ += line.empty() ? 0 : 1;
-  return line;
-}
-
 Records::Records(Lines& lines, Dialect dialect) : lines_(lines), dialect_(std::move(dialect)) {
   lines_.rewind();
-  csv_init(&parser_, 0);
-  csv_set_delim(&parser_, *dialect_.delimiter);
-  csv_set_blk_size(&parser_, 1U << 16);
+  const char delimiter = *dialect_.delimiter;
+  for (const unsigned char c : {delimiter, delimiter == ' ' ? '\t' : delimiter, '\r', '\n', '\0'}) {
+    ends_cell_[c] = true;
+  }
 }
 
 const Record* Records::next() {
@@ -92,91 +33,84 @@ const Record* Records::next() {
 }
 
 bool Records::read_ahead() {
-  while (read_record()) {
+  for (std::string_view line = lines_.next(); !line.empty(); line = lines_.next()) {
+    ahead_.line = lines_.number();
+    const auto is_blank = [&](char c) { return is_padding(c) || c == '\r' || c == '\n'; };
+    if (ahead_.line <= dialect_.skipped_at_top || std::ranges::all_of(line, is_blank) ||
+        std::ranges::count(dialect_.skipped_lines, ahead_.line) > 0) {
+      continue;
+    }
+    ahead_.text = line;
+    split(ahead_);
     // A lone "" is how a file of one column spells a gap.
-    if (!ahead_.bytes.empty() || ahead_.size() == 1) return true;
-    if (ahead_.size() > 1) empty_rows_.push_back(ahead_.line);
+    if (ahead_.size() == 1 || ahead_.filled() > 0) return true;
+    empty_rows_.push_back(ahead_.line);
   }
   return false;
 }
 
-/// A line that is blank or skipped gives a record with no content.
-bool Records::read_record() {
-  ahead_.bytes.clear();
-  ahead_.bounds.resize(1);
-  std::string_view line = lines_.next();
-  ahead_.line = lines_.number();
-  if (line.empty()) return false;
-  const char* const blanks = dialect_.delimiter == '\t' ? " \r\n" : " \t\r\n";
-  if (ahead_.line <= dialect_.skipped_at_top ||
-      std::ranges::count(dialect_.skipped_lines, ahead_.line) > 0 ||
-      line.find_first_not_of(blanks) == std::string_view::npos) {
-    return true;
-  }
-  complete_ = split_plain(line);
-  // A stray quote, as in 5'10", is harmless within a line. Across lines it could swallow rows.
-  csv_set_opts(&parser_, CSV_EMPTY_IS_NULL);
-  for (std::size_t size = 0; !complete_; line = complete_ ? line : lines_.next()) {
-    size += line.size();
-    if (line.empty() || size > max_row_bytes + 2) {
-      reject("{} line {}: a quote is never closed", lines_.source(), ahead_.line);
+void Records::split(Record& record) {
+  const bool by_spaces = dialect_.delimiter == ' ';
+  const auto ends_line = [](char c) { return c == '\n' || c == '\r' || c == '\0'; };
+  record.bounds.clear();
+  for (std::size_t position = 0;; ++position) {
+    const char* const text = record.text.c_str();
+    std::size_t start = position;
+    while (is_padding(text[position])) ++position;
+    if (by_spaces && ends_line(text[start = position])) break;
+    if (text[position] != '"' || !take_quoted_cell(record, position)) {
+      while (!ends_cell(text[position])) ++position;
+      record.bounds.emplace_back(start, position);
     }
-    feed(line);
-    if (!complete_ && !line.ends_with('\n') && !line.ends_with('\r')) feed("\n");
-    csv_set_opts(&parser_, CSV_EMPTY_IS_NULL | CSV_STRICT);
+    if (ends_line(record.text[position])) break;
   }
-  if (ahead_.size() > max_columns) {
-    reject("{} line {}: has {} fields, but the limit is {}", lines_.source(), ahead_.line,
-           ahead_.size(), max_columns);
+  if (record.size() > max_columns) {
+    reject("{} line {}: has {} fields, but the limit is {}", lines_.source(), record.line,
+           record.size(), max_columns);
   }
-  return true;
 }
 
-/// Takes a line that has no quotes or padding, and so needs no parser. On a table of numbers, the
-/// whole read then takes a fifth to a third less time than through libcsv.
-bool Records::split_plain(std::string_view line) {
-  const char delimiter = *dialect_.delimiter;
-  for (const char special : {'"', ' ', delimiter == '\t' ? '"' : '\t'}) {
-    if (line.find(special) != std::string_view::npos) return false;
+/// Adds the cell whose opening quote is at `position`, and moves to its end. Returns false if the
+/// quote is part of the text, as in `"Big" pan`. Such a quote never reaches into the next line.
+bool Records::take_quoted_cell(Record& record, std::size_t& position) {
+  constexpr int max_stray_quotes = 8;  // which keeps the time linear in a line's length
+  std::string& text = record.text;
+  const std::size_t start = position + 1;
+  const Index first_line = lines_.number();
+  std::size_t quote = 0;
+  std::size_t next = start;
+  for (int strays = 0;;) {
+    quote = text.find('"', next);
+    if (quote == std::string::npos) {
+      if (strays > 0) return false;
+      const std::string_view line = lines_.next();
+      if (line.empty() || text.size() + line.size() > max_row_bytes + 2) {
+        reject("{} line {}: a quote is never closed", lines_.source(), first_line);
+      }
+      next = text.size();
+      text += line;
+      continue;
+    }
+    next = quote + 1;
+    if (text[next] == '"') {
+      ++next;
+      continue;
+    }
+    if (strays > 0 && text[quote - 1] == dialect_.delimiter) return false;
+    while (is_padding(text[next]) && !ends_cell(text[next])) ++next;
+    if (ends_cell(text[next])) break;
+    if (lines_.number() > first_line) {
+      reject("{} line {}: a quote is out of place or never closed", lines_.source(), first_line);
+    }
+    if (++strays > max_stray_quotes) return false;
   }
-  line = line.substr(0, line.find_last_not_of("\r\n") + 1);
-  ahead_.bytes.resize(line.size());
-  ahead_.bounds.resize(std::ranges::count(line, delimiter) + 2);
-  char* const bytes = ahead_.bytes.data();
-  std::uint32_t* end = ahead_.bounds.data() + 1;
-  std::uint32_t size = 0;
-  for (const char c : line) {  // with no branch, since cells' lengths can't be predicted
-    bytes[size] = c;
-    *end = size;
-    end += static_cast<int>(c == delimiter);
-    size += static_cast<int>(c != delimiter);
+  std::size_t end = start;
+  for (std::size_t i = start; i < quote; i += text[i] == '"' && text[i + 1] == '"' ? 2 : 1) {
+    text[end++] = text[i];
   }
-  *end = size;
-  ahead_.bytes.resize(size);
+  record.bounds.emplace_back(start, end);
+  position = next;
   return true;
-}
-
-void Records::feed(std::string_view line) {
-  std::string spaced;
-  if (dialect_.delimiter == ' ') {
-    std::ranges::replace_copy(line, std::back_inserter(spaced), '\t', ' ');
-    line = spaced;
-  }
-  const auto add_cell = [](void* start, std::size_t size, void* self) {
-    Records& records = *static_cast<Records*>(self);
-    if (start == nullptr && records.dialect_.delimiter == ' ') return;  // within a run of spaces
-    std::string_view cell(static_cast<const char*>(start), size);
-    while (cell.starts_with(' ')) cell.remove_prefix(1);
-    while (cell.ends_with(' ')) cell.remove_suffix(1);
-    records.ahead_.bytes += cell;
-    records.ahead_.bounds.push_back(records.ahead_.bytes.size());
-  };
-  const auto end_record = [](int /*line end*/, void* self) {
-    static_cast<Records*>(self)->complete_ = true;
-  };
-  if (csv_parse(&parser_, line.data(), line.size(), add_cell, end_record, this) != line.size()) {
-    reject("{} line {}: a quote is out of place or never closed", lines_.source(), ahead_.line);
-  }
 }
 
 std::string csv_field(std::string_view text) {
@@ -185,9 +119,9 @@ std::string csv_field(std::string_view text) {
   std::string field = (formula ? "'" : "") + std::string(text);
   // A spreadsheet may also split at semicolons and tabs.
   if (field.find_first_of(",;\t\"\r\n") == std::string::npos) return field;
-  std::string quoted(csv_write(nullptr, 0, field.data(), field.size()), '\0');
-  csv_write(quoted.data(), quoted.size(), field.data(), field.size());
-  return quoted;
+  std::string quoted = "\"";
+  for (const char c : field) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
 }
 
 }  // namespace matchstick::detail

@@ -1,74 +1,49 @@
 #pragma once
 
-// From a file's bytes to lines, and from lines to rows of cells, in bounded memory.
-
-#include <csv.h>
-#include <iconv.h>
-
+#include <array>
 #include <deque>
 
 #include "core/src/config/dialect.hpp"
-#include "core/src/support/files.hpp"
+#include "core/src/table/lines.hpp"
 
 namespace matchstick::detail {
 
-inline constexpr std::size_t max_row_bytes = std::size_t{1} << 24;
 inline constexpr Index max_columns = 100'000;
 
-/// A file's lines, as UTF-8. It holds on to those it has read until `forget`.
-class Lines {
- public:
-  Lines(InputFile file, std::string encoding);
-
-  const std::string& source() const { return file_.name(); }
-  /// The next line with its line end, which stays valid until the next call. Empty at the end.
-  std::string_view next();
-  /// Of the latest line, from 1.
-  Index number() const { return number_; }
-  void rewind() { position_ = number_ = 0; }
-  void forget() { remembers_ = false; }
-
- private:
-  bool decode_more();
-
-  InputFile file_;
-  std::string encoding_;
-  std::unique_ptr<void, int (*)(iconv_t)> decoder_{nullptr, iconv_close};
-  std::string undecoded_;
-  std::string text_;
-  std::size_t position_ = 0;
-  Index number_ = 0;
-  bool remembers_ = true;
-  bool at_invalid_bytes_ = false;
-};
-
-/// A row's cells, without their quotes and padding.
+/// The cells of one line of a table, or of several lines if a quoted cell has line breaks.
 struct Record {
-  Index line = 0;
-  std::string bytes;
-  std::vector<std::uint32_t> bounds{0};
+  Index line = 0;  ///< the number of its first line
+  std::string text;
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> bounds;  ///< of each cell within `text`
 
-  Index size() const { return std::ssize(bounds) - 1; }
+  Index size() const { return std::ssize(bounds); }
+  /// A cell without its quotes, but with its padding. Beyond the last cell it is empty.
+  std::string_view raw(Index i) const {
+    if (i >= size()) return {};
+    return {text.data() + bounds[i].first, bounds[i].second - bounds[i].first};
+  }
+  /// The same without the spaces and tabs round it.
   std::string_view operator[](Index i) const {
-    return {bytes.data() + bounds[i], bounds[i + 1] - bounds[i]};
+    std::string_view cell = raw(i);
+    while (cell.starts_with(' ') || cell.starts_with('\t')) cell.remove_prefix(1);
+    while (cell.ends_with(' ') || cell.ends_with('\t')) cell.remove_suffix(1);
+    return cell;
   }
   /// The size without the empty cells at the end.
   Index filled() const {
     Index count = size();
-    while (count > 0 && bounds[count - 1] == bounds[count]) --count;
+    while (count > 0 && (*this)[count - 1].empty()) --count;
     return count;
   }
 };
 
-/// Cuts lines into records with libcsv, and passes over those that are skipped or have no content.
-/// libcsv is fed a line at a time, so that a record knows its line.
+/// Splits lines into records as RFC 4180 says, and passes over those that are skipped or have no
+/// content. It is no library's parser, because it must tell a stray quote from one that opens a
+/// cell, and keep each cell's padding for the exports.
 class Records {
  public:
   /// Starts from the first line. The dialect must have a delimiter.
   Records(Lines& lines, Dialect dialect);
-  Records(const Records&) = delete;
-  Records& operator=(const Records&) = delete;
-  ~Records() { csv_free(&parser_); }
 
   /// The next record, which stays valid until the next call. Null at the end.
   const Record* next();
@@ -79,18 +54,18 @@ class Records {
 
  private:
   bool read_ahead();
-  bool read_record();
-  bool split_plain(std::string_view line);
-  void feed(std::string_view line);
+  void split(Record& record);
+  bool take_quoted_cell(Record& record, std::size_t& position);
+  bool ends_cell(char c) const { return ends_cell_[static_cast<unsigned char>(c)]; }
+  bool is_padding(char c) const { return c == ' ' || (c == '\t' && dialect_.delimiter != c); }
 
   Lines& lines_;
   Dialect dialect_;
-  csv_parser parser_{};
+  std::array<bool, 256> ends_cell_{};
   Record current_;
   Record ahead_;
-  std::deque<Index> empty_rows_;  ///< the lines of only separators between those two
+  std::deque<Index> empty_rows_;  ///< the lines of only separators between those two records
   bool keeps_empty_rows_ = false;
-  bool complete_ = false;
   bool has_ahead_ = false;
   bool started_ = false;
 };

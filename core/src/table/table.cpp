@@ -4,7 +4,6 @@
 #include <cmath>
 #include <matchstick/kernels/copy.hpp>
 #include <numeric>
-#include <unordered_map>
 
 #include "core/src/table/cells.hpp"
 
@@ -23,7 +22,7 @@ std::vector<std::string> Table::names() const {
 }
 
 std::string Table::place(Index row) const {
-  if (is_array()) return fmt::format("{} row {}", source, first_row + row);
+  if (lines.empty()) return fmt::format("{} row {}", source, first_row + row);
   const auto [run_row, run_line] = *std::prev(lines.upper_bound(row));
   return fmt::format("{} line {}", source, run_line + row - run_row);
 }
@@ -70,7 +69,7 @@ void Table::check_finite() const {
 
 void Table::mark_gaps(std::span<const double> marks) {
   if (marks.empty()) return;
-  if (holds_bytes()) {  // which have no NaN
+  if (holds_bytes()) {  // A byte has no NaN to mark a gap with.
     const Table wider = blank_table<float>(rows, row_stride);
     std::copy_n(std::get<std::uint8_t*>(values), rows * row_stride, std::get<float*>(wider.values));
     storage = wider.storage;
@@ -90,31 +89,6 @@ void Table::mark_gaps(std::span<const double> marks) {
   } else {
     mark_in(std::get<double*>(values));
   }
-}
-
-Levels levels_of(const Table& table, Index column, std::span<const Index> rows,
-                 const LabelMap& renamed) {
-  Levels levels;
-  std::unordered_map<std::string, std::int32_t> by_key;
-  const auto code_of = [&](double value) {
-    std::string name = normalized(table.fields[column].spelling(value));
-    if (const auto entry = renamed.find(category_key(name)); entry != renamed.end()) {
-      name = normalized(entry->second);
-    }
-    const auto [entry, is_new] = by_key.try_emplace(category_key(name), by_key.size());
-    if (is_new) {
-      levels.names.push_back(std::move(name));
-      levels.keys.push_back(entry->first);
-    }
-    return entry->second;
-  };
-  std::unordered_map<double, std::int32_t> by_value;
-  for (const Index row : rows) {
-    const double value = table(row, column);
-    if (!std::isnan(value) && !by_value.contains(value)) by_value[value] = code_of(value);
-    levels.codes.push_back(std::isnan(value) ? Levels::gap : by_value[value]);
-  }
-  return levels;
 }
 
 std::vector<Field> numbered_fields(Index count) {

@@ -13,7 +13,7 @@
 
 namespace matchstick::detail {
 
-/// In an array, and in what a network takes.
+/// The limit for a row of an array, and for a network's inputs.
 inline constexpr Index max_values_in_a_row = 1'000'000;
 
 /// What a column's values stand for: themselves, days since 1970, or an index into its texts.
@@ -21,13 +21,17 @@ enum class Kind : std::uint8_t { number, date, text };
 
 /// One column of a table.
 struct Field {
-  std::string name;    ///< from the header, or else its position
-  Index position = 0;  ///< in the file
-  Index slot = 0;      ///< in a row of the table's values
+  std::string name;    ///< the name in the header, or else the position
+  Index position = 0;  ///< its place among the source's columns
+  Index slot = 0;      ///< its place in a row of the table's values
   Kind kind = Kind::number;
   bool categorical = false;  ///< whether it was asked for as text
   std::vector<std::string> texts;
-  std::map<double, std::string> spellings;  ///< of numbers that may turn out to be labels
+  /// The cells of a text column whose bytes differ from their text or from a bare mark of a gap,
+  /// such as " red". Each has its value in the table: an index into `texts`, or NaN.
+  std::map<std::string, double> raw_cells;
+  /// How the numbers are spelt, if they may turn out to be labels.
+  std::map<double, std::string> spellings;
   /// Pairs of cells that spell one number, such as 1 and 1.0, if the column may hold labels.
   std::vector<std::pair<std::string, std::string>> twins;
 
@@ -38,35 +42,36 @@ struct Field {
 /// Rows from a file or from memory, in a type that loses none of their digits. A gap is NaN. Copies
 /// and selections share the values.
 struct Table {
-  std::string source;  ///< for messages
+  std::string source;  ///< its name in messages
   bool has_header = false;
   Index rows = 0;
   std::vector<Field> fields;
   std::shared_ptr<Bytes> storage;
   std::variant<double*, float*, std::uint8_t*> values;
   Index row_stride = 0;
-  std::map<Index, Index>
-      lines;            ///< for a text file: the line of each row that starts a run of lines
-  Index first_row = 0;  ///< for an array: where in it these rows start
+  /// For a text file, the line of each row that doesn't directly follow the row before it.
+  std::map<Index, Index> lines;
+  Index first_row = 0;  ///< for any other source, the index there of this table's first row
 
   Index columns() const { return std::ssize(fields); }
-  bool is_array() const { return lines.empty(); }
+  /// Whether it is a plain matrix, as opposed to a text file or named columns.
+  bool is_array() const { return lines.empty() && !has_header; }
   bool holds_bytes() const { return std::holds_alternative<std::uint8_t*>(values); }
   double operator()(Index row, Index column) const {
     const Index offset = row * row_stride + fields[column].slot;
     return std::visit([&](const auto* all) -> double { return all[offset]; }, values);
   }
   std::vector<std::string> names() const;
-  /// Such as `train.csv line 41`.
+  /// A row's place for a message, such as `train.csv line 41`.
   std::string place(Index row) const;
-  /// Such as `train.csv line 41, column "age"`.
+  /// A cell's place, such as `train.csv line 41, column "age"`.
   std::string place(Index row, Index column) const;
-  /// Such as `column "age"`.
+  /// A column's name for a message, such as `column "age"`.
   std::string column_name(Index column) const;
   Table select_columns(std::span<const Index> chosen) const;
-  /// Columns from `first` up to `end`.
+  /// The columns from `first` up to `end`.
   Table slice_columns(Index first, Index end) const;
-  /// For an array.
+  /// The rows from `first` up to `end`. The source must not be a text file.
   Table slice_rows(Index first, Index end) const;
   /// Throws at the first infinity.
   void check_finite() const;
@@ -81,25 +86,10 @@ struct Samples {
   Table weights;  ///< one column, or none
 };
 
-/// A column of any kind, seen as categories.
-struct Levels {
-  static constexpr std::int32_t gap = -1;
-
-  std::vector<std::string> names;   ///< each as it is first spelt
-  std::vector<std::string> keys;    ///< their `category_key`s, which all differ
-  std::vector<std::int32_t> codes;  ///< for each of the rows: an index into those, or `gap`
-};
-
-/// From the `category_key` of a label to the label that takes its place.
-using LabelMap = std::map<std::string, std::string>;
-
-Levels levels_of(const Table& table, Index column, std::span<const Index> rows,
-                 const LabelMap& renamed = {});
-
 /// Fields named "0", "1", "2" and so on.
 std::vector<Field> numbered_fields(Index count);
 
-/// 0, 1, 2 and so on.
+/// The indices 0, 1, 2 and so on.
 std::vector<Index> all_rows(Index count);
 
 /// A table of unnamed numbers, whose values are yet to be written.

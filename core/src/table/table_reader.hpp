@@ -1,49 +1,48 @@
 #pragma once
 
+#include "core/src/table/column_names.hpp"
 #include "core/src/table/csv.hpp"
 
 namespace matchstick::detail {
 
-/// A data file of any format, which is told from its first bytes. Text is read as it is asked for,
-/// and an array at once.
+/// Gives typed columns from any source. A text file is parsed as its rows are asked for. An array,
+/// or a program's own columns, is a `Table` already, and is handed out in parts without a copy.
 class TableReader {
  public:
-  /// A first row that has all the `expected_names` is a header.
+  /// Tells the file's format from its first bytes. A row with all `expected_names` is a header.
   TableReader(const std::filesystem::path& file, const Dialect& dialect,
               std::span<const std::string> expected_names = {});
+  explicit TableReader(Table columns) { hold(std::move(columns)); }
 
   const std::string& source() const { return source_; }
-  bool has_header() const { return csv_ && *csv_->head().dialect.header; }
-  const std::vector<std::string>& names() const { return names_; }
-  Index columns() const { return std::ssize(names_); }
-  /// Whether the rows may have this many columns, if empty ones at their ends count.
+  bool has_header() const { return csv_ ? *csv_->layout().dialect.header : unread_.has_header; }
+  const ColumnNames& column_names() const { return names_; }
+  const std::vector<std::string>& names() const { return names_.all(); }
+  Index columns() const { return std::ssize(names()); }
+  /// Whether the rows may have this many columns, if empty cells at their ends count.
   bool may_have(Index count) const;
-  /// What was given or found; absent for an array.
+  /// The dialect of a text file, as it was given or detected.
   std::optional<Dialect> dialect() const;
 
-  /// The column of a name: the one spelt just so, or else the only one in another case.
-  std::optional<Index> find(const std::string& name) const;
-  /// The same, or an error that starts with `role`.
-  Index position_of(const std::string& name, std::string_view role) const;
-
-  /// See `CsvReader`.
+  /// Reads a line of only separators as a row of gaps, so that output stays in line with input.
   void keep_empty_rows() {
     if (csv_) csv_->keep_empty_rows();
   }
+  /// The number of such rows so far.
   Index empty_rows() const { return csv_ ? csv_->empty_rows() : 0; }
-  /// Up to `max_rows` more rows, with a column for each request.
+  /// Reads up to `max_rows` more rows, with a column for each request.
   Table read(std::span<const Request> requests, Index max_rows = INT64_MAX);
-  /// Every row and column.
+  /// Reads every row and column.
   Table read_all(Reading reading);
 
  private:
-  Table read_array(std::span<const Request> requests, Index max_rows);
+  void hold(Table columns);
+  Table take_rows(std::span<const Request> requests, Index max_rows);
 
   std::string source_;
+  ColumnNames names_;
   std::unique_ptr<CsvReader> csv_;
-  Table array_;
-  std::vector<std::string> names_;
-  std::multimap<std::string, Index> by_key_;
+  Table unread_;  ///< the remaining rows of any other source
 };
 
 }  // namespace matchstick::detail
