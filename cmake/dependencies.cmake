@@ -12,8 +12,8 @@ foreach(matchstick_package fmt Threads ZLIB)
   endif()
 endforeach()
 
-# These have no CMake package everywhere. libcsv is LGPL, so it must stay a shared library.
-foreach(matchstick_library libcsv libopenblas libutf8proc)
+# These have no CMake package everywhere.
+foreach(matchstick_library libopenblas libutf8proc)
   find_library(MATCHSTICK_${matchstick_library} ${matchstick_library}.so)
   if(NOT MATCHSTICK_${matchstick_library})
     list(APPEND matchstick_missing ${matchstick_library})

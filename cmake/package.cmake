@@ -4,7 +4,7 @@ set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_NAME matchstick)
 set(CPACK_PACKAGE_CONTACT "The Matchstick authors")
 set(CPACK_PACKAGE_DESCRIPTION "The command, the static libraries with their headers and CMake \
-package,\nthe config schema and the examples. It links libcsv, which is LGPL, dynamically.")
+package,\nthe config schema and the examples.")
 set(CPACK_STRIP_FILES ON)
 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
@@ -12,7 +12,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, g++, dataset-fashion-mnist, openmpi-bin")
 # These hold what dependencies.cmake looks for. deb-depends.cmake adds what the command needs.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    "libcsv-dev, libfmt-dev, libopenblas-dev, libutf8proc-dev, zlib1g-dev")
+    "libfmt-dev, libopenblas-dev, libutf8proc-dev, zlib1g-dev")
 set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_LIST_DIR}/deb-depends.cmake)
 set(CPACK_MATCHSTICK_COMMAND ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/matchstick)
 

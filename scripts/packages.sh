@@ -4,7 +4,7 @@
 
 # shellcheck disable=SC2034
 build_packages=(g++ cmake ninja-build libopenblas-dev librandom123-dev nlohmann-json3-dev libfmt-dev
-  libcli11-dev libcsv-dev libutf8proc-dev zlib1g-dev libonnx-dev libprotobuf-dev protobuf-compiler)
+  libcli11-dev libutf8proc-dev zlib1g-dev libonnx-dev libprotobuf-dev protobuf-compiler)
 test_packages=(libgtest-dev libgmock-dev libonnx-testdata dataset-fashion-mnist bsdutils
   python3-venv libopenmpi-dev openmpi-bin)
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)

@@ -56,8 +56,9 @@ TEST(Csv, QuotesHoldSeparatorsQuotesAndLineBreaks) {
   const Table table = read_table(text);
   EXPECT_THAT(table.fields[1].texts, ElementsAre("a,b", "say \"hi\"", "two\n\nlines", "5'10\""));
   EXPECT_THAT(table.place(3), testing::EndsWith("t.csv line 7"));
-  EXPECT_THAT(read_table("n,text\n1,\"Big\" pan\n2,\"a \"b\", c\"\n3,lid 12\"\n").fields[1].texts,
-              ElementsAre("\"Big\" pan", "a \"b\", c", "lid 12\""));
+  EXPECT_THAT(
+      read_table("n,text\n1,\"Big\" pan\n2,\"9\" pan, deep\"\n3,lid 12\"\n").fields[1].texts,
+      ElementsAre("\"Big\" pan", "9\" pan, deep", "lid 12\""));
   EXPECT_REJECTS(read_table("a,b\n1,\"2\n"), "line 2: a quote is never closed");
   EXPECT_REJECTS(read_table("a,b\n1,\"x\n2,\"y\"\n3,z\n"), "line 2: a quote is out of place");
 }

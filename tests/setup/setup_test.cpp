@@ -136,7 +136,7 @@ TEST_F(SettingUp, SurvivesAnIncompleteMpiAndAStaleCache) {
   stand_in("mpicxx",
            "case $1 in -showme:compile) echo -I/no/such/folder;; -showme*) ;;\n"
            "*) exec c++ -nostdinc \"$@\";; esac");
-  EXPECT_THAT(configure("-DMATCHSTICK_CUDA=OFF -DMATCHSTICK_libcsv:FILEPATH=/removed/libcsv.so "
+  EXPECT_THAT(configure("-DMATCHSTICK_CUDA=OFF -DMATCHSTICK_libutf8proc:FILEPATH=/removed/lib.so "
                         "-DMPI_CXX_COMPILER_INCLUDE_DIRS=/no/such/folder"),
               HasSubstr("building without MPI"));
   EXPECT_THAT(folder().read("build/CMakeCache.txt"),
