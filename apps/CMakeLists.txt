@@ -13,7 +13,7 @@ set_property(SOURCE cli/main.cpp PROPERTY COMPILE_OPTIONS -O0)
 
 include(${PROJECT_SOURCE_DIR}/cmake/mpi.cmake)
 if(MPI_CXX_FOUND)
-  add_library(matchstick_mpi MODULE mpi/ranks.cpp)
+  add_library(matchstick_mpi MODULE mpi/communicator.cpp)
   matchstick_own_target(matchstick_mpi)
   target_link_libraries(matchstick_mpi PRIVATE MPI::MPI_CXX)
   set_target_properties(matchstick_mpi PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/matchstick)

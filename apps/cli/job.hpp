@@ -1,12 +1,14 @@
 #pragma once
 
+#include "core/internal/communicator.hpp"
+
 namespace matchstick::cli {
 
-/// Sets `detail::ranks` if mpirun or srun started this process as one of several. It returns
-/// whether this process speaks to the user, as the first or the only one does.
-bool join_job();
+/// Joins the MPI job if a launcher started this process as one of several. Otherwise it returns the
+/// communicator of a single process.
+detail::Communicator& join_job();
 
-/// A status other than 0 ends every process of the job.
+/// Leaves the job that this process joined, if any. An exit status other than 0 ends every rank.
 void leave_job(int status);
 
 }  // namespace matchstick::cli

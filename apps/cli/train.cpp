@@ -71,7 +71,8 @@ void print_results(const Summary& summary) {
 }
 
 int train_or_sweep(const Arguments& arguments, bool sweeps) {
-  const bool speaks = join_job();
+  detail::Communicator& communicator = join_job();
+  const bool speaks = communicator.is_root();
   Config config = arguments.load_config();
   const fs::path folder = run_folder(arguments, config);
   const ExistingRun existing = arguments.resume      ? ExistingRun::resume
@@ -81,7 +82,7 @@ int train_or_sweep(const Arguments& arguments, bool sweeps) {
   config.set("output", fs::absolute(folder).string());
 
   Interruption::exit_at_once();
-  Trainer trainer = sweeps ? Trainer::sweep(config) : Trainer(config);
+  Trainer trainer = detail::distributed_trainer(config, sweeps, communicator);
   if (speaks) std::ranges::for_each(trainer.notes(), tell_line);
   if (speaks && arguments.resume) {
     tell(fmt::format(

@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "core/src/experiment/fit.hpp"
+#include "core/src/fit.hpp"
 #include "core/src/model/predictor.hpp"
 #include "core/src/preprocess/sources.hpp"
 #include "kernels/internal/backend.hpp"
@@ -14,14 +14,18 @@ using detail::reject;
 
 class Trainer::State {
  public:
-  State(const Config& config, bool sweep, const std::function<detail::Plan(const Config&)>& read)
-      : run(detail::make_run(config, sweep, read)) {
-    if (!sweep && run.members.size() == 1) learner_.emplace(run.members, hardware_);
+  State(const Config& config, bool sweep, const detail::PlanReader& read,
+        detail::Communicator& communicator = detail::single_process())
+      : experiment(detail::make_experiment(config, sweep, read, communicator.rank())),
+        communicator_(communicator) {
+    if (!sweep && experiment.members.size() == 1) learner_.emplace(experiment.members, hardware_);
   }
 
-  static std::unique_ptr<State> from_files(const Config& config, bool sweep) {
-    [[maybe_unused]] const std::future<void> device = detail::start_device(config);
-    return std::make_unique<State>(config, sweep, detail::plan_from_files);
+  static std::unique_ptr<State> from_files(const Config& config, bool sweep,
+                                           detail::Communicator& communicator) {
+    [[maybe_unused]] const std::future<void> device =
+        detail::start_device(config, communicator.rank().local_number);
+    return std::make_unique<State>(config, sweep, detail::plan_from_files, communicator);
   }
 
   static std::unique_ptr<State> from_memory(const Config& config, bool sweep, const Data& train,
@@ -37,7 +41,8 @@ class Trainer::State {
     if (fitted_ || (learner_ && learner_->optimizer().steps_taken() > 0)) {
       reject("fit: this trainer has already trained; make a new one");
     }
-    fitted_ = detail::fit(run, learner_ ? &*learner_ : nullptr, existing, observers);
+    fitted_ = detail::fit(experiment, learner_ ? &*learner_ : nullptr, existing, callbacks,
+                          communicator_);
     if (learner_) fitted_->model = {};
     return fitted_->summary;
   }
@@ -79,12 +84,12 @@ class Trainer::State {
   }
 
   const detail::Settings& settings() const {
-    return run.plans[fitted_ ? fitted_->winner : 0].settings;
+    return experiment.plans[fitted_ ? fitted_->winner : 0].settings;
   }
 
-  const detail::Run run;
-  const detail::Plan& plan = run.plans[0];
-  detail::Observers observers;
+  const detail::Experiment experiment;
+  const detail::Plan& plan = experiment.plans[0];
+  detail::Callbacks callbacks;
 
  private:
   detail::Learner& learner() {
@@ -121,9 +126,10 @@ class Trainer::State {
     stream().queue().hold_back(callers);
   }
 
-  const detail::Hardware& hardware_ = run.hardware[0];
+  detail::Communicator& communicator_;
+  const detail::Hardware& hardware_ = experiment.hardware[0];
   std::optional<detail::Learner> learner_;  ///< of a lone network
-  std::optional<detail::Fitted> fitted_;
+  std::optional<detail::TrainingResult> fitted_;
   detail::Staging inputs_;
   detail::Staging targets_;
   detail::Staging weights_;
@@ -132,7 +138,8 @@ class Trainer::State {
 
 Trainer::Trainer(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
-Trainer::Trainer(const Config& config) : Trainer(State::from_files(config, /*sweep=*/false)) {}
+Trainer::Trainer(const Config& config)
+    : Trainer(detail::distributed_trainer(config, /*sweep=*/false, detail::single_process())) {}
 
 Trainer::Trainer(const Config& config, const Data& train, const std::optional<Data>& validation,
                  const std::optional<Data>& test)
@@ -144,7 +151,11 @@ Trainer::Trainer(const Config& config, const StepPlan& plan)
       })) {}
 
 Trainer Trainer::sweep(const Config& config) {
-  return Trainer(State::from_files(config, /*sweep=*/true));
+  return detail::distributed_trainer(config, /*sweep=*/true, detail::single_process());
+}
+
+Trainer detail::distributed_trainer(const Config& config, bool sweep, Communicator& communicator) {
+  return Trainer(Trainer::State::from_files(config, sweep, communicator));
 }
 
 Trainer Trainer::sweep(const Config& config, const Data& train,
@@ -157,14 +168,14 @@ Trainer& Trainer::operator=(Trainer&&) noexcept = default;
 Trainer::~Trainer() = default;
 
 void Trainer::on_epoch(std::function<void(const EpochReport&)> callback) {
-  state_->observers.after_epoch.push_back(std::move(callback));
+  state_->callbacks.on_epoch.push_back(std::move(callback));
 }
 
 void Trainer::on_progress(std::function<void(double)> callback) {
-  state_->observers.within_epoch.push_back(std::move(callback));
+  state_->callbacks.on_progress.push_back(std::move(callback));
 }
 
-void Trainer::stop() { state_->observers.stop_asked = true; }
+void Trainer::stop() { state_->callbacks.stop_requested = true; }
 
 Summary Trainer::fit(ExistingRun existing) { return state_->fit(existing); }
 
@@ -180,6 +191,6 @@ Model Trainer::model(Device device) {
 
 Config Trainer::config() const { return Config::parse(settings_json(state_->settings())); }
 
-const std::vector<std::string>& Trainer::notes() const { return state_->run.notes; }
+const std::vector<std::string>& Trainer::notes() const { return state_->experiment.notes; }
 
 }  // namespace matchstick

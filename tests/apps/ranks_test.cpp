@@ -8,7 +8,7 @@ namespace {
 constexpr const char* config = R"({
   "data": {"train": "data/penguins.csv", "target": "species"},
   "model": {"layers": [{"type": "dense", "units": 16}, "relu", {"type": "dropout", "rate": 0.2}, "dense"]},
-  "training": {"epochs": 5, "batch_size": 32, "ensemble": 3},
+  "training": {"epochs": 5, "batch_size": 32, "ensemble": 3, "threads": 2},
   "sweep": {"optimizer.learning_rate": [0.003, 0.01, 0.03], "model.layers[0].units": [8, 16]}
 })";
 
@@ -72,6 +72,25 @@ TEST_P(Ranks, ThatDisagreeSaySo) {
   const Outcome outcome = run(folder, mpirun + train + " : " + train + " --set training.seed=4");
   EXPECT_EQ(outcome.status, 2);
   EXPECT_THAT(outcome.error, testing::ContainsRegex("not that of rank 0.*training.seed"));
+}
+
+TEST(Slurm, TasksWithNoMpiLauncherEachTrainAlone) {
+  const Folder folder;
+  folder.write("config.json", config);
+  const auto task = [](const std::string& number, const std::string& output) {
+    return "SLURM_STEP_NUM_TASKS=2 SLURM_PROCID=" + number +
+           " matchstick train config.json --device cpu --output " + output;
+  };
+  ASSERT_EQ(run(folder, "matchstick train config.json --device cpu --output alone").status, 0);
+  const Outcome own = run(folder, task("1", "own"));
+  ASSERT_EQ(own.status, 0) << own.error;
+  EXPECT_TRUE(folder.read("own/model.safetensors") == folder.read("alone/model.safetensors"));
+
+  // Of two tasks that are given one folder, one gets it and the other is refused.
+  const Outcome shared = run(folder, "(" + task("0", "shared") + " & " + task("1", "shared") +
+                                         "; second=$?; wait $!; exit $(($? + second)))");
+  EXPECT_EQ(shared.status, 2) << shared.error;
+  EXPECT_TRUE(folder.read("shared/model.safetensors") == folder.read("alone/model.safetensors"));
 }
 
 }  // namespace

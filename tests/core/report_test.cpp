@@ -31,12 +31,12 @@ struct Finished {
     }
   }
 
-  /// Adds a line of history. A member of -1 is none.
+  /// Adds an epoch to the history. A member of -1 is none.
   void add_epoch(Index epoch, double loss, Index member = -1) {
-    history += fmt::format(
-        R"({{"epoch":{},{}"train":{{"loss":{}}},"validation":{{"loss":{},"rmse":{}}}}})"
-        "\n",
-        epoch, member < 0 ? "" : fmt::format(R"("member":{},)", member), loss / 2, loss, 2 * loss);
+    history.push_back({.member = member < 0 ? std::nullopt : std::optional(member),
+                       .epoch = epoch,
+                       .loss = loss / 2,
+                       .validation = Scores{.loss = loss, .rmse = 2 * loss}});
   }
 
   ReportInput input() {
@@ -58,7 +58,7 @@ struct Finished {
   Parameters parameters;
   Evaluator evaluator{parameters, plan.preprocessor};
   Summary summary{.epochs = 1000, .best_epoch = 1};
-  std::string history;
+  std::vector<EpochReport> history;
 };
 
 /// y is 3 a, and 4 more if c is "q".

@@ -188,6 +188,21 @@ TEST(ResumeRules, ADamagedOrNewerCheckpointIsRefusedByName) {
   EXPECT_REJECTS(Model::load(folder.write("other", bytes)), "is a checkpoint, not a model");
 }
 
+TEST(ResumeRules, TheHistoryKeepsEachTargetsScores) {
+  const Folder folder;
+  const Problem values(Task::regression, 60, 5, 2);
+  const auto trainer = [&](const char* output) {
+    return Trainer(busy_config().set("output", folder / output), values.data());
+  };
+  trainer("whole").fit();
+  Trainer first = trainer("broken");
+  first.on_epoch([&](const EpochReport&) { first.stop(); });
+  first.fit();
+  trainer("broken").fit(ExistingRun::resume);
+  EXPECT_THAT(folder.read("broken/history.jsonl"), HasSubstr("per_target"));
+  expect_same_run(folder, "whole", "broken");
+}
+
 // The file must never be written again: it stands for the checkpoints that users have saved. It is
 // from within the third of four epochs, and the result is that of the run that it was cut from.
 TEST(ResumeRules, AVersion1CheckpointGoesOn) {

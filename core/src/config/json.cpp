@@ -86,6 +86,11 @@ OptionValue JsonNode::plain() const {
   return json_->get<Index>();
 }
 
+Index JsonNode::count(Index maximum) const {
+  return std::get<Index>(
+      as({.fallback = 0, .minimum = 0, .maximum = static_cast<double>(maximum)}));
+}
+
 std::string JsonNode::text(std::vector<std::string> choices) const {
   return std::get<std::string>(as({.fallback = "", .choices = std::move(choices)}));
 }

@@ -36,6 +36,9 @@ class JsonNode {
   OptionValue plain() const;
   /// A value of the option's type and range.
   OptionValue as(const Option& option) const { return checked_value(path_, option, plain()); }
+  double number() const { return std::get<double>(as({.fallback = 0.0})); }
+  /// Reads a whole number from 0 to `maximum`.
+  Index count(Index maximum = std::numeric_limits<Index>::max()) const;
   std::string text(std::vector<std::string> choices = {}) const;
 
   /// Adds this object's members to `base`, and checks the result. Null or "auto" leaves an option

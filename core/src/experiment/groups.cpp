@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "core/src/experiment/ranks.hpp"
 #include "kernels/src/fused/passes.hpp"
 
 namespace matchstick::detail {
@@ -21,12 +20,12 @@ std::string shape_key(Settings settings) {
   return settings_json(settings);
 }
 
-/// The run's plans by their shape, in the order in which each shape first comes.
-std::vector<std::vector<Index>> plans_by_shape(const Run& run) {
+/// The experiment's plans by their shape, in the order in which each shape first comes.
+std::vector<std::vector<Index>> plans_by_shape(const Experiment& experiment) {
   std::map<std::pair<const Datasets*, std::string>, std::size_t> places;
   std::vector<std::vector<Index>> shapes;
-  for (Index i = 0; i < std::ssize(run.plans); ++i) {
-    const Plan& plan = run.plans[i];
+  for (Index i = 0; i < std::ssize(experiment.plans); ++i) {
+    const Plan& plan = experiment.plans[i];
     const auto [place, is_new] =
         places.try_emplace({plan.sets.get(), shape_key(plan.settings)}, shapes.size());
     (is_new ? shapes.emplace_back() : shapes[place->second]).push_back(i);
@@ -36,38 +35,38 @@ std::vector<std::vector<Index>> plans_by_shape(const Run& run) {
 
 }  // namespace
 
-std::pair<Hardware, Index> share_hardware(const Run& run, Index plan, Index members) {
-  Hardware hardware = run.hardware[plan];
-  hardware.threads.count = std::max(1, hardware.threads.count / static_cast<int>(run.lanes));
+std::pair<Hardware, Index> share_hardware(const Experiment& experiment, Index plan, Index members) {
+  Hardware hardware = experiment.hardware[plan];
+  hardware.threads.count =
+      std::max(1, hardware.threads.count / static_cast<int>(experiment.concurrent_groups));
   if (!hardware.fused || members == 1) return {hardware, 1};
   const fused::Shape shape = hardware.fused->shape;
   if (const std::optional<fused::Card> card = fused::kernels->card(hardware.device)) {
     hardware.fused = make_plan(shape, choose_tiling(shape, *card, members));
   }
   constexpr Index max_shuffled_rows = Index{1} << 25;
-  return {hardware, std::clamp<Index>(max_shuffled_rows / run.plans[plan].training_rows(), 1,
+  return {hardware, std::clamp<Index>(max_shuffled_rows / experiment.plans[plan].training_rows(), 1,
                                       hardware.fused->tiling.members)};
 }
 
-std::vector<Group> make_groups(const Run& run, const MemberStates& states) {
+std::vector<Group> make_groups(const Experiment& experiment, const MemberStates& states) {
   std::vector<Group> groups;
   Index dealt = 0;
-  for (const std::vector<Index>& plans : plans_by_shape(run)) {
+  for (const std::vector<Index>& plans : plans_by_shape(experiment)) {
     // To train in step, members must have as many rows, and stand at the same one.
     std::map<std::tuple<Index, Index, Index>, std::vector<Member>> in_step;
     for (const Index plan : plans) {
-      for (const Member& member : run.members_of(plan)) {
-        const auto state = states.find(member.number);
-        const Position at = state != states.end() ? state->second.at : Position();
-        if (!at.has_more(member.training())) continue;
-        if (ranks != nullptr && dealt++ % ranks->count != ranks->rank) continue;
-        in_step[{-at.epochs, -at.rows, member.rows()}].push_back(member);
+      for (const Member& member : experiment.members_of(plan)) {
+        const MemberProgress& progress = progress_of(member, states);
+        if (progress.is_finished(member.training())) continue;
+        if (dealt++ % experiment.rank.count != experiment.rank.number) continue;
+        in_step[{-progress.epochs, -progress.rows, member.rows()}].push_back(member);
       }
     }
     if (in_step.empty()) continue;
-    const auto [hardware, most] =
-        share_hardware(run, plans[0], std::ssize(plans) * run.plans[plans[0]].members());
-    const bool alone = streams(run.plans[plans[0]], hardware);
+    const auto [hardware, most] = share_hardware(
+        experiment, plans[0], std::ssize(plans) * experiment.plans[plans[0]].members());
+    const bool alone = streams(experiment.plans[plans[0]], hardware);
     for (const auto& [place, members] : in_step) {
       const Index count = std::ssize(members);
       const Index parts = alone ? count : (count - 1) / most + 1;
@@ -75,6 +74,13 @@ std::vector<Group> make_groups(const Run& run, const MemberStates& states) {
         groups.push_back(
             {{members.begin() + count * part / parts, members.begin() + count * (part + 1) / parts},
              hardware});
+      }
+    }
+  }
+  for (Group& group : groups) {
+    for (const Member& member : group.members) {
+      if (const auto state = states.find(member.number); state != states.end()) {
+        group.start.insert(*state);
       }
     }
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/src/experiment/run.hpp"
+#include "core/src/experiment/experiment.hpp"
 
 namespace matchstick::detail {
 
@@ -8,13 +8,15 @@ namespace matchstick::detail {
 struct Group {
   std::vector<Member> members;
   Hardware hardware;
+  MemberStates start;  ///< The states of those that have trained before.
 };
 
 /// The hardware for so many members of a plan's shape, and the most of them that a group takes.
-std::pair<Hardware, Index> share_hardware(const Run& run, Index plan, Index members);
+std::pair<Hardware, Index> share_hardware(const Experiment& experiment, Index plan, Index members);
 
 /// This rank's share of the members that have more to do. How a member is computed depends on the
-/// whole run and not on its group, so its result is the same for any ranks, and after a resume.
-std::vector<Group> make_groups(const Run& run, const MemberStates& states);
+/// whole experiment and not on its group, so its result is the same for any ranks, and after a
+/// resume.
+std::vector<Group> make_groups(const Experiment& experiment, const MemberStates& states);
 
 }  // namespace matchstick::detail

@@ -11,14 +11,15 @@
 namespace matchstick::detail {
 namespace {
 
-struct Pool {
+struct PooledScore {
   std::optional<double> mean;
   std::optional<double> spread;
 };
 
-/// Of the folds that have a score. With a `power` of 2, the mean is the root of the mean square.
+/// Pools one score over the folds that have it. With a `power` of 2, the mean is the root of the
+/// mean square.
 template <class Score>
-Pool pool_of(std::span<const Scores> folds, const Score& score_of, double power = 1) {
+PooledScore pool_score(std::span<const Scores> folds, const Score& score_of, double power = 1) {
   double rows = 0;
   double weighted = 0;
   std::vector<double> values;
@@ -41,7 +42,7 @@ Pool pool_of(std::span<const Scores> folds, const Score& score_of, double power 
 
 TargetScores pooled_target(std::span<const Scores> folds, std::size_t i) {
   const auto mean = [&](auto score, double power) {
-    return pool_of(
+    return pool_score(
                folds, [&](const Scores& fold) { return fold.per_target[i].*score; }, power)
         .mean;
   };
@@ -49,6 +50,7 @@ TargetScores pooled_target(std::span<const Scores> folds, std::size_t i) {
           mean(&TargetScores::mae, 1).value_or(0), mean(&TargetScores::r2, 1)};
 }
 
+/// A higher merit is better.
 double merit_of(const Scores& scores) {
   return scores.rmse ? -*scores.rmse : scores.accuracy.value_or(0);
 }
@@ -59,11 +61,11 @@ Scores pooled(std::span<const Scores> folds) {
   Scores all = folds[0];
   if (folds.size() == 1) return all;
   Scores spread;
-  const Pool loss = pool_of(folds, std::mem_fn(&Scores::loss));
+  const PooledScore loss = pool_score(folds, std::mem_fn(&Scores::loss));
   all.loss = loss.mean.value_or(0);
   spread.loss = loss.spread.value_or(0);
   for (const auto& [name, score] : named_scores) {
-    const Pool pool = pool_of(folds, std::mem_fn(score), score == &Scores::rmse ? 2 : 1);
+    const PooledScore pool = pool_score(folds, std::mem_fn(score), score == &Scores::rmse ? 2 : 1);
     all.*score = pool.mean;
     spread.*score = pool.spread;
   }
@@ -89,25 +91,24 @@ Scores pooled(std::span<const Scores> folds) {
   return all;
 }
 
-CandidateSummary standing_of(const Run& run, const MemberStates& states, Index candidate) {
-  CandidateSummary standing = run.candidates[candidate];
-  standing.finished = true;
+CandidateSummary summarize_candidate(const Experiment& experiment, const MemberStates& states,
+                                     Index candidate) {
+  CandidateSummary summary = experiment.candidates[candidate];
+  summary.finished = true;
   std::vector<Scores> scores;
-  for (const Member& member : run.members_of(candidate)) {
-    const auto state = states.find(member.number);
-    standing.finished &= state != states.end() && !state->second.at.has_more(member.training());
-    if (state == states.end()) continue;
-    const Position& at = state->second.at;
-    if (standing.failure.empty()) standing.failure = at.failure;
-    if (!at.failure.empty() || !at.best_scores) continue;
-    scores.push_back(*at.best_scores);
-    standing.best_epoch = std::max(standing.best_epoch, at.best_epoch);
+  for (const Member& member : experiment.members_of(candidate)) {
+    const MemberProgress& progress = progress_of(member, states);
+    summary.finished &= progress.is_finished(member.training());
+    if (summary.failure.empty()) summary.failure = progress.failure;
+    if (progress.has_diverged() || !progress.best_scores) continue;
+    scores.push_back(*progress.best_scores);
+    summary.best_epoch = std::max(summary.best_epoch, progress.best_epoch);
   }
-  if (!scores.empty()) standing.validation = pooled(scores);
-  return standing;
+  if (!scores.empty()) summary.validation = pooled(scores);
+  return summary;
 }
 
-bool is_ahead(const CandidateSummary& a, const CandidateSummary& b) {
+bool ranks_above(const CandidateSummary& a, const CandidateSummary& b) {
   const auto order = [](const CandidateSummary& candidate) {
     const std::optional<Scores>& scores = candidate.validation;
     return std::tuple(!scores, !candidate.finished, !candidate.failure.empty(),
@@ -116,12 +117,13 @@ bool is_ahead(const CandidateSummary& a, const CandidateSummary& b) {
   return order(a) < order(b);
 }
 
-std::vector<CandidateSummary> leaderboard_of(const Run& run, const MemberStates& states) {
+std::vector<CandidateSummary> leaderboard_of(const Experiment& experiment,
+                                             const MemberStates& states) {
   std::vector<CandidateSummary> leaderboard;
-  leaderboard.reserve(run.candidates.size());
-  for (const CandidateSummary& candidate : run.candidates)
-    leaderboard.push_back(standing_of(run, states, candidate.number));
-  std::ranges::sort(leaderboard, is_ahead);
+  leaderboard.reserve(experiment.candidates.size());
+  for (const CandidateSummary& candidate : experiment.candidates)
+    leaderboard.push_back(summarize_candidate(experiment, states, candidate.number));
+  std::ranges::sort(leaderboard, ranks_above);
   return leaderboard;
 }
 

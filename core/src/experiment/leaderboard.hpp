@@ -1,26 +1,28 @@
 #pragma once
 
-// How the folds of an ensemble add up, and how the candidates of a sweep compare.
+// Pools the scores of an ensemble's folds, and ranks the candidates of a sweep.
 
-#include "core/src/experiment/run.hpp"
+#include "core/src/experiment/experiment.hpp"
 
 namespace matchstick::detail {
 
-/// Means that are weighted by the rows, and their spread. The RMSE is that of all the rows
-/// together.
+/// Returns each score's mean over the folds, weighted by their rows, and its spread. The RMSE is
+/// that of all the rows together.
 Scores pooled(std::span<const Scores> folds);
 
-/// A candidate with the scores of its members' best epochs so far.
-CandidateSummary standing_of(const Run& run, const MemberStates& states, Index candidate);
+/// Returns a candidate with the pooled scores of its members' best epochs so far.
+CandidateSummary summarize_candidate(const Experiment& experiment, const MemberStates& states,
+                                     Index candidate);
 
-/// By accuracy or RMSE, since a loss depends on the settings that are being compared. It only
-/// breaks ties.
-bool is_ahead(const CandidateSummary& a, const CandidateSummary& b);
+/// Compares by accuracy or RMSE. The loss only breaks ties, because it depends on the settings that
+/// are being compared.
+bool ranks_above(const CandidateSummary& a, const CandidateSummary& b);
 
-/// Best first. Empty if the run is not a sweep.
-std::vector<CandidateSummary> leaderboard_of(const Run& run, const MemberStates& states);
+/// Returns the candidates, best first. There are none unless the experiment is a sweep.
+std::vector<CandidateSummary> leaderboard_of(const Experiment& experiment,
+                                             const MemberStates& states);
 
-/// A title row and a row of cells for each candidate, with numbers to so many digits.
+/// Returns a row of titles and a row for each candidate. Scores have `digits` significant digits.
 std::vector<std::vector<std::string>> leaderboard_cells(
     std::span<const CandidateSummary> leaderboard, int digits);
 std::string leaderboard_csv(std::span<const CandidateSummary> leaderboard);

@@ -1,21 +1,21 @@
 #include "core/src/experiment/outcome.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/src/experiment/leaderboard.hpp"
-#include "core/src/report/report.hpp"
+#include "core/src/model/summary_json.hpp"
 #include "kernels/internal/errors.hpp"
 
 namespace matchstick::detail {
 
-Outcome::Outcome(const Run& run, const Checkpoint& progress)
-    : run_(run), progress_(progress), leaderboard_(leaderboard_of(run, progress.members)) {
+Outcome::Outcome(const Experiment& experiment, const Checkpoint& checkpoint)
+    : experiment_(experiment),
+      checkpoint_(checkpoint),
+      leaderboard_(leaderboard_of(experiment, checkpoint.members)) {
   for (const bool diverged : {false, true}) {
-    for (const Member& member : run.members_of(winner())) {
-      const Position& at = position_of(member);
-      if (at.best_epoch == 0 || at.failure.empty() == diverged) continue;
-      const NamedTensors& best = progress.members.at(member.number).best;
+    for (const Member& member : experiment.members_of(winner())) {
+      if (progress(member).best_epoch == 0 || progress(member).has_diverged() != diverged) continue;
+      const NamedTensors& best = checkpoint.members.at(member.number).best;
       if (best.empty()) continue;
       in_model_.push_back(member);
       model_.members.push_back(best);
@@ -24,93 +24,71 @@ Outcome::Outcome(const Run& run, const Checkpoint& progress)
   }
 }
 
-const Position& Outcome::position_of(const Member& member) const {
-  static const Position start;
-  const auto state = progress_.members.find(member.number);
-  return state != progress_.members.end() ? state->second.at : start;
-}
-
 std::string Outcome::failure() const {
-  if (!in_model_.empty() && position_of(in_model_[0]).failure.empty()) return "";
-  const auto failed = std::ranges::find_if(
-      run_.members, [&](const Member& member) { return !position_of(member).failure.empty(); });
-  if (failed == run_.members.end())
+  if (!in_model_.empty() && !progress(in_model_[0]).has_diverged()) return "";
+  const auto first = std::ranges::find_if(
+      experiment_.members, [&](const Member& member) { return progress(member).has_diverged(); });
+  if (first == experiment_.members.end()) {
     return "the checkpoint has no weights for this run; start afresh with --overwrite";
-  const std::string& failure = position_of(*failed).failure;
-  if (run_.members.size() > 1)
+  }
+  const MemberProgress& diverged = progress(*first);
+  if (experiment_.members.size() > 1) {
     return fmt::format("every {} diverged; in the first, {}",
-                       leaderboard_.empty() ? "member" : "candidate", failure);
-  if (in_model_.empty() || run_.output().empty()) return failure;
-  return fmt::format("{}; {} has the model of epoch {}", failure, run_.output().string(),
-                     position_of(*failed).best_epoch);
+                       experiment_.is_sweep() ? "candidate" : "member", diverged.failure);
+  }
+  if (in_model_.empty() || experiment_.output().empty()) return diverged.failure;
+  return fmt::format("{}; {} has the model of epoch {}", diverged.failure,
+                     experiment_.output().string(), diverged.best_epoch);
 }
 
-std::string Outcome::history() const {
-  std::string lines;
-  for (const Member& member : run_.members_of(winner())) lines += position_of(member).history;
-  return lines;
+std::vector<EpochReport> Outcome::history() const {
+  std::vector<EpochReport> all;
+  for (const Member& member : experiment_.members_of(winner())) {
+    all.insert(all.end(), progress(member).history.begin(), progress(member).history.end());
+  }
+  return all;
 }
 
 RunFolder::Files Outcome::files() const {
-  RunFolder::Files files{{config_name, settings_json(plan_.settings)}, {history_name, history()}};
+  RunFolder::Files files{{config_name, settings_json(plan_.settings)},
+                         {history_name, history_text(history())}};
   if (!model_.members.empty()) files.emplace_back(model_file_name, model_bytes(model_));
   if (!leaderboard_.empty()) files.emplace_back(leaderboard_name, leaderboard_csv(leaderboard_));
   return files;
 }
 
-Summary Outcome::summarize(RunFolder::Files* files) const {
-  const Hardware& hardware = run_.hardware[winner()];
-  Stream stream(hardware.device, hardware.threads);
-  Parameters parameters(plan_.architecture, hardware.device, std::ssize(in_model_));
-  for (Index k = 0; k < std::ssize(in_model_); ++k)
-    parameters.upload(stream, model_.members[k], parameters.flat(k));
-  Evaluator evaluator(parameters, plan_.preprocessor);
+Summary Outcome::summarize(Stream& stream, Evaluator& evaluator, ConstView weights) const {
   const auto score = [&](const std::optional<Dataset>& set) -> std::optional<Scores> {
     if (!set) return std::nullopt;
-    return evaluator.score(stream, parameters.flat(), *set, ScoreDetail::full);
+    return evaluator.score(stream, weights, *set, ScoreDetail::full);
   };
-
   const Spec& training = plan_.settings.training;
   Summary summary{.device = training.text("device"),
                   .engine = training.text("engine"),
                   .precision = training.text("precision"),
-                  .train_seconds = progress_.seconds,
+                  .train_seconds = checkpoint_.seconds,
                   .train = score(plan_.sets->train).value_or(Scores()),
                   .validation = score(plan_.sets->validation),
                   .test = score(plan_.sets->test),
                   .leaderboard = leaderboard_};
-  if (!std::isfinite(summary.train.loss)) {
-    fail(
-        "training diverged: the trained network's loss is not finite; lower "
-        "optimizer.learning_rate");
-  }
   std::vector<Scores> folds;
   for (Index k = 0; k < std::ssize(in_model_); ++k) {
-    const Position& at = position_of(in_model_[k]);
-    summary.epochs = std::max(summary.epochs, at.epochs);
-    summary.best_epoch = std::max(summary.best_epoch, at.best_epoch);
-    summary.steps = std::max(summary.steps, at.steps);
-    if (const Fold* fold = in_model_[k].fold)
+    const MemberProgress& reached = progress(in_model_[k]);
+    summary.epochs = std::max(summary.epochs, reached.epochs);
+    summary.best_epoch = std::max(summary.best_epoch, reached.best_epoch);
+    summary.steps = std::max(summary.steps, reached.steps);
+    if (const Fold* fold = in_model_[k].fold) {
       folds.push_back(
-          evaluator.score(stream, parameters.flat(k), fold->validation, ScoreDetail::full));
+          evaluator.score(stream, weights.slice_rows(k, 1), fold->validation, ScoreDetail::full));
+    }
   }
   if (!folds.empty()) summary.validation = pooled(folds);
-  for (const Member& member : run_.members_of(winner())) {
-    const Position& at = position_of(member);
-    if (member.in_ensemble)
-      summary.members.push_back({static_cast<Index>(member.seed()), at.epochs, at.best_epoch,
-                                 at.best_scores, at.failure});
+  for (const Member& member : experiment_.members_of(winner())) {
+    if (!member.in_ensemble) continue;
+    const MemberProgress& reached = progress(member);
+    summary.members.push_back({static_cast<Index>(member.seed()), reached.epochs,
+                               reached.best_epoch, reached.best_scores, reached.failure});
   }
-  if (files == nullptr) return summary;
-  const Datasets& sets = *plan_.sets;
-  const std::optional<Dataset>& shown = sets.test         ? sets.test
-                                        : sets.validation ? sets.validation
-                                                          : sets.train;
-  const char* role = sets.test ? "test" : sets.validation ? "validation" : "train";
-  files->emplace_back(report_name, report_html({summary, history(), settings_json(plan_.settings),
-                                                plan_.architecture, plan_.preprocessor, *shown,
-                                                role, stream, evaluator, parameters.flat()}));
-  files->emplace_back(summary_name, summary.json());
   return summary;
 }
 

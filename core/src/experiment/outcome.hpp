@@ -1,37 +1,44 @@
 #pragma once
 
-#include "core/src/experiment/run.hpp"
+#include "core/src/experiment/checkpoint.hpp"
+#include "core/src/experiment/experiment.hpp"
 #include "core/src/experiment/run_folder.hpp"
-#include "core/src/training/checkpoint.hpp"
+#include "core/src/model/evaluator.hpp"
 
 namespace matchstick::detail {
 
-/// What a run has to show so far: its plan, or its leading candidate's, with the best weights of
-/// that plan's members.
+/// The result of an experiment so far: its only plan or its leading candidate's, with the best
+/// weights of that plan's members.
 class Outcome {
  public:
-  /// Both must outlive it.
-  Outcome(const Run& run, const Checkpoint& progress);
+  /// Both arguments must outlive it.
+  Outcome(const Experiment& experiment, const Checkpoint& checkpoint);
 
+  const Checkpoint& checkpoint() const { return checkpoint_; }
+  /// The index of the plan.
   Index winner() const { return leaderboard_.empty() ? 0 : leaderboard_[0].number; }
-  /// It may have no members yet. Those that diverged are in it only if all did.
+  const Plan& plan() const { return plan_; }
+  /// The model may have no members yet. It has those that diverged only if all of them did.
   const ModelData& model() const { return model_; }
-  /// What to tell the user if all did, and otherwise nothing.
+  /// The message for the user if every member diverged. Otherwise it is empty.
   std::string failure() const;
+  /// The epochs of each of the plan's members in turn.
+  std::vector<EpochReport> history() const;
 
   /// The config and the history, and the model and the leaderboard if there are any.
   RunFolder::Files files() const;
-  /// Scores the model. If there are `files`, it adds those that describe a finished run.
-  Summary summarize(RunFolder::Files* files) const;
+  /// Scores the model on each data set. `weights` has a row for each of the model's members.
+  Summary summarize(Stream& stream, Evaluator& evaluator, ConstView weights) const;
 
  private:
-  const Position& position_of(const Member& member) const;
-  std::string history() const;
+  const MemberProgress& progress(const Member& member) const {
+    return progress_of(member, checkpoint_.members);
+  }
 
-  const Run& run_;
-  const Checkpoint& progress_;
+  const Experiment& experiment_;
+  const Checkpoint& checkpoint_;
   std::vector<CandidateSummary> leaderboard_;
-  const Plan& plan_ = run_.plans[winner()];
+  const Plan& plan_ = experiment_.plans[winner()];
   std::vector<Member> in_model_;
   ModelData model_{plan_.architecture, plan_.preprocessor};
 };

@@ -1,15 +1,13 @@
 #include "core/src/model/summary_json.hpp"
 
-#include <fmt/format.h>
-
-#include "core/src/config/json.hpp"
+#include <cmath>
+#include <sstream>
 
 namespace matchstick {
-namespace {
 
 using detail::Json;
 
-Json json_of(const Scores& scores) {
+Json detail::json_of(const Scores& scores) {
   Json json{{"rows", scores.rows}, {"loss", scores.loss}};
   for (const auto& [name, score] : detail::named_scores) {
     if (const std::optional<double>& value = scores.*score) json[name] = *value;
@@ -30,6 +28,33 @@ Json json_of(const Scores& scores) {
     json["spread"] = json_of(*scores.spread);
     json["spread"].erase("rows");
   }
+  return json;
+}
+
+namespace {
+
+using detail::json_of;
+using detail::JsonNode;
+
+/// JSON writes a number that is not finite as null.
+double number_or_nan(const JsonNode& node, const char* key) {
+  const std::optional<JsonNode> value = node.find(key);
+  return value ? value->number() : NAN;
+}
+
+std::optional<double> optional_number(const JsonNode& node, const char* key) {
+  if (!node.json().contains(key)) return std::nullopt;
+  return number_or_nan(node, key);
+}
+
+Json epoch_json(const EpochReport& report) {
+  Json json;
+  if (report.member) json["member"] = *report.member;
+  json["epoch"] = report.epoch;
+  json["steps"] = report.steps;
+  json["learning_rate"] = report.learning_rate;
+  json["train"]["loss"] = report.loss;
+  if (report.validation) json["validation"] = json_of(*report.validation);
   return json;
 }
 
@@ -66,14 +91,40 @@ std::string Summary::json() const {
 
 std::string detail::scores_json(const Scores& scores) { return json_of(scores).dump(2) + "\n"; }
 
-std::string detail::history_line(const EpochReport& report) {
-  // Without `Json` where it can be, since a GPU waits for a line from each member.
-  return fmt::format(
-      R"({{{}"epoch":{},"steps":{},"learning_rate":{},"train":{{"loss":{}}}{}}})"
-      "\n",
-      report.member ? fmt::format(R"("member":{},)", *report.member) : "", report.epoch,
-      report.steps, report.learning_rate, report.loss,
-      report.validation ? R"(,"validation":)" + json_of(*report.validation).dump() : "");
+Scores detail::read_scores(const JsonNode& node) {
+  Scores scores{.rows = node.at("rows").count(), .loss = number_or_nan(node, "loss")};
+  for (const auto& [name, score] : named_scores) scores.*score = optional_number(node, name);
+  if (const std::optional<JsonNode> targets = node.find("per_target")) {
+    for (const auto& entry : targets->json().items()) {
+      const JsonNode target(entry.value(), targets->path());
+      scores.per_target.push_back({entry.key(), number_or_nan(target, "rmse"),
+                                   number_or_nan(target, "mae"), optional_number(target, "r2")});
+    }
+  }
+  return scores;
+}
+
+std::string detail::history_text(std::span<const EpochReport> history) {
+  std::string text;
+  for (const EpochReport& report : history) text.append(epoch_json(report).dump()).push_back('\n');
+  return text;
+}
+
+std::vector<EpochReport> detail::parse_history(const std::string& text) {
+  std::vector<EpochReport> history;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) {
+    const Json json = parse_json(line);
+    const JsonNode node(json, "history");
+    EpochReport report{.epoch = node.at("epoch").count(),
+                       .steps = node.at("steps").count(),
+                       .loss = number_or_nan(node.at("train"), "loss"),
+                       .learning_rate = number_or_nan(node, "learning_rate")};
+    if (const auto member = node.find("member")) report.member = member->count();
+    if (const auto scores = node.find("validation")) report.validation = read_scores(*scores);
+    history.push_back(std::move(report));
+  }
+  return history;
 }
 
 }  // namespace matchstick

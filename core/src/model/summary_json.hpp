@@ -2,6 +2,9 @@
 
 #include <array>
 #include <matchstick/core/summary.hpp>
+#include <span>
+
+#include "core/src/config/json.hpp"
 
 namespace matchstick::detail {
 
@@ -11,10 +14,15 @@ inline constexpr std::array named_scores{
     std::pair{"auc", &Scores::auc},           std::pair{"rmse", &Scores::rmse},
     std::pair{"mae", &Scores::mae},           std::pair{"r2", &Scores::r2}};
 
-/// The JSON of scores, as in `summary.json`.
+/// These two give scores as `summary.json` has them, as a JSON value and as text.
+Json json_of(const Scores& scores);
 std::string scores_json(const Scores& scores);
+/// Reads the scores that an epoch has, which have no confusion matrix, baseline or spread.
+Scores read_scores(const JsonNode& node);
 
-/// An epoch's line of `history.jsonl`.
-std::string history_line(const EpochReport& report);
+/// Returns the text of `history.jsonl`, which has a line for each epoch.
+std::string history_text(std::span<const EpochReport> history);
+/// Reads that text. The fields that it doesn't hold keep their defaults.
+std::vector<EpochReport> parse_history(const std::string& text);
 
 }  // namespace matchstick::detail

@@ -3,7 +3,6 @@
 // The report's charts of history.jsonl. Only report.cpp includes it, which saves a compilation.
 
 #include <algorithm>
-#include <charconv>
 
 #include "core/src/report/markup.hpp"
 #include "core/src/report/report.hpp"
@@ -12,17 +11,6 @@ namespace matchstick::detail::curves {
 
 using html::Axis;
 using html::Point;
-
-/// The first number that follows `key` in a line of history. An ensemble's history has megabytes,
-/// for which a JSON parser would need longer than all the rest of the report.
-inline double number_after(std::string_view line, std::string_view key) {
-  for (std::size_t at = line.find(key); at != std::string_view::npos; at = line.find(key, at + 1)) {
-    double value = 0;
-    const char* const end = line.data() + line.size();
-    if (std::from_chars(line.data() + at + key.size(), end, value).ec == std::errc()) return value;
-  }
-  return NAN;
-}
 
 /// A quantity by epoch, in a bounded number of points. Each has the mean and the range of its
 /// epochs and members.
@@ -73,34 +61,28 @@ class Curve {
 };
 
 struct History {
-  History(const ReportInput& run, std::string_view score_key)
+  History(const ReportInput& run, std::optional<double> Scores::* shown)
       : train(run.summary.epochs), validation(train), score(train), learning_rate(train) {
-    for (std::string_view rest = run.history; !rest.empty();) {
-      const std::string_view line = rest.substr(0, rest.find('\n'));
-      rest.remove_prefix(std::min(line.size() + 1, rest.size()));
-      add(run.summary, line, score_key);
-    }
+    for (const EpochReport& report : run.history) add(run.summary, report, shown);
   }
 
-  void add(const Summary& summary, std::string_view line, std::string_view score_key) {
+  void add(const Summary& summary, const EpochReport& report,
+           std::optional<double> Scores::* shown) {
     Index best_epoch = summary.best_epoch;
     if (!summary.members.empty()) {
-      const double number = number_after(line, R"(member":)");
-      if (!(number >= 0 && number < static_cast<double>(summary.members.size()))) return;
-      const MemberSummary& member = summary.members[static_cast<Index>(number)];
+      if (!report.member || *report.member >= std::ssize(summary.members)) return;
+      const MemberSummary& member = summary.members[*report.member];
       if (!member.failure.empty()) return;
       best_epoch = member.best_epoch;
     }
-    const std::string_view held_out =
-        line.substr(std::min(line.find(R"(validation":)"), line.size()));
-    const double epoch = number_after(line, R"(epoch":)");
-    const Point loss{epoch, number_after(held_out, R"(loss":)")};
-    const Point result{epoch, number_after(held_out, score_key)};
-    train.add(epoch, number_after(line, R"(loss":)"));
+    const auto epoch = static_cast<double>(report.epoch);
+    train.add(epoch, report.loss);
+    if (!report.validation) return learning_rate.add(epoch, report.learning_rate);
+    const Point loss{epoch, report.validation->loss};
+    const Point result{epoch, (*report.validation.*shown).value_or(NAN)};
     validation.add(epoch, loss.y);
     score.add(epoch, result.y);
-    if (held_out.empty()) learning_rate.add(epoch, number_after(line, R"(learning_rate":)"));
-    if (epoch != static_cast<double>(best_epoch)) return;
+    if (report.epoch != best_epoch) return;
     best_losses.push_back(loss);
     best_scores.push_back(result);
   }
@@ -129,7 +111,7 @@ inline std::string draw_validation(html::Plot& plot, const Summary& summary, con
 inline std::string cards(const ReportInput& run) {
   const Summary& summary = run.summary;
   const bool regression = run.preprocessor.task == Task::regression;
-  const History history(run, regression ? R"(rmse":)" : R"(accuracy":)");
+  const History history(run, regression ? &Scores::rmse : &Scores::accuracy);
   const bool validated = !history.validation.extent().empty();
   const Axis epochs{"epoch", {1, static_cast<double>(summary.epochs)}, Axis::Kind::counts};
   const std::string band =

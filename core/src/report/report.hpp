@@ -7,8 +7,8 @@ namespace matchstick::detail {
 /// A finished run.
 struct ReportInput {
   const Summary& summary;
-  std::string_view history;  ///< the text of history.jsonl
-  std::string_view config;   ///< the text of config.json
+  std::span<const EpochReport> history;
+  std::string_view config;  ///< the text of config.json
   const Architecture& architecture;
   const Preprocessor& preprocessor;
   const Dataset& data;    ///< on the CPU or the stream's device

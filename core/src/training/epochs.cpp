@@ -6,108 +6,113 @@
 #include <numeric>
 #include <utility>
 
-#include "core/src/model/summary_json.hpp"
 #include "core/src/training/feed.hpp"
 
 namespace matchstick::detail {
 namespace {
 
-/// A member that has ended goes on being computed with the others, but nothing more is read of it.
-class Epochs {
+/// The training loop of one learner, in which `k` is a member's index. The engine goes on computing
+/// a member that has finished, along with the others, but the loop no longer reads its results.
+class EpochLoop {
  public:
-  Epochs(Learner& learner, Ledger& ledger) : learner_(learner), ledger_(ledger) {
-    std::iota(live_.begin(), live_.end(), 0);
-    if (!validates_) best_before_ = parameters_.make_twin(Scalar::float32);
-    ops::copy(stream_, best_.view(), parameters_.flat());  // which loads its kernel
-    for (const Index k : live_) {
-      const std::optional<MemberState> state = ledger.state_of(members_[k]);
-      if (!state) continue;
-      learner.restore(k, *state);
-      if (!state->best.empty()) parameters_.upload(stream_, state->best, row(best_, k));
-      at_[k] = state->at;
+  EpochLoop(Learner& learner, const MemberStates& start, Callbacks& callbacks, ResultSink& results)
+      : learner_(learner), callbacks_(callbacks), results_(results) {
+    std::iota(active_.begin(), active_.end(), 0);
+    if (!validates_) previous_best_ = parameters_.make_twin(Scalar::float32);
+    // A GPU loads a kernel when it first runs. This call and the last one do that before timing.
+    ops::copy(stream_, best_.view(), parameters_.flat());
+    for (const Index k : active_) {
+      const auto entry = start.find(members_[k].number);
+      if (entry == start.end()) continue;
+      const MemberState& state = entry->second;
+      learner.restore(k, state);
+      if (!state.best.empty()) parameters_.upload(stream_, state.best, row(best_, k));
+      progress_[k] = state.progress;
     }
-    first_epoch_ = std::max<Index>(at_[0].epochs, 1);
+    first_epoch_ = std::max<Index>(progress_[0].epochs, 1);
     engine_.reload_parameters();
     engine_.prepare(feed_.rows());
-    learner.state_faults({});  // which loads its kernels
+    learner.state_faults({});
   }
 
   void run() {
-    ledger_.start_clock();
-    Clock::time_point saved = Clock::now();
+    results_.before_training();
+    Clock::time_point last_saved = Clock::now();
     try {
-      while (!live_.empty()) {
-        run_epoch();
+      while (!active_.empty()) {
+        train_epoch();
         const bool due =
-            ledger_.keeps_files() && seconds_since(saved) >= training_.number("checkpoint_seconds");
-        const bool stops = ledger_.stop_asked();
-        hand_in(/*all=*/due || stops);
+            has_output_ && seconds_since(last_saved) >= training_.number("checkpoint_seconds");
+        const bool stops = callbacks_.stop_requested;
+        deliver_states(/*all=*/due || stops, /*urgent=*/due || stops);
         if (stops) return;
-        if (due) saved = Clock::now();
+        if (due) last_saved = Clock::now();
       }
     } catch (const Halted&) {
-      take_losses();
-      hand_in(/*all=*/true);
+      collect_losses();
+      deliver_states(/*all=*/true, /*urgent=*/true);
       throw;
     }
   }
 
  private:
-  static View row(Buffer& buffer, Index member) { return buffer.view().slice_rows(member, 1); }
+  static View row(Buffer& buffer, Index k) { return buffer.view().slice_rows(k, 1); }
 
-  void run_epoch() {
+  Index current_epoch() const { return progress_[active_[0]].epochs + 1; }
+
+  void train_epoch() {
     const Clock::time_point start = Clock::now();
-    const Index epoch = at_[live_[0]].epochs + 1;
-    feed_.start_epoch(epoch);
-    for (Index done = at_[live_[0]].rows; done < feed_.rows();) {
+    feed_.start_epoch(current_epoch());
+    for (Index done = progress_[active_[0]].rows; done < feed_.rows();) {
       const Feed::Run run = feed_.run(done, std::min(engine_.rows_per_run(), feed_.rows() - done));
       engine_.train_run(run.data, run.order);
       done += run.order.rows;
-      for (const Index k : live_) at_[k].rows = done;
-      ledger_.tell_progress(static_cast<double>(done) / static_cast<double>(feed_.rows()));
+      for (const Index k : active_) progress_[k].rows = done;
+      results_.after_chunk();
+      callbacks_.report_progress(static_cast<double>(done) / static_cast<double>(feed_.rows()));
     }
-    take_losses();
+    collect_losses();
 
     std::vector<EpochReport> reports;
-    std::string history;
-    for (const Index k : live_) {
-      const std::optional<EpochReport> report = end_epoch(k);
+    for (const Index k : active_) {
+      std::optional<EpochReport> report = finish_epoch(k);
       if (!report) continue;
-      reports.emplace_back(*report).seconds = seconds_since(start);
-      const std::string line = ledger_.keeps_files() ? history_line(*report) : "";
-      at_[k].history += line;
-      history += line;
+      report->seconds = seconds_since(start);
+      if (has_output_) progress_[k].history.push_back(*report);
+      reports.push_back(std::move(*report));
     }
-    if (!validates_) keep_last_weights();
-    ledger_.tell_epochs(reports, history);
+    if (!validates_) keep_latest_weights();
+    results_.add_epochs(reports);
+    callbacks_.report_epochs(reports);
   }
 
-  /// With no validation, every epoch is the best. It takes one copy, unless a member has diverged.
-  void keep_last_weights() {
-    if (std::ranges::all_of(live_, [&](Index k) { return at_[k].failure.empty(); })) {
-      std::swap(best_, best_before_);
+  /// Without validation the latest epoch is the best. One copy serves all members, unless one of
+  /// them has diverged.
+  void keep_latest_weights() {
+    if (std::ranges::none_of(active_, [&](Index k) { return progress_[k].has_diverged(); })) {
+      std::swap(best_, previous_best_);
       return ops::copy(stream_, best_.view(), parameters_.flat());
     }
-    for (const Index k : live_) {
-      if (!at_[k].failure.empty()) continue;
-      ops::copy(stream_, row(best_before_, k), row(best_, k));
+    for (const Index k : active_) {
+      if (progress_[k].has_diverged()) continue;
+      ops::copy(stream_, row(previous_best_, k), row(best_, k));
       ops::copy(stream_, row(best_, k), parameters_.flat(k));
     }
   }
 
-  /// Waits for the steps so far, and checks them.
-  void take_losses() {
+  /// Waits for the steps so far, adds up their losses, and marks the members that have diverged.
+  void collect_losses() {
     const std::vector<double> sums = engine_.take_loss_sums();
     train_.inputs.check_unchanged();
-    const Index epoch = at_[live_[0]].epochs + 1;
+    const Index epoch = current_epoch();
     const std::vector<std::string> faults = learner_.state_faults(epoch);
-    for (const Index k : live_) {
-      Position& at = at_[k];
-      if (!at.failure.empty()) continue;
-      at.steps = learner_.optimizer().steps_taken();
-      at.failure = learner_.fault(k, at.loss_sum + sums[k], "the loss", epoch);
-      if (at.failure.empty()) at.failure = faults[k];
-      if (at.failure.empty()) at.loss_sum += sums[k];
+    for (const Index k : active_) {
+      MemberProgress& progress = progress_[k];
+      if (progress.has_diverged()) continue;
+      progress.steps = learner_.optimizer().steps_taken();
+      progress.failure = learner_.fault(k, progress.loss_sum + sums[k], "the loss", epoch);
+      if (!progress.has_diverged()) progress.failure = faults[k];
+      if (!progress.has_diverged()) progress.loss_sum += sums[k];
     }
   }
 
@@ -116,90 +121,99 @@ class Epochs {
                             &members_[k].plan->architecture.loss);
   }
 
-  /// Nothing if the member has diverged.
-  std::optional<EpochReport> end_epoch(Index k) {
+  /// Validates a member and keeps its weights if they are its best. Returns nothing if it diverged.
+  std::optional<EpochReport> finish_epoch(Index k) {
     const Member& member = members_[k];
-    Position& at = at_[k];
-    if (!at.failure.empty()) return std::nullopt;
-    // Rounding hides where an interruption split the sum, but for one time in some 10^8.
-    EpochReport report{.candidate = member.candidate,
-                       .member = member.in_ensemble,
-                       .epoch = at.epochs + 1,
-                       .epochs = epochs_,
-                       .steps = at.steps,
-                       .loss = static_cast<float>(at.loss_sum / static_cast<double>(at.rows)),
-                       .learning_rate = learner_.optimizer().learning_rate(k, at.steps - 1),
-                       .best = true};
+    MemberProgress& progress = progress_[k];
+    if (progress.has_diverged()) return std::nullopt;
+    // An interruption splits the sum of the losses, which changes its last bits. Rounding the mean
+    // to float32 hides that in all but about one case in 10^8.
+    EpochReport report{
+        .candidate = member.candidate,
+        .member = member.in_ensemble,
+        .epoch = progress.epochs + 1,
+        .epochs = epochs_,
+        .steps = progress.steps,
+        .loss = static_cast<float>(progress.loss_sum / static_cast<double>(progress.rows)),
+        .learning_rate = learner_.optimizer().learning_rate(k, progress.steps - 1),
+        .best = true};
     if (const Dataset* validation = member.validation()) {
       report.validation = score(k, parameters_.flat(k), *validation);
-      at.failure = learner_.fault(k, report.validation->loss, "the validation loss", report.epoch);
-      if (!at.failure.empty()) return std::nullopt;
-      report.best = !at.best_scores || report.validation->loss < at.best_scores->loss;
+      const double loss = report.validation->loss;
+      progress.failure = learner_.fault(k, loss, "the validation loss", report.epoch);
+      if (progress.has_diverged()) return std::nullopt;
+      report.best = !progress.best_scores || loss < progress.best_scores->loss;
       if (report.best) {
-        at.best_scores = report.validation;
-        at.best_scores->per_target.clear();
+        progress.best_scores = report.validation;
+        progress.best_scores->per_target.clear();
         ops::copy(stream_, row(best_, k), parameters_.flat(k));
       }
     }
-    if (report.best) at.best_epoch = report.epoch;
-    at.epochs = report.epoch;
-    at.rows = 0;
-    at.loss_sum = 0;
+    if (report.best) progress.best_epoch = report.epoch;
+    progress.epochs = report.epoch;
+    progress.rows = 0;
+    progress.loss_sum = 0;
     return report;
   }
 
-  /// With no validation, an epoch's last steps may have spoilt its weights unseen.
-  void check_best(Index k) {
+  /// Without validation, no loss has shown whether an epoch's last update spoilt the weights. This
+  /// scores them on some training rows, and goes back one epoch if their loss is not finite.
+  void verify_best_weights(Index k) {
     constexpr Index rows_to_check = 1024;
-    Position& at = at_[k];
-    const Index epoch = at.best_epoch;
+    MemberProgress& progress = progress_[k];
+    const Index epoch = progress.best_epoch;
     const auto loss_of = [&](Buffer& weights) {
       return score(k, row(weights, k), train_.head(rows_to_check)).loss;
     };
     const std::string fault = epoch > 0 ? learner_.fault(k, loss_of(best_), "the loss", epoch) : "";
     if (fault.empty()) return;
-    if (at.failure.empty()) at.failure = fault;
-    const bool has_earlier = epoch > first_epoch_ && std::isfinite(loss_of(best_before_));
-    at.best_epoch = has_earlier ? epoch - 1 : 0;
-    ops::copy(stream_, row(best_, k), row(best_before_, k));
+    if (!progress.has_diverged()) progress.failure = fault;
+    const bool has_earlier = epoch > first_epoch_ && std::isfinite(loss_of(previous_best_));
+    progress.best_epoch = has_earlier ? epoch - 1 : 0;
+    ops::copy(stream_, row(best_, k), row(previous_best_, k));
   }
 
-  /// Those that have ended, or else all.
-  void hand_in(bool all) {
+  /// Gives `results_` the states of the members that have finished, or of `all` active members.
+  void deliver_states(bool all, bool urgent) {
+    const auto is_finished = [&](Index k) { return progress_[k].is_finished(training_); };
     MemberStates states;
-    std::erase_if(live_, [&](Index k) {
-      const bool ended = !at_[k].has_more(training_);
-      if (!ended && !all) return false;
-      if (!validates_) check_best(k);
-      MemberState& state = states[members_[k].number] = {at_[k]};
-      if (at_[k].best_epoch > 0) state.best = parameters_.download(stream_, row(best_, k));
-      if (ledger_.keeps_files() && at_[k].failure.empty()) learner_.save(k, state);
-      return !at_[k].has_more(training_);
-    });
-    if (!states.empty()) ledger_.hand_in(std::move(states), /*urgent=*/all);
+    for (const Index k : active_) {
+      if (!all && !is_finished(k)) continue;
+      if (!validates_) verify_best_weights(k);
+      MemberState& state = states[members_[k].number] = {progress_[k]};
+      if (progress_[k].best_epoch > 0) state.best = parameters_.download(stream_, row(best_, k));
+      if (has_output_ && !progress_[k].has_diverged()) learner_.save(k, state);
+    }
+    std::erase_if(active_, is_finished);
+    if (!states.empty()) results_.add_states(std::move(states), urgent);
   }
 
   Learner& learner_;
-  Ledger& ledger_;
+  Callbacks& callbacks_;
+  ResultSink& results_;
   std::span<const Member> members_ = learner_.members();
   const Spec& training_ = members_[0].training();
   Index epochs_ = training_.integer("epochs");
   const Dataset& train_ = *members_[0].plan->sets->train;
   bool validates_ = members_[0].validation() != nullptr;
+  bool has_output_ = !members_[0].plan->settings.output.empty();
   Stream& stream_ = learner_.stream();
   Parameters& parameters_ = learner_.parameters();
   Engine& engine_ = learner_.engine();
   Feed feed_{stream_, rows_of(train_), members_, engine_.rows_per_run()};
   Evaluator evaluator_{parameters_, members_[0].plan->preprocessor};
   Buffer best_ = parameters_.make_twin(Scalar::float32);
-  Buffer best_before_;     ///< only without validation
-  Index first_epoch_ = 1;  ///< whose weights it has seen
-  std::vector<Position> at_ = std::vector<Position>(members_.size());
-  std::vector<Index> live_ = std::vector<Index>(members_.size());
+  Buffer previous_best_;   ///< It is allocated only without validation.
+  Index first_epoch_ = 1;  ///< The earliest epoch whose weights this loop has held.
+  std::vector<MemberProgress> progress_ = std::vector<MemberProgress>(members_.size());
+  std::vector<Index> active_ = std::vector<Index>(members_.size());  ///< The unfinished members.
 };
 
 }  // namespace
 
-void run_epochs(Learner& learner, Ledger& ledger) { Epochs(learner, ledger).run(); }
+void train_epochs(Learner& learner, const MemberStates& start, Callbacks& callbacks,
+                  ResultSink& results) {
+  EpochLoop(learner, start, callbacks, results).run();
+}
 
 }  // namespace matchstick::detail

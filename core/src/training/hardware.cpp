@@ -5,7 +5,6 @@
 #include <matchstick/kernels/products.hpp>
 
 #include "core/src/engine/fused_engine.hpp"
-#include "core/src/experiment/ranks.hpp"
 #include "kernels/internal/backend.hpp"
 #include "kernels/internal/errors.hpp"
 #include "kernels/internal/resources.hpp"
@@ -14,16 +13,16 @@ namespace matchstick::detail {
 namespace {
 
 /// The ranks on one machine take its GPUs in turn, unless the name says which.
-Device device_named(const std::string& name) {
-  if (ranks == nullptr || (name != "auto" && name != "cuda")) return Device::parse(name);
-  const Device device = first_usable_device(ranks->local_rank);
+Device device_named(const std::string& name, int local_rank) {
+  if (name != "auto" && name != "cuda") return Device::parse(name);
+  const Device device = first_usable_device(local_rank);
   return device.is_cuda() ? device : Device::parse(name);
 }
 
 /// The device, and why it is the CPU if the config would have taken a GPU.
-std::pair<Device, std::string> choose_device(const Plan& plan) {
+std::pair<Device, std::string> choose_device(const Plan& plan, int local_rank) {
   const std::string& name = plan.settings.training.text("device");
-  const Device device = device_named(name);
+  const Device device = device_named(name, local_rank);
   if (name != "auto") return {device, ""};
   if (!device.is_cuda()) return {device, why_no_gpu()};
   if (const auto layer = plan.architecture.unsupported(device, Scalar::float32)) {
@@ -122,11 +121,11 @@ std::optional<fused::Plan> choose_engine(const Plan& plan, const Hardware& hardw
 
 }  // namespace
 
-std::future<void> start_device(const Config& config) {
+std::future<void> start_device(const Config& config, int local_rank) {
   // If no thread can be started, the device starts when it is first used.
   constexpr std::launch policy = std::launch::async | std::launch::deferred;
-  return std::async(policy, [name = read_settings(config).training.text("device")] {
-    const Device device = device_named(name);
+  return std::async(policy, [local_rank, name = read_settings(config).training.text("device")] {
+    const Device device = device_named(name, local_rank);
     if (!device.is_cuda()) return;
     Stream stream(device);
     Buffer values(device, Scalar::float32, 128, 64);  // a first product loads cuBLASLt's kernels
@@ -140,9 +139,9 @@ bool streams(const Plan& plan, const Hardware& hardware) {
   return plan.sets->train && plan.sets->train->inputs.view().device != hardware.device;
 }
 
-Hardware choose_hardware(Plan& plan) {
+Hardware choose_hardware(Plan& plan, int local_rank) {
   Spec& training = plan.settings.training;
-  const auto [device, reason] = choose_device(plan);
+  const auto [device, reason] = choose_device(plan, local_rank);
   const DeviceInfo info = backend_for(device).info(device);
   const std::string precision = choose_precision(plan, device, info);
   Hardware hardware{.device = device, .batch_size = training.integer("batch_size")};

@@ -111,7 +111,7 @@ void Learner::restore(Index member, const MemberState& state) {
   upload(state.current, parameters_.flat());
   upload(state.first_moments, optimizer_.first_moments());
   upload(state.second_moments, optimizer_.second_moments());
-  optimizer_.go_to_step(state.at.steps);
+  optimizer_.go_to_step(state.progress.steps);
 }
 
 }  // namespace matchstick::detail

@@ -1,60 +1,72 @@
 #pragma once
 
-// A *member* is one network that a run trains: the only one, or one of an ensemble or a sweep.
-
 #include "core/src/training/plan.hpp"
 
 namespace matchstick::detail {
 
+/// One network that an experiment trains: the only one, or one of an ensemble or a sweep.
 struct Member {
   const Plan* plan = nullptr;
-  Index number = 0;  ///< among all of the run's
-  std::optional<Index> candidate;
-  std::optional<Index> in_ensemble;
-  const Fold* fold = nullptr;
+  Index number = 0;                  ///< Its index among all the members of the experiment.
+  std::optional<Index> candidate;    ///< The index of its candidate, in a sweep.
+  std::optional<Index> in_ensemble;  ///< Its index within its ensemble.
+  const Fold* fold = nullptr;        ///< Null unless the ensemble is cross-validated.
 
   const Spec& training() const { return plan->settings.training; }
   std::uint64_t seed() const {
     return static_cast<std::uint64_t>(training().integer("seed")) + in_ensemble.value_or(0);
   }
-  /// That it trains on.
+  /// The number of training rows.
   Index rows() const { return fold != nullptr ? std::ssize(fold->train) : plan->training_rows(); }
-  /// Null if there is none.
+  /// The validation rows, or null if there are none.
   const Dataset* validation() const {
     if (fold != nullptr) return &fold->validation;
     return plan->sets->validation ? &*plan->sets->validation : nullptr;
   }
 };
 
-/// How far a member has come.
-struct Position {
-  Index epochs = 0;  ///< that are finished
-  Index rows = 0;    ///< of the next one that have been trained on
+/// How far a member's training has come.
+struct MemberProgress {
+  Index epochs = 0;  ///< The number of finished epochs.
+  Index rows = 0;    ///< The number of rows that the current epoch has trained on.
   Index steps = 0;
-  double loss_sum = 0;  ///< of those rows
+  double loss_sum = 0;  ///< The sum of those rows' losses.
   Index best_epoch = 0;
-  std::optional<Scores> best_scores;  ///< on the validation rows
-  std::string history;                ///< its lines of `history.jsonl`
-  std::string failure;                ///< how it diverged, if it did
+  std::optional<Scores> best_scores;  ///< The best epoch's validation scores.
+  std::vector<EpochReport> history;   ///< It is kept only if there is a run folder.
+  std::string failure;                ///< The message that says how it diverged, if it did.
 
-  bool has_more(const Spec& training) const {
-    const Index most = training.integer("epochs");
-    const Index patience = training.has("patience") ? training.integer("patience") : most;
-    return failure.empty() && epochs < most && (rows > 0 || epochs - best_epoch < patience);
+  bool has_diverged() const { return !failure.empty(); }
+  /// Whether it has diverged, trained all its epochs or run out of patience.
+  bool is_finished(const Spec& training) const {
+    const Index limit = training.integer("epochs");
+    const Index patience = training.has("patience") ? training.integer("patience") : limit;
+    return has_diverged() || epochs >= limit || (rows == 0 && epochs - best_epoch >= patience);
   }
 };
 
-/// All that a member needs to go on exactly. Its shuffles and dropout masks follow from its seed
+/// All that a member needs to resume exactly. Its shuffles and dropout masks follow from its seed
 /// and its step.
 struct MemberState {
-  Position at;
-  NamedTensors best;  ///< the best epoch's; empty before the first has ended
+  MemberProgress progress;
+  NamedTensors best;  ///< The best epoch's weights. It is empty until the first epoch ends.
   NamedTensors current;
   NamedTensors first_moments;
-  NamedTensors second_moments;  ///< empty for SGD
+  NamedTensors second_moments;  ///< It is empty for SGD.
 };
 
-/// By the members' numbers. One that has not started is absent.
+/// The states of the members that have started, by their numbers.
 using MemberStates = std::map<Index, MemberState>;
+
+/// Returns a member's progress, which is all zeros if it has not started.
+inline const MemberProgress& progress_of(const Member& member, const MemberStates& states) {
+  static const MemberProgress start;
+  const auto state = states.find(member.number);
+  return state != states.end() ? state->second.progress : start;
+}
+
+inline bool is_finished(const Member& member, const MemberStates& states) {
+  return progress_of(member, states).is_finished(member.training());
+}
 
 }  // namespace matchstick::detail

@@ -8,6 +8,13 @@
 
 namespace matchstick {
 
+class Trainer;
+
+namespace detail {
+class Communicator;
+Trainer distributed_trainer(const Config& config, bool sweep, Communicator& communicator);
+}  // namespace detail
+
 /// Raw rows on the CPU, which the trainer copies. A classifier's targets are one column of labels.
 struct Data {
   ConstView inputs;
@@ -76,6 +83,8 @@ class Trainer {
 
  private:
   class State;
+  friend Trainer detail::distributed_trainer(const Config& config, bool sweep,
+                                             detail::Communicator& communicator);
   explicit Trainer(std::unique_ptr<State> state);
 
   std::unique_ptr<State> state_;

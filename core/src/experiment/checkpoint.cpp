@@ -1,7 +1,6 @@
-#include "core/src/training/checkpoint.hpp"
+#include "core/src/experiment/checkpoint.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "core/src/config/json.hpp"
@@ -12,8 +11,8 @@
 namespace matchstick::detail {
 namespace {
 
-/// The file's one tensor has the values of those that each member holds, in this order, and within
-/// each in the order of their names. So there may be any number of members.
+/// The file has a single tensor, so that there can be any number of members. It has the sets that
+/// each member holds in this order, and each set's tensors in the order of their names.
 constexpr std::array tensor_sets{std::pair{"best", &MemberState::best},
                                  std::pair{"current", &MemberState::current},
                                  std::pair{"first_moments", &MemberState::first_moments},
@@ -33,51 +32,38 @@ NamedTensors take_weights(std::span<const float>& rest, const Architecture& arch
   return weights;
 }
 
-Index count_at(const JsonNode& node, const char* key, double most = 0x1p62) {
-  return std::get<Index>(node.at(key).as({.fallback = 0, .minimum = 0, .maximum = most}));
-}
-
-double number_at(const JsonNode& node, const char* key) {
-  return std::get<double>(node.at(key).as({.fallback = 0.0}));
-}
-
-Json position_json(Index member, const Position& at) {
-  Json json{{"member", member},      {"epochs", at.epochs},     {"rows", at.rows},
-            {"steps", at.steps},     {"loss_sum", at.loss_sum}, {"best_epoch", at.best_epoch},
-            {"history", at.history}, {"failure", at.failure}};
-  if (!at.best_scores) return json;
-  Json& scores =
-      json["best_scores"] = {{"rows", at.best_scores->rows}, {"loss", at.best_scores->loss}};
-  for (const auto& [name, score] : named_scores) {
-    if (const std::optional<double> value = *at.best_scores.*score; value && std::isfinite(*value))
-      scores[name] = *value;
-  }
+Json progress_json(Index member, const MemberProgress& progress) {
+  Json json{{"member", member},
+            {"epochs", progress.epochs},
+            {"rows", progress.rows},
+            {"steps", progress.steps},
+            {"loss_sum", progress.loss_sum},
+            {"best_epoch", progress.best_epoch},
+            {"history", history_text(progress.history)},
+            {"failure", progress.failure}};
+  if (progress.best_scores) json["best_scores"] = json_of(*progress.best_scores);
   return json;
 }
 
-Position read_position(const JsonNode& node) {
-  Position at{.epochs = count_at(node, "epochs"),
-              .rows = count_at(node, "rows"),
-              .steps = count_at(node, "steps"),
-              .loss_sum = number_at(node, "loss_sum"),
-              .best_epoch = count_at(node, "best_epoch"),
-              .history = node.at("history").text(),
-              .failure = node.at("failure").text()};
-  if (const auto scores = node.find("best_scores")) {
-    at.best_scores = {.rows = count_at(*scores, "rows"), .loss = number_at(*scores, "loss")};
-    for (const auto& [name, score] : named_scores) {
-      if (scores->find(name)) *at.best_scores.*score = number_at(*scores, name);
-    }
-  }
-  return at;
+MemberProgress read_progress(const JsonNode& node) {
+  MemberProgress progress{.epochs = node.at("epochs").count(),
+                          .rows = node.at("rows").count(),
+                          .steps = node.at("steps").count(),
+                          .loss_sum = node.at("loss_sum").number(),
+                          .best_epoch = node.at("best_epoch").count(),
+                          .history = parse_history(node.at("history").text()),
+                          .failure = node.at("failure").text()};
+  if (const auto scores = node.find("best_scores")) progress.best_scores = read_scores(*scores);
+  return progress;
 }
 
-void check_identity(Safetensors& file, const Identity& identity, std::string_view refusal) {
-  Identity saved{file.metadata["config"]};
+void check_fingerprint(Safetensors& file, const Fingerprint& fingerprint,
+                       std::string_view refusal) {
+  Fingerprint saved{file.metadata["config"]};
   const Json sums = parse_json(file.metadata["data"]);
   for (const auto& entry : sums.items())
-    saved.data[entry.key()] = JsonNode(entry.value(), "data").text();
-  std::vector<std::string> changes = changes_between(saved, identity);
+    saved.checksums[entry.key()] = JsonNode(entry.value(), "data").text();
+  std::vector<std::string> changes = changes_between(saved, fingerprint);
   if (changes.empty()) return;
   constexpr std::size_t max_shown = 6;
   if (changes.size() > max_shown) {
@@ -89,14 +75,14 @@ void check_identity(Safetensors& file, const Identity& identity, std::string_vie
 
 }  // namespace
 
-std::string checkpoint_bytes(const Checkpoint& checkpoint, const Identity& identity) {
-  Safetensors file{{{"config", identity.config}, {"data", Json(identity.data).dump()}}};
-  Json progress{{"seconds", checkpoint.seconds},
-                {"published", checkpoint.published},
-                {"members", Json::array()}};
+std::string checkpoint_bytes(const Checkpoint& checkpoint, const Fingerprint& fingerprint,
+                             bool published) {
+  Safetensors file{{{"config", fingerprint.config}, {"data", Json(fingerprint.checksums).dump()}}};
+  Json progress{
+      {"seconds", checkpoint.seconds}, {"published", published}, {"members", Json::array()}};
   std::vector<float> values;
   for (const auto& [member, state] : checkpoint.members) {
-    Json entry = position_json(member, state.at);
+    Json entry = progress_json(member, state.progress);
     for (const auto& [name, set] : tensor_sets) {
       if (!(state.*set).empty()) entry["holds"].push_back(name);
       for (const auto& [key, tensor] : state.*set)
@@ -109,20 +95,20 @@ std::string checkpoint_bytes(const Checkpoint& checkpoint, const Identity& ident
   return sealed_bytes(std::move(file), checkpoint_format);
 }
 
-Checkpoint parse_checkpoint(std::string bytes, const Identity& identity,
+Checkpoint parse_checkpoint(std::string bytes, const Fingerprint& fingerprint,
                             std::span<const Member> members, std::string_view refusal) {
   Safetensors file = parse_safetensors(std::exchange(bytes, {}));
   check_seal(file, checkpoint_format);
-  check_identity(file, identity, refusal);
+  check_fingerprint(file, fingerprint, refusal);
   const Json document = parse_json(file.metadata["progress"]);
   const JsonNode progress(document, "progress");
   Checkpoint checkpoint{
-      .seconds = number_at(progress, "seconds"),
+      .seconds = progress.at("seconds").number(),
       .published = std::get<bool>(progress.at("published").as({.fallback = false}))};
   std::span<const float> rest = file.tensors["values"].values;
   for (const JsonNode& node : progress.at("members").items()) {
-    const Index member = count_at(node, "member", static_cast<double>(members.size() - 1));
-    MemberState& state = checkpoint.members[member] = {read_position(node)};
+    const Index member = node.at("member").count(std::ssize(members) - 1);
+    MemberState& state = checkpoint.members[member] = {read_progress(node)};
     const Json holds = node.json().value("holds", Json::array());
     for (const auto& [name, set] : tensor_sets) {
       if (std::count(holds.begin(), holds.end(), name) > 0)

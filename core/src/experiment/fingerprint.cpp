@@ -1,4 +1,4 @@
-#include "core/src/training/identity.hpp"
+#include "core/src/experiment/fingerprint.hpp"
 
 #include <zlib.h>
 
@@ -54,13 +54,13 @@ std::string as_config_key(const std::string& pointer) {
   return key;
 }
 
-void add_checksums(Identity& identity, ThreadPool& pool, const Plan& plan) {
+void add_checksums(Fingerprint& fingerprint, ThreadPool& pool, const Plan& plan) {
   for (const auto& [name, set] : {std::pair{"training rows", &plan.sets->train},
                                   {"validation rows", &plan.sets->validation},
                                   {"test rows", &plan.sets->test}}) {
     if (!*set) continue;
     const EncodedRows rows = rows_of(**set);
-    std::string& sums = identity.data[name];
+    std::string& sums = fingerprint.checksums[name];
     for (const ConstView& part : {rows.inputs, rows.targets, rows.weights}) {
       sums +=
           fmt::format("{:08x}", checksum_of(pool, part.data, part.size() * size_of(part.scalar)));
@@ -78,18 +78,19 @@ void add_checksums(Identity& identity, ThreadPool& pool, const Plan& plan) {
   for (const Input& input : preprocessor.inputs) {
     for (const std::string& category : input.categories) columns += "\n" + category;
   }
-  identity.data["columns or labels"] +=
+  fingerprint.checksums["columns or labels"] +=
       fmt::format("{:08x}", checksum_of(pool, columns.data(), std::ssize(columns)));
 }
 
 }  // namespace
 
-Identity identity_of(std::span<const Plan> plans, std::span<const CandidateSummary> candidates) {
-  Identity identity{settings_json(plans[0].settings)};
+Fingerprint fingerprint_of(std::span<const Plan> plans,
+                           std::span<const CandidateSummary> candidates) {
+  Fingerprint fingerprint{settings_json(plans[0].settings)};
   ThreadPool pool(0);
   std::set<const Datasets*> seen;
   for (const Plan& plan : plans) {
-    if (seen.insert(plan.sets.get()).second) add_checksums(identity, pool, plan);
+    if (seen.insert(plan.sets.get()).second) add_checksums(fingerprint, pool, plan);
   }
   // A sweep forgets its beaten candidates' weights, so it can't give them more epochs.
   std::string values;
@@ -99,21 +100,23 @@ Identity identity_of(std::span<const Plan> plans, std::span<const CandidateSumma
                           training.has("patience") ? training.integer("patience") : 0);
   }
   if (!candidates.empty()) {
-    identity.data[sweep_entry] =
+    fingerprint.checksums[sweep_entry] =
         fmt::format("{:08x}", checksum_of(pool, values.data(), std::ssize(values)));
   }
-  return identity;
+  return fingerprint;
 }
 
-std::vector<std::string> changes_between(const Identity& before, const Identity& now) {
-  if (before.data.contains(sweep_entry) != now.data.contains(sweep_entry)) {
-    return {now.data.contains(sweep_entry) ? "that run was not a sweep" : "that run was a sweep"};
+std::vector<std::string> changes_between(const Fingerprint& before, const Fingerprint& now) {
+  if (before.checksums.contains(sweep_entry) != now.checksums.contains(sweep_entry)) {
+    return {now.checksums.contains(sweep_entry) ? "that run was not a sweep"
+                                                : "that run was a sweep"};
   }
   std::vector<std::string> changes;
-  std::map<std::string, std::string> all = before.data;
-  all.insert(now.data.begin(), now.data.end());
+  std::map<std::string, std::string> all = before.checksums;
+  all.insert(now.checksums.begin(), now.checksums.end());
   for (const auto& [name, sums] : all) {
-    if (!before.data.contains(name) || !now.data.contains(name) || now.data.at(name) != sums) {
+    if (!before.checksums.contains(name) || !now.checksums.contains(name) ||
+        now.checksums.at(name) != sums) {
       changes.push_back(fmt::format("the {} have changed", name));
     }
   }

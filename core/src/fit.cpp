@@ -1,0 +1,79 @@
+#include "core/src/fit.hpp"
+
+#include <cmath>
+
+#include "core/src/distributed/ranks.hpp"
+#include "core/src/report/report.hpp"
+#include "kernels/internal/errors.hpp"
+
+namespace matchstick::detail {
+namespace {
+
+void load_best_weights(Learner& learner, const MemberState& state) {
+  // A resumed run that had already finished has not touched the learner.
+  if (learner.optimizer().steps_taken() == 0) learner.restore(0, state);
+  learner.parameters().upload(learner.stream(), state.best, learner.parameters().flat());
+  learner.engine().reload_parameters();
+}
+
+/// Scores the outcome's model and, unless its loss is not finite, writes the run folder.
+Summary score_and_publish(const Outcome& outcome, const Hardware& hardware,
+                          CheckpointWriter& writer) {
+  const Plan& plan = outcome.plan();
+  const std::vector<NamedTensors>& members = outcome.model().members;
+  Stream stream(hardware.device, hardware.threads);
+  Parameters parameters(plan.architecture, hardware.device, std::ssize(members));
+  for (Index k = 0; k < std::ssize(members); ++k) {
+    parameters.upload(stream, members[k], parameters.flat(k));
+  }
+  Evaluator evaluator(parameters, plan.preprocessor);
+  Summary summary = outcome.summarize(stream, evaluator, parameters.flat());
+  if (!std::isfinite(summary.train.loss)) return summary;
+
+  writer.publish(outcome, summary, [&] {
+    const Datasets& sets = *plan.sets;
+    const auto [role, rows] = sets.test         ? std::pair{"test", &*sets.test}
+                              : sets.validation ? std::pair{"validation", &*sets.validation}
+                                                : std::pair{"train", &*sets.train};
+    return report_html({summary, outcome.history(), settings_json(plan.settings), plan.architecture,
+                        plan.preprocessor, *rows, role, stream, evaluator, parameters.flat()});
+  });
+  return summary;
+}
+
+}  // namespace
+
+TrainingResult fit(const Experiment& experiment, Learner* learner, ExistingRun existing,
+                   Callbacks& callbacks, Communicator& communicator) {
+  if (!communicator.is_root()) {
+    train_as_worker(experiment, learner, callbacks, communicator);
+    return {};
+  }
+  CheckpointWriter writer(experiment, existing);
+  ResultCollector results(experiment, writer);
+  train_as_root(experiment, learner, callbacks, results, communicator);
+
+  const Outcome outcome(experiment, results.checkpoint());
+  if (learner != nullptr && !outcome.model().members.empty()) {
+    load_best_weights(*learner, results.checkpoint().members.at(0));
+  }
+  if (const std::string failure = outcome.failure(); !failure.empty()) {
+    writer.save_diverged(outcome);
+    fail("{}", failure);
+  }
+  Summary summary;
+  try {
+    summary = score_and_publish(outcome, experiment.hardware[outcome.winner()], writer);
+  } catch (const Error&) {
+    results.save();  // The training is sound, so a resume only has to score it.
+    throw;
+  }
+  if (!std::isfinite(summary.train.loss)) {
+    fail(
+        "training diverged: the trained network's loss is not finite; lower "
+        "optimizer.learning_rate");
+  }
+  return {std::move(summary), outcome.winner(), outcome.model()};
+}
+
+}  // namespace matchstick::detail
