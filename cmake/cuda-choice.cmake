@@ -2,7 +2,7 @@
 # the tests can run it in script mode.
 
 set(matchstick_oldest_cuda 12.4)
-set(matchstick_oldest_architecture 75)
+set(matchstick_oldest_architecture 75)  # The fused kernels use movmatrix, which came with sm_75.
 
 # Sets `cards` to the distinct compute capabilities here, such as 86 for 8.6, and `driver` to the
 # newest CUDA version that the driver runs. Each is empty if nvidia-smi doesn't give it.
