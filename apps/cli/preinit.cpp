@@ -1,10 +1,12 @@
-// This file's code runs before the constructors of the shared libraries, and so before main().
+// This code runs before main(), and keeps the libraries from wasting a limited address space.
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <string_view>
 
 #include "kernels/internal/openblas.hpp"
+#include "kernels/internal/resources.hpp"
 
 namespace {
 
@@ -16,6 +18,13 @@ void start_openblas() {
   _exit(1);
 }
 
+/// The functions in this section run before the shared libraries' constructors.
 [[gnu::used, gnu::section(".preinit_array")]] void (*const before_libraries)() = start_openblas;
+
+/// glibc reserves 64 MiB of addresses for the heap of each thread, unless they share one heap.
+[[gnu::constructor]] void share_one_heap_under_a_limit() {
+  using namespace matchstick::detail;
+  if (available_address_space() != unlimited) mallopt(M_ARENA_MAX, 1);
+}
 
 }  // namespace

@@ -45,6 +45,13 @@ TEST_F(UnderLimits, TrainingEndsOrNamesTheLackOfMemory) {
   }
 }
 
+TEST_F(UnderLimits, ThreadsLeaveRoomForTheWork) {
+  // A CUDA build maps large libraries, so the limit is on writable memory, which has the stacks.
+  const Outcome outcome = train("ulimit -s 200000 && ulimit -d 330000");
+  if (outcome.error.find("ulimit:") != std::string::npos) GTEST_SKIP() << outcome.error;
+  EXPECT_EQ(outcome.status, 0) << outcome.error;
+}
+
 TEST_F(UnderLimits, ThreadsThatCannotStartChangeNoResult) {
   // A thread's stack is as large as the stack limit, so no thread fits in the address space.
   const Outcome limited = train("ulimit -s 8000000 && ulimit -v 4000000");

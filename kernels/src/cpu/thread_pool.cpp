@@ -42,12 +42,16 @@ ThreadPool::~ThreadPool() {
 }
 
 void ThreadPool::add_worker() {
+  // A worker may stay without a thread, and then the caller takes back each of its parts.
   Worker& worker = workers_.emplace_back();
+  // Under `ulimit -v`, the threads' stacks must not take the room that the work itself needs.
+  constexpr Index room_for_the_work = Index{512} << 20;
+  if (available_address_space() < room_for_the_work) return;
   try {
     worker.thread =
         std::thread([this, &worker, part = std::ssize(workers_)] { serve(worker, part); });
   } catch (const std::system_error&) {
-    return;  // The worker stays without a thread, so the caller takes back each of its parts.
+    return;
   }
 }
 

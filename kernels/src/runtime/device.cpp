@@ -69,8 +69,8 @@ Buffer::Buffer(Device device, Scalar scalar, Index rows, Index columns)
     memory_ = backend.allocate(device, std::max<Index>(view_.size() * size_of(scalar), 1));
   }
   if (!memory_) {
-    detail::fail("out of memory on {}: no room for {}x{} {} ({:.1f} GiB)", device.name(), rows,
-                 columns, name_of(scalar), bytes / 0x1p30);
+    detail::fail("out of memory on {}: no room for {}x{} {} ({:.1f} MiB)", device.name(), rows,
+                 columns, name_of(scalar), bytes / 0x1p20);
   }
   view_.data = memory_.get();
 }
