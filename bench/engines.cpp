@@ -36,28 +36,30 @@ class Workload {
   }
 
   fused::Shape shape() const {
-    return std::get<fused::Shape>(fused_shape(parameters_.architecture(), options_.batch_size));
+    return std::get<fused::Shape>(fused_shape(parameters_.graph(), options_.batch_size));
   }
 
   /// These two give microseconds a step.
-  double layered() { return microseconds<LayeredEngine>(0); }
+  double layered() {
+    return microseconds(*layered_engine.make({parameters_.architecture()}, setup()));
+  }
   double fused_with(const fused::Plan& plan) {
-    return microseconds<FusedEngine>(std::array{Engine::Trainee{&parameters_.architecture(), 0}},
-                                     plan);
+    FusedEngine engine(setup(), plan);
+    return microseconds(engine);
   }
 
   static inline const Device device = Device::cuda();
 
  private:
-  template <class Kind, class... Arguments>
-  double microseconds(const Arguments&... arguments) {
-    Kind engine(stream_, parameters_, optimizer_, options_, arguments...);
+  EngineSetup setup() { return {stream_, parameters_, optimizer_, options_, {&member_, 1}}; }
+
+  double microseconds(Engine& engine) {
     parameters_.initialize(stream_, 0);
     engine.reload_parameters();
     const double seconds = bench::median_seconds([&] {
-      for (Index first = 0; first < data_.rows(); first += engine.rows_per_run()) {
-        const Index rows = std::min(engine.rows_per_run(), data_.rows() - first);
-        engine.train_run(rows_of(data_), order_.view().slice_rows(first, rows));
+      for (Index first = 0; first < data_.rows(); first += engine.rows_per_chunk()) {
+        const Index rows = std::min(engine.rows_per_chunk(), data_.rows() - first);
+        engine.train_chunk(rows_of(data_), order_.view().slice_rows(first, rows));
       }
       engine.take_loss_sums();
     });
@@ -74,10 +76,11 @@ class Workload {
   }
 
   Settings settings_ = read_settings(R"({"optimizer": "adam", "schedule": "constant"})", ".");
-  Engine::Options options_;
+  EngineOptions options_;
   Index steps_;
   Stream stream_{device};
   Parameters parameters_;
+  EngineMember member_{&parameters_.architecture(), 0};
   Optimizer optimizer_;
   Dataset data_;
   Buffer order_;

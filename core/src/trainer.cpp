@@ -2,14 +2,11 @@
 
 #include "core/src/fit.hpp"
 #include "core/src/model/predictor.hpp"
-#include "core/src/preprocess/sources.hpp"
-#include "kernels/internal/backend.hpp"
-#include "kernels/internal/checks.hpp"
+#include "core/src/training/stepper.hpp"
 #include "kernels/internal/errors.hpp"
 
 namespace matchstick {
 
-using detail::Dataset;
 using detail::reject;
 
 class Trainer::State {
@@ -43,32 +40,34 @@ class Trainer::State {
     }
     fitted_ = detail::fit(experiment, learner_ ? &*learner_ : nullptr, existing, callbacks,
                           communicator_);
-    if (learner_) fitted_->model = {};
+    if (learner_) {
+      fitted_->model = {};
+      learner_->optimizer().restart_schedule();
+    }
     return fitted_->summary;
   }
 
-  void step(ConstView inputs, ConstView targets, CUstream_st* callers) {
-    if (inputs.rows < 1 || inputs.rows > hardware_.batch_size) {
-      reject("step: the batch has {} rows, but must have from 1 to {}; see training.batch_size",
-             inputs.rows, hardware_.batch_size);
-    }
-    if (const auto& optimizer = learner().optimizer();
-        optimizer.schedule().has_ended(optimizer.steps_taken())) {
-      reject(
-          "step: the cosine schedule ended after {} steps; plan more, or use the schedule constant",
-          plan.steps);
-    }
-    if (inputs.device.is_cuda() || targets.device.is_cuda()) {
-      step_on_device(inputs, targets, callers);
-    } else {
-      step_from_host(inputs, targets);
-    }
-    recent_rows_ += inputs.rows;
+  detail::Stepper& stepper() {
+    if (!learner_) reject("step: is for one network, but this trainer has an ensemble or a sweep");
+    return stepper_ ? *stepper_ : stepper_.emplace(*learner_);
   }
 
-  double recent_loss() {
-    const auto rows = static_cast<double>(std::exchange(recent_rows_, 0));
-    return static_cast<float>(learner().engine().take_loss_sums()[0] / rows);
+  /// Records a full batch's step now, so that `step` never has to.
+  void prepare_steps() {
+    learner_->engine().prepare(hardware_.batch_size);
+    stepper();
+  }
+
+  /// Waits for the steps so far, and brings the note on the batches that were left out up to date.
+  Index note_skipped_batches() {
+    const Index skipped = stepper_ ? stepper_->skipped_batches() : 0;
+    if (skipped == 0) return 0;
+    notes.resize(experiment.notes.size() + 1);
+    notes.back() = fmt::format(
+        "warning: step left out {} batch{} whose update was not finite; look for huge or "
+        "non-finite values in the data, or lower optimizer.learning_rate",
+        skipped, skipped == 1 ? "" : "es");
+    return skipped;
   }
 
   detail::ModelData snapshot() {
@@ -79,8 +78,9 @@ class Trainer::State {
     if (const std::string fault = learner_->state_faults({})[0]; !fault.empty())
       detail::fail("{}", fault);
     detail::Parameters& parameters = learner_->parameters();
-    return {
-        plan.architecture, plan.preprocessor, {parameters.download(stream(), parameters.flat())}};
+    return {plan.architecture,
+            plan.preprocessor,
+            {parameters.download(learner_->stream(), parameters.flat())}};
   }
 
   const detail::Settings& settings() const {
@@ -90,50 +90,14 @@ class Trainer::State {
   const detail::Experiment experiment;
   const detail::Plan& plan = experiment.plans[0];
   detail::Callbacks callbacks;
+  std::vector<std::string> notes = experiment.notes;
 
  private:
-  detail::Learner& learner() {
-    if (!learner_) reject("step: is for one network, but this trainer has an ensemble or a sweep");
-    return *learner_;
-  }
-  Stream& stream() { return learner().stream(); }
-
-  void step_from_host(ConstView inputs, ConstView targets) {
-    const detail::Samples samples = detail::pair_up(
-        detail::table_of(inputs, "the batch's inputs", plan.preprocessor.missing),
-        detail::table_of(targets, "the batch's targets", plan.preprocessor.missing));
-    const Dataset batch = plan.preprocessor.encode(samples);
-    const detail::EncodedRows rows = rows_of(batch);
-    learner().engine().train_batch({inputs_.put(stream(), rows.inputs),
-                                    targets_.put(stream(), rows.targets),
-                                    weights_.put(stream(), rows.weights)});
-  }
-
-  void step_on_device(ConstView inputs, ConstView targets, CUstream_st* callers) {
-    const detail::Checks checks("step(inputs, targets)");
-    checks.device(0, inputs, stream());
-    checks.device(1, targets, stream());
-    checks.shape(0, inputs, inputs.rows, plan.architecture.inputs());
-    checks.shape(1, targets, inputs.rows, std::ssize(plan.preprocessor.targets));
-    if (plan.preprocessor.task == Task::classification) checks.scalar(1, targets, Scalar::int32);
-    if (!plan.preprocessor.changes_nothing()) {
-      reject(
-          "step: a batch on the GPU is not preprocessed, but this trainer scales its data or "
-          R"(renumbers its classes; pass the batch on the cpu, or set data.preprocess to "none")");
-    }
-    stream().queue().wait_for(callers);
-    learner().engine().train_batch({inputs, targets});
-    stream().queue().hold_back(callers);
-  }
-
   detail::Communicator& communicator_;
   const detail::Hardware& hardware_ = experiment.hardware[0];
   std::optional<detail::Learner> learner_;  ///< of a lone network
   std::optional<detail::TrainingResult> fitted_;
-  detail::Staging inputs_;
-  detail::Staging targets_;
-  detail::Staging weights_;
-  Index recent_rows_ = 0;
+  std::optional<detail::Stepper> stepper_;
 };
 
 Trainer::Trainer(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -148,7 +112,9 @@ Trainer::Trainer(const Config& config, const Data& train, const std::optional<Da
 Trainer::Trainer(const Config& config, const StepPlan& plan)
     : Trainer(std::make_unique<State>(config, /*sweep=*/false, [&](const Config& own) {
         return detail::plan_for_steps(own, plan);
-      })) {}
+      })) {
+  state_->prepare_steps();
+}
 
 Trainer Trainer::sweep(const Config& config) {
   return detail::distributed_trainer(config, /*sweep=*/true, detail::single_process());
@@ -180,17 +146,23 @@ void Trainer::stop() { state_->callbacks.stop_requested = true; }
 Summary Trainer::fit(ExistingRun existing) { return state_->fit(existing); }
 
 void Trainer::step(ConstView inputs, ConstView targets, CUstream_st* stream) {
-  state_->step(inputs, targets, stream);
+  state_->stepper().step(inputs, targets, stream);
 }
 
-double Trainer::recent_loss() { return state_->recent_loss(); }
+double Trainer::recent_loss() {
+  state_->note_skipped_batches();
+  return state_->stepper().recent_loss();
+}
+
+Index Trainer::skipped_batches() { return state_->note_skipped_batches(); }
 
 Model Trainer::model(Device device) {
+  state_->note_skipped_batches();
   return Model(std::make_shared<detail::Predictor>(state_->snapshot(), device));
 }
 
 Config Trainer::config() const { return Config::parse(settings_json(state_->settings())); }
 
-const std::vector<std::string>& Trainer::notes() const { return state_->experiment.notes; }
+const std::vector<std::string>& Trainer::notes() const { return state_->notes; }
 
 }  // namespace matchstick

@@ -68,7 +68,8 @@ Expression operator-(const Expression& a);
 Expression abs(const Expression& a);
 Expression exp(const Expression& a);
 Expression tanh(const Expression& a);
-Expression relu(const Expression& a);
+Expression sqrt(const Expression& a);
+Expression positive_part(const Expression& a);
 Expression hypot(const Expression& a, const Expression& b);
 Expression clamp(const Expression& a, const Expression& low, const Expression& high);
 

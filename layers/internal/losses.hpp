@@ -1,5 +1,7 @@
 #pragma once
 
+// The losses of kernels/src/formulas/losses.hpp, as a config names them.
+
 #include "kernels/internal/loss.hpp"
 #include "layers/internal/options.hpp"
 
@@ -7,13 +9,13 @@ namespace matchstick::detail {
 
 const Catalog& loss_catalog();
 
-/// The kernel's settings for a checked spec.
+/// The loss must be in the catalog.
+const LossTraits& traits_of(const Spec& loss);
+
+/// What the kernels need to know of a loss whose options are filled in.
 LossFormula formula_of(const Spec& loss);
 
-/// The last layer that a loss computes as part of itself, for stability; empty if it has none.
-std::string_view head_of(const Spec& loss);
-
-/// Whether a layer's outputs lie between 0 and 1.
-bool gives_probabilities(const Spec& layer);
+/// The output above which a label counts as on.
+double decision_threshold(const Spec& loss);
 
 }  // namespace matchstick::detail

@@ -5,24 +5,25 @@
 
 namespace matchstick::detail {
 
+/// The type of the operands of a network's products.
 enum class Precision : std::uint8_t {
-  full,  ///< that of the parameters: float32 or float64
+  full,  ///< That of the parameters: float32 or float64.
   tf32,
   bf16,
 };
 
 /// One batch on its way through a network.
 struct Batch {
-  ConstView inputs;  ///< rows of a buffer from `Network::make_inputs`
+  ConstView inputs;  ///< They are rows of a buffer from `Network::make_inputs`.
   ConstView targets;
   bool training = false;
   std::uint64_t seed = 0;
   const std::uint32_t* step = nullptr;
-  ConstView weights;  ///< of the rows' losses; empty for all ones
+  ConstView weights;  ///< They scale the rows' losses. If they are empty, each is 1.
 };
 
-/// Layers and the buffers between them. It offers the pieces of a step, and an engine decides on
-/// which stream and in what order they run.
+/// Runs a graph one node at a time, and owns the buffers between the nodes. It offers the pieces of
+/// a training step, and an engine decides on which stream and in what order they run.
 class Network {
  public:
   struct Options {
@@ -31,68 +32,73 @@ class Network {
     bool with_gradients = false;
   };
 
-  /// A buffer whose rows end in the padding that dense layers need.
+  /// A buffer whose rows end in the padding that products need.
   struct Padded {
     Buffer buffer;
-    View view;  ///< without the padding
+    View view;  ///< The buffer without its padding.
   };
 
   /// The parameters must outlive the network.
   Network(Parameters& parameters, const Options& options);
 
-  Padded make_inputs(Index rows) const { return make_padded(rows, 0, scalar_at(0)); }
-  /// In full precision: runs on another row of the parameters, or of a twin, from now on.
+  Padded make_inputs(Index rows) const { return make_padded(rows, 0, scalar_of(0)); }
+  /// Makes a network in full precision run on another row in the parameters' layout from now on.
   void use_parameters(ConstView flat);
   /// Brings the bf16 copy of the parameters, if there is one, up to date.
   void round_parameters(Stream& stream);
-  /// That copy, or an empty view.
+  /// Gives that copy, or an empty view.
   View rounded_parameters() { return rounded_.view(); }
   View gradients() { return gradients_.view(); }
-  /// The gradient at the inputs, once `backward` has reached layer 0.
-  View input_gradient(Index rows) const { return stages_[0].input_gradient.slice_rows(0, rows); }
+  /// Gives the gradient at the inputs, once `backward` has reached node 0.
+  View input_gradient(Index rows) const { return value_gradients_[0].slice_rows(0, rows); }
 
-  /// Runs the layers before the loss.
+  /// Runs the nodes before the loss. The next three methods need this first.
   void forward(Stream& stream, const Batch& batch);
-  /// After `forward`: runs the rest, and gives the network's outputs.
+  /// Runs the remaining node, if there is one, and gives the network's outputs.
   ConstView outputs(Stream& stream, const Batch& batch);
-  /// After `forward`: what the loss takes.
+  /// Gives the values that the loss takes.
   ConstView before_loss(const Batch& batch) const {
-    return input_of(batch, architecture_.layers_before_loss());
+    return value_of(batch, graph_.nodes_before_loss);
   }
-  /// After `forward`: adds each row's loss to `row_losses`, and starts the backward pass.
+  /// Adds each row's loss to `row_losses`, and writes the gradient that the backward pass starts
+  /// from.
   void loss(Stream& stream, const Batch& batch, View row_losses);
-  /// Carries the gradient from a layer's output to its input.
-  void backward(Stream& stream, const Batch& batch, std::size_t layer);
-  void parameter_gradients(Stream& stream, const Batch& batch, std::size_t layer);
+  /// Carries the gradient from a node's output to its inputs. The later nodes must have done so.
+  void backward(Stream& stream, const Batch& batch, std::size_t node);
+  /// Writes the gradients of a node's parameters. It may run beside that node's `backward`.
+  void parameter_gradients(Stream& stream, const Batch& batch, std::size_t node);
 
  private:
+  /// What one node runs on.
   struct Stage {
-    std::unique_ptr<Layer> layer;
-    View output;
-    View output_gradient;
-    View input_gradient;
+    std::shared_ptr<const Primitive> primitive;
+    std::vector<ConstView> inputs;  ///< They are set for each batch.
     std::vector<ConstView> parameters;
-    std::vector<View> gradients;
-    /// A ReLU that the dense layer before it applies. Its input and output are one buffer, which
-    /// serves its derivative just as well.
-    bool absorbed = false;
+    std::vector<View> parameter_gradients;
+    View output_gradient;
+    /// For an input that a later node reads too, this is a spare buffer, which is then added to the
+    /// input's gradient.
+    std::vector<View> input_gradients;
   };
 
-  Scalar scalar_at(std::size_t boundary) const;
-  Padded make_padded(Index rows, std::size_t boundary, Scalar scalar) const;
-  View add_buffer(std::size_t boundary, Scalar scalar);
-  void add_stage(std::size_t index);
+  Scalar scalar_of(Value value) const { return graph_.scalar_of(value, scalar_); }
+  bool is_absorbed(std::size_t node) const;
+  Padded make_padded(Index rows, Value value, Scalar scalar) const;
+  View add_buffer(Value value, Scalar scalar);
+  void add_stage(std::size_t node);
   void add_gradients();
-  Pass pass_of(Stream& stream, const Batch& batch, std::size_t layer) const;
-  ConstView input_of(const Batch& batch, std::size_t layer) const;
+  PrimitivePass pass_of(Stream& stream, const Batch& batch, std::size_t node);
+  ConstView value_of(const Batch& batch, Value value) const;
 
   Parameters& parameters_;
-  const Architecture& architecture_;
+  const Graph& graph_;
   Options options_;
   const void* in_use_ = parameters_.flat().data;
   Scalar scalar_;
   LossFormula loss_;
   std::vector<Stage> stages_;
+  std::vector<View> values_{View()};  ///< The first stands for the batch's inputs.
+  std::vector<View> value_gradients_;
   std::vector<Buffer> buffers_;
   Buffer rounded_;
   Buffer gradients_;

@@ -2,15 +2,27 @@
 
 // Checks specs against declared options. Errors start with the `path` that is passed in.
 
+#include <matchstick/kernels/detail/formula_traits.hpp>
 #include <matchstick/layers/spec.hpp>
 #include <span>
 
 namespace matchstick::detail {
 
-/// The options of each type of one family, such as the losses.
-using Catalog = std::map<std::string, std::vector<Option>, std::less<>>;
+/// What a config may say about one type of layer, loss, optimizer or schedule.
+struct CatalogEntry {
+  std::vector<Option> options;
+  std::string description = {};
+  bool holds_layers = false;  ///< Whether its specs have a list of layers inside them.
+};
 
-/// Throws: `word` is not a `what`. It suggests a near miss from `known`, or else lists them all.
+/// The types of one family, such as the losses, by name.
+using Catalog = std::map<std::string, CatalogEntry, std::less<>>;
+
+/// The config options for a formula's settings.
+std::vector<Option> options_for(std::span<const Setting> settings);
+
+/// Throws an error saying that `word` is not `what`, such as "a layer". The message suggests a near
+/// miss from `known`, or else lists them all.
 [[noreturn]] void reject_unknown(std::string_view path, std::string_view word,
                                  std::string_view what, const std::vector<std::string>& known);
 
@@ -20,7 +32,7 @@ OptionValue checked_value(std::string_view path, const Option& option, OptionVal
 /// Checks the options that are given, and adds the defaults of the others.
 Spec with_defaults(std::string_view path, Spec spec, std::span<const Option> options);
 
-/// The options of a type, which must be in the catalog. `what` is "a loss" or the like.
+/// Gives the options of a type, or throws as `reject_unknown` does if the catalog lacks it.
 const std::vector<Option>& options_of(std::string_view path, std::string_view type,
                                       std::string_view what, const Catalog& catalog);
 

@@ -6,17 +6,7 @@
 
 namespace matchstick::detail {
 
-/// A parameter on the host, without padding.
-struct Tensor {
-  std::vector<Index> dimensions;
-  std::vector<float> values;
-  bool operator==(const Tensor&) const = default;
-};
-
-/// Tensors by names such as "layers.0.weight".
-using NamedTensors = std::map<std::string, Tensor>;
-
-/// The uses of one seed. Each layer adds its index.
+/// The uses of one seed. The last two add the index of a node.
 enum RandomSequence : std::uint32_t {
   shuffle_sequence = 0,
   split_sequence = 1,
@@ -24,60 +14,58 @@ enum RandomSequence : std::uint32_t {
   training_sequences = 2U << 30,
 };
 
-/// All of a network's parameters, in one flat buffer. Gradients and the optimizer's state are
-/// buffers of the same layout. Several networks of one shape, the *members*, take a row each.
+/// Where one node's parameters lie in the flat buffer: its matrices first, and then its vectors.
+struct ParameterRange {
+  struct Slot {
+    Index offset;
+    Index pitch;  ///< The distance from one row to the next.
+  };
+  Index offset = 0;
+  Index size = 0;
+  Index matrix_size = 0;
+  std::vector<Slot> slots;  ///< They are in the order of `Node::parameters`.
+};
+
+/// Gives each node's part of the flat buffer. See `Tuning` for the padding.
+std::vector<ParameterRange> lay_out(const Graph& graph, Index padding);
+
+/// Holds all of a network's parameters in one flat buffer. The gradients and the optimizer's
+/// moments are buffers of the same layout. Several networks of one shape, the *members*, take a row
+/// each.
 class Parameters {
  public:
-  struct Slot {
-    ParameterShape shape;
-    Index offset;
-    Index pitch;
-  };
-  /// One layer's stretch of the buffer: its matrices first, and then its vectors.
-  struct Range {
-    Index offset = 0;
-    Index size = 0;
-    Index matrix_size = 0;
-    std::vector<Slot> slots;  ///< in the layer's own order
-  };
-
   static constexpr Index gpu_padding = 8;
 
-  /// Zeros. See `Dense::Tuning` for the padding, which suits the device unless it is given.
+  /// The parameters start as zeros. The padding suits the device unless it is given.
   Parameters(const Architecture& architecture, Device device, Scalar scalar = Scalar::float32,
              std::optional<Index> padding = {}, Index members = 1);
   Parameters(const Architecture& architecture, Device device, Index members)
       : Parameters(architecture, device, Scalar::float32, {}, members) {}
 
   const Architecture& architecture() const { return architecture_; }
+  const Graph& graph() const { return architecture_.graph; }
   Index padding() const { return padding_; }
-  const Range& range(std::size_t layer) const { return ranges_[layer]; }
+  const ParameterRange& range(std::size_t node) const { return ranges_[node]; }
   View flat() { return values_.view(); }
   View flat(Index member) { return flat().slice_rows(member, 1); }
-  /// Zeros in the same layout.
-  Buffer make_twin(Scalar scalar) const;
-  /// A layer's tensors within the first row of `flat`, which is a part of `flat()` or a twin.
-  std::vector<View> views(std::size_t layer, View flat) const;
+  /// Allocates zeros in the same layout.
+  Buffer zeros_like(Scalar scalar) const;
+  /// Gives a node's tensors within the first row of `flat`, which has this layout.
+  std::vector<View> views(std::size_t node, View flat) const;
 
   void initialize(Stream& stream, std::uint64_t seed, Index member = 0);
-  /// To or from a row of `flat()` or a float32 twin. The weights must have passed `check_weights`.
-  void upload(Stream& stream, const NamedTensors& weights, View flat) const;
+  /// Copies tensors that have passed `Graph::check_tensors` into a float32 row of this layout.
+  void upload(Stream& stream, const NamedTensors& tensors, View flat) const;
   NamedTensors download(Stream& stream, View flat) const;
 
  private:
+  template <class Visit>
+  void each_tensor(View flat, const Visit& visit) const;
+
   Architecture architecture_;
   Index padding_;
-  std::vector<Range> ranges_;
+  std::vector<ParameterRange> ranges_;
   Buffer values_;
 };
-
-/// Each layer's stretch of the flat buffer.
-std::vector<Parameters::Range> lay_out(const Architecture& architecture, Index padding);
-
-/// The tensors that an architecture has, with no values.
-NamedTensors shapes_of(const Architecture& architecture);
-
-/// Throws unless the weights are finite and exactly those of the architecture.
-void check_weights(const Architecture& architecture, const NamedTensors& weights);
 
 }  // namespace matchstick::detail

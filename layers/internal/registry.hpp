@@ -1,15 +1,22 @@
 #pragma once
 
-#include <matchstick/layers/layer.hpp>
-
-#include "layers/internal/options.hpp"
+#include "layers/internal/layer_type.hpp"
 
 namespace matchstick::detail {
 
-/// The built-in layer types, and those registered so far.
+/// The built-in layer types, and those that have been registered so far.
 Catalog layer_catalog();
 
-/// Makes the layer of a checked spec.
-std::unique_ptr<Layer> make_layer(const Spec& spec, Index input_width);
+/// Throws if a layer type already has the name.
+void register_layer_type(const LayerType& type);
+
+/// The spec's type must be in the catalog.
+const LayerType& type_of(const Spec& layer);
+
+/// The values that a list of layers can predict.
+Interval output_range(std::span<const Spec> layers);
+
+/// Whether a layer's outputs lie between 0 and 1, whatever its inputs are.
+bool gives_probabilities(const Spec& layer);
 
 }  // namespace matchstick::detail

@@ -1,109 +1,158 @@
 #include "layers/internal/architecture.hpp"
 
-#include <numbers>
+#include <algorithm>
 
-#include "kernels/internal/errors.hpp"
 #include "layers/internal/losses.hpp"
 #include "layers/internal/registry.hpp"
 
 namespace matchstick::detail {
 namespace {
 
-std::optional<std::size_t> last_dense(const std::vector<Spec>& layers) {
-  for (std::size_t i = layers.size(); i-- > 0;) {
-    if (layers[i].type == "dense") return i;
+/// `list` is the key of the layers, such as "model.layers".
+void fill_in_options(std::vector<Spec>& layers, const std::string& list, const Catalog& catalog) {
+  if (layers.empty()) reject("{}: must have at least one layer", list);
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    const std::string path = fmt::format("{}[{}]", list, i);
+    Spec& spec = layers[i];
+    spec = with_defaults(path, spec, options_of(path + ".type", spec.type, "a layer", catalog));
+    if (type_of(spec).holds_layers) {
+      fill_in_options(spec.layers, path + ".layers", catalog);
+    } else if (!spec.layers.empty()) {
+      reject(R"({}.layers: "{}" holds no other layers)", path, spec.type);
+    }
   }
-  return std::nullopt;
 }
 
-/// Makes up for what the next activation takes from the signal's size, so that it neither fades nor
-/// grows with depth. The last layer aims at outputs of about 1, whatever follows it.
-double init_gain(const std::vector<Spec>& layers, std::size_t dense) {
-  if (dense == last_dense(layers)) return 1;
-  std::size_t next = dense + 1;
-  while (layers[next].type == "dropout") ++next;
-  const std::string& type = layers[next].type;
-  if (type == "relu" || type == "swish") return std::numbers::sqrt2;
-  return type == "sigmoid" || type == "softsign_sigmoid" ? 2 : 1;
-}
-
-void fit_ending_to_loss(std::vector<Spec>& layers, const Spec& loss) {
-  const std::string_view head = head_of(loss);
-  if (!head.empty() && layers.back().type == "dense") layers.push_back({std::string(head)});
-  const std::string& last = layers.back().type;
-  if (!head.empty() && last != head) {
+void end_for_loss(std::vector<Spec>& layers, const Spec& loss) {
+  const LossTraits& traits = traits_of(loss);
+  const Spec& last = layers.back();
+  if (traits.needs_probabilities && !gives_probabilities(last)) {
+    reject(
+        "model.layers[{}]: the loss {} has no lower bound on outputs above 1, so end the "
+        R"(layers in "softsign_sigmoid", "sigmoid" or "softmax", not "{}")",
+        layers.size() - 1, loss.type, last.type);
+  }
+  if (traits.head.empty()) return;
+  if (!suits_head(last, loss)) {
     reject(
         R"(model.layers[{}]: the loss {} must follow "{}" or "dense", but the last layer is "{}")",
-        layers.size() - 1, loss.type, head, last);
+        layers.size() - 1, loss.type, traits.head, last.type);
   }
-  if (loss.type == "custom_error" && !gives_probabilities(layers.back())) {
-    reject(
-        "model.layers[{}]: the loss custom_error has no lower bound on outputs above 1, so end the "
-        R"(layers in "softsign_sigmoid", "sigmoid" or "softmax", not "{}")",
-        layers.size() - 1, last);
+  if (type_of(last).sets_width) layers.push_back({std::string(traits.head)});
+}
+
+/// The index of the layer that decides the width of a list's output, or else of its last layer.
+std::size_t width_setter(std::span<const Spec> layers) {
+  for (std::size_t i = layers.size(); i-- > 0;) {
+    if (type_of(layers[i]).sets_width) return i;
   }
+  return layers.size() - 1;
+}
+
+double first_gain(std::span<const Spec> layers) {
+  for (const Spec& spec : layers) {
+    if (const std::optional<double> gain = type_of(spec).gain) return *gain;
+  }
+  return 1;
+}
+
+LayerSummary summary_of(const LayerBuilder& layer, std::size_t first_node) {
+  const Graph& graph = layer.graph;
+  LayerSummary summary{layer.spec.type, layer.input_width(), graph.outputs()};
+  if (const std::string& option = type_of(layer.spec).shared_launch_option; !option.empty()) {
+    summary.label += fmt::format(" {:.2g}", layer.spec.number(option));
+  }
+  for (const Node& node : std::span(graph.nodes).subspan(first_node)) {
+    for (const auto& [name, sizes] : node.parameters) {
+      summary.parameters += sizes.size() == 2 ? sizes[0] * sizes[1] : sizes[0];
+    }
+  }
+  return summary;
+}
+
+/// Adds the layers inside `parent`, one after another.
+std::vector<LayerSummary> add_layers(const LayerBuilder& parent, Value value,
+                                     std::optional<Index> output_width) {
+  std::vector<LayerSummary> summaries;
+  const std::span layers(parent.spec.layers);
+  const std::size_t setter = width_setter(layers);
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    // The layer that sets the width aims at outputs of about 1, whatever follows it.
+    LayerBuilder layer{.graph = parent.graph,
+                       .spec = layers[i],
+                       .input = value,
+                       .place = fmt::format("{}.layers[{}]", parent.place, i),
+                       .tensor_prefix = fmt::format("{}layers.{}.", parent.tensor_prefix, i),
+                       .wanted_width = i == setter ? output_width : std::nullopt,
+                       .next_gain = i == setter ? 1 : first_gain(layers.subspan(i + 1))};
+    const std::size_t first_node = parent.graph.nodes.size();
+    value = type_of(layers[i]).build(layer);
+    summaries.push_back(summary_of(layer, first_node));
+  }
+  return summaries;
 }
 
 }  // namespace
 
-std::unique_ptr<Layer> Architecture::make(std::size_t layer) const {
-  return make_layer(layers[layer], widths[layer]);
+Value LayerBuilder::add_inner_layers(Value from, std::optional<Index> output_width) {
+  add_layers(*this, from, output_width);
+  return graph.nodes.size();
 }
 
-std::size_t Architecture::layers_before_loss() const {
-  return layers.size() - (head_of(loss).empty() ? 0 : 1);
-}
-
-std::optional<std::size_t> Architecture::unsupported(Device device, Scalar scalar) const {
-  for (std::size_t i = 0; i < layers.size(); ++i) {
-    if (!make(i)->supports(device, scalar_at(i, scalar))) return i;
+Value LayerBuilder::add_node(std::shared_ptr<const Primitive> primitive, std::vector<Value> inputs,
+                             std::optional<Index> width, std::string_view prefix) {
+  std::vector<ParameterShape> parameters = primitive->parameters();
+  for (auto& [name, sizes] : parameters) {
+    if (sizes.empty() || sizes.size() > 2 || std::ranges::min(sizes) < 1) {
+      reject(R"(the parameter "{}" must have one or two dimensions of at least 1)", name);
+    }
+    name = fmt::format("{}{}{}", tensor_prefix, prefix, name);
+    for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend() && node->place == place;
+         ++node) {
+      if (std::ranges::count(node->parameters, name, &ParameterShape::name) > 0) {
+        reject(R"({}: has two parameters named "{}"; give one a prefix)", place, name);
+      }
+    }
   }
-  return std::nullopt;
-}
-
-Scalar Architecture::scalar_at(std::size_t boundary, Scalar scalar) const {
-  if (scalar != Scalar::bfloat16) return scalar;
-  const std::optional<std::size_t> dense = last_dense(layers);
-  return dense && boundary <= *dense ? scalar : Scalar::float32;
+  graph.widths.push_back(width.value_or(graph.widths[inputs[0]]));
+  graph.nodes.push_back(
+      {std::move(primitive), std::move(inputs), std::move(parameters), place, spec.type});
+  return graph.nodes.size();
 }
 
 Architecture make_architecture(std::vector<Spec> layers, const Spec& loss, Index inputs,
                                std::optional<Index> outputs) {
-  if (layers.empty()) reject("model.layers: must have at least one layer");
+  fill_in_options(layers, "model.layers", layer_catalog());
   if (inputs < 1) reject("a network needs at least one input, but has {}", inputs);
-  const Catalog catalog = layer_catalog();
-  for (std::size_t i = 0; i < layers.size(); ++i) {
-    const std::string path = fmt::format("model.layers[{}]", i);
-    layers[i] = with_defaults(path, layers[i],
-                              options_of(path + ".type", layers[i].type, "a layer", catalog));
-  }
   const auto& loss_options = options_of("loss.type", loss.type, "a loss", loss_catalog());
-  Architecture architecture{{}, with_defaults("loss", loss, loss_options), {inputs}};
-  fit_ending_to_loss(layers, loss);
+  Architecture architecture{.loss = with_defaults("loss", loss, loss_options),
+                            .graph = {.widths = {inputs}}};
+  end_for_loss(layers, loss);
 
-  for (std::size_t i = 0; i < layers.size(); ++i) {
-    Spec& layer = layers[i];
-    if (layer.type == "dense") {
-      if (i == last_dense(layers) && outputs) layer.options.try_emplace("units", *outputs);
-      if (!layer.has("units")) {
-        reject(
-            "model.layers[{}].units: is missing; only the last dense layer takes its units from "
-            "the targets",
-            i);
-      }
-      layer.options.try_emplace("init_gain", init_gain(layers, i));
-    }
-    architecture.widths.push_back(make_layer(layer, architecture.widths.back())->output_width());
-  }
-  if (outputs && architecture.outputs() != *outputs) {
+  Graph& graph = architecture.graph;
+  Spec model{.layers = std::move(layers)};
+  architecture.summaries =
+      add_layers({.graph = graph, .spec = model, .place = "model"}, 0, outputs);
+  architecture.layers = std::move(model.layers);
+  graph.nodes_before_loss = graph.nodes.size() - (traits_of(loss).head.empty() ? 0 : 1);
+  if (outputs && graph.outputs() != *outputs) {
     reject(
         "model.layers[{}]: the network has {} outputs, but the targets need {} with the loss {}; "
         R"(end it in a dense layer without "units")",
-        last_dense(layers).value_or(layers.size() - 1), architecture.outputs(), *outputs,
-        loss.type);
+        width_setter(architecture.layers), graph.outputs(), *outputs, loss.type);
   }
-  architecture.layers = std::move(layers);
   return architecture;
+}
+
+bool suits_head(const Spec& last_layer, const Spec& loss) {
+  return type_of(last_layer).sets_width || last_layer.type == traits_of(loss).head;
+}
+
+void erase_shared_launch_options(std::vector<Spec>& layers) {
+  for (Spec& spec : layers) {
+    spec.options.erase(type_of(spec).shared_launch_option);
+    erase_shared_launch_options(spec.layers);
+  }
 }
 
 }  // namespace matchstick::detail

@@ -58,11 +58,10 @@ Expression operator-(const Expression& a) { return apply({"Neg", "-{0}"}, {a}); 
 Expression abs(const Expression& a) { return apply({"Abs", "std::abs({0})"}, {a}); }
 Expression exp(const Expression& a) { return apply({"Exp", "std::exp({0})"}, {a}); }
 Expression tanh(const Expression& a) { return apply({"Tanh", "std::tanh({0})"}, {a}); }
-Expression relu(const Expression& a) { return apply({"Relu", "{0} > 0 ? {0} : 0"}, {a}); }
+Expression sqrt(const Expression& a) { return apply({"Sqrt", "std::sqrt({0})"}, {a}); }
+Expression positive_part(const Expression& a) { return apply({"Relu", "{0} > 0 ? {0} : 0"}, {a}); }
 
-Expression hypot(const Expression& a, const Expression& b) {
-  return apply({"Sqrt", "std::sqrt({0})"}, {a * a + b * b});
-}
+Expression hypot(const Expression& a, const Expression& b) { return sqrt(a * a + b * b); }
 
 Expression clamp(const Expression& a, const Expression& low, const Expression& high) {
   const Expression raised = apply({"Max", "{0} < {1} ? {1} : {0}"}, {a, low});

@@ -34,26 +34,29 @@ class Checker {
     ops::random_uniform(stream, targets_.view(), next_key(), -4, 4);
     ops::softmax(stream, targets_.view(), targets_.view());
     parameters_.initialize(stream, options.seed);
-    for (std::size_t i = 0; i < architecture.layers.size(); ++i) {
+    for (std::size_t i = 0; i < architecture.graph.nodes.size(); ++i) {
       for (const View& view : parameters_.views(i, parameters_.flat())) jitter(view);
     }
   }
 
   GradientCheck run(std::string name) {
     result_ = {.name = std::move(name)};
-    const Architecture& architecture = parameters_.architecture();
+    const detail::Graph& graph = parameters_.graph();
     center_ = loss();
-    for (std::size_t i = architecture.layers_before_loss(); i-- > 0;) {
-      network_.parameter_gradients(stream_, batch_, i);
-      network_.backward(stream_, batch_, i);
+    for (std::size_t node = graph.nodes_before_loss; node-- > 0;) {
+      network_.parameter_gradients(stream_, batch_, node);
+      network_.backward(stream_, batch_, node);
     }
     check_tensor("input", inputs_.view, network_.input_gradient(batch_rows));
-    for (std::size_t i = 0; i < architecture.layers.size(); ++i) {
-      const std::vector<View> values = parameters_.views(i, parameters_.flat());
-      const std::vector<View> gradients = parameters_.views(i, network_.gradients());
-      const std::string prefix = architecture.layers.size() > 1 ? fmt::format("layers.{}.", i) : "";
-      for (std::size_t k = 0; k < values.size(); ++k) {
-        check_tensor(prefix + parameters_.range(i).slots[k].shape.name, values[k], gradients[k]);
+    // A layer that is checked alone needs no prefix on its tensors' names.
+    const std::string_view prefix =
+        parameters_.architecture().layers.size() == 1 ? "layers.0." : "";
+    for (std::size_t node = 0; node < graph.nodes.size(); ++node) {
+      const std::vector<View> values = parameters_.views(node, parameters_.flat());
+      const std::vector<View> gradients = parameters_.views(node, network_.gradients());
+      for (std::size_t i = 0; i < values.size(); ++i) {
+        check_tensor(graph.nodes[node].parameters[i].name.substr(prefix.size()), values[i],
+                     gradients[i]);
       }
     }
     result_.passed = result_.checked > 0 && result_.worst_error <= options_.tolerance;
@@ -93,16 +96,16 @@ class Checker {
 
   void check_tensor(const std::string& name, View values, ConstView gradient) {
     const Buffer originals = download(values);
-    const Buffer slopes = download(gradient);
+    const Buffer analytic = download(gradient);
     std::vector<std::int32_t> order(values.size());
     detail::random_permutation(host_, {order.data(), values.size(), 1}, next_key(), 0);
     order.resize(std::min(values.size(), options_.samples));
     for (const Index position : order) {
       const Index row = position / values.columns;
       const Index column = position % values.columns;
-      const std::optional<double> error =
-          error_at(values.slice_rows(row, 1).slice_columns(column, 1),
-                   originals.view().at<double>(row, column), slopes.view().at<double>(row, column));
+      const std::optional<double> error = error_at(
+          values.slice_rows(row, 1).slice_columns(column, 1),
+          originals.view().at<double>(row, column), analytic.view().at<double>(row, column));
       ++(error ? result_.checked : result_.kinks);
       if (error && *error >= result_.worst_error) {
         result_.worst_error = *error;
@@ -111,10 +114,10 @@ class Checker {
     }
   }
 
-  /// The relative error of one gradient, or nothing if the value sits on a kink. A step that
+  /// Gives the relative error of one gradient, or nothing if the value sits on a kink. A step that
   /// crosses a kink gives a wrong difference, so a miss is tried again with smaller steps. A wrong
   /// gradient misses at them all.
-  std::optional<double> error_at(View element, double original, double slope) {
+  std::optional<double> error_at(View element, double original, double derivative) {
     double best = INFINITY;
     bool on_kink = false;
     for (const double step : {1e-4, 1e-5, 1e-6, 1e-7}) {
@@ -127,12 +130,13 @@ class Checker {
       const double difference = (left + right) / 2;
       // Below this size, the difference's own rounding is more than a millionth of it.
       const double floor = 1e-9 * std::max(std::abs(center_), 1e-3) / step;
-      const double size = std::max({std::abs(slope), std::abs(difference), floor});
-      best = std::fmin(best, std::abs(slope - difference) / size);
+      const double size = std::max({std::abs(derivative), std::abs(difference), floor});
+      best = std::fmin(best, std::abs(derivative - difference) / size);
       if (best <= options_.tolerance) break;
       const double margin = options_.tolerance * size;
-      on_kink = std::abs(right - left) > 0.01 * size && slope >= std::min(left, right) - margin &&
-                slope <= std::max(left, right) + margin;
+      on_kink = std::abs(right - left) > 0.01 * size &&
+                derivative >= std::min(left, right) - margin &&
+                derivative <= std::max(left, right) + margin;
     }
     ops::fill(stream_, element, original);
     if (best > options_.tolerance && on_kink) return std::nullopt;
@@ -169,7 +173,8 @@ GradientReport check_gradients(const std::vector<Spec>& layers, const Spec& loss
   // Each layer is checked alone too, so that a fault shows in its own row.
   GradientReport report;
   for (std::size_t i = 0; i < whole.layers.size(); ++i) {
-    const Architecture alone{{whole.layers[i]}, {"mse"}, {whole.widths[i], whole.widths[i + 1]}};
+    const Architecture alone = detail::make_architecture({whole.layers[i]}, {"mse"},
+                                                         whole.summaries[i].inputs, std::nullopt);
     report.checks.push_back(
         Checker(stream, alone, options).run(fmt::format("layers[{}] {}", i, whole.layers[i].type)));
   }

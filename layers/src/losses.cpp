@@ -1,53 +1,36 @@
 #include "layers/internal/losses.hpp"
 
+#include <algorithm>
+
 namespace matchstick::detail {
 
 const Catalog& loss_catalog() {
-  constexpr ops::CustomError custom;
-  static const Option smoothing{.name = "label_smoothing",
-                                .fallback = 0.0,
-                                .minimum = 0,
-                                .maximum = 1,
-                                .excludes_maximum = true};
-  static const Catalog catalog{
-      {"cross_entropy", {smoothing}},
-      {"binary_cross_entropy", {smoothing}},
-      {"mse", {}},
-      {"mae", {}},
-      {"huber", {{.name = "delta", .fallback = 1.0, .minimum = 0, .excludes_minimum = true}}},
-      {"custom_error",
-       {{.name = "threshold",
-         .fallback = custom.threshold,
-         .minimum = 0,
-         .maximum = 1,
-         .excludes_minimum = true,
-         .excludes_maximum = true},
-        {.name = "false_off_scale", .fallback = custom.false_off_scale, .minimum = 0},
-        {.name = "false_on_scale", .fallback = custom.false_on_scale, .minimum = 0}}}};
+  static const Catalog catalog = [] {
+    Catalog losses;
+    for (const LossTraits& loss : loss_traits()) {
+      losses.emplace(loss.name,
+                     CatalogEntry{options_for(loss.settings), std::string(loss.description)});
+    }
+    return losses;
+  }();
   return catalog;
 }
 
+const LossTraits& traits_of(const Spec& loss) {
+  return *std::ranges::find(loss_traits(), loss.type, &LossTraits::name);
+}
+
 LossFormula formula_of(const Spec& loss) {
-  using Kind = LossFormula::Kind;
-  if (!head_of(loss).empty()) {
-    return {.kind = loss.type == "cross_entropy" ? Kind::cross_entropy : Kind::binary_cross_entropy,
-            .label_smoothing = loss.number("label_smoothing")};
-  }
-  if (loss.type == "mse") return {.kind = Kind::mse};
-  if (loss.type == "mae") return {.kind = Kind::mae};
-  if (loss.type == "huber") return {.kind = Kind::huber, .delta = loss.number("delta")};
-  return {.kind = Kind::custom_error,
-          .custom = {loss.number("threshold"), loss.number("false_off_scale"),
-                     loss.number("false_on_scale")}};
+  const LossTraits& traits = traits_of(loss);
+  LossFormula formula{static_cast<int>(&traits - loss_traits().data())};
+  std::ranges::transform(traits.settings, formula.settings.begin(), [&](const Setting& setting) {
+    return setting.name.empty() ? 0 : loss.number(setting.name);
+  });
+  return formula;
 }
 
-std::string_view head_of(const Spec& loss) {
-  if (loss.type == "cross_entropy") return "softmax";
-  return loss.type == "binary_cross_entropy" ? "sigmoid" : "";
-}
-
-bool gives_probabilities(const Spec& layer) {
-  return layer.type == "softmax" || layer.type == "sigmoid" || layer.type == "softsign_sigmoid";
+double decision_threshold(const Spec& loss) {
+  return loss.has("threshold") ? loss.number("threshold") : 0.5;
 }
 
 }  // namespace matchstick::detail

@@ -1,82 +1,89 @@
 #include "layers/internal/network.hpp"
 
 #include <matchstick/kernels/copy.hpp>
+#include <matchstick/kernels/detail/rounding.hpp>
 
 #include "kernels/internal/errors.hpp"
 #include "layers/internal/losses.hpp"
-#include "layers/src/dense.hpp"
+#include "layers/internal/primitives/activation.hpp"
 
 namespace matchstick::detail {
 
 Network::Network(Parameters& parameters, const Options& options)
     : parameters_(parameters),
-      architecture_(parameters.architecture()),
+      graph_(parameters.graph()),
       options_(options),
       scalar_(options.precision == Precision::bf16 ? Scalar::bfloat16 : parameters.flat().scalar),
-      loss_(formula_of(architecture_.loss)) {
+      loss_(formula_of(parameters.architecture().loss)) {
   const Device device = parameters.flat().device;
-  if (const auto layer = architecture_.unsupported(device, scalar_)) {
-    reject(R"(model.layers[{}]: the layer "{}" doesn't support {} on {})", *layer,
-           architecture_.layers[*layer].type, name_of(scalar_at(*layer)), device.name());
+  if (const Node* node = graph_.unsupported(device, scalar_)) {
+    reject(R"({}: the layer "{}" doesn't support {} on {})", node->place, node->layer_type,
+           name_of(scalar_of(node->inputs[0])), device.name());
   }
-  if (scalar_ == Scalar::bfloat16) rounded_ = parameters.make_twin(scalar_);
-  for (std::size_t i = 0; i < architecture_.layers.size(); ++i) add_stage(i);
+  if (scalar_ == Scalar::bfloat16) rounded_ = parameters.zeros_like(scalar_);
+  for (std::size_t node = 0; node < graph_.nodes.size(); ++node) add_stage(node);
   if (options.with_gradients) add_gradients();
 }
 
-Scalar Network::scalar_at(std::size_t boundary) const {
-  return architecture_.scalar_at(boundary, scalar_);
+/// Whether the node is a ReLU that the product before it applies. Its input and output are then one
+/// buffer, which serves its derivative just as well.
+bool Network::is_absorbed(std::size_t node) const {
+  if (node == 0 || node >= graph_.nodes.size()) return false;
+  const auto* activation = graph_.nodes[node].as<primitive::Activation>();
+  return activation != nullptr && activation->formula == activation_formula<activation::Relu> &&
+         graph_.nodes[node - 1].primitive->is_product() && graph_.nodes[node].inputs[0] == node &&
+         graph_.uses_of(node) == 1;
 }
 
-Network::Padded Network::make_padded(Index rows, std::size_t boundary, Scalar scalar) const {
-  const Index width = architecture_.widths[boundary];
+Network::Padded Network::make_padded(Index rows, Value value, Scalar scalar) const {
+  const Index width = graph_.widths[value];
   Buffer buffer(parameters_.flat().device, scalar, rows, round_up(width, parameters_.padding()));
   const View view = buffer.view().slice_columns(0, width);
   return {std::move(buffer), view};
 }
 
-View Network::add_buffer(std::size_t boundary, Scalar scalar) {
-  Padded padded = make_padded(options_.max_rows, boundary, scalar);
+View Network::add_buffer(Value value, Scalar scalar) {
+  Padded padded = make_padded(options_.max_rows, value, scalar);
   buffers_.push_back(std::move(padded.buffer));
   return padded.view;
 }
 
-void Network::add_stage(std::size_t index) {
-  const std::vector<Spec>& specs = architecture_.layers;
-  const auto absorbed = [&](std::size_t i) {
-    return i > 0 && i < specs.size() && specs[i].type == "relu" && specs[i - 1].type == "dense";
-  };
-  const auto parameters_in = [&](Scalar scalar) {
-    return parameters_.views(index,
-                             scalar == Scalar::bfloat16 ? rounded_.view() : parameters_.flat());
-  };
+void Network::add_stage(std::size_t node) {
+  const Node& described = graph_.nodes[node];
+  Stage& stage = stages_.emplace_back();
+  stage.primitive = described.primitive->tuned(
+      {parameters_.padding(), options_.precision == Precision::tf32, is_absorbed(node + 1)});
+  if (!stage.primitive) stage.primitive = described.primitive;
+  stage.inputs.resize(described.inputs.size());
+  values_.push_back(is_absorbed(node) ? values_.back() : add_buffer(node + 1, scalar_of(node + 1)));
 
-  Stage stage{.layer = architecture_.make(index), .absorbed = absorbed(index)};
-  stage.output =
-      stage.absorbed ? stages_.back().output : add_buffer(index + 1, scalar_at(index + 1));
-  for (const View& view : parameters_in(scalar_at(index))) stage.parameters.emplace_back(view);
-  if (auto* dense = dynamic_cast<Dense*>(stage.layer.get())) {
-    dense->tune(
-        {parameters_.padding(), absorbed(index + 1), options_.precision == Precision::tf32});
-    stage.parameters[1] = parameters_in(stage.output.scalar)[1];  // the bias goes with the output
+  // A matrix has the type of the input that it multiplies, and a vector has that of the output.
+  for (const ParameterShape& shape : described.parameters) {
+    const Value like = shape.dimensions.size() == 2 ? described.inputs[0] : node + 1;
+    const View flat = scalar_of(like) == Scalar::bfloat16 ? rounded_.view() : parameters_.flat();
+    stage.parameters.emplace_back(parameters_.views(node, flat)[stage.parameters.size()]);
   }
-  stages_.push_back(std::move(stage));
 }
 
 void Network::add_gradients() {
-  gradients_ = parameters_.make_twin(parameters_.flat().scalar);
-  // A layer's gradients have the type of its input. So the last dense layer of a bf16 network gets
-  // a buffer of its own, into which the float32 gradient from the layer after it is rounded.
-  View from_above;
-  for (std::size_t i = architecture_.layers_before_loss(); i-- > 0;) {
-    Stage& stage = stages_[i];
-    const bool shared = !from_above.empty() && from_above.scalar == scalar_at(i);
-    stage.output_gradient = shared ? from_above : add_buffer(i + 1, scalar_at(i));
-    stage.input_gradient = stage.absorbed ? stage.output_gradient : add_buffer(i, scalar_at(i));
-    stage.gradients = parameters_.views(i, gradients_.view());
-    from_above = stage.input_gradient;
+  gradients_ = parameters_.zeros_like(parameters_.flat().scalar);
+  value_gradients_.resize(graph_.nodes_before_loss + 1);
+  for (std::size_t node = graph_.nodes_before_loss; node-- > 0;) {
+    Stage& stage = stages_[node];
+    stage.parameter_gradients = parameters_.views(node, gradients_.view());
+    // A node's gradients have the type of its inputs. So the last product of a bf16 network gets a
+    // buffer of its own, into which the float32 gradient from the nodes after it is rounded.
+    const Scalar scalar = scalar_of(graph_.nodes[node].inputs[0]);
+    View& from_above = value_gradients_[node + 1];
+    if (from_above.empty()) from_above = add_buffer(node + 1, scalar);
+    stage.output_gradient = from_above.scalar == scalar ? from_above : add_buffer(node + 1, scalar);
+    for (const Value input : graph_.nodes[node].inputs) {
+      stage.input_gradients.push_back(is_absorbed(node) ? stage.output_gradient
+                                                        : add_buffer(input, scalar));
+      if (value_gradients_[input].empty()) value_gradients_[input] = stage.input_gradients.back();
+    }
   }
-  if (from_above.empty()) stages_[0].input_gradient = add_buffer(0, scalar_at(0));
+  if (value_gradients_[0].empty()) value_gradients_[0] = add_buffer(0, scalar_of(0));
 }
 
 void Network::use_parameters(ConstView flat) {
@@ -93,63 +100,67 @@ void Network::round_parameters(Stream& stream) {
   if (!rounded_.view().empty()) ops::convert(stream, rounded_.view(), parameters_.flat());
 }
 
-ConstView Network::input_of(const Batch& batch, std::size_t layer) const {
-  if (layer == 0) return batch.inputs;
-  return stages_[layer - 1].output.slice_rows(0, batch.inputs.rows);
+ConstView Network::value_of(const Batch& batch, Value value) const {
+  return value == 0 ? batch.inputs : ConstView(values_[value].slice_rows(0, batch.inputs.rows));
 }
 
-Pass Network::pass_of(Stream& stream, const Batch& batch, std::size_t layer) const {
-  const Stage& stage = stages_[layer];
+PrimitivePass Network::pass_of(Stream& stream, const Batch& batch, std::size_t node) {
+  Stage& stage = stages_[node];
+  for (std::size_t i = 0; i < stage.inputs.size(); ++i) {
+    stage.inputs[i] = value_of(batch, graph_.nodes[node].inputs[i]);
+  }
   return {stream,
-          input_of(batch, layer),
-          stage.output.slice_rows(0, batch.inputs.rows),
+          stage.inputs,
+          values_[node + 1].slice_rows(0, batch.inputs.rows),
           stage.parameters,
           batch.training,
-          {batch.seed, training_sequences + static_cast<std::uint32_t>(layer), batch.step}};
+          {batch.seed, training_sequences + static_cast<std::uint32_t>(node), batch.step}};
 }
 
 void Network::forward(Stream& stream, const Batch& batch) {
-  for (std::size_t i = 0; i < architecture_.layers_before_loss(); ++i) {
-    if (!stages_[i].absorbed) stages_[i].layer->forward(pass_of(stream, batch, i));
+  for (std::size_t node = 0; node < graph_.nodes_before_loss; ++node) {
+    const bool absorbed = values_[node + 1].data == values_[node].data;
+    if (!absorbed) stages_[node].primitive->forward(pass_of(stream, batch, node));
   }
 }
 
 ConstView Network::outputs(Stream& stream, const Batch& batch) {
-  for (std::size_t i = architecture_.layers_before_loss(); i < stages_.size(); ++i) {
-    stages_[i].layer->forward(pass_of(stream, batch, i));
+  for (std::size_t node = graph_.nodes_before_loss; node < stages_.size(); ++node) {
+    stages_[node].primitive->forward(pass_of(stream, batch, node));
   }
-  return input_of(batch, stages_.size());
+  return value_of(batch, stages_.size());
 }
 
 void Network::loss(Stream& stream, const Batch& batch, View row_losses) {
-  const std::size_t end = architecture_.layers_before_loss();
   const Index rows = batch.inputs.rows;
-  View gradient;
-  if (options_.with_gradients) {
-    gradient =
-        end > 0 ? stages_[end - 1].output_gradient.slice_rows(0, rows) : input_gradient(rows);
-  }
+  const View gradient =
+      options_.with_gradients ? value_gradients_.back().slice_rows(0, rows) : View();
   compute_loss(
       stream, loss_,
       {before_loss(batch), batch.targets, row_losses.slice_rows(0, rows), gradient, batch.weights});
 }
 
-void Network::backward(Stream& stream, const Batch& batch, std::size_t layer) {
-  const Stage& stage = stages_[layer];
-  const Index rows = batch.inputs.rows;
-  stage.layer->backward(pass_of(stream, batch, layer), stage.output_gradient.slice_rows(0, rows),
-                        stage.input_gradient.slice_rows(0, rows));
-  if (layer > 0 && stages_[layer - 1].output_gradient.data != stage.input_gradient.data) {
-    ops::convert(stream, stages_[layer - 1].output_gradient.slice_rows(0, rows),
-                 stage.input_gradient.slice_rows(0, rows));
+void Network::backward(Stream& stream, const Batch& batch, std::size_t node) {
+  const Stage& stage = stages_[node];
+  const auto in_batch = [&](View view) { return view.slice_rows(0, batch.inputs.rows); };
+  for (std::size_t i = 0; i < stage.inputs.size(); ++i) {
+    const Value input = graph_.nodes[node].inputs[i];
+    const View part = in_batch(stage.input_gradients[i]);
+    const View total = in_batch(value_gradients_[input]);
+    stage.primitive->backward(pass_of(stream, batch, node), i, in_batch(stage.output_gradient),
+                              part);
+    if (part.data != total.data) multiply_add(stream, total, part, 1, total);
+    if (input > 0 && stages_[input - 1].output_gradient.data != total.data) {
+      ops::convert(stream, in_batch(stages_[input - 1].output_gradient), total);
+    }
   }
 }
 
-void Network::parameter_gradients(Stream& stream, const Batch& batch, std::size_t layer) {
-  const Stage& stage = stages_[layer];
-  stage.layer->parameter_gradients(pass_of(stream, batch, layer),
-                                   stage.output_gradient.slice_rows(0, batch.inputs.rows),
-                                   stage.gradients);
+void Network::parameter_gradients(Stream& stream, const Batch& batch, std::size_t node) {
+  const Stage& stage = stages_[node];
+  stage.primitive->parameter_gradients(pass_of(stream, batch, node),
+                                       stage.output_gradient.slice_rows(0, batch.inputs.rows),
+                                       stage.parameter_gradients);
 }
 
 }  // namespace matchstick::detail

@@ -20,7 +20,7 @@ const T& option_as(const Spec& spec, std::string_view name, std::string_view kin
   return *value;
 }
 
-/// The insertions, deletions and changes that turn one word into the other, whatever their case.
+/// Counts the insertions, deletions and changes that turn one word into the other, in any case.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
   std::vector<std::size_t> row(b.size() + 1);
@@ -95,7 +95,7 @@ OptionValue detail::checked_value(std::string_view path, const Option& option, O
   } else if (const auto* real = std::get_if<double>(&value);
              real != nullptr && std::holds_alternative<Index>(option.fallback) &&
              *real == std::trunc(*real) && std::abs(*real) < 0x1p53) {
-    value = static_cast<Index>(*real);  // such as 1e3
+    value = static_cast<Index>(*real);  // JSON reads 1e3 as a real number.
   }
   if (value.index() != option.fallback.index()) {
     reject("{}: must be {}, but is {}", path, kinds.at(option.fallback.index()), shown(value));
@@ -110,6 +110,21 @@ OptionValue detail::checked_value(std::string_view path, const Option& option, O
     reject_unknown(path, *text, "one of the choices", option.choices);
   }
   return value;
+}
+
+std::vector<Option> detail::options_for(std::span<const Setting> settings) {
+  std::vector<Option> options;
+  for (const Setting& setting : settings) {
+    if (setting.name.empty()) continue;
+    options.push_back({.name = std::string(setting.name),
+                       .fallback = setting.fallback,
+                       .minimum = setting.allowed.low,
+                       .maximum = setting.allowed.high,
+                       .excludes_minimum = setting.excludes_low,
+                       .excludes_maximum = setting.excludes_high,
+                       .description = std::string(setting.description)});
+  }
+  return options;
 }
 
 Spec detail::with_defaults(std::string_view path, Spec spec, std::span<const Option> options) {
@@ -131,7 +146,7 @@ Spec detail::with_defaults(std::string_view path, Spec spec, std::span<const Opt
 
 const std::vector<Option>& detail::options_of(std::string_view path, std::string_view type,
                                               std::string_view what, const Catalog& catalog) {
-  if (const auto entry = catalog.find(type); entry != catalog.end()) return entry->second;
+  if (const auto entry = catalog.find(type); entry != catalog.end()) return entry->second.options;
   std::vector<std::string> types;
   for (const auto& entry : catalog) types.push_back(entry.first);
   reject_unknown(path, type, what, types);

@@ -1,41 +1,23 @@
 #include "layers/internal/parameters.hpp"
 
-#include <algorithm>
-#include <cmath>
-#include <set>
-
-#include "kernels/internal/errors.hpp"
-#include "layers/src/dense.hpp"
+#include <matchstick/kernels/detail/rounding.hpp>
 
 namespace matchstick::detail {
 namespace {
 
 /// Tensors start on multiples of this many elements, which suits every library's wide loads.
-constexpr Index alignment = 128;
+constexpr Index tensor_alignment = 128;
 
-Index rows_of(const ParameterShape& shape) {
-  return shape.dimensions.size() == 2 ? shape.dimensions[0] : 1;
-}
-
-std::string tensor_name(std::size_t layer, const ParameterShape& shape) {
-  return fmt::format("layers.{}.{}", layer, shape.name);
-}
-
-Parameters::Range lay_out_layer(const Layer& layer, Index offset, Index padding) {
-  Parameters::Range range{.offset = offset};
-  for (const ParameterShape& shape : layer.parameters()) {
-    const std::vector<Index>& sizes = shape.dimensions;
-    if (sizes.empty() || sizes.size() > 2 || std::ranges::min(sizes) < 1) {
-      reject(R"(the parameter "{}" must have one or two dimensions of at least 1)", shape.name);
-    }
-    range.slots.push_back({shape, 0, round_up(sizes.back(), padding)});
-  }
+ParameterRange lay_out_node(const Node& node, Index offset, Index padding) {
+  ParameterRange range{.offset = offset};
+  range.slots.resize(node.parameters.size());
   for (const std::size_t rank : {2, 1}) {
-    for (Parameters::Slot& slot : range.slots) {
-      if (slot.shape.dimensions.size() != rank) continue;
-      slot.offset = offset + range.size;
-      const Index rows = rank == 2 ? round_up(rows_of(slot.shape), padding) : 1;
-      range.size += round_up(rows * slot.pitch, alignment);
+    for (std::size_t i = 0; i < node.parameters.size(); ++i) {
+      const std::vector<Index>& sizes = node.parameters[i].dimensions;
+      if (sizes.size() != rank) continue;
+      range.slots[i] = {offset + range.size, round_up(sizes.back(), padding)};
+      const Index rows = rank == 2 ? round_up(sizes[0], padding) : 1;
+      range.size += round_up(rows * range.slots[i].pitch, tensor_alignment);
     }
     if (rank == 2) range.matrix_size = range.size;
   }
@@ -44,12 +26,11 @@ Parameters::Range lay_out_layer(const Layer& layer, Index offset, Index padding)
 
 }  // namespace
 
-std::vector<Parameters::Range> lay_out(const Architecture& architecture, Index padding) {
-  std::vector<Parameters::Range> ranges;
+std::vector<ParameterRange> lay_out(const Graph& graph, Index padding) {
+  std::vector<ParameterRange> ranges;
   Index size = 0;
-  for (std::size_t i = 0; i < architecture.layers.size(); ++i) {
-    const bool dense = architecture.layers[i].type == "dense";
-    ranges.push_back(lay_out_layer(*architecture.make(i), size, dense ? padding : 1));
+  for (const Node& node : graph.nodes) {
+    ranges.push_back(lay_out_node(node, size, node.primitive->is_product() ? padding : 1));
     size += ranges.back().size;
   }
   return ranges;
@@ -59,91 +40,56 @@ Parameters::Parameters(const Architecture& architecture, Device device, Scalar s
                        std::optional<Index> padding, Index members)
     : architecture_(architecture),
       padding_(padding.value_or(device.is_cuda() ? gpu_padding : 1)),
-      ranges_(lay_out(architecture, padding_)),
+      ranges_(lay_out(graph(), padding_)),
       values_(device, scalar, members, ranges_.back().offset + ranges_.back().size) {}
 
-Buffer Parameters::make_twin(Scalar scalar) const {
+Buffer Parameters::zeros_like(Scalar scalar) const {
   return {values_.view().device, scalar, values_.view().rows, values_.view().columns};
 }
 
-std::vector<View> Parameters::views(std::size_t layer, View flat) const {
+std::vector<View> Parameters::views(std::size_t node, View flat) const {
   std::vector<View> views;
-  for (const Slot& slot : ranges_[layer].slots) {
-    const Index rows = rows_of(slot.shape);
+  for (const auto& [offset, pitch] : ranges_[node].slots) {
+    const std::vector<Index>& sizes = graph().nodes[node].parameters[views.size()].dimensions;
+    const Index rows = sizes.size() == 2 ? sizes[0] : 1;
     views.push_back(flat.slice_rows(0, 1)
-                        .slice_columns(slot.offset, rows * slot.pitch)
-                        .reshaped(rows, slot.pitch)
-                        .slice_columns(0, slot.shape.dimensions.back()));
+                        .slice_columns(offset, rows * pitch)
+                        .reshaped(rows, pitch)
+                        .slice_columns(0, sizes.back()));
   }
   return views;
 }
 
 void Parameters::initialize(Stream& stream, std::uint64_t seed, Index member) {
   for (std::uint32_t i = 0; i < ranges_.size(); ++i) {
-    architecture_.make(i)->initialize(stream, views(i, flat(member)),
-                                      {seed, initialize_sequences + i});
+    graph().nodes[i].primitive->initialize(stream, views(i, flat(member)),
+                                           {seed, initialize_sequences + i});
   }
 }
 
-void Parameters::upload(Stream& stream, const NamedTensors& weights, View flat) const {
-  for (std::size_t i = 0; i < ranges_.size(); ++i) {
-    auto slot = ranges_[i].slots.begin();
-    for (const View& view : views(i, flat)) {
-      const Tensor& tensor = weights.at(tensor_name(i, slot++->shape));
-      transfer(stream, view, {tensor.values.data(), view.rows, view.columns});
-    }
+template <class Visit>
+void Parameters::each_tensor(View flat, const Visit& visit) const {
+  for (std::size_t node = 0; node < ranges_.size(); ++node) {
+    auto shape = graph().nodes[node].parameters.begin();
+    for (const View& view : views(node, flat)) visit(*shape++, view);
   }
+}
+
+void Parameters::upload(Stream& stream, const NamedTensors& tensors, View flat) const {
+  each_tensor(flat, [&](const ParameterShape& shape, View view) {
+    transfer(stream, view, {tensors.at(shape.name).values.data(), view.rows, view.columns});
+  });
   stream.synchronize();
 }
 
 NamedTensors Parameters::download(Stream& stream, View flat) const {
-  NamedTensors weights;
-  for (std::size_t i = 0; i < ranges_.size(); ++i) {
-    auto slot = ranges_[i].slots.begin();
-    for (const View& view : views(i, flat)) {
-      const ParameterShape& shape = slot++->shape;
-      Tensor& tensor = weights[tensor_name(i, shape)];
-      tensor = {shape.dimensions, std::vector<float>(view.size())};
-      transfer(stream, {tensor.values.data(), view.rows, view.columns}, view);
-    }
-  }
+  NamedTensors tensors;
+  each_tensor(flat, [&](const ParameterShape& shape, View view) {
+    Tensor& tensor = tensors[shape.name] = {shape.dimensions, std::vector<float>(view.size())};
+    transfer(stream, {tensor.values.data(), view.rows, view.columns}, view);
+  });
   stream.synchronize();
-  return weights;
-}
-
-NamedTensors shapes_of(const Architecture& architecture) {
-  NamedTensors shapes;
-  for (std::size_t i = 0; i < architecture.layers.size(); ++i) {
-    for (const ParameterShape& shape : architecture.make(i)->parameters())
-      shapes[tensor_name(i, shape)] = {shape.dimensions};
-  }
-  return shapes;
-}
-
-void check_weights(const Architecture& architecture, const NamedTensors& weights) {
-  std::set<std::string> used;
-  for (std::size_t i = 0; i < architecture.layers.size(); ++i) {
-    for (const ParameterShape& shape : architecture.make(i)->parameters()) {
-      const std::string name = tensor_name(i, shape);
-      const auto entry = weights.find(name);
-      if (entry == weights.end()) {
-        reject(R"(there is no tensor "{}" for model.layers[{}] ({}))", name, i,
-               architecture.layers[i].type);
-      }
-      const Tensor& tensor = entry->second;
-      if (tensor.dimensions != shape.dimensions) {
-        reject(R"(the tensor "{}" is [{}], but model.layers[{}] needs [{}])", name,
-               fmt::join(tensor.dimensions, ", "), i, fmt::join(shape.dimensions, ", "));
-      }
-      if (!std::ranges::all_of(tensor.values, [](float value) { return std::isfinite(value); })) {
-        reject(R"(the tensor "{}" holds NaN or infinity)", name);
-      }
-      used.insert(name);
-    }
-  }
-  for (const auto& [name, tensor] : weights) {
-    if (!used.contains(name)) reject(R"(the tensor "{}" belongs to no layer)", name);
-  }
+  return tensors;
 }
 
 }  // namespace matchstick::detail

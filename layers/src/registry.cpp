@@ -2,33 +2,36 @@
 
 #include <mutex>
 
-#include "kernels/internal/errors.hpp"
-#include "layers/src/dense.hpp"
-#include "layers/src/simple_layers.hpp"
+#include "layers/internal/primitives/opaque.hpp"
+#include "layers/src/layers/activation.hpp"
+#include "layers/src/layers/dense.hpp"
+#include "layers/src/layers/dropout.hpp"
+#include "layers/src/layers/layer_norm.hpp"
+#include "layers/src/layers/residual.hpp"
+#include "layers/src/layers/softmax.hpp"
 
-namespace matchstick {
-namespace detail {
+namespace matchstick::detail {
 namespace {
 
 struct Registry {
   std::mutex mutex;
-  Catalog catalog;
-  std::map<std::string, LayerFactory, std::less<>> factories;
+  std::map<std::string, LayerType, std::less<>> types;
 
   Registry() {
-    add<Dense>("dense");
-    add<Softmax>("softmax");
-    add<Dropout>("dropout");
-#define MATCHSTICK_ADD_LAYER(Activation) add<ActivationLayer<Activation>>(Activation::name)
-    MATCHSTICK_EACH_ACTIVATION(MATCHSTICK_ADD_LAYER);
+    add(layer::dense());
+    add(layer::dropout());
+    add(layer::layer_norm());
+    add(layer::residual());
+    add(layer::softmax());
+    for_each_formula<activation::All>(
+        [&]<class Activation>(int /*index*/) { add(layer::activation<Activation>()); });
   }
 
-  template <class Type>
-  void add(std::string_view name) {
-    catalog.emplace(name, Type::options());
-    factories.emplace(name, [](const Spec& spec, Index input_width) {
-      return std::make_unique<Type>(spec, input_width);
-    });
+  void add(const LayerType& type) {
+    const std::scoped_lock lock(mutex);
+    if (!types.emplace(type.name, type).second) {
+      reject(R"(register_layer: there is already a layer named "{}")", type.name);
+    }
   }
 };
 
@@ -41,31 +44,43 @@ Registry& registry() {
 
 Catalog layer_catalog() {
   const std::scoped_lock lock(registry().mutex);
-  return registry().catalog;
-}
-
-std::unique_ptr<Layer> make_layer(const Spec& spec, Index input_width) {
-  std::unique_lock lock(registry().mutex);
-  const LayerFactory factory = registry().factories.at(spec.type);
-  lock.unlock();
-  std::unique_ptr<Layer> layer = factory(spec, input_width);
-  if (!layer || layer->output_width() < 1) {
-    reject(R"(the factory of "{}" must give a layer with at least one output)", spec.type);
+  Catalog catalog;
+  for (const auto& [name, type] : registry().types) {
+    catalog[name] = {type.options, type.description, type.holds_layers};
   }
-  return layer;
+  return catalog;
 }
 
-}  // namespace detail
+void register_layer_type(const LayerType& type) { registry().add(type); }
 
-void register_layer(const std::string& type, const std::vector<Option>& options,
-                    LayerFactory factory) {
+const LayerType& type_of(const Spec& layer) {
+  const std::scoped_lock lock(registry().mutex);
+  return registry().types.at(layer.type);
+}
+
+Interval output_range(std::span<const Spec> layers) {
+  Interval range;
+  for (const Spec& spec : layers) {
+    const LayerType& type = type_of(spec);
+    range = type.range ? type.range(spec, range) : Interval();
+  }
+  return range;
+}
+
+bool gives_probabilities(const Spec& layer) {
+  const Interval range = output_range({&layer, 1});
+  return range.low >= 0 && range.high <= 1;
+}
+
+}  // namespace matchstick::detail
+
+void matchstick::register_layer(const std::string& type, const std::vector<Option>& options,
+                                LayerFactory factory) {
   if (!factory) detail::reject(R"(register_layer: "{}" has no factory)", type);
-  detail::Registry& registry = detail::registry();
-  const std::scoped_lock lock(registry.mutex);
-  if (!registry.catalog.try_emplace(type, options).second) {
-    detail::reject(R"(register_layer: there is already a layer named "{}")", type);
-  }
-  registry.factories.emplace(type, std::move(factory));
+  const auto build = [factory = std::move(factory)](detail::LayerBuilder& layer) {
+    detail::primitive::Opaque opaque(factory, layer.spec, layer.input_width());
+    const Index width = opaque.output_width();
+    return layer.add(std::move(opaque), {layer.input}, width);
+  };
+  detail::register_layer_type({.name = type, .options = options, .build = build});
 }
-
-}  // namespace matchstick

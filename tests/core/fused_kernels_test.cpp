@@ -78,10 +78,12 @@ struct Trainee {
   }
 
   FusedEngine engine(Stream& stream, const RandomNetwork& network, const fused::Plan& plan) {
-    return {
-        stream,    parameters,
-        optimizer, {network.shape.batch_size, Precision::bf16, network.classes, network.weighted},
-        members,   plan};
+    return {{stream,
+             parameters,
+             optimizer,
+             {network.shape.batch_size, Precision::bf16, network.classes, network.weighted},
+             members},
+            plan};
   }
 
   Tensors tensors_in(Stream& stream, View flat) const {
@@ -97,7 +99,7 @@ struct Trainee {
 
   Parameters parameters;
   Optimizer optimizer;
-  std::vector<Engine::Trainee> members;
+  std::vector<EngineMember> members;
 };
 
 struct Result {
@@ -116,8 +118,8 @@ Result train(Stream& stream, const RandomNetwork& network, const fused::Plan& pl
   Result result;
   engine.train_batch(samples.batch(0, batch));
   result.gradients = trainee.tensors_in(stream, trainee.optimizer.first_moments());
-  engine.train_run(rows_of(samples.data),
-                   samples.order.view().slice_rows(batch, samples.rows - batch));
+  engine.train_chunk(rows_of(samples.data),
+                     samples.order.view().slice_rows(batch, samples.rows - batch));
   result.loss = engine.take_loss_sums()[0];
   result.weights = trainee.tensors_in(stream, trainee.parameters.flat());
 
@@ -229,8 +231,8 @@ void compare_members(const RandomNetwork& network, fused::Form form) {
       Trainee trainee(stream, network, 5 + first, count);
       FusedEngine engine = trainee.engine(stream, network, plan);
       engine.reload_parameters();
-      engine.train_run(rows_of(samples.data),
-                       orders.view().slice_rows(first, count).slice_columns(0, 137).transposed());
+      engine.train_chunk(rows_of(samples.data),
+                         orders.view().slice_rows(first, count).slice_columns(0, 137).transposed());
       const std::vector<double> losses = engine.take_loss_sums();
       std::vector<std::vector<double>> results;
       for (Index i = 0; i < count; ++i) {

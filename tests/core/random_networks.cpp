@@ -95,7 +95,7 @@ RandomNetwork::RandomNetwork(unsigned seed, const std::vector<Index>& widths, In
   settings = detail::read_settings(json, ".");
   architecture =
       detail::make_architecture(settings.layers, *settings.loss, widths.front(), widths.back());
-  shape = std::get<Shape>(detail::fused_shape(architecture, batch_size));
+  shape = std::get<Shape>(detail::fused_shape(architecture.graph, batch_size));
 }
 
 std::vector<Plan> RandomNetwork::plans(const Card& card) const {

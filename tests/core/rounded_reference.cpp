@@ -4,7 +4,7 @@
 #include <cmath>
 #include <matchstick/kernels.hpp>
 
-#include "kernels/internal/activation_list.hpp"
+#include "kernels/internal/activation.hpp"
 #include "layers/internal/losses.hpp"
 
 namespace matchstick::test {
@@ -47,7 +47,7 @@ RoundedReference::Matrix RoundedReference::product(ConstView a, ConstView b) {
 }
 
 RoundedReference::Matrix RoundedReference::rounded_weights(std::size_t layer) {
-  return rounded({architecture_.widths[layer + 1], architecture_.widths[layer],
+  return rounded({architecture_.graph.widths[layer + 1], architecture_.graph.widths[layer],
                   weights.at(name_of(layer, "weight"))});
 }
 
@@ -60,14 +60,13 @@ void RoundedReference::apply(std::size_t layer, Matrix& values, Matrix& slopes) 
       ops::dropout(host_, each->view(), each->view(), spec.number("rate"), key);
     }
   }
-  const auto activate = [&]<class Activation>() {
+  detail::for_each_formula<activation::All>([&]<class Activation>(int /*index*/) {
+    const double setting = Activation::traits.setting.fallback;
     for (std::size_t i = 0; spec.type == Activation::name && i < values.values.size(); ++i) {
-      slopes.values[i] *= Activation::derivative(values.values[i]);
-      values.values[i] = Activation::value(values.values[i]);
+      slopes.values[i] *= detail::activation_derivative<Activation>(values.values[i], setting);
+      values.values[i] = detail::activation_value<Activation>(values.values[i], setting);
     }
-  };
-#define ACTIVATE(Activation) activate.template operator()<Activation>()
-  MATCHSTICK_EACH_ACTIVATION(ACTIVATE);
+  });
 }
 
 double RoundedReference::step(const detail::EncodedRows& batch, double learning_rate) {
@@ -82,7 +81,7 @@ double RoundedReference::step(const detail::EncodedRows& batch, double learning_
   std::vector<Dense> passed;
   Matrix values = matrix_of(batch.inputs);
   Matrix slopes = ones_like(values);
-  const std::size_t end = architecture_.layers_before_loss();
+  const std::size_t end = architecture_.graph.nodes_before_loss;
   for (std::size_t layer = 0; layer < end; ++layer) {
     apply(layer, values, slopes);
     if (architecture_.layers[layer].type != "dense") continue;

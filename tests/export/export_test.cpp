@@ -5,7 +5,6 @@
 #include "core/src/model/model_file.hpp"
 #include "core/src/table/cells.hpp"
 #include "layers/internal/registry.hpp"
-#include "layers/src/simple_layers.hpp"
 #include "tests/support/support.hpp"
 
 namespace matchstick::test {
@@ -121,9 +120,11 @@ class Export : public testing::Test {
 
   /// Every built-in layer, task and kind of preprocessing.
   void train_all() {
-    for (const auto& [type, options] : built_in_layers) {
-      const std::string layer =
-          type == "dense" ? R"("type": "dense", "units": 1)" : fmt::format(R"("type": "{}")", type);
+    for (const auto& [type, entry] : built_in_layers) {
+      std::string layer = fmt::format(R"("type": "{}")", type);
+      if (type == "dense") layer += R"(, "units": 1)";
+      if (entry.holds_layers)
+        layer += R"(, "layers": ["layer_norm", {"type": "dense", "units": 3}, "tanh", "dense"])";
       train(type, {{"mass"}, {"x", odd_text}, "{" + layer + R"(}, "dense")"});
     }
     train("classes", {.target = {"kind"}, .members = 3});
@@ -252,11 +253,18 @@ TEST_F(Export, WarnsOfDigitsThatFloat32LacksAndOfNumbersAsCategories) {
   EXPECT_THAT(folder.read("2-a.hpp"), HasSubstr("namespace matchstick_2_a {"));
 }
 
+struct Homemade final : Layer {
+  Index output_width() const override { return 1; }
+  bool supports(Device /*device*/, Scalar /*scalar*/) const override { return true; }
+  void forward(const Pass& pass) override { ops::copy(pass.stream, pass.output, pass.input); }
+  void backward(const Pass& pass, ConstView output_gradient, View input_gradient) override {
+    ops::copy(pass.stream, input_gradient, output_gradient);
+  }
+};
+
 TEST_F(Export, RefusesAUsersLayerAndOtherFormats) {
-  register_layer("homemade", {}, [](const Spec& spec, Index width) {
-    return std::make_unique<detail::Softmax>(spec, width);
-  });
-  train("own", {{"mass"}, {"x"}, R"("homemade", "dense")"});
+  register_layer("homemade", {}, [](const Spec&, Index) { return std::make_unique<Homemade>(); });
+  train("own", {{"mass"}, {"x"}, R"({"type": "dense", "units": 1}, "homemade")"});
   for (const auto& [file, message] : {std::pair{"m.onnx", R"("homemade")"},
                                       {"m.hpp", R"("homemade")"},
                                       {"m.pt", "must end in .onnx or .hpp"}}) {

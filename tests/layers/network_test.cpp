@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "layers/internal/losses.hpp"
 #include "tests/support/support.hpp"
 
 namespace matchstick::test {
@@ -17,13 +18,13 @@ struct LossResult {
   std::vector<double> gradient;
 };
 
-LossResult loss_of(Stream& stream, detail::LossFormula::Kind kind,
-                   const std::vector<double>& logits, double label) {
+LossResult loss_of(Stream& stream, const std::string& loss, const std::vector<double>& logits,
+                   double label) {
   const Buffer outputs = upload(stream, Scalar::float32, 1, std::ssize(logits), logits);
   const Buffer classes = upload(stream, Scalar::int32, 1, 1, {label});
   Buffer losses(stream.device(), Scalar::float64, 1, 1);
   Buffer gradient(stream.device(), Scalar::float32, 1, std::ssize(logits));
-  detail::compute_loss(stream, {kind},
+  detail::compute_loss(stream, detail::formula_of({loss, {{"label_smoothing", 0.0}}}),
                        {outputs.view(), classes.view(), losses.view(), gradient.view()});
   return {download(stream, losses.view()), download(stream, gradient.view())};
 }
@@ -31,24 +32,22 @@ LossResult loss_of(Stream& stream, detail::LossFormula::Kind kind,
 SUITE_ON_DEVICES(Losses);
 
 TEST_P(Losses, ExtremeLogitsGiveExactResults) {
-  using Kind = detail::LossFormula::Kind;
-  const LossResult wrong = loss_of(stream(), Kind::cross_entropy, {-431, 279, 427}, 0);
+  const LossResult wrong = loss_of(stream(), "cross_entropy", {-431, 279, 427}, 0);
   EXPECT_EQ(wrong.losses[0], 858);
   EXPECT_THAT(wrong.gradient, testing::ElementsAre(-1, 0, 1));
 
-  const LossResult even = loss_of(stream(), Kind::cross_entropy, {-1000, -1000}, 1);
+  const LossResult even = loss_of(stream(), "cross_entropy", {-1000, -1000}, 1);
   EXPECT_NEAR(even.losses[0], std::log(2), 1e-7);
   EXPECT_THAT(even.gradient, testing::ElementsAre(0.5, -0.5));
 
-  const LossResult binary = loss_of(stream(), Kind::binary_cross_entropy, {-500}, 1);
+  const LossResult binary = loss_of(stream(), "binary_cross_entropy", {-500}, 1);
   EXPECT_EQ(binary.losses[0], 500);
   EXPECT_THAT(binary.gradient, testing::ElementsAre(-1));
 }
 
 TEST_P(Losses, AClassOutOfRangeGivesNan) {
   for (const double label : {-1, 3}) {
-    EXPECT_TRUE(std::isnan(
-        loss_of(stream(), detail::LossFormula::Kind::cross_entropy, {1, 2, 3}, label).losses[0]));
+    EXPECT_TRUE(std::isnan(loss_of(stream(), "cross_entropy", {1, 2, 3}, label).losses[0]));
   }
 }
 
@@ -70,7 +69,7 @@ std::pair<std::vector<double>, double> gradients_of(Stream& stream, const std::v
   network.loss(stream, batch, losses.view());
 
   std::vector<double> all;
-  for (std::size_t i = layers.size(); i-- > 0;) {
+  for (std::size_t i = architecture.graph.nodes.size(); i-- > 0;) {
     network.parameter_gradients(stream, batch, i);
     network.backward(stream, batch, i);
     for (const View& view : parameters.views(i, network.gradients())) {
@@ -84,22 +83,39 @@ std::pair<std::vector<double>, double> gradients_of(Stream& stream, const std::v
 
 SUITE_ON_DEVICES(Networks);
 
-TEST_P(Networks, PaddingAndPrecisionChangeGradientsOnlyByRounding) {
+void expect_only_rounding(Stream& stream, const std::vector<Spec>& layers) {
   Stream cpu;
-  // The sigmoid is not 0 at 0, so it would show in padding that it touched.
-  const std::vector<Spec> layers{dense(17), {"sigmoid"}, {"dropout"}, dense(26), {"softmax"},
-                                 dense(1),  {"swish"},   dense(3),    {"tanh"}};
   const std::vector<double> expected = gradients_of(cpu, layers, Precision::full, 1).first;
   const double size =
       std::sqrt(std::inner_product(expected.begin(), expected.end(), expected.begin(), 0.0));
   for (const auto& [precision, tolerance] :
        {std::pair{Precision::full, 1e-6}, {Precision::tf32, 0x1p-10}, {Precision::bf16, 0x1p-7}}) {
-    const auto [gradients, padded_magnitude] = gradients_of(stream(), layers, precision, 8);
+    const auto [gradients, padded_magnitude] = gradients_of(stream, layers, precision, 8);
     EXPECT_TRUE(close(gradients, expected, 0, tolerance * size)) << tolerance;
     double magnitude = 0;
     for (const double value : gradients) magnitude += std::abs(value);
     EXPECT_NEAR(padded_magnitude, magnitude, 1e-12);
   }
+}
+
+TEST_P(Networks, PaddingAndPrecisionChangeGradientsOnlyByRounding) {
+  // The sigmoid is not 0 at 0, so it would show in padding that it touched.
+  expect_only_rounding(stream(), {dense(17),
+                                  {"sigmoid"},
+                                  {"dropout"},
+                                  dense(26),
+                                  {"softmax"},
+                                  dense(1),
+                                  {"swish"},
+                                  dense(3),
+                                  {"tanh"}});
+}
+
+TEST_P(Networks, SoDoTheyAcrossSkipConnections) {
+  const Spec block{"residual", {}, {{"layer_norm"}, dense(9), {"swish"}, {"dense"}}};
+  expect_only_rounding(stream(), {block, dense(17), block, {"layer_norm"}, dense(3)});
+  // The values that skip the last product must have the type of its output.
+  expect_only_rounding(stream(), {dense(3), block});
 }
 
 TEST(Initialization, KeepsTheSignalThroughADeepNetwork) {

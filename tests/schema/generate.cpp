@@ -44,7 +44,8 @@ void allow_null(Json& properties) {
 
 Json option_schema(const Option& option, const JsonNode& descriptions) {
   constexpr std::array types{"boolean", "integer", "number", "string"};  // as in OptionValue
-  Json key{{"description", descriptions.at(option.name).text()}};
+  Json key{{"description",
+            option.description.empty() ? descriptions.at(option.name).text() : option.description}};
   if (!option.optional)
     std::visit([&](const auto& value) { key["default"] = value; }, option.fallback);
   if (option.choices.empty()) {
@@ -74,12 +75,20 @@ Json family_schema(const detail::Catalog& catalog, const JsonNode& descriptions,
                    const std::string& recipe = "") {
   Json names;
   Json cases;
-  for (const auto& [type, options] : catalog) {
+  for (const auto& [type, entry] : catalog) {
     names["enum"].push_back(type);
-    names["enumDescriptions"].push_back(descriptions.at(type).text());
+    names["enumDescriptions"].push_back(entry.description.empty() ? descriptions.at(type).text()
+                                                                  : entry.description);
     Json condition{{"properties", {{"type", {{"const", type}}}}}};
     if (type != recipe) condition["required"].push_back("type");
-    Json keys = options_schema(options, descriptions);
+    Json keys = options_schema(entry.options, descriptions);
+    if (entry.holds_layers) {
+      keys["properties"]["layers"] = {{"description", "The layers inside this one."},
+                                      {"type", "array"},
+                                      {"minItems", 1},
+                                      {"items", {{"$ref", "#/definitions/layer"}}}};
+      keys["required"].push_back("layers");
+    }
     keys["properties"]["type"] = true;
     cases.push_back({{"if", condition}, {"then", keys}});
   }
@@ -107,8 +116,8 @@ Json generate_schema() {
   definitions["data"]["properties"].update(dialect);
   definitions["source"]["properties"].update(dialect);
 
-  definitions["layer"] = family_schema(built_in_layers, texts.at("layer"));
-  definitions["loss"] = family_schema(detail::loss_catalog(), texts.at("loss"));
+  definitions["layer"] = family_schema(built_in_layers, texts);
+  definitions["loss"] = family_schema(detail::loss_catalog(), texts);
   definitions["optimizer"] = family_schema(detail::optimizer_catalog(), texts.at("optimizer"),
                                            detail::recipe::optimizer().type);
   definitions["schedule"] = family_schema(detail::schedule_catalog(), texts.at("schedule"),

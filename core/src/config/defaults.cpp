@@ -36,20 +36,21 @@ const Catalog& optimizer_catalog() {
                                         {.name = "epsilon", .fallback = 1e-8, .minimum = 1e-15}};
   static const Catalog catalog{
       {"sgd",
-       optimizer_options(0, {share("momentum", 0), {.name = "nesterov", .fallback = false}})},
-      {"adam", optimizer_options(0, adam)},
-      {"adamw", optimizer_options(0.01, adam)}};
+       {optimizer_options(0, {share("momentum", 0), {.name = "nesterov", .fallback = false}})}},
+      {"adam", {optimizer_options(0, adam)}},
+      {"adamw", {optimizer_options(0.01, adam)}}};
   return catalog;
 }
 
 const Catalog& schedule_catalog() {
   static const Option warmup = optional_count("warmup_steps", 0);
-  static const Catalog catalog{{"constant", {warmup}},
-                               {"cosine", {warmup}},
-                               {"step",
-                                {warmup,
-                                 optional_count("step_size", 1),
-                                 {.name = "gamma", .fallback = 0.1, .minimum = 0, .maximum = 1}}}};
+  static const Catalog catalog{
+      {"constant", {.options = {warmup}}},
+      {"cosine", {.options = {warmup}}},
+      {"step",
+       {.options = {warmup,
+                    optional_count("step_size", 1),
+                    {.name = "gamma", .fallback = 0.1, .minimum = 0, .maximum = 1}}}}};
   return catalog;
 }
 

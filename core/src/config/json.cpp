@@ -114,7 +114,13 @@ Spec JsonNode::spec(std::string_view what, const Catalog& catalog, const Spec* r
   if (!json_->is_object()) reject_type(R"(a name, or an object with a "type")");
   const Spec base =
       recipe != nullptr && !json_->contains("type") ? *recipe : Spec{at("type").text()};
-  return options(base, options_of(path_to("type"), base.type, what, catalog));
+  const std::vector<Option>& declared = options_of(path_to("type"), base.type, what, catalog);
+  if (!catalog.at(base.type).holds_layers) return options(base, declared);
+  Json others = *json_;
+  others.erase("layers");
+  Spec holder = JsonNode(others, path_).options(base, declared);
+  holder.layers = read_layers(at("layers"));
+  return holder;
 }
 
 Json options_json(const Spec& spec) {
@@ -126,9 +132,10 @@ Json options_json(const Spec& spec) {
 }
 
 Json spec_json(const Spec& spec) {
-  if (spec.options.empty()) return spec.type;
+  if (spec.options.empty() && spec.layers.empty()) return spec.type;
   Json json{{"type", spec.type}};
   json.update(options_json(spec));
+  if (!spec.layers.empty()) json["layers"] = layers_json(spec.layers);
   return json;
 }
 

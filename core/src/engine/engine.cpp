@@ -3,65 +3,62 @@
 #include <algorithm>
 #include <array>
 #include <matchstick/kernels/copy.hpp>
+#include <matchstick/kernels/detail/rounding.hpp>
 
 #include "kernels/internal/backend.hpp"
 #include "kernels/internal/batches.hpp"
 
 namespace matchstick::detail {
 
-Engine::Engine(Stream& stream, Optimizer& optimizer, const Options& options, Index steps_per_run,
-               Index loss_slots)
-    : stream_(stream),
-      optimizer_(optimizer),
-      options_(options),
-      states_(stream.device(), Scalar::int32, steps_per_run,
+Engine::Engine(const EngineSetup& setup, Index steps_per_chunk, Index loss_slots)
+    : stream_(setup.stream),
+      optimizer_(setup.optimizer),
+      options_(setup.options),
+      states_(stream_.device(), Scalar::int32, steps_per_chunk,
               sizeof(StepState) / sizeof(std::int32_t)),
-      losses_(stream.device(), loss_slots, optimizer.first_moments().rows) {}
+      losses_(stream_.device(), loss_slots, std::ssize(setup.members)) {}
 
 void Engine::prepare(Index rows) {
-  take_loss_sums();  // which loads its kernels
-  record_run(std::min(rows, rows_per_run()));
-  if (const Index rest = rows % rows_per_run(); rest > 0) record_run(rest);
-}
-
-void Engine::train_run(const EncodedRows& data, ConstView order) {
-  select(data, order);
-  launch_run(order.rows);
-}
-
-void Engine::train_batch(const EncodedRows& batch) {
-  take(batch);
-  launch_run(batch.inputs.rows);
-}
-
-void Engine::launch_run(Index rows) {
-  record_run(rows);
-  std::array<StepState, max_steps_per_run> all_states{};
-  const auto states = std::span(all_states).first((rows - 1) / options_.batch_size + 1);
-  for (StepState& state : states) state = optimizer_.next_step();
-  store(stream_, states_.view().data, std::as_bytes(states));
-  if (const auto graph = graphs_.find(rows); graph != graphs_.end()) {
-    graph->second();
-  } else {
-    enqueue_run(rows);
+  take_loss_sums();  // This loads its kernels.
+  for (const Index size : {std::min(rows, rows_per_chunk()), rows % rows_per_chunk()}) {
+    if (size > 0 && !recorded_.contains(size)) recorded_.emplace(size, record_chunk(size));
   }
 }
 
-void Engine::record_run(Index rows) {
-  constexpr std::size_t max_graphs = 8;  // a caller's batches may be of any number of sizes
-  if (graphs_.contains(rows) || graphs_.size() == max_graphs) return;
-  graphs_.emplace(rows, stream_.queue().record([this, rows] { enqueue_run(rows); }));
+std::function<void()> Engine::record_chunk(Index rows) {
+  return stream_.queue().record([this, rows] { enqueue_chunk(rows); });
 }
 
-Index cached_steps(Device device, const Architecture& architecture, Index batch_size) {
+void Engine::train_chunk(const EncodedRows& data, ConstView order) {
+  select_rows(data, order);
+  launch_chunk(order.rows);
+}
+
+void Engine::train_batch(const EncodedRows& batch) {
+  copy_batch(batch);
+  launch_chunk(batch.inputs.rows);
+}
+
+void Engine::launch_chunk(Index rows) {
+  std::array<StepState, max_steps_per_chunk> all_states{};
+  const auto states = std::span(all_states).first(divide_up(rows, options_.batch_size));
+  for (StepState& state : states) state = optimizer_.next_step();
+  store(stream_, states_.view().data, std::as_bytes(states));
+  if (const auto recorded = recorded_.find(rows); recorded != recorded_.end()) {
+    recorded->second();
+  } else {
+    enqueue_chunk(rows);
+  }
+}
+
+Index cached_steps(Device device, const Graph& graph, Index batch_size) {
   constexpr Index cached_values = Index{1} << 22;
-  constexpr Index most = 32;
-  const Index values = batch_size * (architecture.inputs() + architecture.outputs());
-  return device.is_cuda() ? std::clamp<Index>(cached_values / values, 1, most) : 1;
+  constexpr Index max_steps = 32;
+  const Index values = batch_size * (graph.inputs() + graph.outputs());
+  return device.is_cuda() ? std::clamp<Index>(cached_values / values, 1, max_steps) : 1;
 }
 
-TargetBuffers::TargetBuffers(Device device, const Engine::Options& options, Index rows,
-                             Index outputs)
+TargetBuffers::TargetBuffers(Device device, const EngineOptions& options, Index rows, Index outputs)
     : targets_(device, options.classes ? Scalar::int32 : Scalar::float32, rows,
                options.classes ? 1 : outputs) {
   if (options.weighted) weights_ = Buffer(device, Scalar::float32, rows, 1);

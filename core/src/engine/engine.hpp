@@ -9,86 +9,101 @@
 
 namespace matchstick::detail {
 
-/// Runs training steps on data that is on the device. The host only enqueues, one *run* of steps at
-/// a time; on a GPU, a run is one CUDA graph. The fused engine trains several members at once.
+struct EngineOptions {
+  Index batch_size = 1;
+  Precision precision = Precision::full;
+  bool classes = false;   ///< Whether the targets are an int32 column.
+  bool weighted = false;  ///< Whether the rows have weights.
+  bool streamed = false;  ///< Whether each chunk's rows are first copied to the device.
+};
+
+/// One of the networks that an engine trains side by side. Its architecture differs from the
+/// others' at most in the options that `erase_shared_launch_options` erases, and in its loss's
+/// options.
+struct EngineMember {
+  const Architecture* architecture;
+  std::uint64_t seed;
+};
+
+/// What an engine works on. Everything that it refers to must outlive the engine.
+struct EngineSetup {
+  Stream& stream;
+  Parameters& parameters;
+  Optimizer& optimizer;
+  EngineOptions options;
+  std::span<const EngineMember> members;
+};
+
+/// Runs training steps on data that is on the device. The host only enqueues them, one *chunk* of
+/// steps at a time. On a GPU, a chunk is one CUDA graph.
 class Engine {
  public:
-  struct Options {
-    Index batch_size = 1;
-    Precision precision = Precision::full;
-    bool classes = false;   ///< whether the targets are an int32 column
-    bool weighted = false;  ///< whether the rows have weights
-    bool streamed = false;  ///< whether each run's rows are copied to the device first
-  };
-
-  /// A member's own architecture, which differs from the others' at most in its dropout rates and
-  /// its loss's options.
-  struct Trainee {
-    const Architecture* architecture;
-    std::uint64_t seed;
-  };
-
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
   virtual ~Engine() = default;
 
   Index batch_size() const { return options_.batch_size; }
+  Index rows_per_chunk() const { return states_.view().rows * options_.batch_size; }
   /// Call it after anything else has changed the parameters.
   virtual void reload_parameters() = 0;
-  /// Records the graphs for epochs of this many rows, so that no epoch has to allocate or load.
+
+  /// Records the chunks of an epoch of so many rows, so that no epoch has to allocate or load. Only
+  /// this method records: a chunk of any other size is launched kernel by kernel.
   void prepare(Index rows);
-  Index rows_per_run() const { return states_.view().rows * options_.batch_size; }
-  /// Trains on the rows that `order` lists, up to `rows_per_run()` of them, in a column for each
-  /// member.
-  void train_run(const EncodedRows& data, ConstView order);
+  /// Trains on the rows that `order` lists, in a column for each member. There may be up to
+  /// `rows_per_chunk()` of them.
+  void train_chunk(const EncodedRows& data, ConstView order);
   /// Trains on one encoded batch, whose views may have any strides and type.
   void train_batch(const EncodedRows& batch);
-  /// Waits for each member's sum of the losses of the rows trained on since the last call.
+
+  /// The losses of the rows that have been trained on. They add up until they are taken.
+  LossSums& losses() { return losses_; }
+  /// Waits for each member's sum of those losses, and starts again from 0.
   std::vector<double> take_loss_sums() { return losses_.take(stream_); }
 
  protected:
-  static constexpr Index max_steps_per_run = max_stored_bytes / sizeof(StepState);
+  static constexpr Index max_steps_per_chunk = max_stored_bytes / sizeof(StepState);
 
-  /// The stream and the optimizer must outlive the engine. Losses add up in `loss_slots` places.
-  Engine(Stream& stream, Optimizer& optimizer, const Options& options, Index steps_per_run,
-         Index loss_slots);
+  /// Each member's losses add up in `loss_slots` places.
+  Engine(const EngineSetup& setup, Index steps_per_chunk, Index loss_slots);
 
-  /// Makes the rows that `order` lists the next run's. The data's buffers are contiguous.
-  virtual void select(const EncodedRows& data, ConstView order) = 0;
-  /// Makes a copy of the batch the next run's.
-  virtual void take(const EncodedRows& batch) = 0;
-  /// Enqueues the steps of a run of so many rows.
-  virtual void enqueue_run(Index rows) = 0;
+  /// Makes the rows that `order` lists the next chunk's. The data's buffers are contiguous.
+  virtual void select_rows(const EncodedRows& data, ConstView order) = 0;
+  /// Makes a copy of the batch the next chunk's rows.
+  virtual void copy_batch(const EncodedRows& batch) = 0;
+  /// Enqueues the steps of a chunk of so many rows.
+  virtual void enqueue_chunk(Index rows) = 0;
+  /// Gives a function that has the effect of `enqueue_chunk`, at less cost to the host.
+  virtual std::function<void()> record_chunk(Index rows);
 
   Stream& stream() const { return stream_; }
   Optimizer& optimizer() const { return optimizer_; }
-  const Options& options() const { return options_; }
-  /// On the device: one for each step of the run.
+  const EngineOptions& options() const { return options_; }
+  /// Gives the state of each step of the chunk, on the device.
   const StepState* states() const { return static_cast<const StepState*>(states_.view().data); }
-  View losses(Index member) { return losses_.rows(member); }
 
  private:
-  void launch_run(Index rows);
-  void record_run(Index rows);
+  void launch_chunk(Index rows);
 
   Stream& stream_;
   Optimizer& optimizer_;
-  Options options_;
+  EngineOptions options_;
   Buffer states_;
   LossSums losses_;
-  std::map<Index, std::function<void()>> graphs_;  ///< by the rows of their run
+  std::map<Index, std::function<void()>> recorded_;  ///< The key is the chunk's number of rows.
 };
 
-/// As many steps as share out the cost of a launch, while their batches still fit the L2 cache.
-Index cached_steps(Device device, const Architecture& architecture, Index batch_size);
+/// Gives as many steps as share out the cost of a launch, while their batches still fit the L2
+/// cache.
+Index cached_steps(Device device, const Graph& graph, Index batch_size);
 
 /// Room on the device for the targets and weights that go with some rows of inputs.
 class TargetBuffers {
  public:
-  TargetBuffers(Device device, const Engine::Options& options, Index rows, Index outputs);
+  TargetBuffers(Device device, const EngineOptions& options, Index rows, Index outputs);
 
   View targets(Index first, Index rows) { return targets_.view().slice_rows(first, rows); }
-  /// Empty if the rows have no weights.
+  /// The view is empty if the rows have no weights.
   View weights(Index first, Index rows);
   void gather(Stream& stream, const EncodedRows& data, ConstView order);
   void copy(Stream& stream, const EncodedRows& batch);

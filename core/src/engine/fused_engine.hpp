@@ -1,34 +1,31 @@
 #pragma once
 
-#include <variant>
-
-#include "core/src/engine/engine.hpp"
+#include "core/src/engine/factory.hpp"
 #include "kernels/src/fused/passes.hpp"
 
 namespace matchstick::detail {
 
-/// A network as the fused kernels see it, or else why they can't run it.
-std::variant<fused::Shape, std::string> fused_shape(const Architecture& architecture,
-                                                    Index batch_size);
+/// Trains a chain of dense layers on a GPU, in at most two kernels a step, with bf16 operands.
+extern const EngineFactory fused_gpu_engine;
 
-/// Trains networks of built-in layers in at most two kernels a step, with bf16 operands.
+/// Describes a graph to the fused kernels, or else says why they can't run it.
+std::variant<fused::Shape, std::string> fused_shape(const Graph& graph, Index batch_size);
+
 class FusedEngine final : public Engine {
  public:
-  /// The stream, the parameters and the optimizer must outlive the engine.
-  FusedEngine(Stream& stream, Parameters& parameters, Optimizer& optimizer, const Options& options,
-              std::span<const Trainee> trainees, const fused::Plan& plan);
+  FusedEngine(const EngineSetup& setup, const fused::Plan& plan);
 
   void reload_parameters() override { passes_.pack(); }
 
  private:
-  void select(const EncodedRows& data, ConstView order) override;
-  void take(const EncodedRows& batch) override;
-  void enqueue_run(Index rows) override { passes_.enqueue_run(rows); }
-  std::vector<fused::Member> members(Parameters& parameters, std::span<const Trainee> trainees);
+  void select_rows(const EncodedRows& data, ConstView order) override;
+  void copy_batch(const EncodedRows& batch) override;
+  void enqueue_chunk(Index rows) override { passes_.enqueue_run(rows); }
+  std::vector<fused::Member> members(const EngineSetup& setup);
 
   fused::Passes passes_;
   Index outputs_;
-  Buffer inputs_;  ///< these two hold a caller's batch, once there has been one
+  Buffer inputs_;  ///< These two hold a caller's batch, once there has been one.
   std::optional<TargetBuffers> targets_;
 };
 

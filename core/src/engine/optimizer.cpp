@@ -26,7 +26,7 @@ UpdateRule rule_of(const Spec& spec) {
           .clip_value = clip_value};
 }
 
-/// Null for a buffer that isn't in use.
+/// Gives null for a buffer that isn't in use.
 template <class T>
 T* from_offset(View flat, Index offset) {
   return flat.empty() ? nullptr : static_cast<T*>(flat.data) + offset;
@@ -39,10 +39,10 @@ Optimizer::Optimizer(const std::vector<Spec>& specs, const Schedule& schedule,
     : parameters_(parameters),
       schedule_(schedule),
       decay_biases_(specs[0].flag("decay_biases")),
-      first_moments_(parameters.make_twin(Scalar::float32)) {
+      first_moments_(parameters.zeros_like(Scalar::float32)) {
   std::ranges::transform(specs, std::back_inserter(rules_), rule_of);
   if (rules_[0].kind != UpdateRule::Kind::sgd)
-    second_moments_ = parameters.make_twin(Scalar::float32);
+    second_moments_ = parameters.zeros_like(Scalar::float32);
 }
 
 StepState Optimizer::next_step() {
@@ -53,9 +53,8 @@ StepState Optimizer::next_step() {
           static_cast<float>(1 / std::sqrt(1 - std::pow(rules_[0].beta2, count)))};
 }
 
-void Optimizer::update(Stream& stream, Network& network, std::size_t layer,
-                       const StepState* state) {
-  const Parameters::Range& range = parameters_.range(layer);
+void Optimizer::update(Stream& stream, Network& network, std::size_t node, const StepState* state) {
+  const ParameterRange& range = parameters_.range(node);
   update_parameters(stream, rules_[0],
                     {.parameters = from_offset<float>(parameters_.flat(), range.offset),
                      .gradients = from_offset<float>(network.gradients(), range.offset),

@@ -6,8 +6,8 @@
 
 namespace matchstick::detail {
 
-/// An update rule with its schedule, its step count and its moments. Members may differ in their
-/// learning rate and weight decay.
+/// Holds an update rule with its schedule, its step count and its moments. Members may differ in
+/// their learning rate and weight decay.
 class Optimizer {
  public:
   /// The parameters must outlive it. There is a spec for each of their members.
@@ -15,19 +15,22 @@ class Optimizer {
 
   Index steps_taken() const { return steps_taken_; }
   void go_to_step(Index steps_taken) { steps_taken_ = steps_taken; }
-  const Schedule& schedule() const { return schedule_; }
+  /// Whether the learning rate has reached 0 for good.
+  bool schedule_has_ended() const { return schedule_.has_ended(steps_taken_); }
+  /// Makes a schedule that has an end start again with the next step.
+  void restart_schedule() { schedule_.restart_at(steps_taken_); }
   const UpdateRule& rule(Index member) const { return rules_[member]; }
   bool decays_biases() const { return decay_biases_; }
   View first_moments() { return first_moments_.view(); }
-  /// Empty for SGD.
+  /// The view is empty for SGD.
   View second_moments() { return second_moments_.view(); }
   double learning_rate(Index member, Index step) const {
     return rules_[member].learning_rate * schedule_(step);
   }
   /// Counts one more step, and gives what the device needs to know of it.
   StepState next_step();
-  /// Updates one layer of the first member from the network's gradients. `state` is on the device.
-  void update(Stream& stream, Network& network, std::size_t layer, const StepState* state);
+  /// Updates one node of the first member from the network's gradients. `state` is on the device.
+  void update(Stream& stream, Network& network, std::size_t node, const StepState* state);
 
  private:
   Parameters& parameters_;

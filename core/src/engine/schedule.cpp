@@ -16,6 +16,7 @@ double Schedule::operator()(Index step) const {
   const auto ratio = [](Index a, Index b) {
     return static_cast<double>(a) / static_cast<double>(b);
   };
+  step -= start_;
   if (step < warmup_steps_) return ratio(step + 1, warmup_steps_);
   if (!cosine_) return std::pow(gamma_, std::floor(static_cast<double>(step) / steps_per_drop_));
   return (1 + std::cos(std::numbers::pi * ratio(step - warmup_steps_, steps_ - warmup_steps_))) / 2;

@@ -20,7 +20,7 @@ constexpr std::array tensor_sets{std::pair{"best", &MemberState::best},
 
 /// Takes a network's weights from the front of `rest`.
 NamedTensors take_weights(std::span<const float>& rest, const Architecture& architecture) {
-  NamedTensors weights = shapes_of(architecture);
+  NamedTensors weights = architecture.graph.tensor_shapes();
   for (auto& [name, tensor] : weights) {
     Index size = 1;
     for (const Index dimension : tensor.dimensions) size *= dimension;
@@ -28,7 +28,7 @@ NamedTensors take_weights(std::span<const float>& rest, const Architecture& arch
     tensor.values.assign(rest.begin(), rest.begin() + size);
     rest = rest.subspan(size);
   }
-  check_weights(architecture, weights);
+  architecture.graph.check_tensors(weights);
   return weights;
 }
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "kernels/src/fused/passes.hpp"
-
 namespace matchstick::detail {
 namespace {
 
@@ -14,9 +12,7 @@ std::string shape_key(Settings settings) {
   settings.optimizer.options.erase("weight_decay");
   settings.training.options.erase("seed");
   if (settings.loss) settings.loss->options.clear();
-  for (Spec& layer : settings.layers) {
-    if (layer.type == "dropout") layer.options.erase("rate");
-  }
+  erase_shared_launch_options(settings.layers);
   return settings_json(settings);
 }
 
@@ -39,14 +35,13 @@ std::pair<Hardware, Index> share_hardware(const Experiment& experiment, Index pl
   Hardware hardware = experiment.hardware[plan];
   hardware.threads.count =
       std::max(1, hardware.threads.count / static_cast<int>(experiment.concurrent_groups));
-  if (!hardware.fused || members == 1) return {hardware, 1};
-  const fused::Shape shape = hardware.fused->shape;
-  if (const std::optional<fused::Card> card = fused::kernels->card(hardware.device)) {
-    hardware.fused = make_plan(shape, choose_tiling(shape, *card, members));
-  }
+  if (members == 1) return {hardware, 1};
+  hardware.members = members;
   constexpr Index max_shuffled_rows = Index{1} << 25;
-  return {hardware, std::clamp<Index>(max_shuffled_rows / experiment.plans[plan].training_rows(), 1,
-                                      hardware.fused->tiling.members)};
+  return {hardware,
+          std::clamp<Index>(
+              max_shuffled_rows / experiment.plans[plan].training_rows(), 1,
+              hardware.estimate_for(experiment.plans[plan].architecture).members_at_once)};
 }
 
 std::vector<Group> make_groups(const Experiment& experiment, const MemberStates& states) {

@@ -5,7 +5,6 @@
 
 #include "core/src/support/category_key.hpp"
 #include "core/src/table/cells.hpp"
-#include "kernels/internal/activation_list.hpp"
 
 namespace matchstick::detail {
 namespace {
@@ -132,46 +131,10 @@ class Encoder {
   std::vector<Index> order_;  ///< for each of the network's inputs, its place in the joined parts
 };
 
-template <class Activation>
-Expression activated(const Expression& x) {
-  if constexpr (std::is_same_v<Activation, activation::Relu>) {
-    return relu(x);  // a branch can't be traced
-  } else {
-    return Activation::value(x);
-  }
-}
-
-Expression dense_layer(const Expression& x, const Tensor& weight, const Tensor& bias) {
-  const Index units = std::ssize(bias.values);
-  std::vector<double> transposed(weight.values.size());
-  for (Index i = 0; i < std::ssize(transposed); ++i) {
-    transposed[i] = weight.values[i % units * x->width + i / units];
-  }
-  return dense(x, std::move(transposed), {bias.values.begin(), bias.values.end()});
-}
-
-Expression layer_of(const Expression& x, const std::string& type, std::size_t index,
-                    const NamedTensors& weights) {
-  if (type == "dense") {
-    return dense_layer(x, weights.at(fmt::format("layers.{}.weight", index)),
-                       weights.at(fmt::format("layers.{}.bias", index)));
-  }
-  if (type == "softmax") return softmax(x);
-  if (type == "dropout") return x;
-#define MATCHSTICK_TRACE(Activation) \
-  if (type == Activation::name) return activated<Activation>(x)
-  MATCHSTICK_EACH_ACTIVATION(MATCHSTICK_TRACE);
-  reject(R"(model.layers[{}]: the layer "{}" is not built in, so it can't be exported)", index,
-         type);
-}
-
 Expression mean_output(const ModelData& model, const Expression& inputs) {
   std::optional<Expression> sum;
   for (const NamedTensors& weights : model.members) {
-    Expression x = inputs;
-    for (std::size_t i = 0; i < model.architecture.layers.size(); ++i) {
-      x = layer_of(x, model.architecture.layers[i].type, i, weights);
-    }
+    const Expression x = model.architecture.graph.trace(inputs, weights);
     sum = sum ? *sum + x : x;
   }
   return model.members.size() > 1 ? *sum / static_cast<double>(model.members.size()) : *sum;

@@ -11,7 +11,7 @@
 namespace matchstick::detail {
 
 Index rows_scored_at_once(const Architecture& architecture, Device device) {
-  const Index widest = std::ranges::max(architecture.widths);
+  const Index widest = std::ranges::max(architecture.graph.widths);
   return std::clamp<Index>((Index{1} << 23) / widest, 1, device.is_cuda() ? 1 << 15 : 256);
 }
 
@@ -72,8 +72,9 @@ void Evaluator::run_all(Stream& stream, ConstView members, const Batch& batch, V
 
 ConstView Evaluator::before_loss(Stream& stream, ConstView mean) {
   // A cross-entropy takes logits, so it gets those that would give the mean probabilities.
-  const bool logits = architecture_.layers_before_loss() < architecture_.layers.size();
-  const bool binary = architecture_.layers.back().type != "softmax";
+  const LossTraits& loss = traits_of(architecture_.loss);
+  const bool logits = !loss.head.empty();
+  const bool binary = loss.targets != LossTargets::one_class;
   const std::span values(static_cast<const float*>(mean.data), scratch_.size());
   std::ranges::transform(values, scratch_.begin(), [&](float p) {
     return logits ? std::log(std::max(p, FLT_MIN) / (binary ? std::max(1 - p, 0x1p-25F) : 1)) : p;
@@ -107,16 +108,15 @@ void Evaluator::run_into(View results, Stream& stream, ConstView members, const 
 
 Predictions Evaluator::run(Stream& stream, ConstView members, const EncodedRows& data,
                            const Spec* loss) {
-  const LossFormula formula = formula_of(loss != nullptr ? *loss : architecture_.loss);
+  if (loss == nullptr) loss = &architecture_.loss;
   Buffer results({}, Scalar::float32, data.inputs.rows, architecture_.outputs());
-  run_into(results.view(), stream, members, data, formula);
-  return {std::move(results), preprocessor_, formula.custom.threshold};
+  run_into(results.view(), stream, members, data, formula_of(*loss));
+  return {std::move(results), preprocessor_, decision_threshold(*loss)};
 }
 
 Predictions Evaluator::predict(Stream& stream, ConstView members, ConstView inputs, View results) {
-  const LossFormula formula = formula_of(architecture_.loss);
-  run_into(results, stream, members, {inputs}, formula);
-  return {results, preprocessor_, formula.custom.threshold};
+  run_into(results, stream, members, {inputs}, {});
+  return {results, preprocessor_, decision_threshold(architecture_.loss)};
 }
 
 Scores Evaluator::score(Stream& stream, ConstView members, const Dataset& dataset,

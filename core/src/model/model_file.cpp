@@ -46,7 +46,7 @@ StartingPoint read_matchstick_model(Safetensors file) {
   Architecture architecture = make_architecture(
       read_layers(root.at("layers")), loss, preprocessor.width(), output_width(preprocessor, loss));
   std::vector<NamedTensors> members = members_in(std::move(file.tensors));
-  for (const NamedTensors& weights : members) check_weights(architecture, weights);
+  for (const NamedTensors& weights : members) architecture.graph.check_tensors(weights);
   return {std::move(members), std::move(architecture), std::move(preprocessor)};
 }
 

@@ -90,9 +90,9 @@ class Fitter {
         make_architecture(choose_layers(settings_, loss), loss, preprocessor_.width(),
                           output_width(preprocessor_, loss));
     if (!inherited_ && data_.preprocess != "none") {
-      scale_targets(preprocessor_, train.targets, split.train, architecture.layers.back());
+      scale_targets(preprocessor_, train.targets, split.train, architecture.layers);
     }
-    check_reachable(preprocessor_, train.targets, rows, architecture.layers.back());
+    check_reachable(preprocessor_, train.targets, rows, architecture.layers);
     fit_weights(preprocessor_, train, split.train, data_, notes_);
     sets_.train = preprocessor_.encode(train, split.train, threads());
     if (!split.validation.empty()) {

@@ -6,21 +6,10 @@
 #include "core/src/support/category_key.hpp"
 #include "core/src/table/profile.hpp"
 #include "layers/internal/losses.hpp"
+#include "layers/internal/registry.hpp"
 
 namespace matchstick::detail {
 namespace {
-
-struct Range {
-  double low = -INFINITY;
-  double high = INFINITY;
-};
-
-Range range_of(const Spec& layer) {
-  if (gives_probabilities(layer)) return {0, 1};
-  if (layer.type == "tanh" || layer.type == "softsign") return {-1, 1};
-  if (layer.type == "swish") return {.low = -0.28};
-  return layer.type == "relu" ? Range{.low = 0} : Range();
-}
 
 Index class_named(const std::vector<std::string>& labels, const std::string& label,
                   std::string_view key) {
@@ -76,7 +65,7 @@ void note_odd_classes(const Preprocessor& preprocessor, const Table& targets, co
 Index output_width(const Preprocessor& preprocessor, const Spec& loss) {
   if (preprocessor.task != Task::classification) return std::ssize(preprocessor.targets);
   const Index classes = std::ssize(preprocessor.labels);
-  return classes == 2 && loss.type != "cross_entropy" ? 1 : classes;
+  return classes == 2 && traits_of(loss).targets != LossTargets::one_class ? 1 : classes;
 }
 
 std::vector<Column> plain_targets(const std::vector<Field>& fields, bool in_table, bool named) {
@@ -140,8 +129,8 @@ Split hold_out(const Preprocessor& preprocessor, const Table& targets, std::span
 }
 
 void scale_targets(Preprocessor& preprocessor, const Table& targets, std::span<const Index> rows,
-                   const Spec& last_layer) {
-  const Range range = range_of(last_layer);
+                   std::span<const Spec> layers) {
+  const Interval range = output_range(layers);
   if (preprocessor.task != Task::regression || std::isfinite(range.high)) return;
   for (Index i = 0; i < targets.columns(); ++i) {
     const auto [mean, deviation] =
@@ -154,8 +143,8 @@ void scale_targets(Preprocessor& preprocessor, const Table& targets, std::span<c
 }
 
 void check_reachable(const Preprocessor& preprocessor, const Table& targets,
-                     std::span<const Index> rows, const Spec& last_layer) {
-  const Range range = range_of(last_layer);
+                     std::span<const Index> rows, std::span<const Spec> layers) {
+  const Interval range = output_range(layers);
   if (preprocessor.task != Task::regression || !std::isfinite(range.low)) return;
   const std::vector<double> truth = preprocessor.truth_of(targets, rows);
   for (Index i = 0; i < std::ssize(truth); ++i) {
@@ -165,7 +154,7 @@ void check_reachable(const Preprocessor& preprocessor, const Table& targets,
       reject(R"({}: the target {} is outside what the last layer, "{}", can give; end in "dense" )"
              "with the loss mse",
              targets.place(rows[i / targets.columns()], i % targets.columns()), truth[i],
-             last_layer.type);
+             layers.back().type);
     }
   }
 }
@@ -204,9 +193,10 @@ void fit_weights(Preprocessor& preprocessor, const Samples& samples, std::span<c
 
 std::vector<float> starting_logits(const Preprocessor& preprocessor, const Dataset& train,
                                    const Architecture& architecture) {
-  const std::size_t head = architecture.layers_before_loss();
-  if (preprocessor.task == Task::regression || head == architecture.layers.size() || head == 0 ||
-      architecture.layers[head - 1].type != "dense") {
+  const Graph& graph = architecture.graph;
+  const std::size_t head = graph.nodes_before_loss;
+  if (preprocessor.task == Task::regression || head == graph.nodes.size() || head == 0 ||
+      !graph.nodes[head - 1].primitive->is_product()) {
     return {};
   }
   const Index outputs = architecture.outputs();
@@ -220,7 +210,7 @@ std::vector<float> starting_logits(const Preprocessor& preprocessor, const Datas
     }
     for (Index i = 0; i < outputs; ++i) totals[i] += weight * train.truth[row * outputs + i];
   }
-  const bool softmax = architecture.layers[head].type == "softmax";
+  const bool softmax = traits_of(architecture.loss).targets == LossTargets::one_class;
   const auto rows = static_cast<double>(train.rows());
   std::vector<float> logits;
   logits.reserve(outputs);

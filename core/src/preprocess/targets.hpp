@@ -25,12 +25,12 @@ Split hold_out(const Preprocessor& preprocessor, const Table& targets, std::span
 
 /// Standardises regression targets, as far as the network's last layer can reach the result.
 void scale_targets(Preprocessor& preprocessor, const Table& targets, std::span<const Index> rows,
-                   const Spec& last_layer);
+                   std::span<const Spec> layers);
 
 /// Throws if the last layer can't give some regression target. Such a network would train without
 /// complaint, and learn nothing.
 void check_reachable(const Preprocessor& preprocessor, const Table& targets,
-                     std::span<const Index> rows, const Spec& last_layer);
+                     std::span<const Index> rows, std::span<const Spec> layers);
 
 /// Sets the weights of rows and classes, so that the mean of their product over `rows` is 1.
 void fit_weights(Preprocessor& preprocessor, const Samples& samples, std::span<const Index> rows,

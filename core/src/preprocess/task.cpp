@@ -8,7 +8,9 @@
 #include "core/src/preprocess/preprocessor.hpp"
 #include "core/src/support/text.hpp"
 #include "core/src/table/profile.hpp"
+#include "layers/internal/architecture.hpp"
 #include "layers/internal/losses.hpp"
+#include "layers/internal/registry.hpp"
 
 namespace matchstick::detail {
 namespace {
@@ -54,7 +56,7 @@ Task guess_task(const Settings& settings, const Table& targets, std::span<const 
   if (has_words(targets, rows, data.label_map)) return Task::classification;
   const std::optional<Spec>& loss = settings.loss;
   const bool says_choices = names_classes || ends_in_probabilities(settings) ||
-                            (loss && (!head_of(*loss).empty() || loss->type == "custom_error"));
+                            (loss && traits_of(*loss).targets != LossTargets::values);
   if (loss && !says_choices) return Task::regression;
   std::vector<double> values;
   for (Index i = 0; i < targets.columns(); ++i) {
@@ -70,36 +72,35 @@ Task guess_task(const Settings& settings, const Table& targets, std::span<const 
 }
 
 Spec choose_loss(const Settings& settings, Task task, const std::string& target_name) {
-  const bool picks_one = (settings.loss && settings.loss->type == "cross_entropy") ||
-                         (!settings.layers.empty() && settings.layers.back().type == "softmax");
-  if (task == Task::multilabel && picks_one) {
+  const std::vector<Spec> layers = settings.layers.empty() ? recipe::layers() : settings.layers;
+  const Spec for_classes{"cross_entropy"};
+  const Spec for_labels{"binary_cross_entropy"};
+  const bool loss_picks_one =
+      settings.loss && traits_of(*settings.loss).targets == LossTargets::one_class;
+  if (task == Task::multilabel && (loss_picks_one || type_of(layers.back()).sums_to_one)) {
     reject(
         "the targets are several 0/1 columns, but softmax and cross_entropy pick just one class; "
         "for classes give one column of labels, not one-hot rows, and for independent labels use "
         "sigmoid and binary_cross_entropy");
   }
-  if (!settings.loss) {
-    if (task == Task::regression) return {"mse"};
-    const std::string last = settings.layers.empty() ? "dense" : settings.layers.back().type;
-    if (task == Task::classification && (last == "dense" || last == "softmax")) {
-      return {"cross_entropy"};
-    }
-    return {last == "dense" || last == "sigmoid" ? "binary_cross_entropy" : "mse"};
-  }
-  const Spec& loss = *settings.loss;
-  if (loss.type == "cross_entropy" && task == Task::regression) {
-    reject(R"(loss: cross_entropy needs one column of classes, but the target "{}" makes the task )"
+  if (task == Task::regression && loss_picks_one) {
+    reject(R"(loss: {} needs one column of classes, but the target "{}" makes the task )"
            "regression; use mse, or set data.task to classification",
-           target_name);
+           settings.loss->type, target_name);
   }
-  return loss;
+  if (settings.loss) return *settings.loss;
+  if (task == Task::classification && suits_head(layers.back(), for_classes)) return for_classes;
+  return task != Task::regression && suits_head(layers.back(), for_labels) ? for_labels
+                                                                           : Spec{"mse"};
 }
 
 std::vector<Spec> choose_layers(const Settings& settings, const Spec& loss) {
   if (!settings.layers.empty()) return settings.layers;
   std::vector<Spec> layers = recipe::layers();
-  const bool chooses = settings.data.task != Task::regression || loss.type == "custom_error";
-  if (chooses && head_of(loss).empty()) layers.push_back({"sigmoid"});
+  const LossTraits& traits = traits_of(loss);
+  const bool needs_probabilities =
+      settings.data.task != Task::regression || traits.needs_probabilities;
+  if (needs_probabilities && traits.head.empty()) layers.push_back({"sigmoid"});
   return layers;
 }
 

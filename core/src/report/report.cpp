@@ -209,18 +209,11 @@ std::string network_card(const ReportInput& run) {
   const Architecture& architecture = run.architecture;
   std::vector<Stage> stages{{architecture.inputs(), {"inputs"}}};
   Index parameters = 0;
-  for (std::size_t i = 0; i < architecture.layers.size(); ++i) {
-    const Index before = parameters;
-    for (const ParameterShape& shape : architecture.make(i)->parameters()) {
-      Index size = 1;
-      for (const Index dimension : shape.dimensions) size *= dimension;
-      parameters += size;
-    }
-    const Index width = architecture.widths[i + 1];
-    if (parameters > before || width != stages.back().width) stages.push_back({width, {}});
-    const Spec& layer = architecture.layers[i];
-    stages.back().layers.push_back(
-        layer.type == "dropout" ? fmt::format("dropout {:.2g}", layer.number("rate")) : layer.type);
+  for (const LayerSummary& layer : architecture.summaries) {
+    parameters += layer.parameters;
+    if (layer.parameters > 0 || layer.outputs != stages.back().width)
+      stages.push_back({layer.outputs, {}});
+    stages.back().layers.push_back(layer.label);
   }
   if (const Index hidden = std::ssize(stages) - 5; hidden > 1) {
     stages.erase(stages.begin() + 4, stages.end() - 2);

@@ -18,7 +18,7 @@ class EpochLoop {
   EpochLoop(Learner& learner, const MemberStates& start, Callbacks& callbacks, ResultSink& results)
       : learner_(learner), callbacks_(callbacks), results_(results) {
     std::iota(active_.begin(), active_.end(), 0);
-    if (!validates_) previous_best_ = parameters_.make_twin(Scalar::float32);
+    if (!validates_) previous_best_ = parameters_.zeros_like(Scalar::float32);
     // A GPU loads a kernel when it first runs. This call and the last one do that before timing.
     ops::copy(stream_, best_.view(), parameters_.flat());
     for (const Index k : active_) {
@@ -64,8 +64,9 @@ class EpochLoop {
     const Clock::time_point start = Clock::now();
     feed_.start_epoch(current_epoch());
     for (Index done = progress_[active_[0]].rows; done < feed_.rows();) {
-      const Feed::Run run = feed_.run(done, std::min(engine_.rows_per_run(), feed_.rows() - done));
-      engine_.train_run(run.data, run.order);
+      const Feed::Chunk run =
+          feed_.chunk(done, std::min(engine_.rows_per_chunk(), feed_.rows() - done));
+      engine_.train_chunk(run.data, run.order);
       done += run.order.rows;
       for (const Index k : active_) progress_[k].rows = done;
       results_.after_chunk();
@@ -200,9 +201,9 @@ class EpochLoop {
   Stream& stream_ = learner_.stream();
   Parameters& parameters_ = learner_.parameters();
   Engine& engine_ = learner_.engine();
-  Feed feed_{stream_, rows_of(train_), members_, engine_.rows_per_run()};
+  Feed feed_{stream_, rows_of(train_), members_, engine_.rows_per_chunk()};
   Evaluator evaluator_{parameters_, members_[0].plan->preprocessor};
-  Buffer best_ = parameters_.make_twin(Scalar::float32);
+  Buffer best_ = parameters_.zeros_like(Scalar::float32);
   Buffer previous_best_;   ///< It is allocated only without validation.
   Index first_epoch_ = 1;  ///< The earliest epoch whose weights this loop has held.
   std::vector<MemberProgress> progress_ = std::vector<MemberProgress>(members_.size());

@@ -29,7 +29,7 @@ Buffer list_rows(Stream& stream, std::span<const Member> members, Index count) {
 }  // namespace
 
 Feed::Feed(Stream& stream, const EncodedRows& data, std::span<const Member> members,
-           Index rows_per_run)
+           Index rows_per_chunk)
     : stream_(stream), data_(data) {
   const Device device = stream.device();
   Stream& beside = data.inputs.device == device ? stream : host_.emplace();
@@ -44,15 +44,15 @@ Feed::Feed(Stream& stream, const EncodedRows& data, std::span<const Member> memb
     order_ = list_rows(beside, members, count);
   }
   if (!host_) return;
-  plain_order_ = list_rows(stream, std::array{Member{}}, rows_per_run);
+  plain_order_ = list_rows(stream, std::array{Member{}}, rows_per_chunk);
   copies_.emplace(device);
   for (Slot& slot : slots_) {
     for (std::size_t i = 0; i < slot.pinned.size(); ++i) {
       const ConstView part = parts_of(data)[i];
       if (part.empty()) continue;
-      slot.on_device[i] = Buffer(device, part.scalar, rows_per_run, part.columns);
+      slot.on_device[i] = Buffer(device, part.scalar, rows_per_chunk, part.columns);
       slot.pinned[i] = backend_for(device).allocate_pinned(
-          device, rows_per_run * part.columns * size_of(part.scalar));
+          device, rows_per_chunk * part.columns * size_of(part.scalar));
     }
   }
 }
@@ -68,13 +68,13 @@ void Feed::start_epoch(Index epoch) {
   permute_rows(beside, order_.view(), keys_.view(), folds_.view());
 }
 
-Feed::Run Feed::run(Index first, Index count) {
+Feed::Chunk Feed::chunk(Index first, Index count) {
   const ConstView order = order_.view().slice_columns(first, count).transposed();
-  return host_ ? streamed(order) : Run{data_, order};
+  return host_ ? streamed(order) : Chunk{data_, order};
 }
 
-Feed::Run Feed::streamed(ConstView order) {
-  Slot& slot = slots_[runs_++ % slots_.size()];
+Feed::Chunk Feed::streamed(ConstView order) {
+  Slot& slot = slots_[chunks_++ % slots_.size()];
   std::array<View, 3> gathered;
   for (std::size_t i = 0; i < gathered.size(); ++i) {
     const ConstView part = parts_of(data_)[i];
@@ -91,7 +91,7 @@ Feed::Run Feed::streamed(ConstView order) {
     transfer(*copies_, copied[i], gathered[i]);
   }
   stream_.wait_for(*copies_);
-  copies_->wait_for(stream_);  // for the run before, and not for this one, which comes after
+  copies_->wait_for(stream_);  // for the chunk before, and not for this one, which comes after
   return {{copied[0], copied[1], copied[2]},
           plain_order_.view().slice_columns(0, order.rows).transposed()};
 }

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <matchstick/kernels/products.hpp>
 
-#include "core/src/engine/fused_engine.hpp"
 #include "kernels/internal/backend.hpp"
 #include "kernels/internal/errors.hpp"
 #include "kernels/internal/resources.hpp"
@@ -19,15 +18,14 @@ Device device_named(const std::string& name, int local_rank) {
   return device.is_cuda() ? device : Device::parse(name);
 }
 
-/// The device, and why it is the CPU if the config would have taken a GPU.
+/// Gives the device, and why it is the CPU if the config would have taken a GPU.
 std::pair<Device, std::string> choose_device(const Plan& plan, int local_rank) {
   const std::string& name = plan.settings.training.text("device");
   const Device device = device_named(name, local_rank);
   if (name != "auto") return {device, ""};
   if (!device.is_cuda()) return {device, why_no_gpu()};
-  if (const auto layer = plan.architecture.unsupported(device, Scalar::float32)) {
-    return {Device::cpu(), fmt::format(R"(the layer "{}" doesn't run on a GPU)",
-                                       plan.architecture.layers[*layer].type)};
+  if (const Node* node = plan.architecture.graph.unsupported(device, Scalar::float32)) {
+    return {Device::cpu(), fmt::format(R"(the layer "{}" doesn't run on a GPU)", node->layer_type)};
   }
   return {device, ""};
 }
@@ -51,13 +49,9 @@ bool has_offset_input(ConstView inputs) {
   return false;
 }
 
-/// How bf16 could cost accuracy, or nothing. bench/precision.py measures the cases.
+/// Says how bf16 could cost accuracy, if it could. bench/precision.py measures the cases.
 std::string_view harm_of_bf16(const Plan& plan) {
-  const auto drops = [](const Spec& layer) {
-    return layer.type == "dropout" && layer.number("rate") > 0;
-  };
-  if (plan.preprocessor.task == Task::regression &&
-      std::ranges::none_of(plan.architecture.layers, drops)) {
+  if (plan.preprocessor.task == Task::regression && !plan.architecture.graph.is_random()) {
     return "limit how closely a regression without dropout fits";
   }
   if (plan.preprocessor.scales_inputs()) return "";
@@ -77,46 +71,13 @@ std::string choose_precision(Plan& plan, Device device, const DeviceInfo& info) 
   }
   if (asked != "auto") return asked;
   if (plan.settings.training.text("engine") == "fused") return "bf16";
-  if (plan.architecture.unsupported(device, Scalar::bfloat16)) return "tf32";
+  if (plan.architecture.graph.unsupported(device, Scalar::bfloat16) != nullptr) return "tf32";
   const std::string_view harm = harm_of_bf16(plan);
   if (harm.empty()) return "bf16";
   plan.notes.push_back(fmt::format(
       "precision: tf32, since bf16 can {}; training.precision=bf16 is often several times faster",
       harm));
   return "tf32";
-}
-
-/// The fused engine's plan, or else why there is none.
-std::variant<fused::Plan, std::string> plan_fused(const Plan& plan, const Hardware& hardware) {
-  auto shape = fused_shape(plan.architecture, hardware.batch_size);
-  if (const auto* reason = std::get_if<std::string>(&shape)) return *reason;
-  if (const std::string& precision = plan.settings.training.text("precision");
-      precision != "auto" && precision != "bf16") {
-    return fmt::format("it computes in bf16, and training.precision is {}", precision);
-  }
-  const Device device = hardware.device;
-  const std::optional<fused::Card> card =
-      device.is_cuda() ? fused::kernels->card(device) : std::nullopt;
-  if (!card) return fmt::format("it needs a GPU of sm_80 or later, and this is {}", device.name());
-  const auto& fitting = std::get<fused::Shape>(shape);
-  fused::Plan made = fused::make_plan(fitting, fused::choose_tiling(fitting, *card));
-  if (!fits(made, *card)) return "the layers are too wide for this GPU's shared memory";
-  if (plan.settings.training.text("engine") == "auto" && !beats_layered(made, *card)) {
-    return "the layered engine is faster";
-  }
-  return made;
-}
-
-std::optional<fused::Plan> choose_engine(const Plan& plan, const Hardware& hardware) {
-  const std::string& asked = plan.settings.training.text("engine");
-  if (asked == "layered" || (asked == "auto" && hardware.precision != Precision::bf16)) return {};
-  auto planned = plan_fused(plan, hardware);
-  if (auto* made = std::get_if<fused::Plan>(&planned)) return std::move(*made);
-  if (asked == "fused") {
-    reject(R"(training.engine: can't be "fused": {}; use "auto" or "layered")",
-           std::get<std::string>(planned));
-  }
-  return {};
 }
 
 }  // namespace
@@ -148,11 +109,12 @@ Hardware choose_hardware(Plan& plan, int local_rank) {
   if (precision != "fp32")
     hardware.precision = precision == "bf16" ? Precision::bf16 : Precision::tf32;
   if (plan.sets->train) hardware.batch_size = std::min(hardware.batch_size, plan.training_rows());
-  hardware.fused = choose_engine(plan, hardware);
+  hardware.engine =
+      &choose_engine(training.text("engine"), hardware.request_for(plan.architecture));
 
   training.options["device"] = device.name();
   training.options["precision"] = precision;
-  training.options["engine"] = hardware.fused ? "fused" : "layered";
+  training.options["engine"] = std::string(hardware.engine->name);
   Index threads = 1;
   if (!device.is_cuda()) {
     training.options.try_emplace("threads", Index{available_cores()});

@@ -2,9 +2,8 @@
 
 #include <future>
 
+#include "core/src/engine/factory.hpp"
 #include "core/src/training/plan.hpp"
-#include "kernels/src/fused/plan.hpp"
-#include "layers/internal/network.hpp"
 
 namespace matchstick::detail {
 
@@ -12,8 +11,16 @@ struct Hardware {
   Device device;
   Precision precision = Precision::full;
   Threads threads;
-  Index batch_size = 1;              ///< no more than the training rows
-  std::optional<fused::Plan> fused;  ///< nothing for the layered engine
+  Index batch_size = 1;  ///< It is no more than the number of training rows.
+  const EngineFactory* engine = nullptr;
+  Index members = 1;  ///< As in `EngineRequest`.
+
+  EngineRequest request_for(const Architecture& architecture) const {
+    return {architecture, device, precision, batch_size, members};
+  }
+  EngineEstimate estimate_for(const Architecture& architecture) const {
+    return std::get<EngineEstimate>(engine->estimate(request_for(architecture)));
+  }
 };
 
 /// Starts the config's GPU, if it has one, on another thread. That takes about as long as reading

@@ -5,9 +5,6 @@
 #include <cmath>
 #include <matchstick/kernels/reductions.hpp>
 
-#include "core/src/engine/fused_engine.hpp"
-#include "core/src/engine/layered_engine.hpp"
-
 namespace matchstick::detail {
 namespace {
 
@@ -35,23 +32,18 @@ Learner::Learner(std::vector<Member> members, const Hardware& hardware)
       optimizer_(optimizer_for(members_, parameters_)),
       sums_(hardware.device, Scalar::float32, std::ssize(members_), 2) {
   const std::optional<Dataset>& train = plan_.sets->train;
-  const Engine::Options options{.batch_size = hardware.batch_size,
-                                .precision = hardware.precision,
-                                .classes = plan_.preprocessor.task == Task::classification,
-                                .weighted = train && !train->weights.view().empty(),
-                                .streamed = streams(plan_, hardware)};
-  std::vector<Engine::Trainee> trainees;
+  const EngineOptions options{.batch_size = hardware.batch_size,
+                              .precision = hardware.precision,
+                              .classes = plan_.preprocessor.task == Task::classification,
+                              .weighted = train && !train->weights.view().empty(),
+                              .streamed = streams(plan_, hardware)};
+  std::vector<EngineMember> engine_members;
   for (const Member& member : members_) {
-    initialize(std::ssize(trainees));
-    trainees.push_back({&member.plan->architecture, member.seed()});
+    initialize(std::ssize(engine_members));
+    engine_members.push_back({&member.plan->architecture, member.seed()});
   }
-  if (hardware.fused) {
-    engine_ = std::make_unique<FusedEngine>(stream_, parameters_, optimizer_, options, trainees,
-                                            *hardware.fused);
-  } else {
-    engine_ = std::make_unique<LayeredEngine>(stream_, parameters_, optimizer_, options,
-                                              trainees[0].seed);
-  }
+  engine_ = hardware.engine->make(hardware.request_for(plan_.architecture),
+                                  {stream_, parameters_, optimizer_, options, engine_members});
   engine_->reload_parameters();
 }
 
@@ -60,7 +52,7 @@ void Learner::initialize(Index member) {
   if (plan_.weights) return parameters_.upload(stream_, *plan_.weights, flat);
   parameters_.initialize(stream_, members_[member].seed(), member);
   if (const std::vector<float>& bias = plan_.output_bias; !bias.empty()) {
-    const std::size_t last = plan_.architecture.layers_before_loss() - 1;
+    const std::size_t last = plan_.architecture.graph.nodes_before_loss - 1;
     transfer(stream_, parameters_.views(last, flat)[1], {bias.data(), 1, std::ssize(bias)});
   }
 }

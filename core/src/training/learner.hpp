@@ -16,7 +16,7 @@ class Learner {
   std::span<const Member> members() const { return members_; }
   Stream& stream() { return stream_; }
   Parameters& parameters() { return parameters_; }
-  const Optimizer& optimizer() const { return optimizer_; }
+  Optimizer& optimizer() { return optimizer_; }
   Engine& engine() { return *engine_; }
 
   /// What to tell the user if the value is not finite, and otherwise nothing.

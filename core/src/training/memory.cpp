@@ -26,7 +26,7 @@ double bytes_of(const Dataset& data) {
 double network_bytes(const Plan& plan, Device device) {
   double count = 0;
   for (const auto& range :
-       lay_out(plan.architecture, device.is_cuda() ? Parameters::gpu_padding : 1)) {
+       lay_out(plan.architecture.graph, device.is_cuda() ? Parameters::gpu_padding : 1)) {
     count += static_cast<double>(range.size);
   }
   return float_bytes * count * (device.is_cuda() ? 7 : 20);
@@ -36,20 +36,18 @@ double network_bytes(const Plan& plan, Device device) {
 double batch_bytes(const Plan& plan, const Hardware& hardware, Index members) {
   const Architecture& architecture = plan.architecture;
   double row = 0;
-  for (const Index width : architecture.widths) row += float_bytes * static_cast<double>(width);
+  for (const Index width : architecture.graph.widths)
+    row += float_bytes * static_cast<double>(width);
   const auto batch = static_cast<double>(hardware.batch_size);
   const double scoring =
       row * static_cast<double>(rows_scored_at_once(architecture, hardware.device));
-  // A run's gathered rows, and two more runs' if they are streamed.
-  const double runs =
+  // There is room for a chunk's gathered rows, and for two more chunks if they are streamed.
+  const double chunks =
       3 * batch * float_bytes *
       static_cast<double>((architecture.inputs() + architecture.outputs()) *
-                          cached_steps(hardware.device, architecture, hardware.batch_size));
-  if (hardware.fused) {
-    return scoring + runs +
-           fused::tile_bytes * static_cast<double>(members * hardware.fused->trace_tiles);
-  }
-  return scoring + runs + batch * row * (hardware.precision == Precision::bf16 ? 1 : 2);
+                          cached_steps(hardware.device, architecture.graph, hardware.batch_size));
+  return scoring + chunks +
+         static_cast<double>(members) * hardware.estimate_for(architecture).bytes_per_member;
 }
 
 }  // namespace

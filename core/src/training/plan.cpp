@@ -7,6 +7,8 @@
 #include "core/src/preprocess/fitting.hpp"
 #include "core/src/preprocess/targets.hpp"
 #include "core/src/preprocess/task.hpp"
+#include "layers/internal/losses.hpp"
+#include "layers/internal/registry.hpp"
 
 namespace matchstick::detail {
 namespace {
@@ -82,11 +84,12 @@ class Planner {
   void describe_plain_data(const StepPlan& shape) {
     if (!data_.task && !settings_.loss)
       reject("loss: is missing, and there is no data to guess it from");
-    const std::string loss = settings_.loss ? settings_.loss->type : "";
-    const bool labels = loss == "binary_cross_entropy" || loss == "custom_error";
-    preprocessor_.task = data_.task.value_or(loss == "cross_entropy" ? Task::classification
-                                             : labels                ? Task::multilabel
-                                                                     : Task::regression);
+    const LossTargets targets =
+        settings_.loss ? traits_of(*settings_.loss).targets : LossTargets::values;
+    preprocessor_.task =
+        data_.task.value_or(targets == LossTargets::one_class ? Task::classification
+                            : targets == LossTargets::labels  ? Task::multilabel
+                                                              : Task::regression);
     data_.task = preprocessor_.task;
     data_.preprocess = "none";
     preprocessor_ = plain_preprocessor(preprocessor_.task, shape.inputs, shape.outputs);
@@ -104,7 +107,7 @@ class Planner {
     plan_.architecture = make_architecture(settings_.layers, loss_, inputs, outputs);
     settings_.layers = plan_.architecture.layers;
     settings_.loss = plan_.architecture.loss;
-    if (outputs == 1 && settings_.layers.back().type == "softmax") {
+    if (outputs == 1 && type_of(settings_.layers.back()).sums_to_one) {
       reject(
           "model.layers[{}]: with the loss {} there is one output, whose softmax is always 1; end "
           R"(in "sigmoid")",
@@ -113,12 +116,12 @@ class Planner {
     check_ensemble_fits_a_file();
     if (plan_.weights) {
       with_context("model.weights: " + settings_.weights.string(),
-                   [&] { check_weights(plan_.architecture, *plan_.weights); });
+                   [&] { plan_.architecture.graph.check_tensors(*plan_.weights); });
     }
   }
 
   void check_ensemble_fits_a_file() const {
-    const Index tensors = std::ssize(shapes_of(plan_.architecture));
+    const Index tensors = std::ssize(plan_.architecture.graph.tensor_shapes());
     if (tensors * plan_.members() >= max_json_keys) {
       reject(
           "training.ensemble: a model holds fewer than {} tensors, but this one would have {} "
@@ -165,7 +168,9 @@ class Planner {
     std::vector<std::string> layers;
     layers.reserve(settings_.layers.size());
     for (const Spec& layer : settings_.layers) {
-      layers.push_back(layer.type == "dense" ? fmt::to_string(layer.integer("units")) : layer.type);
+      layers.push_back(type_of(layer).sets_width && layer.has("units")
+                           ? fmt::to_string(layer.integer("units"))
+                           : layer.type);
     }
     note("network: {} inputs, {}; loss {}", plan_.architecture.inputs(), fmt::join(layers, ", "),
          loss_.type);
@@ -198,7 +203,8 @@ std::string data_key(const Config& config) {
   if (all.loss) kept.loss = Spec{all.loss->type};
   if (!all.layers.empty()) kept.layers = {Spec{all.layers.back().type}};
   kept.training.options["ensemble"] = all.training.integer("ensemble");
-  return settings_json(kept);
+  const Interval range = output_range(all.layers);
+  return fmt::format("{} {} {}", settings_json(kept), range.low, range.high);
 }
 
 Plan plan_like(const Config& config, const Plan& other) { return Planner(config).like(other); }

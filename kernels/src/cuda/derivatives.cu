@@ -1,8 +1,10 @@
-#include "kernels/src/ops/derivative_formulas.hpp"
+#include "kernels/src/ops/activation_calls.hpp"
+#include "kernels/src/ops/custom_error_map.hpp"
 
 namespace matchstick::detail {
 
-MATCHSTICK_COMPILE(CustomErrorMap<false>);
-MATCHSTICK_COMPILE(CustomErrorMap<true>);
+static const CudaKernels<ActivationCall<DerivativeOf>, MapCall<CustomErrorMap<false>>,
+                         MapCall<CustomErrorMap<true>>>
+    kernels;
 
 }  // namespace matchstick::detail

@@ -1,5 +1,6 @@
 #include "kernels/src/ops/gather_call.hpp"
 #include "kernels/src/ops/loss_call.hpp"
+#include "kernels/src/ops/rollback_calls.hpp"
 #include "kernels/src/ops/softmax_calls.hpp"
 #include "kernels/src/ops/store_call.hpp"
 #include "kernels/src/ops/update_calls.hpp"
@@ -7,7 +8,7 @@
 namespace matchstick::detail {
 
 static const CudaKernels<GatherCall, SoftmaxCall, SoftmaxDerivativeCall, LossCall, UpdateCall,
-                         StoreJob>
+                         StoreJob, BackupCall<false>, BackupCall<true>, VerdictReduction>
     kernels;
 
 }  // namespace matchstick::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-// The softmax of one row and its derivative. A *team* of threads shares the row: it has each(),
+// The softmax of one row and its derivative. A *group* of threads shares the row: it has each(),
 // sum() and max() over the columns, and keep() to compute a term only once.
 
 #include <cmath>
@@ -32,20 +32,21 @@ struct RowSoftmax {
   }
 };
 
-template <class Team, class Logit>
-MATCHSTICK_NATIVE auto row_softmax(const Team& team, const Logit& logit) {
-  auto top = team.max(logit);
-  auto weights = team.keep([&logit, top](auto column) { return exponential(logit(column) - top); });
-  const auto total = team.sum(weights);
+template <class Group, class Logit>
+MATCHSTICK_NATIVE auto row_softmax(const Group& group, const Logit& logit) {
+  auto top = group.max(logit);
+  auto weights =
+      group.keep([&logit, top](auto column) { return exponential(logit(column) - top); });
+  const auto total = group.sum(weights);
   return RowSoftmax<decltype(top), decltype(weights)>{top, weights, total, 1 / total};
 }
 
 /// Gives the function from a column to the gradient at the softmax's input, for the softmax's
 /// output `p` and the gradient `g` there.
-template <class Team, class Probability, class Gradient>
-MATCHSTICK_NATIVE auto row_softmax_derivative(const Team& team, const Probability& p,
+template <class Group, class Probability, class Gradient>
+MATCHSTICK_NATIVE auto row_softmax_derivative(const Group& group, const Probability& p,
                                               const Gradient& g) {
-  const auto mean = team.sum([&](auto column) { return p(column) * g(column); });
+  const auto mean = group.sum([&](auto column) { return p(column) * g(column); });
   return [p, g, mean](auto column) { return p(column) * (g(column) - mean); };
 }
 

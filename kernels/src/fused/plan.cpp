@@ -4,7 +4,7 @@
 #include <span>
 #include <utility>
 
-#include "kernels/internal/activation_list.hpp"
+#include "kernels/internal/activation.hpp"
 
 namespace matchstick::detail::fused {
 namespace {
@@ -80,7 +80,7 @@ class Planner {
     const std::vector<ElementStep>& steps = plan_.shape.steps[s];
     const int count = static_cast<int>(steps.size());
     stage.steps = {steps_.take(count), count};
-    const bool relu = count == 1 && steps[0].kind == activation_named(activation::Relu::name);
+    const bool relu = count == 1 && steps[0].kind == activation_formula<activation::Relu>.index;
     stage.plain = s < layers_ ? relu : count == 0 && !plan_.shape.softmax && stage.own.count == 1;
   }
 
@@ -240,14 +240,6 @@ class Planner {
 };
 
 }  // namespace
-
-std::optional<int> activation_named(std::string_view name) {
-  std::vector<std::string_view> names;
-#define MATCHSTICK_ADD_NAME(Activation) names.push_back(Activation::name)
-  MATCHSTICK_EACH_ACTIVATION(MATCHSTICK_ADD_NAME);
-  const auto found = std::ranges::find(names, name);
-  return found == names.end() ? std::nullopt : std::optional<int>(found - names.begin());
-}
 
 Plan make_plan(const Shape& shape, const Tiling& tiling) { return Planner(shape, tiling).finish(); }
 

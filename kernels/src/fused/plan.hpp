@@ -11,9 +11,6 @@
 
 namespace matchstick::detail::fused {
 
-/// The index of a built-in activation, as `ElementStep::kind` takes it.
-std::optional<int> activation_named(std::string_view name);
-
 /// A dense layer's place in the flat float32 buffer. Each number is a multiple of 4.
 struct DenseLayer {
   Index weights;

@@ -37,6 +37,7 @@ inline constexpr int resident_layer_tiles =
 struct ElementStep {
   static constexpr int dropout = -1;
   int kind = dropout;          ///< or an index into the list of activations
+  float setting = 0;           ///< of the activation
   std::uint32_t sequence = 0;  ///< of the dropout's random numbers
   DropoutMask<float> mask = DropoutMask<float>();
 };

@@ -1,4 +1,15 @@
-#include "kernels/src/ops/derivative_formulas.hpp"
+// The operations of activations.hpp that training never calls.
+
+#include "kernels/src/ops/activation_calls.hpp"
+#include "kernels/src/ops/custom_error_map.hpp"
+
+namespace matchstick::detail {
+
+void ActivationDerivative::operator()(Stream& stream, View out, const Operand& a) const {
+  map_activation<DerivativeOf>(formula, signature, stream, out, {a});
+}
+
+}  // namespace matchstick::detail
 
 namespace matchstick::ops {
 

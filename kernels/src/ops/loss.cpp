@@ -3,6 +3,16 @@
 
 namespace matchstick::detail {
 
+const std::vector<LossTraits>& loss_traits() {
+  static const std::vector<LossTraits> all = [] {
+    std::vector<LossTraits> traits;
+    for_each_formula<loss::All<float>>(
+        [&]<class Loss>(int /*index*/) { traits.push_back(Loss::traits); });
+    return traits;
+  }();
+  return all;
+}
+
 void compute_loss(Stream& stream, const LossFormula& formula, const LossOperands& operands) {
   const Checks checks("loss(outputs, targets, row_losses, gradient, weights)");
   const auto& [outputs, targets, row_losses, gradient, weights] = operands;

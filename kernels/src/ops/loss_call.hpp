@@ -6,7 +6,7 @@
 namespace matchstick::detail {
 
 template <class T, class Gradient>
-struct LossJob {
+struct LossFunctor {
   RowLoss<T> row_loss;
   Matrix<const T> outputs;
   Matrix<const T> values;
@@ -17,18 +17,18 @@ struct LossJob {
   Matrix<Gradient> gradient;
   T inverse_rows;
 
-  template <class Team>
-  MATCHSTICK_HD void operator()(const Team& team, Index row) const {
-    const ClassTargets<T, Index> one_hot(has_classes ? classes(row, 0) : 0, team.columns);
+  template <class Group>
+  MATCHSTICK_HD void operator()(const Group& group, Index row) const {
+    const ClassTargets<T, Index> one_hot(has_classes ? classes(row, 0) : 0, group.columns);
     const T weight = weights.data != nullptr ? weights(row, 0) : 1;
     row_loss(
-        team, [&](Index column) { return outputs(row, column); },
+        group, [&](Index column) { return outputs(row, column); },
         [&](Index column) { return has_classes ? one_hot(column) : values(row, column); },
         [&](T loss, const auto& slope) {
-          if (team.leads()) row_losses.set(row, 0, row_losses(row, 0) + weight * loss);
+          if (group.leads()) row_losses.set(row, 0, row_losses(row, 0) + weight * loss);
           if (gradient.data == nullptr) return;
           const T scale = weight * inverse_rows;
-          team.each([&](Index column) { gradient.set(row, column, scale * slope(column)); });
+          group.each([&](Index column) { gradient.set(row, column, scale * slope(column)); });
         });
   }
 };
@@ -44,16 +44,17 @@ struct LossCall {
     const Scalar scalar = gradient.empty() ? outputs.scalar : gradient.scalar;
     with_scalar(Floats(), scalar, [&]<class Gradient>() {
       using T = Arithmetic<Gradient>;
-      const LossJob<T, Gradient> job{{formula, outputs.columns},
-                                     outputs,
-                                     operands.targets,
-                                     operands.targets,
-                                     operands.targets.scalar == Scalar::int32,
-                                     operands.weights.empty() ? ConstView() : operands.weights,
-                                     operands.row_losses,
-                                     gradient,
-                                     1 / static_cast<T>(outputs.rows)};
-      Loops::rows(stream, outputs, job);
+      const LossFunctor<T, Gradient> functor{
+          {formula, outputs.columns},
+          outputs,
+          operands.targets,
+          operands.targets,
+          operands.targets.scalar == Scalar::int32,
+          operands.weights.empty() ? ConstView() : operands.weights,
+          operands.row_losses,
+          gradient,
+          1 / static_cast<T>(outputs.rows)};
+      Loops::rows(stream, outputs, functor);
     });
   }
 };

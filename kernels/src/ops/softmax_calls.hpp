@@ -6,30 +6,30 @@
 namespace matchstick::detail {
 
 template <class T>
-struct SoftmaxJob {
+struct SoftmaxFunctor {
   Matrix<T> out;
   Matrix<const T> in;
 
-  template <class Team>
-  MATCHSTICK_HD void operator()(const Team& team, Index row) const {
-    const auto logit = team.keep([&](Index column) { return in(row, column); });
-    const auto softmax = row_softmax(team, logit);
-    team.each([&](auto column) { out.set(row, column, softmax.probability(column)); });
+  template <class Group>
+  MATCHSTICK_HD void operator()(const Group& group, Index row) const {
+    const auto logit = group.keep([&](Index column) { return in(row, column); });
+    const auto softmax = row_softmax(group, logit);
+    group.each([&](auto column) { out.set(row, column, softmax.probability(column)); });
   }
 };
 
 template <class T>
-struct SoftmaxDerivativeJob {
+struct SoftmaxDerivativeFunctor {
   Matrix<T> out;
   Matrix<const T> p;
   Matrix<const T> g;
 
-  template <class Team>
-  MATCHSTICK_HD void operator()(const Team& team, Index row) const {
+  template <class Group>
+  MATCHSTICK_HD void operator()(const Group& group, Index row) const {
     const auto slope = row_softmax_derivative(
-        team, [&](Index column) { return p(row, column); },
+        group, [&](Index column) { return p(row, column); },
         [&](Index column) { return g(row, column); });
-    team.each([&](Index column) { out.set(row, column, slope(column)); });
+    group.each([&](Index column) { out.set(row, column, slope(column)); });
   }
 };
 
@@ -41,7 +41,7 @@ struct SoftmaxCall {
   void run(Stream& stream) const {
     with_scalar(Floats(), out.scalar, [&]<class T>() {
       constexpr int slots = 128 / sizeof(Arithmetic<T>);  // half of a thread's registers
-      Loops::template rows<slots>(stream, in, SoftmaxJob<T>{out, in});
+      Loops::template rows<slots>(stream, in, SoftmaxFunctor<T>{out, in});
     });
   }
 };
@@ -54,7 +54,7 @@ struct SoftmaxDerivativeCall {
   template <class Loops>
   void run(Stream& stream) const {
     with_scalar(Floats(), out.scalar,
-                [&]<class T>() { Loops::rows(stream, p, SoftmaxDerivativeJob<T>{out, p, g}); });
+                [&]<class T>() { Loops::rows(stream, p, SoftmaxDerivativeFunctor<T>{out, p, g}); });
   }
 };
 

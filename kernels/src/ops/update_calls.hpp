@@ -6,7 +6,7 @@
 namespace matchstick::detail {
 
 template <class Rule, bool Rounds>
-struct UpdateJob {
+struct UpdateFunctor {
   Rule rule;
   float weight_decay;
   UpdateOperands at;
@@ -43,10 +43,10 @@ struct UpdateCall {
     const auto decay = static_cast<float>(rule.weight_decay);
     if (operands.rounded != nullptr) {
       Loops::template each<2>(stream, 1, operands.count,
-                              UpdateJob<Rule, true>{typed, decay, operands});
+                              UpdateFunctor<Rule, true>{typed, decay, operands});
     } else {
       Loops::template each<2>(stream, 1, operands.count,
-                              UpdateJob<Rule, false>{typed, decay, operands});
+                              UpdateFunctor<Rule, false>{typed, decay, operands});
     }
   }
 };

@@ -69,10 +69,13 @@ class Trainer {
 
   /// Trains on one batch of up to `batch_size` rows, without waiting for a GPU. A batch on the CPU
   /// is raw, like `Data`. One on the GPU is used as it is, with classes as int32 indices, and is
-  /// read in the order of `stream`, a `cudaStream_t`. It is not for an ensemble or a sweep.
+  /// read in the order of `stream`, a `cudaStream_t`. It is not for an ensemble or a sweep. A batch
+  /// whose update is not finite is left out. After `fit`, a cosine schedule starts again.
   void step(ConstView inputs, ConstView targets, CUstream_st* stream = nullptr);
   /// The mean loss of the rows that `step` has trained on since the last call. It waits for them.
   double recent_loss();
+  /// The number of batches that `step` has left out. It waits for the steps so far.
+  Index skipped_batches();
 
   /// A copy of the current weights, which predicts on `device`.
   Model model(Device device = {});

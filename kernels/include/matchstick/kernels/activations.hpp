@@ -2,144 +2,88 @@
 
 // Activations and the custom error, for float32, float64 and bfloat16.
 
-#include <cmath>
-#include <matchstick/kernels/detail/operation.hpp>
-
-namespace matchstick::detail {
-
-/// 1 / x for x of 1 or more. On a GPU, exact division of floats has a branch that costs swish a
-/// tenth of its bandwidth; this is within two units in the last place.
-template <class T>
-MATCHSTICK_HD T reciprocal(T x) {
-#ifdef __CUDA_ARCH__
-  if constexpr (std::is_same_v<T, float>) return __fdividef(1, x);
-#endif
-  return 1 / x;
-}
-
-}  // namespace matchstick::detail
+#include <matchstick/kernels/activations/relu.hpp>
+#include <matchstick/kernels/activations/sigmoid.hpp>
+#include <matchstick/kernels/activations/softsign.hpp>
+#include <matchstick/kernels/activations/softsign_sigmoid.hpp>
+#include <matchstick/kernels/activations/swish.hpp>
+#include <matchstick/kernels/activations/tanh.hpp>
+#include <matchstick/kernels/stream.hpp>
 
 /// The formulas themselves, which every device and engine calls, and a user's functor may too.
-/// Export traces `value` with a type of its own, so that calls functions without `std::`.
+/// Export traces `value` with a type of its own, so `value` has no branch, and calls functions
+/// without `std::`.
 namespace matchstick::activation {
 
-/// x / (1 + |x|): shaped like tanh, and needs no exponential.
-struct Softsign {
-  static constexpr std::string_view name = "softsign";
-  template <class T>
-  MATCHSTICK_HD static T value(T x) {
-    using std::abs;
-    return x / (1 + abs(x));
-  }
-  template <class T>
-  MATCHSTICK_HD static T derivative(T x) {
-    const T divisor = 1 + std::abs(x);
-    return 1 / (divisor * divisor);
-  }
-};
-
-/// 0.5 - 0.5 x / (1 + |x|): it falls from 1 to 0.
-struct SoftsignSigmoid {
-  static constexpr std::string_view name = "softsign_sigmoid";
-  template <class T>
-  MATCHSTICK_HD static T value(T x) {
-    return T(0.5) - T(0.5) * Softsign::value(x);
-  }
-  template <class T>
-  MATCHSTICK_HD static T derivative(T x) {
-    return T(-0.5) * Softsign::derivative(x);
-  }
-};
-
-struct Tanh {
-  static constexpr std::string_view name = "tanh";
-  template <class T>
-  MATCHSTICK_HD static T value(T x) {
-    using std::tanh;
-    return tanh(x);
-  }
-  template <class T>
-  MATCHSTICK_HD static T derivative(T x) {
-    const T y = value(x);
-    return 1 - y * y;
-  }
-};
-
-struct Sigmoid {
-  static constexpr std::string_view name = "sigmoid";
-  template <class T>
-  MATCHSTICK_HD static T value(T x) {
-    using std::exp;
-    return detail::reciprocal(1 + exp(-x));
-  }
-  template <class T>
-  MATCHSTICK_HD static T derivative(T x) {
-    const T y = value(x);
-    return y * (1 - y);
-  }
-};
-
-/// x > 0 ? x : 0, so NaN gives 0.
-struct Relu {
-  static constexpr std::string_view name = "relu";
-  template <class T>
-  MATCHSTICK_HD static T value(T x) {
-    return x > 0 ? x : T(0);
-  }
-  template <class T>
-  MATCHSTICK_HD static T derivative(T x) {
-    return x > 0 ? T(1) : T(0);
-  }
-};
-
-/// x sigmoid(x).
-struct Swish {
-  static constexpr std::string_view name = "swish";
-  template <class T>
-  MATCHSTICK_HD static T value(T x) {
-    return x * Sigmoid::value(x);
-  }
-  template <class T>
-  MATCHSTICK_HD static T derivative(T x) {
-    const T y = Sigmoid::value(x);
-    return y + x * y * (1 - y);
-  }
-};
+/// The registry. Naming an activation here makes it a layer of every engine and of export.
+using All = std::tuple<Softsign, SoftsignSigmoid, Tanh, Sigmoid, Relu, Swish>;
 
 }  // namespace matchstick::activation
 
 namespace matchstick::detail {
+
+/// An activation that is chosen at run time.
+struct ActivationFormula {
+  int index = 0;  ///< Its place in `activation::All`.
+  double setting = 0;
+
+  bool operator==(const ActivationFormula&) const = default;
+};
+
 template <class Activation>
-struct ValueOf;
-template <class Activation>
-struct DerivativeOf;
-template <class Activation>
-using Value = Unary<ValueOf<Activation>>;
-template <class Activation>
-using Derivative = Unary<DerivativeOf<Activation>>;
+inline constexpr ActivationFormula activation_formula = [] {
+  ActivationFormula formula{.setting = Activation::traits.setting.fallback};
+  for_each_formula<activation::All>([&]<class Other>(int index) {
+    if (std::is_same_v<Other, Activation>) formula.index = index;
+  });
+  return formula;
+}();
+
+/// Applies an activation. The signature gives the names that errors use.
+struct ActivationValue {
+  ActivationFormula formula;
+  std::string_view signature;
+  void operator()(Stream& stream, View out, const Operand& a) const;
+};
+
+/// Applies an activation's derivative.
+struct ActivationDerivative {
+  ActivationFormula formula;
+  std::string_view signature;
+  void operator()(Stream& stream, View out, const Operand& a) const;
+};
+
 }  // namespace matchstick::detail
 
 namespace matchstick::ops {
 
 // Each is called as relu(stream, out, a).
-inline constexpr detail::Value<activation::Softsign> softsign{"softsign(out, a)"};
-inline constexpr detail::Value<activation::SoftsignSigmoid> softsign_sigmoid{
-    "softsign_sigmoid(out, a)"};
-inline constexpr detail::Value<activation::Tanh> tanh{"tanh(out, a)"};
-inline constexpr detail::Value<activation::Sigmoid> sigmoid{"sigmoid(out, a)"};
-inline constexpr detail::Value<activation::Relu> relu{"relu(out, a)"};
-inline constexpr detail::Value<activation::Swish> swish{"swish(out, a)"};
+inline constexpr detail::ActivationValue softsign{detail::activation_formula<activation::Softsign>,
+                                                  "softsign(out, a)"};
+inline constexpr detail::ActivationValue softsign_sigmoid{
+    detail::activation_formula<activation::SoftsignSigmoid>, "softsign_sigmoid(out, a)"};
+inline constexpr detail::ActivationValue tanh{detail::activation_formula<activation::Tanh>,
+                                              "tanh(out, a)"};
+inline constexpr detail::ActivationValue sigmoid{detail::activation_formula<activation::Sigmoid>,
+                                                 "sigmoid(out, a)"};
+inline constexpr detail::ActivationValue relu{detail::activation_formula<activation::Relu>,
+                                              "relu(out, a)"};
+inline constexpr detail::ActivationValue swish{detail::activation_formula<activation::Swish>,
+                                               "swish(out, a)"};
 
-// The derivative at a, which is the activation's input.
-inline constexpr detail::Derivative<activation::Softsign> softsign_derivative{
-    "softsign_derivative(out, a)"};
-inline constexpr detail::Derivative<activation::SoftsignSigmoid> softsign_sigmoid_derivative{
-    "softsign_sigmoid_derivative(out, a)"};
-inline constexpr detail::Derivative<activation::Tanh> tanh_derivative{"tanh_derivative(out, a)"};
-inline constexpr detail::Derivative<activation::Sigmoid> sigmoid_derivative{
-    "sigmoid_derivative(out, a)"};
-inline constexpr detail::Derivative<activation::Relu> relu_derivative{"relu_derivative(out, a)"};
-inline constexpr detail::Derivative<activation::Swish> swish_derivative{"swish_derivative(out, a)"};
+// Each gives the derivative at a, which is the activation's input.
+inline constexpr detail::ActivationDerivative softsign_derivative{
+    detail::activation_formula<activation::Softsign>, "softsign_derivative(out, a)"};
+inline constexpr detail::ActivationDerivative softsign_sigmoid_derivative{
+    detail::activation_formula<activation::SoftsignSigmoid>, "softsign_sigmoid_derivative(out, a)"};
+inline constexpr detail::ActivationDerivative tanh_derivative{
+    detail::activation_formula<activation::Tanh>, "tanh_derivative(out, a)"};
+inline constexpr detail::ActivationDerivative sigmoid_derivative{
+    detail::activation_formula<activation::Sigmoid>, "sigmoid_derivative(out, a)"};
+inline constexpr detail::ActivationDerivative relu_derivative{
+    detail::activation_formula<activation::Relu>, "relu_derivative(out, a)"};
+inline constexpr detail::ActivationDerivative swish_derivative{
+    detail::activation_formula<activation::Swish>, "swish_derivative(out, a)"};
 
 /// The softmax of each row. For columns, pass transposed views.
 void softmax(Stream& stream, View out, ConstView a);

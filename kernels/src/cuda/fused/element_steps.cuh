@@ -3,7 +3,7 @@
 // The activations and dropouts between two dense layers. The forward pass keeps the product of
 // their derivatives, the *slope*, so the backward pass is one multiplication whatever they were.
 
-#include "kernels/internal/activation_list.hpp"
+#include "kernels/internal/activation.hpp"
 #include "kernels/internal/philox.hpp"
 #include "kernels/src/cuda/fused/batch.cuh"
 
@@ -15,12 +15,17 @@ struct TilePlace {
   int tile;
 };
 
-template <class Activation>
-MATCHSTICK_DEVICE void activate(Values& values, Values& slopes) {
-  each_value([&](int h, int i) {
-    slopes.at[h][i] *= Activation::derivative(values.at[h][i]);
-    values.at[h][i] = Activation::value(values.at[h][i]);
-  });
+/// Applies the activation that the step names, looking for it from place `Kind` of the registry on.
+template <int Kind = 0>
+MATCHSTICK_DEVICE void activate(Values& values, Values& slopes, const ElementStep& step) {
+  if constexpr (Kind < std::tuple_size_v<activation::All>) {
+    if (step.kind != Kind) return activate<Kind + 1>(values, slopes, step);
+    using Activation = std::tuple_element_t<Kind, activation::All>;
+    each_value([&](int h, int i) {
+      slopes.at[h][i] *= activation_derivative<Activation>(values.at[h][i], step.setting);
+      values.at[h][i] = activation_value<Activation>(values.at[h][i], step.setting);
+    });
+  }
 }
 
 /// A strip is one Philox block, so this draws the mask that the layered engine draws.
@@ -52,13 +57,7 @@ MATCHSTICK_DEVICE Values apply_steps(Values& values, const Tables& tables, const
       drop(values, slopes, step.mask, key, stage.width, place);
       continue;
     }
-    int kind = 0;
-#define MATCHSTICK_ACTIVATE(Activation)   \
-  if (step.kind == kind++) {              \
-    activate<Activation>(values, slopes); \
-    continue;                             \
-  }
-    MATCHSTICK_EACH_ACTIVATION(MATCHSTICK_ACTIVATE);
+    activate(values, slopes, step);
   }
   return slopes;
 }

@@ -7,8 +7,8 @@ namespace matchstick {
 
 struct GradientCheckOptions {
   Device device = {};
-  double tolerance = 1e-5;  ///< of the relative error
-  Index samples = 48;       ///< values checked in each tensor; smaller tensors are checked whole
+  double tolerance = 1e-5;  ///< The largest relative error that passes.
+  Index samples = 48;       ///< The most values that are checked in each tensor.
   std::uint64_t seed = 0;
 };
 
@@ -16,14 +16,14 @@ struct GradientCheckOptions {
 struct GradientCheck {
   std::string name;
   double worst_error = 0;
-  std::string worst_place;  ///< such as "weight[3, 5]" or "input[0, 2]"
+  std::string worst_place;  ///< For example, "weight[3, 5]" or "input[0, 2]".
   Index checked = 0;
-  Index kinks = 0;  ///< values left out because the function has a corner exactly there
+  Index kinks = 0;  ///< The values that were left out because they sit exactly on a kink.
   bool passed = false;
 };
 
 struct GradientReport {
-  std::vector<GradientCheck> checks;  ///< one for each layer, then one for the whole network
+  std::vector<GradientCheck> checks;  ///< Each layer's check, and then the whole network's.
   bool passed = false;
 };
 

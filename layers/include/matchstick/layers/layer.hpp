@@ -8,22 +8,22 @@
 
 namespace matchstick {
 
-/// A trained tensor of one or two dimensions. One of one dimension is seen as a row, and counts as
-/// a bias for weight decay.
+/// The name and shape of a trained matrix or vector. A vector is seen as one row, and counts as a
+/// bias for weight decay.
 struct ParameterShape {
   std::string name;
   std::vector<Index> dimensions;
 };
 
-/// One batch's visit to a layer. Matrices have a row for each sample, and may have gaps between
-/// rows.
+/// What a layer needs to run on one batch. Matrices have a row for each sample, and may have gaps
+/// between rows.
 struct Pass {
   Stream& stream;
   ConstView input;
-  View output;                            ///< `forward` writes it; the other two may read it
-  std::span<const ConstView> parameters;  ///< in the order of `Layer::parameters`
+  View output;                            ///< `forward` writes it, and the gradients may read it.
+  std::span<const ConstView> parameters;  ///< They are in the order of `Layer::parameters`.
   bool training;
-  RandomKey random;  ///< differs for each layer and step, and is the same forward and backward
+  RandomKey random;  ///< It differs by layer and by step, and is the same in both directions.
 };
 
 /// A layer type. Its methods only enqueue work on the stream they are given: on a GPU they are

@@ -15,9 +15,10 @@ using OptionValue = std::variant<bool, Index, double, std::string>;
 struct Spec {
   std::string type;
   std::map<std::string, OptionValue, std::less<>> options = {};
+  std::vector<Spec> layers = {};  ///< The layers inside a layer such as `residual`.
 
   bool has(std::string_view name) const { return options.contains(name); }
-  /// Each of these throws if the option is absent or of another type.
+  /// Each of these four throws if the option is absent or of another type.
   bool flag(std::string_view name) const;
   Index integer(std::string_view name) const;
   double number(std::string_view name) const;
@@ -29,13 +30,14 @@ struct Spec {
 /// Declares an option, so that configs are checked against it.
 struct Option {
   std::string name;
-  OptionValue fallback;  ///< the default, which also gives the type
+  OptionValue fallback;  ///< The default value, which also gives the option's type.
   double minimum = -std::numeric_limits<double>::infinity();
   double maximum = std::numeric_limits<double>::infinity();
   bool excludes_minimum = false;
   bool excludes_maximum = false;
-  std::vector<std::string> choices = {};  ///< for text; empty allows any
-  bool optional = false;                  ///< stays absent unless it is given
+  std::vector<std::string> choices = {};  ///< The texts that are allowed. If it is empty, any is.
+  bool optional = false;                  ///< Whether the option stays absent unless it is given.
+  std::string description = {};           ///< A sentence for the config's schema.
 };
 
 }  // namespace matchstick

@@ -1,1 +1,0 @@
-#include "kernels/src/ops/activation_formulas.hpp"

@@ -1,0 +1,93 @@
+#pragma once
+
+// The kernels of kernels/internal/layer_ops.hpp, apart from the activations.
+
+#include "kernels/src/ops/elementwise.hpp"
+#include "kernels/src/ops/reduction_calls.hpp"
+
+namespace matchstick::detail {
+
+struct MultiplyAdd {
+  using Types = Floats;
+
+  template <class T>
+  MATCHSTICK_HD T operator()(T a, T b, T c) const {
+    return a * b + c;
+  }
+};
+
+/// It sums along rows, so its operands are the transposes of the caller's.
+template <class T, class Total>
+struct DotReduction : Summing<Total> {
+  Matrix<Arithmetic<T>> out;
+  Matrix<const T> a;
+  Matrix<const T> b;
+
+  MATCHSTICK_HD Total load(Index row, Index column) const {
+    return a(row, column) * b(row, column);
+  }
+  MATCHSTICK_HD void store(Index row, Total total) const {
+    out.set(row, 0, static_cast<Arithmetic<T>>(total));
+  }
+};
+
+struct RowDotCall {
+  View out;
+  ConstView a;
+  ConstView b;
+
+  template <class Loops>
+  void run(Stream& stream) const {
+    with_scalar(Floats(), a.scalar, [&]<class T>() {
+      Loops::reduce(stream, a, DotReduction<T, typename Loops::template Sum<T>>{{}, out, a, b});
+    });
+  }
+};
+
+/// Normalises a row or, if it has a `gradient`, carries that back to the row's inputs. The backward
+/// pass measures the row again, so that nothing has to be stored between the two.
+template <class T>
+struct NormalizeFunctor {
+  using Number = Arithmetic<T>;
+  Matrix<T> out;
+  Matrix<const T> input;
+  Matrix<const T> gradient;
+  Number epsilon;
+
+  template <class Group>
+  MATCHSTICK_HD void operator()(const Group& group, Index row) const {
+    const auto mean_of = [&](const auto& term) {
+      return group.sum(term) / static_cast<Number>(group.columns);
+    };
+    const Number mean = mean_of([&](Index i) { return input(row, i); });
+    const auto centred = [&](Index i) { return input(row, i) - mean; };
+    const Number scale =
+        1 / std::sqrt(mean_of([&](Index i) { return centred(i) * centred(i); }) + epsilon);
+    const auto normalized = [&](Index i) { return scale * centred(i); };
+    if (gradient.data == nullptr)
+      return group.each([&](Index i) { out.set(row, i, normalized(i)); });
+
+    const Number along_ones = mean_of([&](Index i) { return gradient(row, i); });
+    const Number along_output = mean_of([&](Index i) { return gradient(row, i) * normalized(i); });
+    group.each([&](Index i) {
+      out.set(row, i, scale * (gradient(row, i) - along_ones - along_output * normalized(i)));
+    });
+  }
+};
+
+struct NormalizeCall {
+  View out;
+  ConstView input;
+  ConstView gradient;
+  double epsilon;
+
+  template <class Loops>
+  void run(Stream& stream) const {
+    with_scalar(Floats(), out.scalar, [&]<class T>() {
+      Loops::rows(stream, input,
+                  NormalizeFunctor<T>{out, input, gradient, static_cast<Arithmetic<T>>(epsilon)});
+    });
+  }
+};
+
+}  // namespace matchstick::detail

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cmath>
+#include <matchstick/kernels/detail/rounding.hpp>
+#include <matchstick/kernels/reductions.hpp>
+
+#include "kernels/internal/product.hpp"
+#include "layers/internal/primitive.hpp"
+
+namespace matchstick::detail::primitive {
+
+/// y = x W^T + b, where W is [units, inputs].
+class Linear final : public Primitive {
+ public:
+  /// The weights start uniform, with a variance of gain^2 / inputs.
+  Linear(Index inputs, Index units, double gain) : inputs_(inputs), units_(units), gain_(gain) {}
+
+  std::shared_ptr<const Primitive> tuned(const Tuning& tuning) const override {
+    auto copy = std::make_shared<Linear>(*this);
+    copy->tuning_ = tuning;
+    return copy;
+  }
+
+  bool is_product() const override { return true; }
+
+  std::vector<ParameterShape> parameters() const override {
+    return {{"weight", {units_, inputs_}}, {"bias", {units_}}};
+  }
+
+  void initialize(Stream& stream, std::span<const View> parameters,
+                  const RandomKey& random) const override {
+    const double bound = gain_ * std::sqrt(3 / static_cast<double>(inputs_));
+    ops::random_uniform(stream, parameters[0], random, -bound, bound);
+  }
+
+  void forward(const PrimitivePass& pass) const override {
+    multiply(pass.stream, {.c = padded(pass.output),
+                           .a = padded(pass.inputs[0]),
+                           .b = padded_weights(pass.parameters[0]).transposed(),
+                           .bias = padded(pass.parameters[1]),
+                           .relu = tuning_.applies_relu,
+                           .tf32 = tuning_.tf32});
+  }
+
+  // cuBLASLt has epilogues for ReLU's derivative and the bias's gradient too. On an H100 they run
+  // as kernels of their own, at up to several times the cost of ours, so the gradients don't use
+  // them.
+  void backward(const PrimitivePass& pass, std::size_t /*input*/, ConstView output_gradient,
+                View input_gradient) const override {
+    multiply(pass.stream, {.c = padded(input_gradient),
+                           .a = padded(output_gradient),
+                           .b = padded_weights(pass.parameters[0]),
+                           .tf32 = tuning_.tf32});
+  }
+
+  void parameter_gradients(const PrimitivePass& pass, ConstView output_gradient,
+                           std::span<const View> gradients) const override {
+    ops::sum(pass.stream, gradients[1], output_gradient);
+    multiply(pass.stream, {.c = padded_weights(gradients[0]),
+                           .a = padded(output_gradient).transposed(),
+                           .b = padded(pass.inputs[0]),
+                           .tf32 = tuning_.tf32});
+  }
+
+  Expression trace(std::span<const Expression> inputs,
+                   std::span<const Tensor> parameters) const override {
+    const std::vector<float>& bias = parameters[1].values;
+    std::vector<double> transposed(inputs_ * units_);
+    for (Index i = 0; i < std::ssize(transposed); ++i) {
+      transposed[i] = parameters[0].values[i % units_ * inputs_ + i / units_];
+    }
+    return dense(inputs[0], std::move(transposed), {bias.begin(), bias.end()});
+  }
+
+ private:
+  /// The products take in the padding, and so keep it zero.
+  template <class Void>
+  BasicView<Void> padded(BasicView<Void> view) const {
+    view.columns = round_up(view.columns, tuning_.padding);
+    return view;
+  }
+  template <class Void>
+  BasicView<Void> padded_weights(BasicView<Void> view) const {
+    view.rows = round_up(view.rows, tuning_.padding);
+    return padded(view);
+  }
+
+  Index inputs_;
+  Index units_;
+  double gain_;
+  Tuning tuning_;
+};
+
+}  // namespace matchstick::detail::primitive
