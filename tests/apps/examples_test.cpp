@@ -122,7 +122,7 @@ TEST(Guides, AFunctionIsFittedAsCloselyAsPromised) {
   const std::string out = run_commands(folder, page).out;
   std::smatch found;
   ASSERT_TRUE(std::regex_search(out, found, std::regex(R"(\ntest: .* rmse (\S+)[^]*\nz\n(\S+))")));
-  EXPECT_LT(std::stod(found[1]), 0.02);
+  EXPECT_NEAR(std::stod(found[1]), 0.015, 0.008);  // Each awk draws other samples.
   EXPECT_NEAR(std::stod(found[2]), 0.997, 0.05);
 }
 

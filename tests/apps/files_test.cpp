@@ -187,6 +187,13 @@ TEST_F(Files, PredictionsAreInTheFormatOfTheirExtension) {
   EXPECT_NE(shell("ls o.*").status, 0);
 }
 
+TEST_F(Files, LabelsThatDifferOnlyInCaseKeepTheirColumns) {
+  folder.write("case.csv", "x,y\n1,a\n2,A\n3,a\n4,A\n");
+  ASSERT_EQ(train("case.csv --target y --set data.validation=0 --output run --overwrite").status,
+            0);
+  EXPECT_THAT(predict("case.csv --keep y").out, testing::StartsWith("y_actual,y,p_A,p_a\n"));
+}
+
 TEST(OutputFiles, TwoWritersEachGiveAWholeFile) {
   const Folder folder;
   detail::OutputFile first(folder / "out");

@@ -1,5 +1,5 @@
 #include "core/src/report/markup.hpp"
-#include "core/src/report/trials.hpp"
+#include "core/src/report/sampling.hpp"
 #include "tests/support/tables.hpp"
 
 namespace matchstick::test {
@@ -116,7 +116,8 @@ TEST_P(Report, ImportanceShufflesEachColumnWhole) {
   // A shuffle changes half of the rows, by 6 or by 4. The share varies by 0.01 between shuffles.
   for (const auto& [column, change] : {std::pair{0, 6}, {1, 4}, {2, 0}}) {
     EXPECT_EQ(importance.groups[column].first, column);
-    EXPECT_NEAR(importance.groups[column].harm, change * std::sqrt(0.5), change * 0.03 + 1e-6);
+    EXPECT_NEAR(importance.groups[column].error_increase, change * std::sqrt(0.5),
+                change * 0.03 + 1e-6);
   }
   const std::string page = run.page();
   EXPECT_THAT(page, HasSubstr("with 8 of the 9 members"));
@@ -137,8 +138,8 @@ TEST_P(Report, WideArraysGoInGroups) {
   run.set(weights);
   const Importance importance = measure_importance(run.input());
   ASSERT_EQ(importance.groups.size(), 28);
-  EXPECT_GT(importance.groups[0].harm, 0.1);
-  EXPECT_NEAR(importance.groups[1].harm, 0, 1e-6);
+  EXPECT_GT(importance.groups[0].error_increase, 0.1);
+  EXPECT_NEAR(importance.groups[1].error_increase, 0, 1e-6);
   EXPECT_THAT(run.page(), HasSubstr("columns 57 to 84"));
 }
 

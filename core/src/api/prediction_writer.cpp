@@ -33,11 +33,11 @@ std::vector<std::string> output_header(std::vector<std::string> kept,
   std::vector<std::string*> repeated;
   for (std::vector<std::string>* names : {&predicted, &kept}) {
     for (std::string& name : *names) {
-      if (!taken.insert(name_key(name)).second) repeated.push_back(&name);
+      if (!taken.insert(name).second) repeated.push_back(&name);
     }
   }
   for (std::string* name : repeated) {
-    while (!taken.insert(name_key(*name)).second) *name += "_actual";
+    while (!taken.insert(*name).second) *name += "_actual";
   }
   kept.insert(kept.end(), predicted.begin(), predicted.end());
   return kept;

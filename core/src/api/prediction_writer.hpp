@@ -18,7 +18,7 @@ class PredictionWriter {
 
   /// `kept` has the columns to copy, with a row for each prediction.
   void write(const Table& kept, const Predictions& predictions);
-  /// The file appears only now.
+  /// An output file appears only at this call.
   void finish();
 
  private:

@@ -11,7 +11,7 @@ namespace {
 constexpr double top = 10;
 constexpr double digit_width = 7;
 
-std::string grouped(std::string digits) {
+std::string with_commas(std::string digits) {
   const std::size_t sign = digits.starts_with('-') ? 1 : 0;
   for (std::size_t end = std::min(digits.find('.'), digits.size()); end > sign + 3; end -= 3) {
     digits.insert(end - 3, ",");
@@ -21,22 +21,22 @@ std::string grouped(std::string digits) {
 
 int decade_of(double value) { return static_cast<int>(std::floor(std::log10(value) + 1e-9)); }
 
-/// A value down to the digit of 10^`last`. Its `size` chooses the notation, so that ticks share
-/// one.
+/// Formats a value down to the digit of 10^`last`. `size` chooses between fixed and scientific
+/// notation, so that all the ticks of an axis use the same one.
 std::string digits_of(double value, double size, int last) {
   if (std::abs(value) <= std::pow(10, last) / 2 && (value == 0 || last < 0)) return "0";
   if (size >= 1e-4 && size < 1e10)
-    return grouped(fmt::format("{:.{}f}", value, std::max(0, -last)));
+    return with_commas(fmt::format("{:.{}f}", value, std::max(0, -last)));
   const int first = decade_of(std::abs(value));
-  return grouped(
+  return with_commas(
              fmt::format("{:.{}f}", value / std::pow(10, first), std::clamp(first - last, 0, 14))) +
          "e" + whole(first);
 }
 
 bool is_finite(Point point) { return std::isfinite(point.x) && std::isfinite(point.y); }
 
-/// As many ticks as have room for their labels side by side.
-Scale scale_across(const Axis& axis, double length) {
+/// Makes a horizontal scale with as many ticks as have room for their labels.
+Scale horizontal_scale(const Axis& axis, double length) {
   for (double steps = 6;; --steps) {
     Scale scale(axis, steps);
     const auto count = static_cast<double>(scale.ticks().size());
@@ -46,14 +46,14 @@ Scale scale_across(const Axis& axis, double length) {
 
 }  // namespace
 
-std::string escaped(std::string_view text, Index most) {
+std::string escaped(std::string_view text, Index max_width) {
   std::string out;
   while (!text.empty()) {
     std::int32_t code = 0;
     const auto size = utf8proc_iterate(reinterpret_cast<const std::uint8_t*>(text.data()),
                                        std::ssize(text), &code);
-    most -= std::max(utf8proc_charwidth(code), 1);
-    if (most < 0) return out + "…";
+    max_width -= std::max(utf8proc_charwidth(code), 1);
+    if (max_width < 0) return out + "…";
     const std::string_view letter = text.substr(0, std::max<Index>(size, 1));
     text.remove_prefix(letter.size());
     if (size < 0 || (code != '\n' && utf8proc_category(code) == UTF8PROC_CATEGORY_CC)) {
@@ -79,7 +79,7 @@ std::string number(std::optional<double> value, double size) {
   return digits_of(*value, std::max(size, std::abs(*value)), size > 0 ? decade_of(size) - 3 : 0);
 }
 
-std::string whole(Index count) { return grouped(std::to_string(count)); }
+std::string whole(Index count) { return with_commas(std::to_string(count)); }
 
 std::string percent(std::optional<double> share) {
   return share && std::isfinite(*share) ? digits_of(100 * *share, 1, -2) + "%" : number({});
@@ -107,7 +107,7 @@ std::string key(std::string_view style, std::string_view text) {
 
 void Extent::add(double value) {
   if (!std::isfinite(value)) return;
-  constexpr double largest = 1e300;  // so that differences are finite
+  constexpr double largest = 1e300;  // This keeps differences finite.
   low = std::min(low, std::clamp(value, -largest, largest));
   high = std::max(high, std::clamp(value, -largest, largest));
 }
@@ -183,7 +183,7 @@ Plot::Plot(const Axis& x, const Axis& y, double height)
     : y_(y, 5),
       left_(y_.label_width() + 36),
       bottom_(height - 42),
-      x_(scale_across(x, width - left_)),
+      x_(horizontal_scale(x, width - left_)),
       right_(width - std::max(x_.label_width() / 2 + 2, 8.0)),
       text_(fmt::format(R"(<svg viewBox="0 0 {} {}" role="img" aria-label="{} against {}">)", width,
                         height, y.title, x.title)) {
@@ -192,8 +192,9 @@ Plot::Plot(const Axis& x, const Axis& y, double height)
         fmt::format(R"(<text x="{:.1f}" y="{:.1f}" class="{}">{}</text>)", at.x, at.y, style, text);
   };
   for (const Scale::Tick& tick : y_.ticks()) {
-    rule_at_y(tick.value, "grid");
-    write({left_ - 7, pixel({0, tick.value}).y + 4}, "end", tick.label);
+    const double at = pixel({0, tick.value}).y;
+    segment({left_, at}, {right_, at}, "grid");
+    write({left_ - 7, at + 4}, "end", tick.label);
   }
   for (const Scale::Tick& tick : x_.ticks()) {
     const double at = pixel({tick.value, 0}).x;
@@ -218,11 +219,6 @@ void Plot::segment(Point from, Point to, std::string_view style) {
 void Plot::rule_at_x(double x, std::string_view style) {
   const double at = pixel({x, 0}).x;
   segment({at, top}, {at, bottom_}, style);
-}
-
-void Plot::rule_at_y(double y, std::string_view style) {
-  const double at = pixel({0, y}).y;
-  segment({left_, at}, {right_, at}, style);
 }
 
 void Plot::line(std::span<const Point> points, std::string_view style) {

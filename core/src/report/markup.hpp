@@ -1,6 +1,6 @@
 #pragma once
 
-// The pieces of a page: text, numbers, tables and plots. They use the classes in style.hpp.
+// These build a page's text, numbers, tables and plots, with the CSS classes of style.hpp.
 
 #include <cmath>
 #include <matchstick/kernels/scalar.hpp>
@@ -11,28 +11,27 @@
 
 namespace matchstick::detail::html {
 
-/// Any bytes as valid UTF-8 that has no markup, cut to about the width of `most` Latin letters.
-std::string escaped(std::string_view text, Index most);
-/// A user's name for something, kept from reordering the text around it.
+/// Escapes any bytes as valid HTML text, cut to about the width of `max_width` Latin letters.
+std::string escaped(std::string_view text, Index max_width);
+/// Escapes a name from the user's data, and isolates it in case it is written right to left.
 std::string name(std::string_view text);
 
-/// Down to the fourth digit of `size`, or else of itself, with all its whole digits. A dash for
-/// none.
+/// Formats a value down to the fourth significant digit of `size`, which defaults to the value.
+/// It keeps all the digits before the point, and gives a dash if there is no value.
 std::string number(std::optional<double> value, double size = 0);
-/// With commas between the thousands.
+/// Formats an integer with commas between the thousands.
 std::string whole(Index count);
 std::string percent(std::optional<double> share);
 
-/// The arguments of these are markup.
+/// These three take HTML, so the user's text must be escaped first.
 std::string card(std::string_view title, std::string_view body, std::string_view note = "",
                  bool wide = false);
 using Cells = std::vector<std::string>;
 /// The first row is the heading.
 std::string table(const std::vector<Cells>& rows, std::string_view style = "");
-/// An entry of a legend.
 std::string key(std::string_view style, std::string_view text);
 
-/// The span of the finite values that it has been given.
+/// The range of the finite values that were added.
 struct Extent {
   double low = INFINITY;
   double high = -INFINITY;
@@ -44,9 +43,9 @@ struct Extent {
 struct Axis {
   enum class Kind : std::uint8_t {
     plain,
-    counts,  ///< whole numbers
-    shares,  ///< as percentages
-    decay,   ///< logarithmic, if the values are positive and far apart
+    counts,  ///< The ticks are whole numbers.
+    shares,  ///< The ticks are percentages.
+    decay,   ///< The scale is logarithmic if the values are positive and far apart.
   };
   std::string title;
   Extent extent;
@@ -61,13 +60,13 @@ class Scale {
     std::string label;
   };
 
-  /// With about `steps` steps between the ticks.
+  /// The ticks divide the axis into about `steps` intervals.
   Scale(const Axis& axis, double steps);
 
-  /// From 0 at one end to 1 at the other.
+  /// Maps a value to a position from 0 to 1 along the axis.
   double place(double value) const;
   const std::vector<Tick>& ticks() const { return ticks_; }
-  /// The room that the longest label needs.
+  /// Returns the width of the longest label, in pixels.
   double label_width() const;
   bool logarithmic() const { return logarithmic_; }
 
@@ -92,12 +91,10 @@ class Plot {
 
   Plot(const Axis& x, const Axis& y, double height = 270);
 
-  /// A style of "area" closes and fills it.
+  /// A style of "area" closes and fills the line.
   void line(std::span<const Point> points, std::string_view style);
   void dots(std::span<const Point> points, std::string_view style, double radius);
-  /// A line from top to bottom, or from side to side.
   void rule_at_x(double x, std::string_view style);
-  void rule_at_y(double y, std::string_view style);
   std::string svg() const { return text_ + "</svg>"; }
 
  private:

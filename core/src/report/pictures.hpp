@@ -8,7 +8,7 @@
 #include <map>
 
 #include "core/src/report/markup.hpp"
-#include "core/src/report/trials.hpp"
+#include "core/src/report/sampling.hpp"
 
 namespace matchstick::detail::pictures {
 
@@ -19,7 +19,7 @@ using html::whole;
 
 inline constexpr std::size_t max_listed = 16;
 
-/// Such as "the 52 test rows".
+/// Describes the rows that a card shows, as in "the 52 test rows".
 inline std::string rows_text(Index rows, Index all, std::string_view role) {
   return fmt::format("{} {} {} row{}",
                      rows < all ? "a sample of " + whole(rows) + " of the" : "the", whole(all),
@@ -44,10 +44,10 @@ inline std::string confusion_card(const Scores& scores, std::string_view role) {
   const bool many = classes > 12;
   const Index cell = many ? 30 : std::min<Index>(340 / classes - 4, 88);
   std::vector<Cells> rows{{""}};
-  bool turned = false;
+  bool rotated = false;
   for (Index actual = 0; actual < classes; ++actual) {
     const std::string& label = scores.labels[actual];
-    turned = turned || 7 * std::ssize(label) > cell;
+    rotated = rotated || 7 * std::ssize(label) > cell;
     rows[0].push_back(html::name(label));
     rows.push_back({html::name(label)});
     Index total = 0;
@@ -56,7 +56,7 @@ inline std::string confusion_card(const Scores& scores, std::string_view role) {
       rows.back().push_back(matrix_cell(scores.confusion[actual][i], total, i == actual));
     }
   }
-  const std::string style = fmt::format("matrix{}{}", turned ? " turn" : "", many ? " many" : "");
+  const std::string style = fmt::format("matrix{}{}", rotated ? " turn" : "", many ? " many" : "");
   return html::card(
       "Confusion matrix",
       fmt::format(R"(<div style="--cell:{}px">{}</div>)", cell, html::table(rows, style)),
@@ -65,7 +65,7 @@ inline std::string confusion_card(const Scores& scores, std::string_view role) {
       many);
 }
 
-/// For more classes than a matrix can show.
+/// Lists the commonest mistakes, when there are too many classes for a confusion matrix.
 inline std::string mistakes_card(const ReportInput& run, const Sample& sample) {
   constexpr std::size_t max_mistakes = 10;
   const Index classes = sample.predictions.columns();
@@ -89,7 +89,8 @@ inline std::string mistakes_card(const ReportInput& run, const Sample& sample) {
 }
 
 inline std::string roc_card(const ReportInput& run, const Sample& sample) {
-  std::map<double, Point> by_score;  // the negative and positive rows, from the highest score down
+  // For each score, from the highest down, x counts the negative rows and y the positive ones.
+  std::map<double, Point> by_score;
   Point all{0, 0};
   for (Index row = 0; row < sample.predictions.rows(); ++row) {
     const double score = sample.predictions(row, 1);
@@ -131,7 +132,7 @@ inline std::string class_cards(const ReportInput& run) {
   return classes == 2 ? cards + roc_card(run, predict_sample(run)) : cards;
 }
 
-inline std::string first_of(Index shown, Index all, std::string_view things) {
+inline std::string truncation_note(Index shown, Index all, std::string_view things) {
   return shown < all ? fmt::format(" The first {} of {} {} are shown.", shown, whole(all), things)
                      : "";
 }
@@ -151,7 +152,7 @@ inline std::string labels_card(const ReportInput& run, const Sample& sample) {
   }
   return html::card(
       "Labels", html::table(rows),
-      "In " + rows_text(run, predictions.rows()) + "." + first_of(shown, labels, "labels"));
+      "In " + rows_text(run, predictions.rows()) + "." + truncation_note(shown, labels, "labels"));
 }
 
 inline std::string scatter_cards(const ReportInput& run, const Sample& sample) {
@@ -176,7 +177,7 @@ inline std::string scatter_cards(const ReportInput& run, const Sample& sample) {
         html::card("Predicted against actual", plot.svg(),
                    "The target " + html::name(run.preprocessor.targets[target].name) + ", on " +
                        rows_text(run, count) + ". The dashed line is a perfect prediction." +
-                       first_of(shown, targets, "targets"));
+                       truncation_note(shown, targets, "targets"));
   }
   return cards;
 }
@@ -205,10 +206,9 @@ inline std::string importance_note(const ReportInput& run, const Importance& imp
   if (importance.members < run.members.rows) {
     note += fmt::format(", with {} of the {} members", importance.members, run.members.rows);
   }
-  return note + "." + first_of(max_listed, groups, size > 1 ? "groups" : "columns");
+  return note + "." + truncation_note(max_listed, groups, size > 1 ? "groups" : "columns");
 }
 
-/// What suits the task: the confusion matrix, ROC, each label's hits, or predicted against actual.
 inline std::string task_cards(const ReportInput& run) {
   if (run.preprocessor.task == Task::classification) return class_cards(run);
   return (run.preprocessor.task == Task::regression ? scatter_cards : labels_card)(
@@ -227,14 +227,16 @@ inline std::string importance_card(const ReportInput& run) {
       std::span(importance.groups).first(std::min(importance.groups.size(), max_listed));
   const bool regression = run.preprocessor.task == Task::regression;
   html::Extent extent{0, regression ? 0 : 0.01};
-  for (const Importance::Group& group : shown) extent.add(group.harm);
+  for (const Importance::Group& group : shown) extent.add(group.error_increase);
   std::vector<Cells> rows{{}};
   for (const Importance::Group& group : shown) {
-    const double length = extent.high > 0 ? std::clamp(group.harm / extent.high, 0.0, 1.0) : 0;
+    const double length =
+        extent.high > 0 ? std::clamp(group.error_increase / extent.high, 0.0, 1.0) : 0;
     rows.push_back(
         {group_name(run.preprocessor, group),
          fmt::format(R"(<svg><rect width="{:.1f}%" height="14" rx="2"/></svg>)", 100 * length),
-         regression ? html::number(group.harm, extent.high) : html::percent(group.harm)});
+         regression ? html::number(group.error_increase, extent.high)
+                    : html::percent(group.error_increase)});
   }
   return html::card(title, html::table(rows, "bars"), importance_note(run, importance));
 }

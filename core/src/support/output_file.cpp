@@ -94,6 +94,7 @@ void OutputFile::write(std::string_view bytes) {
 }
 
 void OutputFile::rewrite_start(std::string_view bytes) {
+  if (target_.empty()) fail("can't write {}: this format needs a regular file", name_);
   check(std::fseek(file_.get(), 0, SEEK_SET) == 0);
   write(bytes);
 }

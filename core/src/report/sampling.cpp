@@ -1,4 +1,4 @@
-#include "core/src/report/trials.hpp"
+#include "core/src/report/sampling.hpp"
 
 #include <algorithm>
 
@@ -11,24 +11,24 @@ using Order = std::vector<std::int32_t>;
 
 constexpr RandomKey random_key{.seed = 1, .sequence = split_sequence + 1};
 
-/// The rows that may go through `members` of the networks, in all.
-Index affordable_rows(const ReportInput& run, Index members) {
-  const Index products = run.members.columns * members;  // for a row
+/// Returns how many rows the report may predict in all, with an ensemble of `members` networks.
+Index row_budget(const ReportInput& run, Index members) {
+  const Index products_per_row = run.members.columns * members;
   const Index inputs = run.architecture.inputs();
   const Index outputs = run.architecture.outputs() * members;
   if (run.stream.device().is_cuda()) {
     // Inputs are copied within the device, while outputs cross to the host.
-    return std::min({(Index{1} << 35) / products, (Index{1} << 26) / inputs,
+    return std::min({(Index{1} << 35) / products_per_row, (Index{1} << 26) / inputs,
                      (Index{1} << 20) / outputs, Index{1} << 16});
   }
-  // Training a row takes three times the arithmetic of predicting it, so this is 3% of it.
+  // Training a row takes three times the arithmetic of predicting it, so this adds 3%.
   const Summary& summary = run.summary;
   const Index share = summary.train.rows * summary.epochs / 10 * run.members.rows / members;
-  const Index trifle = std::min((Index{1} << 26) / products, Index{1} << 11);
-  return std::min({std::max(share, trifle), (Index{1} << 23) / outputs, Index{1} << 17});
+  const Index negligible = std::min((Index{1} << 26) / products_per_row, Index{1} << 11);
+  return std::min({std::max(share, negligible), (Index{1} << 23) / outputs, Index{1} << 17});
 }
 
-/// The most rows to gather. They may have to cross to a GPU.
+/// Limits the rows that are gathered at once, since they may have to be copied to a GPU.
 Index largest_sample(const ReportInput& run) {
   return std::clamp<Index>((Index{1} << 20) / run.architecture.inputs(), 1, 4000);
 }
@@ -39,8 +39,7 @@ Order permutation(Stream& host, Index count, Index round) {
   return order;
 }
 
-/// A random row from each of `count` even stretches. If there are too few, each row comes
-/// repeatedly.
+/// Picks a random row from each of `count` equal ranges. Rows repeat if there are fewer than that.
 Order choose_rows(Stream& host, Index rows, Index count) {
   Order chosen = permutation(host, count, 0);
   for (Index i = 0; i < count; ++i) {
@@ -58,17 +57,17 @@ Buffer on_device(Stream& stream, ConstView values) {
   return copy;
 }
 
-/// The rows' inputs, on the run's device.
+/// Copies the inputs of these rows to the run's device.
 Buffer gather(const ReportInput& run, Stream& host, const Order& rows) {
   const ConstView all = run.data.inputs.view();
-  const bool is_there = all.device == run.stream.device();
-  Stream& stream = is_there ? run.stream : host;
+  const bool on_run_device = all.device == run.stream.device();
+  Stream& stream = on_run_device ? run.stream : host;
   const Buffer order = on_device(stream, {rows.data(), std::ssize(rows), 1});
   Buffer some(all.device, all.scalar, std::ssize(rows), all.columns);
   gather_rows(stream, some.view(), all, order.view());
   stream.synchronize();
   run.data.inputs.check_unchanged();
-  return is_there ? std::move(some) : on_device(run.stream, some.view());
+  return on_run_device ? std::move(some) : on_device(run.stream, some.view());
 }
 
 std::vector<double> truth_of(const Dataset& data, const Order& rows) {
@@ -81,7 +80,7 @@ std::vector<double> truth_of(const Dataset& data, const Order& rows) {
   return truth;
 }
 
-/// What `Group::harm` is the rise in, for the rows from `first` on.
+/// Returns the error that importance is measured by, for the predictions from row `first` on.
 double error_of(const Predictions& predictions, Index first, std::span<const double> truth) {
   const Preprocessor& preprocessor = predictions.preprocessor();
   const Index width = std::ssize(preprocessor.targets);
@@ -100,12 +99,13 @@ double error_of(const Predictions& predictions, Index first, std::span<const dou
   return preprocessor.task == Task::regression ? std::sqrt(mean) : mean;
 }
 
-/// At most `most` groups. They are of one size if that is near, which suits an image's lines.
-std::vector<Importance::Group> group_columns(Index columns, Index most) {
-  const Index least = (columns + most - 1) / most;
-  Index size = least;
-  while (columns % size != 0 && size <= least + least / 4) ++size;
-  if (size > least + least / 4) size = least;
+/// Makes at most `max_groups` groups. It prefers a size that divides the columns evenly, so that
+/// the groups of an image are its lines.
+std::vector<Importance::Group> group_columns(Index columns, Index max_groups) {
+  const Index min_size = (columns + max_groups - 1) / max_groups;
+  Index size = min_size;
+  while (columns % size != 0 && size <= min_size + min_size / 4) ++size;
+  if (size > min_size + min_size / 4) size = min_size;
   std::vector<Importance::Group> groups;
   for (Index first = 0; first < columns; first += size) {
     groups.push_back({first, std::min(size, columns - first)});
@@ -113,8 +113,8 @@ std::vector<Importance::Group> group_columns(Index columns, Index most) {
   return groups;
 }
 
-/// The error on the rows as they are, and then with each stretch of the inputs shuffled. `bounds`
-/// has where each stretch starts, and the last one's end.
+/// Returns the error with nothing shuffled, and then with each range of the encoded inputs
+/// shuffled. Range i is from `bounds[i]` up to `bounds[i + 1]`.
 std::vector<double> errors_of(const ReportInput& run, ConstView members, Index count,
                               std::span<const Index> bounds) {
   Stream host(Device::cpu(), Threads{1});
@@ -154,10 +154,10 @@ std::vector<double> errors_of(const ReportInput& run, ConstView members, Index c
 
 Sample predict_sample(const ReportInput& run) {
   constexpr Index min_rows = 200;
-  const Index affordable = std::max(affordable_rows(run, run.members.rows) / 2, min_rows);
+  const Index budget = std::max(row_budget(run, run.members.rows) / 2, min_rows);
   Stream host(Device::cpu(), Threads{1});
-  const Order rows = choose_rows(host, run.data.rows(),
-                                 std::min({run.data.rows(), affordable, largest_sample(run)}));
+  const Order rows =
+      choose_rows(host, run.data.rows(), std::min({run.data.rows(), budget, largest_sample(run)}));
   return {run.evaluator.predict(run.stream, run.members, gather(run, host, rows).view()),
           truth_of(run.data, rows)};
 }
@@ -170,18 +170,18 @@ Importance measure_importance(const ReportInput& run) {
   const Index columns = std::ssize(inputs);
   const Index rows = run.data.rows();
   Importance result{.members = std::min(run.members.rows, max_members)};
-  const Index affordable = affordable_rows(run, result.members);
-  // Columns with names are worth more one by one than the numbered ones of a wide array.
+  const Index budget = row_budget(run, result.members);
+  // Named columns are worth measuring one by one, unlike the numbered ones of a wide array.
   const Index wanted = run.preprocessor.has_header && columns <= 256 ? 256
                        : columns <= 64                               ? 64
                                                                      : 32;
-  const Index max_groups = std::min(wanted, affordable / std::min(rows, min_rows) - 1);
+  const Index max_groups = std::min(wanted, budget / std::min(rows, min_rows) - 1);
   if (std::min(rows, largest_sample(run)) < 2 || max_groups < std::min<Index>(columns, 2)) {
     return result;
   }
 
   result.groups = group_columns(columns, max_groups);
-  const Index room = std::min(affordable / (std::ssize(result.groups) + 1), largest_sample(run));
+  const Index room = std::min(budget / (std::ssize(result.groups) + 1), largest_sample(run));
   result.rows = std::min(room, rows);
   result.shuffles = std::min(room / result.rows, max_shuffles);
   std::vector<Index> bounds{0};
@@ -192,11 +192,12 @@ Importance measure_importance(const ReportInput& run) {
   const std::vector<double> errors = errors_of(run, run.members.slice_rows(0, result.members),
                                                result.rows * result.shuffles, bounds);
   for (std::size_t i = 0; i < result.groups.size(); ++i) {
-    const double harm = errors[i + 1] - errors[0];
-    result.groups[i].harm = std::isnan(harm) ? INFINITY : harm;
+    const double error_increase = errors[i + 1] - errors[0];
+    result.groups[i].error_increase = std::isnan(error_increase) ? INFINITY : error_increase;
   }
   std::sort(result.groups.begin(), result.groups.end(), [](const auto& a, const auto& b) {
-    return a.harm != b.harm ? a.harm > b.harm : a.first < b.first;
+    return a.error_increase != b.error_increase ? a.error_increase > b.error_increase
+                                                : a.first < b.first;
   });
   return result;
 }
