@@ -13,6 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// The default folder is named after the config file, or after its folder if it is "config.json".
 fs::path run_folder(const Arguments& arguments, const Config& config) {
   if (!arguments.output.empty()) return arguments.output;
   if (fs::path output = detail::overview_of(config).output; !output.empty()) return output;
@@ -21,10 +22,10 @@ fs::path run_folder(const Arguments& arguments, const Config& config) {
   return "runs" / (file.filename() == "config.json" ? file.parent_path().filename() : file.stem());
 }
 
-Summary fit(Trainer& trainer, bool sweeps, ExistingRun existing, bool quietly) {
+Summary fit(Trainer& trainer, bool is_sweep, ExistingRun existing, bool quiet) {
   const detail::ConfigOverview overview = detail::overview_of(trainer.config());
-  Progress progress(overview.epochs, /*many=*/sweeps || overview.ensemble > 1);
-  if (!quietly) {
+  Progress progress(overview.epochs, /*many=*/is_sweep || overview.ensemble > 1);
+  if (!quiet) {
     trainer.on_progress([&](double share) { progress.within_epoch(share); });
     trainer.on_epoch([&](const EpochReport& report) { progress.after_epoch(report); });
   }
@@ -70,34 +71,35 @@ void print_results(const Summary& summary) {
                                              : summary.train));
 }
 
-int train_or_sweep(const Arguments& arguments, bool sweeps) {
+int train_or_sweep(const Arguments& arguments, bool is_sweep) {
   detail::Communicator& communicator = join_job();
-  const bool speaks = communicator.is_root();
+  // Only the root process of an MPI job prints, and only it writes the folder.
+  const bool is_root = communicator.is_root();
   Config config = arguments.load_config();
   const fs::path folder = run_folder(arguments, config);
   const ExistingRun existing = arguments.resume      ? ExistingRun::resume
                                : arguments.overwrite ? ExistingRun::overwrite
                                                      : ExistingRun::refuse;
-  const bool has_checkpoint = speaks && detail::check_run_folder(folder, existing);
+  const bool has_checkpoint = is_root && detail::check_run_folder(folder, existing);
   config.set("output", fs::absolute(folder).string());
 
   Interruption::exit_at_once();
-  Trainer trainer = detail::distributed_trainer(config, sweeps, communicator);
-  if (speaks) std::ranges::for_each(trainer.notes(), tell_line);
-  if (speaks && arguments.resume) {
+  Trainer trainer = detail::distributed_trainer(config, is_sweep, communicator);
+  if (is_root) std::ranges::for_each(trainer.notes(), tell_line);
+  if (is_root && arguments.resume) {
     tell(fmt::format(
         "resume: {} has {}\n", folder.string(),
         has_checkpoint ? "a checkpoint" : "no checkpoint, so the run starts from the beginning"));
   }
   Summary summary;
   try {
-    summary = fit(trainer, sweeps, existing, /*quietly=*/arguments.json || !speaks);
+    summary = fit(trainer, is_sweep, existing, /*quiet=*/arguments.json || !is_root);
   } catch (const Interruption&) {
-    if (speaks)
+    if (is_root)
       tell(fmt::format("interrupted, and saved in {}; go on with --resume\n", folder.string()));
     return interrupted;
   }
-  if (!speaks) return 0;
+  if (!is_root) return 0;
 
   warn_of_divergence(summary);
   if (arguments.json) {
@@ -111,7 +113,7 @@ int train_or_sweep(const Arguments& arguments, bool sweeps) {
 
 }  // namespace
 
-int train(const Arguments& arguments) { return train_or_sweep(arguments, /*sweeps=*/false); }
-int sweep(const Arguments& arguments) { return train_or_sweep(arguments, /*sweeps=*/true); }
+int train(const Arguments& arguments) { return train_or_sweep(arguments, /*is_sweep=*/false); }
+int sweep(const Arguments& arguments) { return train_or_sweep(arguments, /*is_sweep=*/true); }
 
 }  // namespace matchstick::cli

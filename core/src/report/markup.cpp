@@ -30,7 +30,7 @@ std::string digits_of(double value, double size, int last) {
   const int first = decade_of(std::abs(value));
   return with_commas(
              fmt::format("{:.{}f}", value / std::pow(10, first), std::clamp(first - last, 0, 14))) +
-         "e" + whole(first);
+         "e" + integer(first);
 }
 
 bool is_finite(Point point) { return std::isfinite(point.x) && std::isfinite(point.y); }
@@ -79,7 +79,7 @@ std::string number(std::optional<double> value, double size) {
   return digits_of(*value, std::max(size, std::abs(*value)), size > 0 ? decade_of(size) - 3 : 0);
 }
 
-std::string whole(Index count) { return with_commas(std::to_string(count)); }
+std::string integer(Index count) { return with_commas(std::to_string(count)); }
 
 std::string percent(std::optional<double> share) {
   return share && std::isfinite(*share) ? digits_of(100 * *share, 1, -2) + "%" : number({});
@@ -99,7 +99,7 @@ std::string table(const std::vector<Cells>& rows, std::string_view style) {
   return text + "</table></div>";
 }
 
-std::string key(std::string_view style, std::string_view text) {
+std::string legend_entry(std::string_view style, std::string_view text) {
   return fmt::format(
       R"(<span class="key"><svg viewBox="0 0 18 8"><path class="{}" d="M0 4h18"/></svg>{}</span> )",
       style, text);

@@ -20,7 +20,7 @@ std::string name(std::string_view text);
 /// It keeps all the digits before the point, and gives a dash if there is no value.
 std::string number(std::optional<double> value, double size = 0);
 /// Formats an integer with commas between the thousands.
-std::string whole(Index count);
+std::string integer(Index count);
 std::string percent(std::optional<double> share);
 
 /// These three take HTML, so the user's text must be escaped first.
@@ -29,7 +29,7 @@ std::string card(std::string_view title, std::string_view body, std::string_view
 using Cells = std::vector<std::string>;
 /// The first row is the heading.
 std::string table(const std::vector<Cells>& rows, std::string_view style = "");
-std::string key(std::string_view style, std::string_view text);
+std::string legend_entry(std::string_view style, std::string_view text);
 
 /// The range of the finite values that were added.
 struct Extent {

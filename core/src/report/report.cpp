@@ -4,43 +4,14 @@
 
 #include <algorithm>
 
-#include "core/src/report/curves.hpp"
-#include "core/src/report/pictures.hpp"
+#include "core/src/report/cards.hpp"
 #include "core/src/report/style.hpp"
 #include "core/src/support/text.hpp"
 
 namespace matchstick::detail {
 namespace {
 
-using html::Axis;
-using html::Cells;
-using html::Point;
-using html::whole;
-
-constexpr Index max_listed = 10;
-
-struct Measure {
-  const char* title;
-  std::optional<double> Scores::* score;
-
-  bool is_share() const { return score == &Scores::accuracy; }
-  std::string text(const Scores* scores) const {
-    const std::optional<double> value = scores != nullptr ? scores->*score : std::nullopt;
-    if (is_share()) return html::percent(value);
-    const bool has_unit = score == &Scores::rmse || score == &Scores::mae;
-    return has_unit ? html::number(value) : html::number(value, 0.1);
-  }
-};
-
-/// The main one comes first.
-std::array<Measure, 3> measures_of(const ReportInput& run) {
-  if (run.preprocessor.task == Task::regression) {
-    return {{{"RMSE", &Scores::rmse}, {"MAE", &Scores::mae}, {"R²", &Scores::r2}}};
-  }
-  return {{{"accuracy", &Scores::accuracy}, {"F1", &Scores::f1}, {"AUC", &Scores::auc}}};
-}
-
-/// The scores that say most about new rows.
+/// Returns the scores that say most about new rows, and the name of their data set.
 std::pair<std::string, const Scores&> headline_of(const Summary& summary) {
   if (summary.test) return {"test", *summary.test};
   if (!summary.validation) return {"train", summary.train};
@@ -48,7 +19,7 @@ std::pair<std::string, const Scores&> headline_of(const Summary& summary) {
 }
 
 std::string count_of(Index count, const std::string& noun) {
-  return whole(count) + " " + noun + (count == 1 ? "" : "s");
+  return html::integer(count) + " " + noun + (count == 1 ? "" : "s");
 }
 
 std::string duration(double seconds) {
@@ -70,11 +41,12 @@ std::string heading(const ReportInput& run) {
   const Index targets = std::ssize(preprocessor.targets);
   std::string task =
       preprocessor.task == Task::classification
-          ? "Classification into " + whole(std::ssize(preprocessor.labels)) + " classes"
+          ? "Classification into " + html::integer(std::ssize(preprocessor.labels)) + " classes"
       : preprocessor.task == Task::multilabel ? "Multilabel classification"
                                               : "Regression";
   task += " from " + count_of(std::ssize(preprocessor.inputs), "column");
-  if (!run.summary.members.empty()) task += ", by an ensemble of " + whole(run.members.rows);
+  if (!run.summary.members.empty())
+    task += ", by an ensemble of " + html::integer(run.members.rows);
   if (const Index candidates = std::ssize(run.summary.leaderboard); candidates > 0) {
     task += "; the best of " + count_of(candidates, "candidate");
   }
@@ -87,17 +59,17 @@ std::string heading(const ReportInput& run) {
       task);
 }
 
-std::string tiles(const ReportInput& run) {
+std::string headline_tiles(const ReportInput& run) {
   std::string text = R"(<div class="tiles">)";
   const auto add = [&](const std::string& title, const std::string& value,
                        const std::string& note) {
     text += fmt::format("<div>{}<b>{}</b>{}</div>\n", title, value, note);
   };
   const auto [role, scores] = headline_of(run.summary);
-  for (const Measure& measure : measures_of(run)) {
-    if (!(scores.*measure.score)) continue;
-    add(role + " " + measure.title, measure.text(&scores),
-        scores.baseline ? "a constant guess: " + measure.text(scores.baseline.get()) : "");
+  for (const Metric& metric : metrics_of(run)) {
+    if (!(scores.*metric.score)) continue;
+    add(role + " " + metric.title, metric.text(&scores),
+        scores.baseline ? "a constant guess: " + metric.text(scores.baseline.get()) : "");
   }
   add("training time", duration(run.summary.train_seconds),
       count_of(run.summary.epochs, "epoch") + " on " + html::escaped(run.summary.device, 40));
@@ -106,13 +78,14 @@ std::string tiles(const ReportInput& run) {
 
 std::string scores_card(const ReportInput& run) {
   const Summary& summary = run.summary;
-  std::vector<Cells> rows{{"", "rows", "loss"}};
-  for (const Measure& measure : measures_of(run)) rows[0].emplace_back(measure.title);
+  std::vector<html::Cells> rows{{"", "rows", "loss"}};
+  for (const Metric& metric : metrics_of(run)) rows[0].emplace_back(metric.title);
   const auto add = [&](const std::string& title, const Scores& scores, bool is_spread = false) {
     const std::string sign = is_spread ? "± " : "";
-    rows.push_back({title, is_spread ? "" : whole(scores.rows), sign + html::number(scores.loss)});
-    for (const Measure& measure : measures_of(run)) {
-      rows.back().push_back((scores.*measure.score ? sign : "") + measure.text(&scores));
+    rows.push_back(
+        {title, is_spread ? "" : html::integer(scores.rows), sign + html::number(scores.loss)});
+    for (const Metric& metric : metrics_of(run)) {
+      rows.back().push_back((scores.*metric.score ? sign : "") + metric.text(&scores));
     }
   };
   add("train", summary.train);
@@ -126,7 +99,7 @@ std::string scores_card(const ReportInput& run) {
   const auto [role, scores] = headline_of(summary);
   rows = {{"target, " + role, "RMSE", "MAE", "R²"}};
   for (const TargetScores& target : scores.per_target) {
-    if (std::ssize(rows) > max_listed) break;
+    if (std::ssize(rows) > max_table_rows) break;
     rows.push_back({html::name(target.name), html::number(target.rmse), html::number(target.mae),
                     html::number(target.r2, 0.1)});
   }
@@ -134,7 +107,8 @@ std::string scores_card(const ReportInput& run) {
   return html::card(
       "Scores", body,
       std::string(spread != nullptr ? "± is the standard deviation between the folds. " : "") +
-          (std::ssize(scores.per_target) > max_listed ? "summary.json has the other targets." : ""),
+          (std::ssize(scores.per_target) > max_table_rows ? "summary.json has the other targets."
+                                                          : ""),
       /*wide=*/spread != nullptr);
 }
 
@@ -142,9 +116,9 @@ std::string speed_card(const Summary& summary) {
   const auto each = [&](Index count) {
     return duration(summary.train_seconds / static_cast<double>(std::max<Index>(count, 1)));
   };
-  std::vector<Cells> rows{{"", "count", "time for each"}};
+  std::vector<html::Cells> rows{{"", "count", "time for each"}};
   const auto add = [&](const char* title, Index count) {
-    rows.push_back({title, whole(count), each(count)});
+    rows.push_back({title, html::integer(count), each(count)});
   };
   if (summary.leaderboard.empty()) {
     Index epochs = summary.members.empty() ? summary.epochs : 0;
@@ -162,9 +136,10 @@ std::string speed_card(const Summary& summary) {
                   html::escaped(summary.precision, 40)));
 }
 
-/// A layer that has parameters or changes the width, and those after it that don't.
+/// One bar of the network's diagram: a layer that has parameters or changes the width, with the
+/// layers after it that do neither.
 struct Stage {
-  Index width = 0;  ///< 0 where stages are left out
+  Index width = 0;  ///< This is 0 for the placeholder of stages that are left out.
   std::vector<std::string> layers;
 };
 
@@ -175,7 +150,7 @@ std::string draw_stages(const std::vector<Stage>& stages) {
   Index widest = 1;
   for (const Stage& stage : stages) widest = std::max(widest, stage.width);
   std::string shapes;
-  Point before{0, 0};  // the last bar's place and half its height
+  html::Point before{0, 0};  // The previous bar's position, and half its height.
   Index lines = 1;
   for (const Stage& stage : stages) {
     const double x = pitch * (static_cast<double>(&stage - stages.data()) + 0.5);
@@ -197,7 +172,7 @@ std::string draw_stages(const std::vector<Stage>& stages) {
     shapes += fmt::format(
         R"(<rect class="layer" x="{:.1f}" y="{:.1f}" width="12" height="{:.1f}" rx="3"/>)"
         R"(<text class="title" x="{:.1f}" y="14">{}</text>)",
-        x - 6, middle - half, 2 * half, x, whole(stage.width));
+        x - 6, middle - half, 2 * half, x, html::integer(stage.width));
     before = {x, half};
   }
   return fmt::format(
@@ -217,96 +192,11 @@ std::string network_card(const ReportInput& run) {
   }
   if (const Index hidden = std::ssize(stages) - 5; hidden > 1) {
     stages.erase(stages.begin() + 4, stages.end() - 2);
-    stages[3] = {0, {whole(hidden) + " more"}};
+    stages[3] = {0, {html::integer(hidden) + " more"}};
   }
   return html::card(
       "Network", draw_stages(stages),
       count_of(parameters, "parameter") + (run.members.rows > 1 ? " in each member." : "."));
-}
-
-/// An ensemble's member or a sweep's candidate.
-struct Entrant {
-  Cells cells;  ///< that say which it is
-  const std::optional<Scores>& validation;
-  Index best_epoch;
-  bool diverged;
-};
-
-/// A table of the first few, and a plot of them all. `headings` are those of their cells.
-std::string entrants_card(const ReportInput& run, std::string_view title, const Cells& headings,
-                          const std::vector<Entrant>& entrants, std::string note) {
-  const Measure measure = measures_of(run)[0];
-  const bool ranked = headings[0] == "rank";
-  const double first = ranked ? 1 : 0;
-  const Index count = std::ssize(entrants);
-  std::vector<Cells> rows{headings};
-  rows[0].insert(rows[0].end(), {"best epoch", "loss", measure.title});
-  Axis scores{std::string("validation ") + measure.title,
-              {},
-              measure.is_share() ? Axis::Kind::shares : Axis::Kind::decay};
-  std::vector<Point> points;
-  Index diverged = 0;
-  for (Index i = 0; i < count; ++i) {
-    const Entrant& entrant = entrants[i];
-    const Scores* result = entrant.validation && !entrant.diverged ? &*entrant.validation : nullptr;
-    diverged += entrant.diverged ? 1 : 0;
-    if (result != nullptr && i % (1 + count / 500) == 0) {
-      points.push_back({first + static_cast<double>(i), (result->*measure.score).value_or(NAN)});
-      scores.extent.add(points.back().y);
-    }
-    if (i >= max_listed) continue;
-    rows.push_back(entrant.cells);
-    rows.back().insert(
-        rows.back().end(),
-        {entrant.diverged ? "diverged" : whole(entrant.best_epoch),
-         html::number(result != nullptr ? result->loss : NAN), measure.text(result)});
-  }
-  std::string body = html::table(rows, ranked ? "ranked" : "");
-  if (points.size() > 1) {
-    html::Plot plot(
-        {headings[0], {first, first + static_cast<double>(count - 1)}, Axis::Kind::counts}, scores);
-    plot.dots(points, "orange", count > 50 ? 2 : 4);
-    body += plot.svg();
-  }
-  if (count > max_listed)
-    note += fmt::format(" The table has the first {} of {}.", max_listed, whole(count));
-  if (diverged > 0) note += " " + whole(diverged) + " diverged.";
-  return html::card(title, R"(<div class="pair">)" + body + "</div>", note, true);
-}
-
-std::string members_card(const ReportInput& run) {
-  std::vector<Entrant> entrants;
-  entrants.reserve(run.summary.members.size());
-  for (const MemberSummary& member : run.summary.members) {
-    entrants.push_back(
-        {{whole(std::ssize(entrants)), std::to_string(member.seed), whole(member.epochs)},
-         member.validation,
-         member.best_epoch,
-         !member.failure.empty()});
-  }
-  if (entrants.empty()) return "";
-  return entrants_card(run, "Members", {"member", "seed", "epochs"}, entrants,
-                       "Each is scored alone, on its validation rows.");
-}
-
-std::string leaderboard_card(const ReportInput& run) {
-  if (run.summary.leaderboard.empty()) return "";
-  Cells headings{"rank"};
-  for (const auto& [key, value] : run.summary.leaderboard[0].values)
-    headings.push_back(html::name(key));
-  std::vector<Entrant> entrants;
-  for (const CandidateSummary& candidate : run.summary.leaderboard) {
-    Cells cells{whole(std::ssize(entrants) + 1)};
-    for (const auto& [key, value] : candidate.values) {
-      // A value that was drawn at random has more digits than anyone reads.
-      const std::optional<double> number = value.size() > 8 ? number_in(value) : std::nullopt;
-      cells.push_back(number ? html::number(number) : html::name(value));
-    }
-    entrants.push_back(
-        {cells, candidate.validation, candidate.best_epoch, !candidate.failure.empty()});
-  }
-  return entrants_card(run, "Leaderboard", headings, entrants,
-                       "Scores are on the validation rows. The rest of this page is the winner's.");
 }
 
 }  // namespace
@@ -317,9 +207,9 @@ std::string report_html(const ReportInput& run) {
       "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
       "<title>{} · Matchstick</title>\n<style>{}</style>\n{}{}<main>\n",
       html::escaped(target_name(run.preprocessor, 0), 80), html::style_sheet, heading(run),
-      tiles(run));
-  page += leaderboard_card(run) + members_card(run) + curves::cards(run);
-  page += pictures::task_cards(run) + pictures::importance_card(run);
+      headline_tiles(run));
+  page += leaderboard_card(run) + members_card(run) + curve_cards(run);
+  page += task_cards(run) + importance_card(run);
   page += R"(<div class="stack">)" + scores_card(run) + speed_card(run.summary) + "</div>\n" +
           network_card(run);
   return page + "<details><summary>Config</summary><pre>" + html::escaped(run.config, 20'000) +

@@ -4,21 +4,21 @@
 
 namespace matchstick::detail {
 
-/// A finished run.
+/// What the report shows of a finished run.
 struct ReportInput {
   const Summary& summary;
   std::span<const EpochReport> history;
-  std::string_view config;  ///< the text of config.json
+  std::string_view config;  ///< The text of config.json.
   const Architecture& architecture;
   const Preprocessor& preprocessor;
-  const Dataset& data;    ///< on the CPU or the stream's device
-  std::string_view role;  ///< of the data: "test", "validation" or "train"
+  const Dataset& data;    ///< The rows to predict, on the CPU or the stream's device.
+  std::string_view role;  ///< Which rows they are: "test", "validation" or "train".
   Stream& stream;
   Evaluator& evaluator;
-  ConstView members;  ///< the weights that were kept
+  ConstView members;  ///< The kept weights, with a row for each member.
 };
 
-/// One page that needs no script and no other file. The same input gives the same page.
+/// Returns one page that needs no script and no other file. The same input gives the same page.
 std::string report_html(const ReportInput& run);
 
 }  // namespace matchstick::detail

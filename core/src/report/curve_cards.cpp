@@ -1,19 +1,12 @@
-#pragma once
-
-// The report's charts of history.jsonl. Only report.cpp includes it, which saves a compilation.
-
 #include <algorithm>
 
-#include "core/src/report/markup.hpp"
-#include "core/src/report/report.hpp"
+#include "core/src/report/cards.hpp"
 
-namespace matchstick::detail::curves {
+namespace matchstick::detail {
+namespace {
 
-using html::Axis;
-using html::Point;
-
-/// A quantity by epoch, in a bounded number of points. Each has the mean and the range of its
-/// epochs and members.
+/// A quantity by epoch, reduced to at most `max_points` points. Each point has the mean and the
+/// range over its epochs and members.
 class Curve {
  public:
   static constexpr Index max_points = 300;
@@ -33,8 +26,8 @@ class Curve {
   const html::Extent& extent() const { return extent_; }
 
   void draw(html::Plot& plot, const std::string& colour) const {
-    std::vector<Point> means;
-    std::vector<Point> band;
+    std::vector<html::Point> means;
+    std::vector<html::Point> band;
     for (const Sums& sums : points_) {
       if (sums.count == 0) continue;
       means.push_back({sums.total.x / sums.count, sums.total.y / sums.count});
@@ -51,7 +44,7 @@ class Curve {
  private:
   struct Sums {
     double count = 0;
-    Point total{0, 0};
+    html::Point total{0, 0};
     html::Extent range;
   };
 
@@ -60,8 +53,8 @@ class Curve {
   html::Extent extent_;
 };
 
-struct History {
-  History(const ReportInput& run, std::optional<double> Scores::* shown)
+struct HistoryCurves {
+  HistoryCurves(const ReportInput& run, std::optional<double> Scores::* shown)
       : train(run.summary.epochs), validation(train), score(train), learning_rate(train) {
     for (const EpochReport& report : run.history) add(run.summary, report, shown);
   }
@@ -78,8 +71,8 @@ struct History {
     const auto epoch = static_cast<double>(report.epoch);
     train.add(epoch, report.loss);
     if (!report.validation) return learning_rate.add(epoch, report.learning_rate);
-    const Point loss{epoch, report.validation->loss};
-    const Point result{epoch, (*report.validation.*shown).value_or(NAN)};
+    const html::Point loss{epoch, report.validation->loss};
+    const html::Point result{epoch, (*report.validation.*shown).value_or(NAN)};
     validation.add(epoch, loss.y);
     score.add(epoch, result.y);
     if (report.epoch != best_epoch) return;
@@ -91,56 +84,58 @@ struct History {
   Curve validation;
   Curve score;
   Curve learning_rate;
-  std::vector<Point> best_losses;  ///< one for each member
-  std::vector<Point> best_scores;
+  std::vector<html::Point> best_losses;  ///< These two have a point for each member.
+  std::vector<html::Point> best_scores;
 };
 
-/// Draws the curve that chose the best epoch, and gives the legend for both.
-inline std::string draw_validation(html::Plot& plot, const Summary& summary, const Curve& curve,
-                                   std::span<const Point> best) {
+/// Draws the curve that chose the best epoch, marks that epoch, and returns their legend.
+std::string draw_validation(html::Plot& plot, const Summary& summary, const Curve& curve,
+                            std::span<const html::Point> best) {
   const bool alone = summary.members.empty();
   if (alone) plot.rule_at_x(static_cast<double>(summary.best_epoch), "guide");
   curve.draw(plot, "orange");
   plot.dots(best, alone ? "orange" : "faint", alone ? 4.5 : 2.5);
-  return html::key("orange", "validation") +
-         (alone ? html::key("guide", "best epoch: " + html::whole(summary.best_epoch))
+  return html::legend_entry("orange", "validation") +
+         (alone ? html::legend_entry("guide", "best epoch: " + html::integer(summary.best_epoch))
                 : R"(<span class="key">● each member's best epoch</span>)");
 }
 
-/// The loss by epoch, and the validation score or else the learning rate.
-inline std::string cards(const ReportInput& run) {
+}  // namespace
+
+std::string curve_cards(const ReportInput& run) {
   const Summary& summary = run.summary;
   const bool regression = run.preprocessor.task == Task::regression;
-  const History history(run, regression ? &Scores::rmse : &Scores::accuracy);
+  const HistoryCurves history(run, regression ? &Scores::rmse : &Scores::accuracy);
   const bool validated = !history.validation.extent().empty();
-  const Axis epochs{"epoch", {1, static_cast<double>(summary.epochs)}, Axis::Kind::counts};
+  const html::Axis epochs{
+      "epoch", {1, static_cast<double>(summary.epochs)}, html::Axis::Kind::counts};
   const std::string band =
       !summary.members.empty() ? "The mean and range of the members that were still training."
       : summary.epochs > Curve::max_points ? "The mean and range of neighbouring epochs."
                                            : "";
 
-  Axis loss{html::escaped(run.architecture.loss.type, 30), history.train.extent(),
-            Axis::Kind::decay};
+  html::Axis loss{html::escaped(run.architecture.loss.type, 30), history.train.extent(),
+                  html::Axis::Kind::decay};
   loss.extent.add(history.validation.extent().low);
   loss.extent.add(history.validation.extent().high);
   html::Plot losses(epochs, loss);
   history.train.draw(losses, "blue");
-  std::string legend = html::key("blue", "train");
+  std::string legend = html::legend_entry("blue", "train");
   if (!validated) {
     html::Plot rates(epochs, {"learning rate", history.learning_rate.extent()});
     history.learning_rate.draw(rates, "blue");
     return html::card("Loss", legend + losses.svg(),
                       "With no validation rows, the last epoch is kept. " + band) +
            html::card("Learning rate",
-                      html::key("blue", "at each epoch's last step") + rates.svg());
+                      html::legend_entry("blue", "at each epoch's last step") + rates.svg());
   }
   legend += draw_validation(losses, summary, history.validation, history.best_losses);
   html::Plot scores(epochs, {regression ? "RMSE" : "accuracy", history.score.extent(),
-                             regression ? Axis::Kind::decay : Axis::Kind::shares});
+                             regression ? html::Axis::Kind::decay : html::Axis::Kind::shares});
   const std::string score_legend =
       draw_validation(scores, summary, history.score, history.best_scores);
   return html::card("Loss", legend + losses.svg(), band) +
          html::card(regression ? "Error" : "Accuracy", score_legend + scores.svg(), band);
 }
 
-}  // namespace matchstick::detail::curves
+}  // namespace matchstick::detail
