@@ -1,7 +1,7 @@
 #pragma once
 
-// Arithmetic that is recorded and not done. A formula that is a template runs on `Expression`s as
-// it does on numbers, and leaves the steps that each format's writer spells out.
+// The tracer for export. A formula that is a template runs on `Expression`s as it does on numbers,
+// but it records its steps, which each format's writer then prints.
 
 #include <matchstick/kernels/scalar.hpp>
 #include <memory>
@@ -20,7 +20,7 @@ struct Formula {
 
 struct Term;
 
-/// Some values for each row of a batch. An operand of width 1 stands for any width.
+/// A traced array with `width` values for each row. An operand of width 1 is broadcast.
 class Expression {
  public:
   explicit Expression(Term term);
@@ -44,7 +44,7 @@ enum class Operation : std::uint8_t {
   join,   ///< the operands side by side
   dense,  ///< x W + b, of the operands x, W and b, with W as [inputs, units]
   softmax,
-  look_up,  ///< the value of the key that a text equals, or else -1
+  look_up,  ///< the value of the key that a text equals, or else -1; the keys are sorted
 };
 
 struct Term {
@@ -53,11 +53,11 @@ struct Term {
   Index width;
   std::vector<Expression> operands;
   Formula formula;
-  std::vector<double> values;  ///< a constant's, or one for each key
+  std::vector<double> values;  ///< a constant's values, or the value of each key
   std::vector<std::string> keys;
 };
 
-/// Each step that the result needs, once, and after its operands.
+/// Lists each term that the result needs once, after its operands.
 std::vector<const Term*> terms_in_order(const Expression& result);
 
 Expression operator+(const Expression& a, const Expression& b);
@@ -75,7 +75,6 @@ Expression clamp(const Expression& a, const Expression& low, const Expression& h
 
 Expression is_nan(const Expression& a);
 Expression equal(const Expression& a, const Expression& b);
-Expression either(const Expression& a, const Expression& b);
 Expression where(const Expression& flag, const Expression& a, const Expression& b);
 
 Expression cast(const Expression& a, ValueType type);

@@ -1,6 +1,8 @@
 #include "layers/internal/expression.hpp"
 
 #include <algorithm>
+#include <cfloat>
+#include <cmath>
 #include <set>
 
 namespace matchstick::detail {
@@ -61,7 +63,13 @@ Expression tanh(const Expression& a) { return apply({"Tanh", "std::tanh({0})"}, 
 Expression sqrt(const Expression& a) { return apply({"Sqrt", "std::sqrt({0})"}, {a}); }
 Expression positive_part(const Expression& a) { return apply({"Relu", "{0} > 0 ? {0} : 0"}, {a}); }
 
-Expression hypot(const Expression& a, const Expression& b) { return sqrt(a * a + b * b); }
+Expression hypot(const Expression& a, const Expression& b) {
+  // Dividing by the larger operand keeps the squares from overflowing.
+  const Expression size = clamp(abs(a), clamp(abs(b), FLT_MIN, INFINITY), INFINITY);
+  const Expression x = a / size;
+  const Expression y = b / size;
+  return size * sqrt(x * x + y * y);
+}
 
 Expression clamp(const Expression& a, const Expression& low, const Expression& high) {
   const Expression raised = apply({"Max", "{0} < {1} ? {1} : {0}"}, {a, low});
@@ -71,9 +79,6 @@ Expression clamp(const Expression& a, const Expression& low, const Expression& h
 Expression is_nan(const Expression& a) { return apply({"IsNaN", "std::isnan({0})"}, {a}, true); }
 Expression equal(const Expression& a, const Expression& b) {
   return apply({"Equal", "{0} == {1}"}, {a, b}, true);
-}
-Expression either(const Expression& a, const Expression& b) {
-  return apply({"Or", "{0} || {1}"}, {a, b}, true);
 }
 
 Expression where(const Expression& flag, const Expression& a, const Expression& b) {

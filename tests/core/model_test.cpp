@@ -91,8 +91,8 @@ TEST(Model, RefusesDamagedAndNewerFilesByName) {
   const auto changed = [&](const std::string& from, const std::string& to) {
     return folder.write("bad", std::string(bytes).replace(bytes.find(from), from.size(), to));
   };
-  EXPECT_REJECTS(Model::load(changed(R"("format_version":"1")", R"("format_version":"2")")),
-                 R"(bad: has the format version "2")");
+  EXPECT_REJECTS(Model::load(changed(R"("format_version":"1")", R"("format_version":"3")")),
+                 R"(bad: has the format version "3")");
   const auto resealed = [&](const std::string& from, const std::string& to) {
     const auto file = detail::parse_safetensors(detail::read_file(changed(from, to)));
     return folder.write("bad", detail::sealed_bytes(file, detail::model_format));

@@ -89,7 +89,7 @@ TEST(Cells, WhatCouldBeMisreadIsRefused) {
                  R"("colour" is not among the columns; did you mean "color"?)");
   EXPECT_REJECTS(model.predict({{"size", 1}, {"colour", "red"}}), R"("day" is not among)");
   EXPECT_REJECTS(model.predict({{"size", 1}, {"colour", "red"}, {"day", 1}, {"size", 2}}),
-                 R"(more than one column could be the input "size")");
+                 R"(more than one column could be "size")");
   EXPECT_REJECTS(model.predict(model.input_names(), Cells{1, "red"}), "2 values aren't whole rows");
   EXPECT_REJECTS(model.predict(Names(), row), "no column is named");
   const auto second_row = [&](const Cells& cells) {
@@ -120,7 +120,13 @@ TEST(Cells, NamesCategoriesAndGapsAreReadAsInTraining) {
   EXPECT_EQ(with(1, "true"), with(1, "True"));
   for (const char* seen : {"007", "caf\u00e9", "true"}) EXPECT_NE(with(1, seen), with(1, "new"));
   for (const Cell& gap : Cells{-99.9, -99.9F, "-99.90"}) EXPECT_EQ(with(gap, 7), with(Cell(), 7));
-  EXPECT_REJECTS(model.predict({{"x", 1}, {"code", 7}}), "could be two of the inputs");
+  EXPECT_REJECTS(model.predict({{"x", 1}, {"code", 7}}), "differ only in case");
+}
+
+TEST(Cells, AFloat32MatchesTheCategoryThatItStandsFor) {
+  const Model model = trained_on("dose,y\n0.1,a\n0.2,b\n", R"("categorical": ["dose"], )");
+  EXPECT_EQ(model.predict(std::vector{0.1F}), model.predict({{"dose", "0.1"}}));
+  EXPECT_NE(model.predict(std::vector{0.1F}), model.predict({{"dose", "0.3"}}));
 }
 
 TEST(Prediction, AnEnsembleOfTwinsScoresAsOneOfThem) {

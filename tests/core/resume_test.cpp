@@ -180,10 +180,10 @@ TEST(ResumeRules, ADamagedOrNewerCheckpointIsRefusedByName) {
   std::string flipped = bytes;
   flipped[bytes.size() - 4] ^= 1;
   EXPECT_REJECTS(resume_from(flipped), name + ": is corrupted");
-  const std::string version = R"("format_version":"1")";
+  const std::string version = R"("format_version":"2")";
   EXPECT_REJECTS(resume_from(std::string(bytes).replace(bytes.find(version), version.size(),
-                                                        R"("format_version":"2")")),
-                 name + R"(: has the format version "2")");
+                                                        R"("format_version":"3")")),
+                 name + R"(: has the format version "3")");
   EXPECT_REJECTS(resume_from(folder.read("run/model.safetensors")), "is a model, not a checkpoint");
   EXPECT_REJECTS(Model::load(folder.write("other", bytes)), "is a checkpoint, not a model");
 }

@@ -1,17 +1,14 @@
 // Exported models against `matchstick predict`.
 
-#include <sstream>
-
 #include "core/src/model/model_file.hpp"
 #include "core/src/table/cells.hpp"
 #include "layers/internal/registry.hpp"
-#include "tests/support/support.hpp"
+#include "tests/export/export_runner.hpp"
 
 namespace matchstick::test {
 namespace {
 
 namespace fs = std::filesystem;
-using Texts = std::vector<std::string>;
 
 /// Taken before any test registers a layer.
 const detail::Catalog built_in_layers = detail::layer_catalog();
@@ -51,31 +48,18 @@ std::vector<Texts> rows_of(int first, int end, bool dates_as_days = false) {
   return rows;
 }
 
-std::string csv_of(const std::vector<Texts>& rows) {
-  std::string text;
-  for (const Texts& row : rows) {
-    for (const std::string& cell : row) {
-      text += '"';
-      for (const char c : cell) text.append(c == '"' ? 2 : 1, c);
-      text += "\",";
-    }
-    text.back() = '\n';
-  }
-  return text;
+std::string csv_of(std::vector<Texts> rows) {
+  for (Texts& row : rows) std::ranges::transform(row, row.begin(), quoted);
+  return joined(rows, ",", "\n");
 }
 
-class Export : public testing::Test {
+class Export : public ExportRunner {
  protected:
   static constexpr int new_rows = 60;
 
   Export() {
     folder.write("train.csv", csv_of(rows_of(0, 200)));
     folder.write("new.csv", csv_of(rows_of(200, 200 + new_rows)));
-    std::string rows;
-    for (const Texts& row : rows_of(200, 200 + new_rows, true)) {
-      rows += fmt::format("{}\x1e", fmt::join(row, "\x1f"));
-    }
-    folder.write("rows", rows);
   }
 
   struct Recipe {
@@ -115,7 +99,7 @@ class Export : public testing::Test {
     detail::ModelData model = detail::load_model(folder / name);
     model.members = members;
     folder.write(name, model_bytes(model));
-    names.push_back(name);
+    add_model(name, rows_of(200, 200 + new_rows, true));
   }
 
   /// Every built-in layer, task and kind of preprocessing.
@@ -138,49 +122,6 @@ class Export : public testing::Test {
     train("gaps", {.target = {"yes"}, .taken = {odd_text}, .changes = {"data.preprocess", "none"}});
   }
 
-  void must_run(const std::string& command) {
-    const Outcome outcome = run(folder, "set -e\n" + command);
-    ASSERT_EQ(outcome.status, 0) << command << '\n' << outcome.error;
-  }
-
-  void export_all(const std::string& extension) {
-    train_all();
-    must_run(fmt::format("for m in {}; do matchstick export $m --output $m.{}; done",
-                         fmt::join(names, " "), extension));
-  }
-
-  /// The output names and the values in NAME.out.
-  std::pair<std::string, std::vector<double>> results(const std::string& name) const {
-    std::istringstream text(folder.read(name + ".out"));
-    std::pair<std::string, std::vector<double>> found;
-    std::getline(text, found.first, '\x1e');
-    for (std::string word; text >> word;) found.second.push_back(std::stod(word));
-    return found;
-  }
-
-  /// The last columns of what the command writes.
-  std::vector<double> predicted(const std::string& name, Index columns) const {
-    const std::string text =
-        run(folder, "matchstick predict " + name + " new.csv --device cpu").out;
-    std::vector<double> values;
-    Texts cells{""};
-    bool quoted = false;
-    for (int line = 0; const char c : text) {
-      quoted = quoted != (c == '"');
-      if (quoted || (c != ',' && c != '\n')) {
-        cells.back() += c;
-        continue;
-      }
-      if (c == '\n' && line++ > 0) {
-        for (const std::string& cell : std::span(cells).last(columns)) {
-          values.push_back(std::stod(cell));
-        }
-      }
-      cells.emplace_back();
-    }
-    return values;
-  }
-
   void expect_agreement() {
     for (const std::string& name : std::span(names).first(names.size() - 1)) {
       const Model model = Model::load(folder / name);
@@ -190,32 +131,19 @@ class Export : public testing::Test {
       ASSERT_EQ(values.size(), new_rows * width) << name;
       EXPECT_GT(std::abs(values[width] - values[2 * width]), 1e-4) << name << " is flat";
       const bool relative = model.task() == Task::regression;
-      EXPECT_TRUE(close(values, predicted(name, width), relative ? 1e-5 : 0, relative ? 0 : 1e-5))
+      EXPECT_TRUE(close(values, predicted(name, "new.csv", width), relative ? 1e-5 : 0,
+                        relative ? 0 : 1e-5))
           << name;
     }
     const std::vector<double> gaps = results("gaps").second;
     for (int i = 0; i < 2 * new_rows; ++i) EXPECT_EQ(std::isnan(gaps.at(i)), i / 2 % 4 == 0) << i;
   }
-
-  Folder folder;
-  Texts names;
 };
 
 TEST_F(Export, HeadersCompileAloneAndMatchPredict) {
-  export_all("hpp");
-  std::string includes;
-  std::string calls;
-  for (const std::string& name : names) {
-    includes += fmt::format("#include \"{}.hpp\"\n", name);
-    calls += fmt::format("RUN_HEADER({});\n", name);
-  }
-  fs::copy("tests/export/run_header.hpp", folder.path());
-  folder.write("main.cpp",
-               includes + "#include \"run_header.hpp\"\nint main() {\n" + calls + "}\n");
+  train_all();
+  run_headers();
   folder.write("short.cpp", "#include \"relu.hpp\"\nauto y = matchstick_relu::predict({1.0});\n");
-  must_run(
-      "c++ -std=c++17 -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror -fno-exceptions "
-      "main.cpp\n./a.out");
   expect_agreement();
   const std::string imports = run(folder, "nm -uC a.out").out;
   EXPECT_THAT(imports, HasSubstr("expf"));
@@ -228,28 +156,31 @@ TEST_F(Export, HeadersCompileAloneAndMatchPredict) {
 
 TEST_F(Export, OnnxPassesTheCheckerAndOnnxRuntimeMatchesPredict) {
   if (onnx_python().empty()) GTEST_SKIP() << "this build has no ONNX Runtime";
-  export_all("onnx");
-  must_run(fmt::format("'{}' '{}' {}", onnx_python(),
-                       fs::absolute("tests/export/run_onnx.py").string(), fmt::join(names, " ")));
+  train_all();
+  run_onnx();
   expect_agreement();
 }
 
-TEST_F(Export, WarnsOfDigitsThatFloat32LacksAndOfNumbersAsCategories) {
-  std::string table = "time,year,size,zip,y\n";
-  for (int i = 0; i < 10; ++i) {
-    table += fmt::format("{},{},0.{},0{},{}\n", 1'700'000'000 + i * 7 % 10, 2007 + i % 3, i * 37,
-                         i % 2, 3e9 + i * 0.5);
+TEST_F(Export, OnnxHasFloat64OnlyWhereFloat32LacksDigits) {
+  std::string table = "time,half,year,size,large,small\n";
+  for (int i = 0; i < 11; ++i) {
+    table += fmt::format("{},{},{},0.{},{},{}\n", 1'700'000'000 + i * 7 % 10,
+                         9e6 + i * 3 % 11 * 0.5, 2007 + i % 3, i * 37, 3e9 + i * 0.5, i * 0.3);
   }
   folder.write("t.csv", table);
-  must_run(
-      "matchstick train t.csv --target y --device cpu --set data.categorical=zip "
-      "--set data.preprocess=standard --set training.epochs=1");
-  const std::string onnx = run(folder, "matchstick export runs/t --output t.onnx").error;
-  EXPECT_THAT(onnx, HasSubstr(R"(more digits than float32 has, so results may differ from )"
-                              R"(predict's: "time", "y";)"));
-  const std::string header = run(folder, "matchstick export runs/t --output 2-a.hpp").error;
-  EXPECT_THAT(header, testing::Not(HasSubstr("float32")));
-  EXPECT_THAT(header, HasSubstr(R"(but not as "007": "zip")"));
+  const auto types = [&](const std::string& target, const Texts& ignored) {
+    must_run(
+        fmt::format("matchstick train t.csv --target {} --device cpu --output 2-a --overwrite "
+                    "--set 'data.ignore={}' --set training.epochs=1 --set data.validation=0",
+                    target, detail::names_text(ignored)));
+    return run(folder, "matchstick export 2-a --output t.onnx").error;
+  };
+  using testing::ContainsRegex;
+  EXPECT_THAT(types("small", {"time", "half", "large"}), ContainsRegex("float32.*float32"));
+  EXPECT_THAT(types("small", {"half", "large"}), ContainsRegex("float64.*float32"));
+  EXPECT_THAT(types("large", {"time", "half"}), ContainsRegex("float32.*float64"));
+  EXPECT_THAT(types("large", {"time"}), ContainsRegex("float64.*float64"));
+  must_run("matchstick export 2-a --output 2-a.hpp");
   EXPECT_THAT(folder.read("2-a.hpp"), HasSubstr("namespace matchstick_2_a {"));
 }
 

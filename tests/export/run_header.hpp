@@ -1,8 +1,8 @@
 #pragma once
 
-// Runs an exported header on the file `rows`, whose cells are parted by 0x1f, and whose rows end in
-// 0x1e. It writes the outputs' names in that form, and then the values. It calls no allocator, so
-// that the test can look for one in the program.
+// Runs an exported header on the file NAME.rows, whose cells are parted by 0x1f, and whose rows end
+// in 0x1e. It writes the outputs' names in that form, and then the values. It calls no allocator,
+// so that the test can look for one in the program.
 
 #include <algorithm>
 #include <cmath>
@@ -27,9 +27,9 @@ inline std::string_view cell_of(std::string_view name, std::string_view header,
 
 template <const auto& numeric_names, const auto& categorical_names, const auto& output_names,
           class Predict>
-void run_header(const char* out_name, Predict predict) {
+void run_header(const char* rows_name, const char* out_name, Predict predict) {
   static char bytes[1 << 16];
-  std::FILE* file = std::fopen("rows", "rb");
+  std::FILE* file = std::fopen(rows_name, "rb");
   std::string_view rows(bytes, std::fread(bytes, 1, sizeof bytes - 1, file));
   file = std::freopen(out_name, "wb", file);
   for (const std::string_view name : output_names) {
@@ -64,4 +64,5 @@ void run_header(const char* out_name, Predict predict) {
 #define RUN_HEADER(name)                                                             \
   run_header<matchstick_##name::numeric_names, matchstick_##name::categorical_names, \
              matchstick_##name::output_names>(                                       \
-      #name ".out", [](const auto&... inputs) { return matchstick_##name::predict(inputs...); })
+      #name ".rows", #name ".out",                                                   \
+      [](const auto&... inputs) { return matchstick_##name::predict(inputs...); })

@@ -1,4 +1,4 @@
-"""Checks each NAME.onnx, and runs it on the file `rows` into NAME.out, as run_header.hpp does."""
+"""Checks each NAME.onnx, and runs it on NAME.rows into NAME.out, as run_header.hpp does."""
 
 import json
 import sys
@@ -9,7 +9,9 @@ import onnx
 import onnxruntime
 
 
-def run(name: str, header: list[str], rows: list[list[str]]) -> None:
+def run(name: str) -> None:
+    lines = Path(f"{name}.rows").read_text(encoding="utf-8").split("\x1e")[:-1]
+    header, *rows = (line.split("\x1f") for line in lines)
     onnx.checker.check_model(f"{name}.onnx", full_check=True)
     session = onnxruntime.InferenceSession(f"{name}.onnx")
     metadata = session.get_modelmeta().custom_metadata_map
@@ -18,7 +20,8 @@ def run(name: str, header: list[str], rows: list[list[str]]) -> None:
         return [[row[header.index(column)] for column in json.loads(metadata[key])] for row in rows]
 
     numbers = [[float(cell or "nan") for cell in row] for row in cells("numeric")]
-    feed = {"numeric": np.array(numbers, dtype=np.float32)}
+    wide = session.get_inputs()[0].type == "tensor(double)"
+    feed = {"numeric": np.array(numbers, dtype=np.float64 if wide else np.float32)}
     if json.loads(metadata["categorical"]):
         feed["categorical"] = np.array(cells("categorical"), dtype=object)
     values = session.run(None, feed)[0].ravel().tolist()
@@ -27,10 +30,8 @@ def run(name: str, header: list[str], rows: list[list[str]]) -> None:
 
 
 def main() -> None:
-    lines = Path("rows").read_text(encoding="utf-8").split("\x1e")[:-1]
-    header, *rows = (line.split("\x1f") for line in lines)
     for name in sys.argv[1:]:
-        run(name, header, rows)
+        run(name)
 
 
 if __name__ == "__main__":

@@ -13,20 +13,21 @@ std::vector<std::string> export_model(const std::filesystem::path& model_path,
     reject("--output: {} must end in .onnx or .hpp", file.string());
   }
   check_output_file(file, {model_path});
-  const ModelData model = load_model(model_path);
-  const ValueType scalar = onnx ? ValueType::float32 : ValueType::float64;
-  const Trace traced = trace(model, scalar);
+  const Trace traced =
+      trace(load_model(model_path), onnx ? Precision::narrowest : Precision::float64);
   write_file(file, onnx ? onnx_bytes(traced) : header_text(traced, file.stem().string()));
 
   std::vector<std::string> notes;
-  const auto list = [&](std::string_view title, const std::vector<std::string>& names) {
-    if (!names.empty()) notes.push_back(fmt::format("{}: {}", title, brief_list(names)));
+  const auto list = [&](std::string_view title, ValueType type,
+                        const std::vector<std::string>& names) {
+    constexpr std::array type_names{"float32", "float64", "index", "flag", "text"};
+    if (names.empty()) return;
+    notes.push_back(
+        fmt::format("{} ({}): {}", title, type_names[static_cast<int>(type)], brief_list(names)));
   };
-  list("numeric", names_of(traced.numeric));
-  list("categorical", names_of(traced.categorical));
-  list("outputs", traced.output_names);
-  for (const std::string& warning : export_warnings(model.preprocessor, scalar))
-    notes.push_back(warning);
+  list("numeric", traced.number_type, names_of(traced.numeric));
+  list("categorical", ValueType::text, names_of(traced.categorical));
+  list("outputs", traced.result->type, traced.output_names);
   return notes;
 }
 

@@ -4,10 +4,11 @@
 
 namespace matchstick::detail {
 
-/// An ONNX file, from a trace in float32.
+/// The bytes of an ONNX file.
 std::string onnx_bytes(const Trace& model);
 
-/// A C++ header that stands alone, from a trace in float64. Its namespace is made from `name`.
+/// The text of a standalone C++ header. The trace must be in float64, and `name` gives the
+/// namespace.
 std::string header_text(const Trace& model, std::string_view name);
 
 }  // namespace matchstick::detail

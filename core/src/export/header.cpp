@@ -12,10 +12,10 @@ constexpr std::string_view frame =
 
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstddef>
-#include <limits>
 #include <string_view>
 
 #if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
@@ -29,14 +29,12 @@ using namespace std::string_view_literals;
 {names}
 namespace detail {{
 
-inline constexpr double gap = std::numeric_limits<double>::quiet_NaN();
-inline constexpr double infinity = std::numeric_limits<double>::infinity();
-
 {constants}
 inline void dense(float* y, long units, const float* x, long inputs, const float* weights,
                   const float* bias) {{
   for (long j = 0; j < units; ++j) y[j] = 0;
   for (long i = 0; i < inputs; ++i) {{
+    if (x[i] == 0) continue;
     for (long j = 0; j < units; ++j) y[j] += x[i] * weights[i * units + j];
   }}
   for (long j = 0; j < units; ++j) y[j] += bias[j];
@@ -50,12 +48,19 @@ inline void softmax(float* y, const float* x, long width) {{
   for (long i = 0; i < width; ++i) y[i] /= total;
 }}
 
+// The keys are sorted. Padding is spaces, tabs and no-break spaces.
 template <std::size_t Count>
 float look_up(std::string_view text, const std::string_view (&keys)[Count], const float* values) {{
-  for (std::size_t i = 0; i < Count; ++i) {{
-    if (keys[i] == text) return values[i];
+  for (std::size_t size = 0; size != text.size();) {{
+    size = text.size();
+    for (const std::string_view pad : {{" "sv, "\t"sv, "\302\240"sv}}) {{
+      if (text.rfind(pad, 0) == 0) text.remove_prefix(pad.size());
+      const std::size_t end = text.size() - std::min(text.size(), pad.size());
+      if (std::string_view(text.data() + end, text.size() - end) == pad) text.remove_suffix(pad.size());
+    }}
   }}
-  return -1;
+  const std::string_view* found = std::lower_bound(keys, keys + Count, text);
+  return found != keys + Count && *found == text ? values[found - keys] : -1;
 }}
 
 }}  // namespace detail
@@ -75,7 +80,7 @@ bool is_alphanumeric(char c) {
   return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
 }
 
-/// Any byte that could mean something to a compiler is written as its number.
+/// A string literal. Any byte that could mean something to a compiler is written as its number.
 std::string literal(std::string_view text) {
   std::string spelt = "\"";
   for (const char c : text) {
@@ -88,9 +93,9 @@ std::string literal(std::string_view text) {
 std::string literal(double value, ValueType type) {
   if (type == ValueType::index) return fmt::to_string(static_cast<Index>(value));
   const bool narrow = type == ValueType::float32;
-  if (std::isnan(value)) return "gap";
+  if (std::isnan(value)) return "NAN";
   if (std::isinf(narrow ? static_cast<float>(value) : value)) {
-    return value < 0 ? "-infinity" : "infinity";
+    return value < 0 ? "-INFINITY" : "INFINITY";
   }
   std::string text = narrow ? fmt::to_string(static_cast<float>(value)) : fmt::to_string(value);
   if (text.find_first_of(".e") == std::string::npos) text += ".0";
@@ -117,7 +122,8 @@ std::string braced(const std::vector<Item>& items, More... more) {
   return text + "}";
 }
 
-/// Each step is one statement. An array on the stack is used again once nothing needs its values.
+/// Writes each step of a trace as one statement. An array on the stack is used again once nothing
+/// needs its values.
 class BodyWriter {
  public:
   explicit BodyWriter(const Expression& result) {
@@ -146,6 +152,19 @@ class BodyWriter {
     std::string name = fmt::format("c{}", count_++);
     constants += fmt::format("inline constexpr {} {}[] = {};\n", cpp_type(type), name, values);
     return name;
+  }
+
+  /// Adds the keys and values of a look-up. The header trims its text, so it needs no padded keys.
+  std::string add_table(const Term& term) {
+    std::vector<std::string> keys;
+    std::vector<double> values;
+    for (std::size_t i = 0; i < term.keys.size(); ++i) {
+      if (unpadded(term.keys[i]) != term.keys[i]) continue;
+      keys.push_back(term.keys[i]);
+      values.push_back(term.values[i]);
+    }
+    const std::string name = add_constant(ValueType::text, braced(keys));
+    return name + ", " + add_constant(term.type, braced(values, term.type));
   }
 
   std::string add_result(const Term& term) {
@@ -197,12 +216,9 @@ class BodyWriter {
       case Operation::softmax:
         body += fmt::format("  softmax({}, {}, {});\n", out, name(0), term.width);
         break;
-      case Operation::look_up: {
-        const std::string keys = add_constant(ValueType::text, braced(term.keys));
-        const std::string values = add_constant(term.type, braced(term.values, term.type));
-        body += fmt::format("  {}[0] = look_up({}[0], {}, {});\n", out, name(0), keys, values);
+      case Operation::look_up:
+        body += fmt::format("  {}[0] = look_up({}[0], {});\n", out, name(0), add_table(term));
         break;
-      }
       default:
         fmt::dynamic_format_arg_store<fmt::format_context> operands;
         for (const Expression& operand : term.operands) operands.push_back(element(operand));

@@ -34,7 +34,8 @@ AttributeProto& add_attribute(onnx::NodeProto& node, const std::string& name,
   return attribute;
 }
 
-/// Every array is [rows, width], and a constant is [width], which ONNX broadcasts.
+/// Writes a trace as ONNX nodes. Every array is [rows, width], and a constant is [width], which
+/// ONNX broadcasts.
 class GraphWriter {
  public:
   explicit GraphWriter(onnx::GraphProto& graph) : graph_(graph) {}
@@ -136,13 +137,13 @@ std::string onnx_bytes(const Trace& model) {
 
   onnx::GraphProto& graph = *file.mutable_graph();
   graph.set_name("model");
-  declare(*graph.add_input(), "numeric", ValueType::float32, model.numeric.size());
+  declare(*graph.add_input(), "numeric", model.number_type, model.numeric.size());
   if (!model.categorical.empty()) {
     use_operators("ai.onnx.ml", 2);
     declare(*graph.add_input(), "categorical", ValueType::text, model.categorical.size());
   }
   const std::string output = model.task == Task::regression ? "values" : "probabilities";
-  declare(*graph.add_output(), output, ValueType::float32, model.output_names.size());
+  declare(*graph.add_output(), output, model.result->type, model.output_names.size());
   GraphWriter(graph).write(model.result, output);
   if (file.ByteSizeLong() > INT_MAX) reject("the model is larger than ONNX's limit of 2 GiB");
   return file.SerializeAsString();

@@ -5,19 +5,23 @@
 
 namespace matchstick::detail {
 
-/// All that a model does to raw rows. Its inputs are the numbers and dates, and the categories.
+/// Everything that a model does to raw rows. The result reads one array for the `numeric` columns,
+/// which are the numbers and dates, and one for the `categorical` columns.
 struct Trace {
   std::vector<Input> numeric;
   std::vector<Input> categorical;
   std::vector<std::string> output_names;
   Task task;
+  ValueType number_type;  ///< the type of the array of numbers
   Expression result;
 };
 
-/// `scalar` is the type of the numbers that go in and come out. Throws for a user's own layer.
-Trace trace(const ModelData& model, ValueType scalar);
+enum class Precision : std::uint8_t {
+  narrowest,  ///< the numbers and the result are each float32, unless that would lose digits
+  float64,
+};
 
-/// Says where such a trace may differ from `predict` on the same table.
-std::vector<std::string> export_warnings(const Preprocessor& preprocessor, ValueType scalar);
+/// Throws if the model has a user's own layer.
+Trace trace(const ModelData& model, Precision precision);
 
 }  // namespace matchstick::detail

@@ -29,75 +29,79 @@ class ConstantGuess {
       : preprocessor_(preprocessor),
         values_(preprocessor.constant_guess),
         rows_(rows),
-        commonest_(std::ranges::max_element(values_) - values_.begin()) {}
+        majority_class_(std::ranges::max_element(values_) - values_.begin()) {}
 
   Index rows() const { return rows_; }
   Index columns() const { return std::ssize(values_); }
   const Preprocessor& preprocessor() const { return preprocessor_; }
   double operator()(Index /*row*/, Index column) const { return values_[column]; }
-  Index chosen_class(Index /*row*/) const { return commonest_; }
+  Index chosen_class(Index /*row*/) const { return majority_class_; }
   bool is_on(Index /*row*/, Index column) const { return values_[column] > 0.5; }
 
  private:
   const Preprocessor& preprocessor_;
   const std::vector<double>& values_;
   Index rows_;
-  Index commonest_;
+  Index majority_class_;
 };
 
-/// One class or label against the rest.
-class Contest {
+/// The F1 and AUC of one class or label against the rest.
+class BinaryScores {
  public:
   void add(double score, bool chosen, bool actual) {
     if (!std::isnan(score)) (actual ? positives_ : negatives_).push_back(score);
-    hits_ += chosen && actual ? 1 : 0;
-    misses_ += chosen != actual ? 1 : 0;
+    true_positives_ += chosen && actual ? 1 : 0;
+    errors_ += chosen != actual ? 1 : 0;
   }
 
   std::optional<double> f1() const {
-    return hits_ + misses_ > 0 ? std::optional(2 * hits_ / (2 * hits_ + misses_)) : std::nullopt;
+    return true_positives_ + errors_ > 0
+               ? std::optional(2 * true_positives_ / (2 * true_positives_ + errors_))
+               : std::nullopt;
   }
 
   /// The chance that a positive row outscores a negative one, with a tie as a half.
   std::optional<double> auc() {
     if (positives_.empty() || negatives_.empty()) return std::nullopt;
     std::ranges::sort(positives_);
-    double losses = 0;
+    double wrong_pairs = 0;
     for (const double score : negatives_) {
       if (score < positives_.front()) continue;
       const auto [tie, above] = std::ranges::equal_range(positives_, score);
-      losses +=
+      wrong_pairs +=
           static_cast<double>(tie - positives_.begin()) + static_cast<double>(above - tie) / 2;
     }
-    return 1 - losses / static_cast<double>(positives_.size() * negatives_.size());
+    return 1 - wrong_pairs / static_cast<double>(positives_.size() * negatives_.size());
   }
 
  private:
   std::vector<double> positives_;
   std::vector<double> negatives_;
-  double hits_ = 0;
-  double misses_ = 0;
+  double true_positives_ = 0;
+  double errors_ = 0;
 };
 
-template <class Guess>
-Scores choice_scores(const Guess& predictions, std::span<const double> truth, ScoreDetail detail) {
-  const bool one_of = predictions.preprocessor().task == Task::classification;
+template <class Predicted>
+Scores classification_scores(const Predicted& predictions, std::span<const double> truth,
+                             ScoreDetail detail) {
+  const bool has_classes = predictions.preprocessor().task == Task::classification;
   const Index rows = predictions.rows();
   const Index columns = predictions.columns();
-  std::vector<Index> classes(one_of ? rows : 0);
+  std::vector<Index> classes(has_classes ? rows : 0);
   for (Index row = 0; row < std::ssize(classes); ++row)
     classes[row] = predictions.chosen_class(row);
   const auto chosen = [&](Index row, Index column) {
-    return one_of ? classes[row] == column : predictions.is_on(row, column);
+    return has_classes ? classes[row] == column : predictions.is_on(row, column);
   };
   const auto actual = [&](Index row, Index column) {
-    return one_of ? truth[row] == static_cast<double>(column) : truth[row * columns + column] == 1;
+    return has_classes ? truth[row] == static_cast<double>(column)
+                       : truth[row * columns + column] == 1;
   };
 
   Mean accuracy;
   for (Index row = 0; row < rows; ++row) {
-    bool right = !one_of || actual(row, classes[row]);
-    for (Index i = 0; !one_of && right && i < columns; ++i)
+    bool right = !has_classes || actual(row, classes[row]);
+    for (Index i = 0; !has_classes && right && i < columns; ++i)
       right = chosen(row, i) == actual(row, i);
     accuracy.add(right ? 1 : 0);
   }
@@ -106,13 +110,13 @@ Scores choice_scores(const Guess& predictions, std::span<const double> truth, Sc
 
   Mean f1;
   Mean auc;
-  for (Index column = one_of && columns == 2 ? 1 : 0; column < columns; ++column) {
-    Contest contest;
+  for (Index column = has_classes && columns == 2 ? 1 : 0; column < columns; ++column) {
+    BinaryScores binary;
     for (Index row = 0; row < rows; ++row) {
-      contest.add(predictions(row, column), chosen(row, column), actual(row, column));
+      binary.add(predictions(row, column), chosen(row, column), actual(row, column));
     }
-    f1.add(one_of && columns > 2 ? contest.f1() : contest.f1().value_or(0));
-    auc.add(contest.auc());
+    f1.add(has_classes && columns > 2 ? binary.f1() : binary.f1().value_or(0));
+    auc.add(binary.auc());
   }
   scores.f1 = f1.value();
   scores.auc = auc.value();
@@ -130,11 +134,13 @@ void add_confusion(Scores& scores, const Predictions& predictions, std::span<con
   }
 }
 
-/// It goes row by row, since a column of a wide matrix would miss the cache at every value.
-template <class Guess>
-std::vector<TargetScores> target_scores(const Guess& predictions, std::span<const double> truth) {
+/// Scores each target. It goes row by row, since a column of a wide matrix would miss the cache at
+/// every value.
+template <class Predicted>
+std::vector<TargetScores> target_scores(const Predicted& predictions,
+                                        std::span<const double> truth) {
   struct Sums {
-    double mean = 0;  ///< less the first row's value, so that a constant column has no spread
+    double mean = 0;  ///< relative to the first row, so that a constant column has no spread
     double squared = 0;
     double absolute = 0;
     double spread = 0;
@@ -168,8 +174,8 @@ std::vector<TargetScores> target_scores(const Guess& predictions, std::span<cons
   return scores;
 }
 
-template <class Guess>
-Scores regression_scores(const Guess& predictions, std::span<const double> truth) {
+template <class Predicted>
+Scores regression_scores(const Predicted& predictions, std::span<const double> truth) {
   Scores scores{.rows = predictions.rows()};
   Mean squared;
   Mean absolute;
@@ -186,11 +192,12 @@ Scores regression_scores(const Guess& predictions, std::span<const double> truth
   return scores;
 }
 
-template <class Guess>
-Scores task_scores(const Guess& predictions, std::span<const double> truth, ScoreDetail detail) {
+template <class Predicted>
+Scores task_scores(const Predicted& predictions, std::span<const double> truth,
+                   ScoreDetail detail) {
   return predictions.preprocessor().task == Task::regression
              ? regression_scores(predictions, truth)
-             : choice_scores(predictions, truth, detail);
+             : classification_scores(predictions, truth, detail);
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 namespace matchstick::detail {
 
 enum class ScoreDetail : std::uint8_t {
-  quick,  ///< accuracy, or the scores of a regression, for every epoch
+  quick,  ///< only the accuracy or a regression's scores, which are cheap enough for each epoch
   full,
 };
 

@@ -9,17 +9,17 @@ namespace matchstick::detail {
 
 inline constexpr std::string_view model_file_name = "model.safetensors";
 
-/// All that a model is.
+/// The contents of a model file.
 struct ModelData {
   Architecture architecture;
   Preprocessor preprocessor;
-  std::vector<NamedTensors> members;  ///< one, or an ensemble's, whose outputs are averaged
+  std::vector<NamedTensors> members;  ///< each network's weights; their outputs are averaged
 };
 
-/// `path` is a run folder or a file.
+/// Reads a model from a run folder or a file.
 ModelData load_model(const std::filesystem::path& path);
 std::string model_bytes(const ModelData& model);
-/// A list of names as metadata holds it, which is in JSON.
+/// The names as a JSON list, which is how metadata holds them.
 std::string names_text(const std::vector<std::string>& names);
 
 /// What `model.weights` names: a Matchstick model, or tensors from anywhere.

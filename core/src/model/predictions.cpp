@@ -5,6 +5,17 @@
 
 namespace matchstick::detail {
 
+Decoding decoding_of(const Preprocessor& preprocessor, Index outputs, Index column) {
+  if (preprocessor.task == Task::regression) {
+    // A constant target has the scale 0, and is always its offset.
+    const Column& target = preprocessor.targets[column];
+    return {column, target.offset, target.scale != 0 ? target.scale : INFINITY, -INFINITY,
+            INFINITY};
+  }
+  if (preprocessor.task == Task::multilabel || outputs > 1) return {column};
+  return column == 0 ? Decoding{.offset = 1, .divisor = -1} : Decoding();
+}
+
 Predictions::Predictions(Buffer outputs, const Preprocessor& preprocessor, double threshold)
     : Predictions(outputs.view(), preprocessor, threshold) {
   owned_ = std::move(outputs);
@@ -19,13 +30,8 @@ Predictions::Predictions(ConstView outputs, const Preprocessor& preprocessor, do
       threshold_(threshold) {}
 
 double Predictions::operator()(Index row, Index column) const {
-  if (preprocessor_->task != Task::regression) {
-    // Under a loss such as mse, a classifier's last layer need not keep to this range.
-    const double chance = std::clamp<double>(output(row, shared_output_ ? 0 : column), 0, 1);
-    return shared_output_ && column == 0 ? 1 - chance : chance;
-  }
-  const Column& target = preprocessor_->targets[column];
-  return target.offset + (target.scale != 0 ? output(row, column) / target.scale : 0);
+  const auto [source, offset, divisor, low, high] = decoding_of(*preprocessor_, width_, column);
+  return decode<double>(output(row, source), offset, divisor, low, high);
 }
 
 std::optional<Index> Predictions::first_overflow() const {

@@ -4,14 +4,33 @@
 
 namespace matchstick::detail {
 
+/// How one of a network's outputs becomes a value that users see.
+struct Decoding {
+  Index output = 0;  ///< the network's output that it reads
+  double offset = 0;
+  double divisor = 1;
+  double low = 0;  ///< under a loss such as mse, a classifier's outputs need not be probabilities
+  double high = 1;
+};
+
+/// The decoding of a prediction's column. If two classes share one output, it is the second's.
+Decoding decoding_of(const Preprocessor& preprocessor, Index outputs, Index column);
+
+/// Prediction runs this formula on doubles, and export runs it on `Expression`s.
+template <class T>
+T decode(const T& output, const T& offset, const T& divisor, const T& low, const T& high) {
+  using std::clamp;
+  return offset + clamp(output, low, high) / divisor;
+}
+
 /// A network's outputs as users see them: a probability for each class or label, or the targets in
 /// their own units.
 class Predictions {
  public:
-  /// `outputs` is float32 on the CPU. The preprocessor must outlive this. A lone
-  /// output or a label is on above `threshold`.
+  /// `outputs` is float32 on the CPU. The preprocessor must outlive this object. A label, or
+  /// the second of two classes that share an output, is chosen above `threshold`.
   Predictions(Buffer outputs, const Preprocessor& preprocessor, double threshold);
-  /// The same, for contiguous outputs that outlive this.
+  /// Borrows contiguous outputs, which must outlive this object.
   Predictions(ConstView outputs, const Preprocessor& preprocessor, double threshold);
 
   Index rows() const { return rows_; }
@@ -21,7 +40,7 @@ class Predictions {
   double operator()(Index row, Index column) const;
   /// The first row with an output that is not finite.
   std::optional<Index> first_overflow() const;
-  /// A classifier's choice.
+  /// The index of the class that a classifier chooses.
   Index chosen_class(Index row) const;
   /// Whether a multilabel output counts as 1.
   bool is_on(Index row, Index column) const { return output(row, column) > threshold_; }
@@ -34,7 +53,7 @@ class Predictions {
   Index rows_;
   Index width_;
   const Preprocessor* preprocessor_;
-  bool shared_output_;  ///< two classes, with one output for the second
+  bool shared_output_;  ///< whether two classes share one output
   double threshold_;
 };
 

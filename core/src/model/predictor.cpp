@@ -27,7 +27,7 @@ Predictor::Predictor(ModelData model, Device device)
   }
 }
 
-std::unique_ptr<Predictor::Worker, Predictor::PutBack> Predictor::take_worker() {
+std::unique_ptr<Predictor::Worker, Predictor::ReturnWorker> Predictor::take_worker() {
   const std::scoped_lock lock(mutex_);
   if (idle_.empty()) {
     idle_.reserve(workers_.size() + 1);
@@ -38,7 +38,7 @@ std::unique_ptr<Predictor::Worker, Predictor::PutBack> Predictor::take_worker() 
   return {worker, {this}};
 }
 
-void Predictor::PutBack::operator()(Worker* worker) const {
+void Predictor::ReturnWorker::operator()(Worker* worker) const {
   const std::scoped_lock lock(predictor->mutex_);
   predictor->idle_.push_back(worker);
 }

@@ -23,7 +23,7 @@ class Predictor {
   /// Hands over the predictions a block at a time, each with the index of its first row. It
   /// allocates only for more rows or more threads than before.
   void predict(const RawRows& rows, const std::function<void(Index, const Predictions&)>& take);
-  /// The dataset is on the CPU.
+  /// Scores the model on a dataset that is on the CPU.
   Scores score(Dataset dataset);
 
  private:
@@ -39,12 +39,12 @@ class Predictor {
           evaluator(parameters, preprocessor),
           encoder(preprocessor) {}
   };
-  struct PutBack {
+  struct ReturnWorker {
     Predictor* predictor;
     void operator()(Worker* worker) const;
   };
 
-  std::unique_ptr<Worker, PutBack> take_worker();
+  std::unique_ptr<Worker, ReturnWorker> take_worker();
 
   ModelData model_;
   std::vector<std::string> input_names_;
@@ -52,7 +52,7 @@ class Predictor {
   Parameters parameters_;
   std::mutex mutex_;
   std::list<Worker> workers_;
-  std::vector<Worker*> idle_;  ///< with room for them all
+  std::vector<Worker*> idle_;  ///< has capacity for every worker, so returning one never allocates
 };
 
 }  // namespace matchstick::detail

@@ -7,14 +7,15 @@
 namespace matchstick::detail {
 namespace {
 
-constexpr std::string_view format_version = "1";
+/// The version that is written. Version 1 is still read.
+constexpr std::string_view format_version = "2";
 
-std::string value_of(const Safetensors& file, const std::string& key) {
+std::string metadata_value(const Safetensors& file, const std::string& key) {
   const auto entry = file.metadata.find(key);
   return entry == file.metadata.end() ? "" : entry->second;
 }
 
-/// Of the contents and not the bytes, so that another program may lay the file out anew.
+/// The checksum covers the contents and not the bytes, so another program may lay them out anew.
 std::string checksum_of(const Safetensors& file) {
   uLong sum = 0;
   const auto add = [&](const auto& items) {
@@ -42,20 +43,22 @@ std::string sealed_bytes(Safetensors file, std::string_view format) {
 }
 
 bool is_sealed(const Safetensors& file) {
-  return value_of(file, "format").starts_with(model_format) ||
+  return metadata_value(file, "format").starts_with(model_format) ||
          (file.metadata.contains("format_version") && file.metadata.contains("checksum"));
 }
 
 void check_seal(const Safetensors& file, std::string_view format) {
   if (!is_sealed(file)) reject("was not written by Matchstick");
-  if (const std::string version = value_of(file, "format_version"); version != format_version) {
-    reject(R"(has the format version "{}", but this Matchstick reads only version {}; upgrade it)",
-           version, format_version);
+  if (const std::string version = metadata_value(file, "format_version");
+      version != "1" && version != format_version) {
+    reject(
+        R"(has the format version "{}", but this Matchstick reads only up to version {}; upgrade it)",
+        version, format_version);
   }
-  if (value_of(file, "checksum") != checksum_of(file)) {
+  if (metadata_value(file, "checksum") != checksum_of(file)) {
     reject("is corrupted: its checksum doesn't match its contents");
   }
-  if (value_of(file, "format") != format) {
+  if (metadata_value(file, "format") != format) {
     reject("is a {}",
            format == model_format ? "checkpoint, not a model" : "model, not a checkpoint");
   }

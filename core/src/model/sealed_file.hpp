@@ -1,8 +1,7 @@
 #pragma once
 
-// Matchstick's own safetensors files, which say what they are and carry a checksum.
-
-#include <filesystem>
+// A sealed file is a safetensors file whose metadata has our format's name, its version and a
+// checksum. Models and checkpoints are sealed.
 
 #include "core/src/model/safetensors.hpp"
 
@@ -14,7 +13,7 @@ inline constexpr std::string_view checkpoint_format = "matchstick-checkpoint";
 /// The bytes of the file, with its format, version and checksum added.
 std::string sealed_bytes(Safetensors file, std::string_view format);
 
-/// Whether Matchstick wrote it, even if it has been damaged since.
+/// Whether Matchstick wrote the file, even if it has been damaged since.
 bool is_sealed(const Safetensors& file);
 
 /// Throws unless the file is of this format, of a version that we read, and as it was written.

@@ -8,12 +8,12 @@
 
 namespace matchstick::detail {
 
-/// A contiguous matrix to read: a buffer of its own, or values that a table already holds.
+/// A contiguous, read-only matrix that owns a buffer or borrows a table's values.
 class Values {
  public:
   Values() = default;
   Values(Buffer buffer) : own_(std::move(buffer)) {}
-  /// `values` lie within `storage`, or else outlive this.
+  /// The values must lie within `storage`, or else outlive this object.
   Values(ConstView values, std::shared_ptr<const Bytes> storage)
       : borrowed_(values), storage_(std::move(storage)) {}
 
@@ -29,15 +29,15 @@ class Values {
   std::shared_ptr<const Bytes> storage_;
 };
 
-/// Rows as a network takes them.
+/// Encoded rows, ready for a network.
 struct Dataset {
   Values inputs;              ///< float32
   Values targets;             ///< an int32 column of classes, or float32
   Values weights;             ///< a float32 column that scales each row's loss; empty for all ones
-  std::vector<double> truth;  ///< on the host, for scores: classes, or targets in their own units
+  std::vector<double> truth;  ///< the classes or the unscaled targets, on the CPU for scoring
 
   Index rows() const { return inputs.view().rows; }
-  /// Up to so many of the first rows, which stay where they are.
+  /// Borrows the first `most` rows, or all of them if there are fewer.
   Dataset head(Index most) const {
     const Index count = std::min(most, rows());
     const auto part = [&](const Values& all) {

@@ -86,6 +86,9 @@ class Fitter {
     const Split split =
         hold_out(preprocessor_, train.targets, rows, data_, has_folds ? 0 : share, notes_);
     if (!inherited_) fit_columns(train, split.train);
+    for (Index i = 0; i < std::min(train.inputs.columns(), std::ssize(preprocessor_.inputs)); ++i) {
+      preprocessor_.inputs[i].record_spellings(train.inputs.fields[i]);
+    }
     const Architecture architecture =
         make_architecture(choose_layers(settings_, loss), loss, preprocessor_.width(),
                           output_width(preprocessor_, loss));

@@ -8,13 +8,13 @@ namespace matchstick::detail {
 /// training never saw, and values further outside the training range than that range is wide.
 class InputWarnings {
  public:
-  /// The preprocessor must outlive it.
+  /// The preprocessor must outlive this object.
   explicit InputWarnings(const Preprocessor& preprocessor)
       : inputs_(preprocessor.inputs), counts_(inputs_.size()) {}
 
-  /// The table has the model's inputs.
+  /// Counts these rows of a table whose columns are the model's inputs.
   void add(const Table& table, std::span<const Index> rows);
-  /// A line for each kind that was found.
+  /// A note for each kind of cell that was found.
   std::vector<std::string> notes() const;
 
  private:
@@ -34,8 +34,8 @@ class InputWarnings {
 /// notes labels that differ only in how they spell a number.
 std::vector<Index> labelled_rows(const Table& targets, std::vector<std::string>& notes);
 
-/// Encodes the labelled rows of data that the preprocessor was not fitted on, and notes what is
-/// odd.
+/// Encodes the labelled rows of data that the preprocessor was not fitted on, and adds the
+/// warnings about them to `notes`.
 Dataset encode_held_out(const Preprocessor& preprocessor, const Samples& samples, Threads threads,
                         std::vector<std::string>& notes);
 

@@ -67,36 +67,6 @@ std::optional<Values> borrowed(const Table& table, std::span<const Index> rows) 
 
 }  // namespace
 
-void reject_unencodable(const std::string& place, double value) {
-  if (std::isnan(value)) {
-    reject(R"({}: has no value, and gaps are filled only if data.preprocess is "standard", or )"
-           R"("auto" on data other than bytes)",
-           place);
-  }
-  reject("{}: {} is too large for float32", place, value);
-}
-
-bool takes_numbers(const Input& input) {
-  const auto is_number = [](const std::string& key) { return number_in(key).has_value(); };
-  return input.kind != Kind::text || std::ranges::any_of(input.categories, is_number);
-}
-
-std::vector<double> categories_in(const Input& input, const Table& table, Index column,
-                                  std::span<const Index> rows) {
-  const Levels levels = levels_of(table, column, rows);
-  if (table.fields[column].kind != Kind::text && !levels.keys.empty() && !takes_numbers(input)) {
-    reject("{}: has numbers in {}, but the model takes text there ({})", table.source,
-           table.column_name(column), brief_list(input.categories));
-  }
-  std::vector<double> values;
-  values.reserve(rows.size());
-  for (const std::int32_t code : levels.codes) {
-    values.push_back(
-        code == Levels::gap ? NAN : static_cast<double>(input.category_of(levels.keys[code])));
-  }
-  return values;
-}
-
 std::optional<double> target_number(std::string_view text) {
   const std::string word = name_key(text);
   if (word == "true" || word == "yes") return 1;
@@ -136,7 +106,7 @@ Buffer Preprocessor::encode_inputs(const Table& table, std::span<const Index> ro
   std::vector<std::vector<double>> categories(columns);
   std::vector<Index> slots;
   for (Index i = 0; i < columns; ++i) {
-    if (inputs[i].kind == Kind::text) categories[i] = categories_in(inputs[i], table, i, rows);
+    if (inputs[i].kind == Kind::text) categories[i] = inputs[i].category_values(table, i, rows);
     slots.push_back(table.fields[i].slot);
   }
   const Index encoded_width = width();
@@ -163,12 +133,12 @@ std::vector<double> Preprocessor::truth_of(const Table& table, std::span<const I
   check_columns(table, targets.size(), "target");
   if (task == Task::classification) return classes_in(*this, table, rows);
   std::vector<double> truth(rows.size() * targets.size());
-  constexpr Index block = 128;  // rows whose columns stay in the cache
+  constexpr Index block = 128;  // so few rows that their columns stay in the cache
   for (Index first = 0; first < std::ssize(rows); first += block) {
-    const auto some = rows.subspan(first, std::min(block, std::ssize(rows) - first));
+    const auto part = rows.subspan(first, std::min(block, std::ssize(rows) - first));
     for (Index i = 0; i < table.columns(); ++i) {
       Index row = first;
-      for (const double value : target_numbers(table, i, some, label_map)) {
+      for (const double value : target_numbers(table, i, part, label_map)) {
         if (std::isnan(value)) reject("{}: has no value", table.place(rows[row], i));
         if (task == Task::multilabel && value != 0 && value != 1) {
           reject("{}: a multilabel target must be 0 or 1, but is {}", table.place(rows[row], i),
@@ -198,9 +168,9 @@ std::vector<double> Preprocessor::weights_of(const Table& table, std::span<const
 Dataset Preprocessor::encode(const Samples& samples, std::span<const Index> rows,
                              Threads threads) const {
   check_columns(samples.inputs, inputs.size(), "input");
-  std::optional<Values> as_it_is = scales_inputs() ? std::nullopt : borrowed(samples.inputs, rows);
+  std::optional<Values> unchanged = scales_inputs() ? std::nullopt : borrowed(samples.inputs, rows);
   Dataset dataset{
-      .inputs = as_it_is ? std::move(*as_it_is) : encode_inputs(samples.inputs, rows, threads),
+      .inputs = unchanged ? std::move(*unchanged) : encode_inputs(samples.inputs, rows, threads),
       .truth = truth_of(samples.targets, rows)};
   samples.targets.storage->check_unchanged();
   const std::vector<double> weights = weights_of(samples.weights, rows, dataset.truth);

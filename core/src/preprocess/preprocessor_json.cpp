@@ -1,5 +1,6 @@
 #include "core/src/preprocess/preprocessor_json.hpp"
 
+#include <functional>
 #include <set>
 
 #include "core/src/config/data_settings.hpp"
@@ -7,7 +8,7 @@
 namespace matchstick::detail {
 namespace {
 
-/// Indexed by `Kind`.
+/// The name of each `Kind` in a model file.
 const std::vector<std::string>& kind_names() {
   static const std::vector<std::string> names{"number", "date", "category"};
   return names;
@@ -26,11 +27,16 @@ Json input_json(const Input& input) {
   if (input.flags_gaps) json["flags_gaps"] = true;
   if (input.kind == Kind::text) {
     json["categories"] = input.categories;
+    for (const auto& [text, value] : input.spellings) {
+      json["spellings"].push_back(
+          Json::array({text, std::isnan(value) ? Json() : Json(static_cast<Index>(value))}));
+    }
     return json;
   }
   json["offset"] = input.offset;
   json["scale"] = input.scale;
   if (input.soft_clip) json["soft_clip"] = true;
+  if (input.has_fractions) json["has_fractions"] = true;
   if (input.fill) json.update({{"fill", *input.fill}, {"low", input.low}, {"high", input.high}});
   for (const Bin& bin : input.bins) json["bins"].push_back({bin.low, bin.high, bin.mean});
   return json;
@@ -48,10 +54,10 @@ Index index_of(const JsonNode& node, Index most) {
       node.as({.fallback = 0, .minimum = 0, .maximum = static_cast<double>(most)}));
 }
 
-/// An absent list is empty.
+/// Reads each item of a list. An absent list counts as empty.
 template <class Read>
 auto list_of(const std::optional<JsonNode>& list, const Read& read) {
-  std::vector<decltype(read(*list))> values;
+  std::vector<std::decay_t<decltype(read(*list))>> values;
   if (list) std::ranges::transform(list->items(), std::back_inserter(values), read);
   return values;
 }
@@ -77,11 +83,20 @@ Input read_input(const JsonNode& node, Index table_columns) {
     if (input.categories.empty() || !std::ranges::is_sorted(input.categories)) {
       reject("{}: needs categories in rising order", node.path());
     }
+    for (const JsonNode& entry : list_of(node.find("spellings"), std::identity())) {
+      const std::vector<JsonNode> pair = entry.items();
+      if (pair.size() != 2) entry.reject_type("a spelling and its category's index");
+      input.spellings[pair[0].text()] =
+          pair[1].json().is_null()
+              ? NAN
+              : static_cast<double>(index_of(pair[1], std::ssize(input.categories) - 1));
+    }
     return input;
   }
   input.offset = number_of(node.at("offset"));
   input.scale = number_of(node.at("scale"));
   input.soft_clip = flag_of(node.find("soft_clip"));
+  input.has_fractions = flag_of(node.find("has_fractions"));
   input.bins = list_of(node.find("bins"), read_bin);
   if (const auto fill = node.find("fill")) {
     input.fill = number_of(*fill);

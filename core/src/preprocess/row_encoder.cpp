@@ -1,41 +1,8 @@
 #include "core/src/preprocess/row_encoder.hpp"
 
-#include <set>
-
 #include "kernels/internal/scalars.hpp"
-#include "layers/internal/options.hpp"
 
 namespace matchstick::detail {
-namespace {
-
-/// Names match as a header's do: whatever their case, unless that alone tells two apart.
-std::vector<Index> positions_among(const std::vector<std::string>& columns,
-                                   const std::vector<Input>& inputs) {
-  std::map<std::string, std::vector<Index>> by_key;
-  for (Index i = 0; i < std::ssize(columns); ++i) by_key[name_key(columns[i])].push_back(i);
-  std::vector<Index> positions;
-  std::set<Index> taken;
-  for (const Input& input : inputs) {
-    std::vector<Index> found = by_key[name_key(input.name)];
-    if (found.empty()) {
-      reject_unknown("predict: an input of the model", input.name, "among the columns", columns);
-    }
-    if (found.size() > 1) {
-      std::erase_if(found, [&](Index i) { return normalized(columns[i]) != input.name; });
-    }
-    if (found.size() != 1) {
-      reject("predict: more than one column could be the input {}", in_quotes(input.name));
-    }
-    if (!taken.insert(found[0]).second) {
-      reject("predict: the column {} could be two of the inputs, whose names differ only in case",
-             in_quotes(columns[found[0]]));
-    }
-    positions.push_back(found[0]);
-  }
-  return positions;
-}
-
-}  // namespace
 
 Index whole_rows(std::size_t values, Index width) {
   if (width == 0) reject("predict: no column is named");
@@ -48,9 +15,10 @@ RowEncoder::RowEncoder(const Preprocessor& preprocessor)
 
 void RowEncoder::find_columns(const RawRows& rows) {
   if (!rows.columns.empty()) {
-    if (std::ranges::equal(rows.columns, columns_)) return;
-    std::vector<std::string> columns(rows.columns.begin(), rows.columns.end());
-    positions_ = positions_among(columns, preprocessor_.inputs);
+    if (std::ranges::equal(rows.columns, columns_.all())) return;
+    ColumnNames columns({rows.columns.begin(), rows.columns.end()}, "among the columns");
+    positions_ =
+        columns.positions_of(names_of(preprocessor_.inputs), "predict: an input of the model");
     columns_ = std::move(columns);
     return;
   }
@@ -78,24 +46,23 @@ double RowEncoder::value_of(double number, Place place) const {
   }
   const Input& input = place.input;
   if (input.kind != Kind::text || std::isnan(number)) return number;
-  const Index category = input.category_of(number_text(number));
-  if (category < 0 && !takes_numbers(input)) {
+  double category = input.category_value(number_text(number), format_);
+  if (const auto narrow = static_cast<float>(number); category < 0 && narrow == number) {
+    category = input.category_value(fmt::to_string(narrow), format_);  // 0.1F means 0.1
+  }
+  if (category < 0 && !input.takes_numbers()) {
     reject("{}: has the number {}, but the model takes text there ({}), as a Cell", text_of(place),
            number, brief_list(input.categories));
   }
-  return static_cast<double>(category);
+  return category;
 }
 
 double RowEncoder::value_of(const std::string& text, Place place) const {
   const Input& input = place.input;
   const std::string_view cell = unpadded(text);
   if (input.kind == Kind::text) {
-    if (format_.is_gap(cell)) return NAN;
-    if (const Index spelt_so = input.category_of(cell); spelt_so >= 0) {
-      return static_cast<double>(spelt_so);
-    }
     try {
-      return static_cast<double>(input.category_of(category_key(cell)));
+      return input.category_value(cell, format_);
     } catch (const InputError& error) {
       reject("{}: {}", text_of(place), error.what());
     }

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "core/src/preprocess/preprocessor.hpp"
-#include "core/src/table/cells.hpp"
+#include "core/src/table/column_names.hpp"
 
 namespace matchstick::detail {
 
-/// Throws unless that many values fill rows of this width.
+/// The number of rows that the values fill. Throws if the last row would be incomplete.
 Index whole_rows(std::size_t values, Index width);
 
 /// Rows in a program's memory: numbers in the order of a model's inputs, or cells under names.
@@ -20,15 +20,15 @@ struct RawRows {
   std::span<const Cell> cells;
 };
 
-/// Turns such rows into a network's inputs. It builds no `Table`, so that it needn't allocate.
+/// Turns `RawRows` into a network's inputs. It builds no `Table`, so it needn't allocate.
 class RowEncoder {
  public:
-  /// The preprocessor must outlive it.
+  /// The preprocessor must outlive this object.
   explicit RowEncoder(const Preprocessor& preprocessor);
 
   /// Throws unless the rows have each input once. It remembers the last names that it was given.
   void find_columns(const RawRows& rows);
-  /// After `find_columns`: fills `out`, which is contiguous float32, with the rows from `first` on.
+  /// Fills the contiguous float32 `out` with the rows from `first` on. Call `find_columns` first.
   void encode(const RawRows& rows, Index first, View out) const;
 
  private:
@@ -38,7 +38,7 @@ class RowEncoder {
   };
 
   std::string text_of(Place place) const;
-  /// These give what `Input::encode` takes.
+  /// These return a cell's value, as `Input::encode` takes it.
   double value_of(double number, Place place) const;
   double value_of(const std::string& text, Place place) const;
   template <class Read>
@@ -46,8 +46,8 @@ class RowEncoder {
 
   const Preprocessor& preprocessor_;
   CellFormat format_;
-  std::vector<std::string> columns_;
-  std::vector<Index> positions_;  ///< of each input among those columns
+  ColumnNames columns_;
+  std::vector<Index> positions_;  ///< each input's position among `columns_`
 };
 
 }  // namespace matchstick::detail

@@ -26,9 +26,9 @@ void fit_categories(Input& input, const Table& table, Index column, std::span<co
   std::ranges::sort(input.categories);
 }
 
-/// Gives the distinct values if the recipe would bin them.
+/// Fits the scaling and the fill. Returns the distinct values if the column should get bins.
 std::vector<double> fit_number(Input& input, const Table& table, Index column,
-                               std::span<const Index> rows, bool by_recipe) {
+                               std::span<const Index> rows, bool is_auto) {
   std::vector<double> values = present_values(table, column, rows);
   input.flags_gaps = values.size() < rows.size();
   if (values.empty()) values.push_back(0);
@@ -38,7 +38,8 @@ std::vector<double> fit_number(Input& input, const Table& table, Index column,
   input.fill = moments.mean;
   input.low = std::ranges::min(values);
   input.high = std::ranges::max(values);
-  if (!by_recipe) return {};
+  input.has_fractions = std::ranges::any_of(values, [](double x) { return x != std::trunc(x); });
+  if (!is_auto) return {};
 
   std::ranges::sort(values);
   input.fill = std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
@@ -60,7 +61,7 @@ Index bins_that_fit(const std::vector<std::vector<double>>& distinct, Index room
   return 0;
 }
 
-/// The edges are at quantiles of the distinct values.
+/// Gives the column up to `most` bins, with their edges at quantiles of the distinct values.
 void fit_bins(Input& input, const Table& table, Index column, std::span<const Index> rows,
               std::span<const double> distinct, Index most) {
   const Index last = std::ssize(distinct) - 1;
@@ -70,8 +71,8 @@ void fit_bins(Input& input, const Table& table, Index column, std::span<const In
   }
   if (input.bins.empty()) return;
   for (const Index row : rows) {
-    const double value = table(row, column);
-    for (Bin& bin : input.bins) bin.mean += bin.progress(std::isnan(value) ? *input.fill : value);
+    const double value = feature::fill_gap(table(row, column), *input.fill).value;
+    for (Bin& bin : input.bins) bin.mean += feature::progress(value, bin.low, bin.high);
   }
   for (Bin& bin : input.bins) bin.mean /= static_cast<double>(rows.size());
 }
@@ -174,13 +175,13 @@ std::vector<Input> fit_inputs(const Table& table, std::span<const Index> rows, D
     return inputs;
   }
 
-  const bool by_recipe = data.preprocess == "auto" && !table.is_array();
+  const bool is_auto = data.preprocess == "auto" && !table.is_array();
   std::vector<std::vector<double>> distinct(inputs.size());
   parallel_for(table.columns(), std::ssize(rows), threads, [&](Index i) {
     if (is_text(table.fields[i])) {
       fit_categories(inputs[i], table, i, rows);
     } else {
-      distinct[i] = fit_number(inputs[i], table, i, rows, by_recipe);
+      distinct[i] = fit_number(inputs[i], table, i, rows, is_auto);
     }
   });
   Index width = 0;

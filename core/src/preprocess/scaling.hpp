@@ -1,6 +1,6 @@
 #pragma once
 
-// How a new preprocessor encodes its inputs. Everything is fitted on the training `rows` alone.
+// Fits the encoding of the input columns, on the training `rows` alone.
 
 #include "core/src/config/settings.hpp"
 #include "core/src/preprocess/preprocessor.hpp"
@@ -12,10 +12,11 @@ struct Moments {
   double deviation = 0;
 };
 
-/// Of a column's `values`. The deviation of a constant column is exactly 0.
+/// The mean and standard deviation of a column's `values`. The deviation of a constant column is
+/// exactly 0.
 Moments moments_of(std::span<const double> values, const Table& table, Index column);
 
-/// Inputs that stay as they are.
+/// Inputs that pass the fields' values on unchanged.
 std::vector<Input> plain_inputs(const std::vector<Field>& fields);
 
 /// Takes the columns that would teach nothing out of `table`, and adds them to `data.ignore`.

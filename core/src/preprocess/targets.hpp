@@ -1,6 +1,6 @@
 #pragma once
 
-// What a new preprocessor learns of its targets: the classes, the scaling and the weights.
+// Fits the targets' classes, scaling and weights.
 
 #include "core/src/config/settings.hpp"
 #include "core/src/preprocess/preprocessor.hpp"
@@ -12,7 +12,8 @@ namespace matchstick::detail {
 /// The network's width for these targets. Two classes share one output, except under cross-entropy.
 Index output_width(const Preprocessor& preprocessor, const Spec& loss);
 
-/// Targets that stay as they are. Those that are not `in_table` have no position there.
+/// Targets that pass the fields' values on unchanged. They have positions only if they are
+/// `in_table` with the inputs.
 std::vector<Column> plain_targets(const std::vector<Field>& fields, bool in_table, bool named);
 
 /// The labels in `rows`, in sorted order, except that `data.positive_class` is second.

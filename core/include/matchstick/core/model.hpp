@@ -47,23 +47,23 @@ class Model {
   void save(const std::filesystem::path& file) const;
 
   Task task() const;
-  /// The columns that `predict` takes, in order. Unnamed ones go by their index in the data.
+  /// The columns that `predict` takes, in order. A column with no name is called by its index.
   const std::vector<std::string>& input_names() const;
   /// What each column of a prediction stands for: a class, or a target.
   const std::vector<std::string>& output_names() const;
-  /// The categories that training saw in an input, which are none for numbers and dates.
+  /// The categories that training saw in an input. A column of numbers or dates has none.
   const std::vector<std::string>& categories(std::string_view input) const;
 
   /// Takes raw rows on the CPU, one after another. For each it gives a value per output name: the
   /// probability of a class or label, or a target in its own units. NaN is a gap.
   std::vector<float> predict(std::span<const float> rows) const;
-  /// The same, from any view on the CPU.
+  /// Predicts the rows of any view on the CPU.
   std::vector<float> predict(ConstView rows) const;
-  /// The same, from rows of cells under these column names, which may come in any order. Each input
+  /// Predicts rows of cells under these column names, which may come in any order. Each input
   /// must be among them once, and other columns are ignored.
   std::vector<float> predict(std::span<const std::string> columns,
                              std::span<const Cell> rows) const;
-  /// The same, for one row such as `{{"island", "Dream"}, {"year", 2009}}`.
+  /// Predicts one row, such as `{{"island", "Dream"}, {"year", 2009}}`.
   std::vector<float> predict(const std::vector<std::pair<std::string, Cell>>& row) const;
 
   /// These write into a view on the CPU, and reuse the memory of earlier calls. With float64, large
