@@ -166,7 +166,12 @@ TEST(FusedRefusal, GivesTheReason) {
     return fmt::format(R"([{}, "dense"])", fmt::join(std::vector(count, layer), ", "));
   };
   EXPECT_REJECTS(make("training.seed", "0"), "needs a GPU of sm_80 or later, and this is cpu");
-  EXPECT_REJECTS(make("training.precision", "fp32"), "bf16, and training.precision is fp32");
+  if (Device::cuda_count() > 0) {
+    EXPECT_REJECTS(
+        Trainer(config_for("fused", 8, 8).set("loss", "mse").set("training.precision", "fp32"),
+                StepPlan{4, 2, 1}),
+        "it computes in bf16");
+  }
   EXPECT_REJECTS(make("training.seed", "0", 2049), "at most 2048 inputs, and this run has 2049");
   EXPECT_REJECTS(make("training.seed", "0", 4, 257), "at most 256 outputs");
   EXPECT_REJECTS(make("model.layers[1].units", "1025"), "at most 1024 units");

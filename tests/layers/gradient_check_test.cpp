@@ -1,3 +1,5 @@
+#include "layers/internal/losses.hpp"
+#include "layers/internal/registry.hpp"
 #include "tests/support/support.hpp"
 
 namespace matchstick::test {
@@ -83,6 +85,25 @@ TEST_P(Gradients, OfEveryLayerWithEveryLossThatCanFollowIt) {
     }
   }
   EXPECT_EQ(endings, 34);
+}
+
+/// These two are taken before any test registers a type.
+const detail::Catalog built_in_layers = detail::layer_catalog();
+const detail::Catalog built_in_losses = detail::loss_catalog();
+
+TEST_P(Gradients, OfEverythingInTheRegistries) {
+  const GradientCheckOptions options{.device = device(), .samples = 6};
+  for (const auto& [type, entry] : built_in_layers) {
+    Spec layer = detail::type_of({type}).sets_width ? Spec{type, {{"units", 3}}} : Spec{type};
+    if (entry.holds_layers) layer.layers = {dense(3), {"tanh"}};
+    EXPECT_EQ(failures(check_gradients({dense(3), layer, dense(2)}, {"mse"}, 2, options)), "")
+        << type;
+  }
+  for (const auto& [type, entry] : built_in_losses) {
+    std::vector<Spec> layers{dense(3)};
+    if (detail::traits_of({type}).needs_probabilities) layers.push_back({"sigmoid"});
+    EXPECT_EQ(failures(check_gradients(layers, {type}, 2, options)), "") << type;
+  }
 }
 
 TEST_P(Gradients, AWrongDerivativeIsCaughtInItsOwnRow) {
