@@ -75,8 +75,8 @@ class Trainer::State {
       if (!fitted_) reject("model: an ensemble or a sweep has none until fit has returned");
       return fitted_->model;
     }
-    if (const std::string fault = learner_->state_faults({})[0]; !fault.empty())
-      detail::fail("{}", fault);
+    if (const std::string failure = learner_->check_state({})[0]; !failure.empty())
+      detail::fail("{}", failure);
     detail::Parameters& parameters = learner_->parameters();
     return {plan.architecture,
             plan.preprocessor,
@@ -95,7 +95,7 @@ class Trainer::State {
  private:
   detail::Communicator& communicator_;
   const detail::Hardware& hardware_ = experiment.hardware[0];
-  std::optional<detail::Learner> learner_;  ///< of a lone network
+  std::optional<detail::Learner> learner_;  ///< Only a single network has one.
   std::optional<detail::TrainingResult> fitted_;
   std::optional<detail::Stepper> stepper_;
 };

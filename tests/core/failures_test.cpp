@@ -96,8 +96,10 @@ TEST(Memory, DataStaysOnTheGpuAsFarAsThereIsRoom) {
         busy_config().set("data.preprocess", "none").set("training.device_memory", cap),
         problem.data(), {}, {});
     const Device gpu = Device::cuda();
+    detail::Hardware hardware{gpu};
+    hardware.engine = &detail::choose_engine("layered", hardware.request_for(plan.architecture));
     const auto resident =
-        resident_sets(plan, gpu, free_bytes - group_bytes(plan, {gpu}, 1, free_bytes));
+        sets_that_fit(plan, gpu, free_bytes - group_bytes(plan, hardware, 1, free_bytes));
     return std::pair{plan.notes.back().ends_with("stream from the host"), std::ssize(resident)};
   };
   constexpr Index plenty = Index{1} << 34;

@@ -117,6 +117,32 @@ TEST_F(LargeArray, AWriteThatKeepsItsSizeStopsTheRun) {
               testing::ThrowsMessage<Error>(HasSubstr("x.npy was changed while in use")));
 }
 
+TEST_F(LargeArray, CuttingItShortLeavesACheckpointThatResumesExactly) {
+  const auto trainer_in = [&](const std::string& output) {
+    return Trainer(config({"training.epochs=2", "output=" + output}));
+  };
+  trainer_in("whole").fit();
+  const std::uintmax_t size = fs::file_size(inputs_);
+  // The first cut spoils the second epoch. The other one comes before the model is scored.
+  for (const Index epoch : {1, 2}) {
+    Trainer trainer = trainer_in("cut");
+    trainer.on_epoch([&](const EpochReport& report) {
+      EXPECT_EQ(report.epoch, epoch);
+      fs::resize_file(inputs_, header_.size());
+    });
+    EXPECT_THAT([&] { trainer.fit(ExistingRun::resume); },
+                testing::ThrowsMessage<Error>(HasSubstr("x.npy was")));
+    fs::resize_file(inputs_, size);
+    write_at(0, 7);
+  }
+  Trainer last = trainer_in("cut");
+  last.on_epoch([](const EpochReport&) { ADD_FAILURE() << "both epochs were saved"; });
+  last.fit(ExistingRun::resume);
+  for (const std::string name : {"/model.safetensors", "/history.jsonl"}) {
+    EXPECT_TRUE(folder_.read("whole" + name) == folder_.read("cut" + name)) << name;
+  }
+}
+
 Index unpacked_size(const std::string& packed) {
   const Folder folder;
   detail::InputFile file(folder.write("x.gz", packed));

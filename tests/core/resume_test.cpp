@@ -147,7 +147,9 @@ TEST(ResumeRules, AnotherConfigOrOtherDataIsRefusedWithWhatChanged) {
   Config longer = busy_config().set("training.epochs", "20").set("schedule.warmup_steps", "300");
   EXPECT_REJECTS(trainer_in(folder / "run", longer).fit(ExistingRun::resume),
                  "warmup_steps was 20");
-  EXPECT_REJECTS(resume_with("model.weights", (folder / "run").c_str()), "model.weights was null");
+  fs::copy(folder / "run/model.safetensors", folder / "start");
+  EXPECT_REJECTS(resume_with("model.weights", (folder / "start").c_str()),
+                 "model.weights was null");
   EXPECT_REJECTS(resume_with("training.seed", "1"), "training.seed was 0");
   EXPECT_REJECTS(resume_with("training.batch_size", "4"), "training.batch_size was 3");
   EXPECT_REJECTS(resume_with("optimizer.clip_value", "1"), "optimizer.clip_value was null");

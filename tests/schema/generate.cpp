@@ -3,19 +3,48 @@
 #include <cmath>
 
 #include "core/src/config/defaults.hpp"
-#include "core/src/support/files.hpp"
+#include "core/src/config/keys.hpp"
 #include "layers/internal/losses.hpp"
 #include "layers/internal/registry.hpp"
 
 namespace matchstick::test {
 namespace {
 
+using detail::ConfigKey;
 using detail::Json;
-using detail::JsonNode;
 
-const detail::Catalog built_in_layers = detail::layer_catalog();  // before a test registers more
+// This is taken before any test can register more layers.
+const detail::Catalog built_in_layers = detail::layer_catalog();
 
-/// Puts a key's rules beside `other`, and keeps what editors show at the top, where they look.
+/// The shapes of value that several keys share. It names no key of the table.
+constexpr const char* shared_definitions = R"({
+  "path": {"type": "string", "minLength": 1},
+  "cell": {"type": ["string", "number", "boolean"]},
+  "column": {"type": ["string", "integer"], "minimum": 0},
+  "source": {
+    "type": ["string", "object"], "minLength": 1, "additionalProperties": false,
+    "properties": {
+      "path": {"description": "A table of text.", "$ref": "#/definitions/path"},
+      "inputs": {"description": "A file of inputs: text, NPY or IDX.", "$ref": "#/definitions/path"},
+      "targets": {"description": "The targets that go with inputs.", "$ref": "#/definitions/path"}},
+    "if": {"type": "object"},
+    "then": {"oneOf": [{"required": ["path"]}, {"required": ["inputs"]}]},
+    "dependencies": {"inputs": ["targets"], "targets": ["inputs"]}},
+  "axis": {
+    "description": "A list of values to try, or a range to draw from.",
+    "type": ["array", "object"], "minItems": 1, "minProperties": 1, "maxProperties": 1,
+    "additionalProperties": false,
+    "properties": {
+      "uniform": {
+        "description": "[low, high], drawn from evenly.",
+        "type": "array", "minItems": 2, "maxItems": 2, "items": {"type": "number"}},
+      "log_uniform": {
+        "description": "[low, high], drawn from evenly on a logarithmic scale.",
+        "type": "array", "minItems": 2, "maxItems": 2,
+        "items": {"type": "number", "exclusiveMinimum": 0}}}}
+})";
+
+/// Allows `other` beside a key's rules. What editors show stays at the top, where they look for it.
 Json or_else(Json rules, const Json& other) {
   Json key;
   for (const char* note : {"description", "default", "examples"}) {
@@ -26,28 +55,27 @@ Json or_else(Json rules, const Json& other) {
   return key;
 }
 
-/// The parser takes null for a key that is left out.
-void allow_null(Json& properties) {
-  for (Json& key : properties) {
-    if (key.contains("enum")) {
-      key["enum"].push_back(nullptr);
-    } else if (key.contains("type")) {
-      if (key["type"].is_string()) key["type"] = Json::array({key["type"]});
-      key["type"].push_back("null");
-    } else if (key.contains("anyOf")) {
-      key["anyOf"].push_back({{"type", "null"}});
-    } else {
-      key = or_else(key, {{"type", "null"}});
-    }
+/// The parser treats null as a key that is left out.
+Json or_null(Json key) {
+  if (key.contains("enum")) {
+    key["enum"].push_back(nullptr);
+  } else if (key.contains("type")) {
+    if (key["type"].is_string()) key["type"] = Json::array({key["type"]});
+    key["type"].push_back("null");
+  } else if (key.contains("anyOf")) {
+    key["anyOf"].push_back({{"type", "null"}});
+  } else {
+    return or_else(key, {{"type", "null"}});
   }
+  return key;
 }
 
-Json option_schema(const Option& option, const JsonNode& descriptions) {
-  constexpr std::array types{"boolean", "integer", "number", "string"};  // as in OptionValue
-  Json key{{"description",
-            option.description.empty() ? descriptions.at(option.name).text() : option.description}};
-  if (!option.optional)
+Json option_schema(const Option& option, std::string_view description) {
+  constexpr std::array types{"boolean", "integer", "number", "string"};  // As in `OptionValue`.
+  Json key{{"description", description}};
+  if (!option.optional) {
     std::visit([&](const auto& value) { key["default"] = value; }, option.fallback);
+  }
   if (option.choices.empty()) {
     key["type"] = types.at(option.fallback.index());
   } else {
@@ -62,34 +90,55 @@ Json option_schema(const Option& option, const JsonNode& descriptions) {
   return option.optional ? or_else(key, {{"const", "auto"}}) : key;
 }
 
-Json options_schema(const std::vector<Option>& options, const JsonNode& descriptions) {
-  Json properties = Json::object();
-  for (const Option& option : options)
-    properties[option.name] = option_schema(option, descriptions);
-  allow_null(properties);
+Json closed_object(const Json& properties) {
   return {{"type", "object"}, {"additionalProperties", false}, {"properties", properties}};
 }
 
-/// A type's name, or an object with its options. One with no "type" is a `recipe`, if there is one.
-Json family_schema(const detail::Catalog& catalog, const JsonNode& descriptions,
-                   const std::string& recipe = "") {
+Json properties_of(std::string_view block);
+
+Json key_schema(const ConfigKey& key) {
+  const detail::KeyType& value = key.type;
+  Json schema = value.option ? option_schema(*value.option, key.description)
+                             : Json{{"description", key.description}};
+  if (value.default_value.is_primitive() && !value.default_value.is_null()) {
+    schema["default"] = value.default_value;
+  }
+  if (!value.schema.empty()) schema.update(Json::parse(value.schema));
+  // The keys of an optimizer or a schedule depend on its type, so its definition has them.
+  if (!detail::key_names(key.path).empty() && !schema.contains("$ref")) {
+    schema.update(closed_object(properties_of(key.path)));
+  }
+  return or_null(schema);
+}
+
+Json properties_of(std::string_view block) {
+  Json properties;
+  for (const ConfigKey& key : detail::config_keys()) {
+    if (key.block() == block) properties[std::string(key.name())] = key_schema(key);
+  }
+  return properties;
+}
+
+/// Allows a type's name, or an object with its options. An object may leave out its "type" if the
+/// family has a `recipe` type.
+Json family_schema(const detail::Catalog& catalog, const std::string& recipe = "") {
   Json names;
   Json cases;
   for (const auto& [type, entry] : catalog) {
     names["enum"].push_back(type);
-    names["enumDescriptions"].push_back(entry.description.empty() ? descriptions.at(type).text()
-                                                                  : entry.description);
+    names["enumDescriptions"].push_back(entry.description);
     Json condition{{"properties", {{"type", {{"const", type}}}}}};
     if (type != recipe) condition["required"].push_back("type");
-    Json keys = options_schema(entry.options, descriptions);
+    Json keys = closed_object({{"type", true}});
+    for (const Option& option : entry.options) {
+      keys["properties"][option.name] = or_null(option_schema(option, option.description));
+    }
     if (entry.holds_layers) {
-      keys["properties"]["layers"] = {{"description", "The layers inside this one."},
-                                      {"type", "array"},
-                                      {"minItems", 1},
-                                      {"items", {{"$ref", "#/definitions/layer"}}}};
+      keys["properties"]["layers"] =
+          Json::parse(detail::enclosing_key("model.layers")->type.schema);
+      keys["properties"]["layers"]["description"] = "The layers inside this one.";
       keys["required"].push_back("layers");
     }
-    keys["properties"]["type"] = true;
     cases.push_back({{"if", condition}, {"then", keys}});
   }
   Json object{{"type", "object"}, {"properties", {{"type", names}}}, {"allOf", cases}};
@@ -100,30 +149,24 @@ Json family_schema(const detail::Catalog& catalog, const JsonNode& descriptions,
 }  // namespace
 
 Json generate_schema() {
-  const Json outline = detail::parse_json(detail::read_file("tests/schema/outline.json"));
-  const JsonNode texts(outline.at("descriptions"), "outline.json: descriptions");
-  Json schema = outline;
-  schema.erase("dialect");
-  schema.erase("descriptions");
-  allow_null(schema["properties"]);
-
-  Json& definitions = schema["definitions"];
-  Json dialect = outline.at("dialect");
-  allow_null(dialect);
-  allow_null(definitions["model"]["properties"]);
-  allow_null(definitions["sweep"]["properties"]);
-  allow_null(definitions["data"]["properties"]);
-  definitions["data"]["properties"].update(dialect);
-  definitions["source"]["properties"].update(dialect);
-
-  definitions["layer"] = family_schema(built_in_layers, texts);
-  definitions["loss"] = family_schema(detail::loss_catalog(), texts);
-  definitions["optimizer"] = family_schema(detail::optimizer_catalog(), texts.at("optimizer"),
-                                           detail::recipe::optimizer().type);
-  definitions["schedule"] = family_schema(detail::schedule_catalog(), texts.at("schedule"),
-                                          detail::recipe::schedule().type);
-  definitions["training"] = options_schema(detail::training_options(), texts.at("training"));
-  definitions["training"]["properties"]["device"]["pattern"] = "^(auto|cpu|cuda(:[0-9]+)?)$";
+  Json schema{{"$schema", "http://json-schema.org/draft-07/schema#"},
+              {"title", "Matchstick config"},
+              {"description",
+               "Only data.train and, for a table, data.target are required. Paths are relative to "
+               "the config file."},
+              {"allowComments", true}};
+  schema.update(closed_object(properties_of("")));
+  Json definitions = Json::parse(shared_definitions);
+  for (const std::string& name : detail::dialect_keys()) {
+    definitions["source"]["properties"][name] = schema["properties"]["data"]["properties"][name];
+  }
+  definitions["layer"] = family_schema(built_in_layers);
+  definitions["loss"] = family_schema(detail::loss_catalog());
+  definitions["optimizer"] =
+      family_schema(detail::optimizer_catalog(), detail::recipe::optimizer().type);
+  definitions["schedule"] =
+      family_schema(detail::schedule_catalog(), detail::recipe::schedule().type);
+  schema["definitions"] = definitions;
   return schema;
 }
 

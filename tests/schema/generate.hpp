@@ -4,8 +4,7 @@
 
 namespace matchstick::test {
 
-/// What configs/schema.json should hold: outline.json, completed from the parser's options. Throws
-/// if an option or a type has no description there.
+/// Makes the contents of configs/schema.json from the key table and the catalogs.
 detail::Json generate_schema();
 
 }  // namespace matchstick::test

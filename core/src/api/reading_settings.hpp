@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/src/config/settings.hpp"
+#include "core/src/config/keys.hpp"
 #include "kernels/internal/errors.hpp"
 
 namespace matchstick::detail {
@@ -16,7 +16,7 @@ inline DataSettings reading_settings(const std::filesystem::path& data,
                                      const std::filesystem::path& targets,
                                      const std::vector<std::string>& changes,
                                      std::vector<std::string> keys = {}) {
-  keys.insert(keys.end(), dialect_keys().begin(), dialect_keys().end());
+  std::ranges::copy(dialect_keys(), std::back_inserter(keys));
   for (std::string& key : keys) key.insert(0, "data.");
   for (const std::string& change : changes) {
     const std::string key = change.substr(0, change.find_first_of(".[=", sizeof "data."));

@@ -1,7 +1,8 @@
 #pragma once
 
-// A config's `data` block.
+// A config's `data` block. The key table has each field's meaning and default.
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <matchstick/core/model.hpp>
@@ -11,10 +12,10 @@
 
 namespace matchstick::detail {
 
-/// A table, or an array of inputs with one of targets.
+/// A table, or a file of inputs with a file of targets.
 struct Source {
   std::filesystem::path path;
-  std::filesystem::path targets;  ///< empty for a table
+  std::filesystem::path targets;  ///< It is empty for a table.
   Dialect dialect;
 };
 
@@ -25,32 +26,31 @@ struct DataSettings {
   std::optional<Source> train;
   std::optional<Source> validation;
   std::optional<Source> test;
-  Dialect dialect;                 ///< what each source starts from
-  double validation_share = 0.15;  ///< of `train`, if there is no `validation`
-  std::string split = "random";
+  Dialect dialect;              ///< Each source's dialect starts from this one.
+  double validation_share = 0;  ///< The share of `train` to hold out, if there is no `validation`.
+  std::string split;
   Index split_seed = 0;
   std::vector<ColumnReference> target;
   std::vector<ColumnReference> ignore;
   std::vector<ColumnReference> categorical;
   std::optional<ColumnReference> weight;
   std::optional<Task> task;
-  std::string preprocess = "auto";
-  std::map<std::string, std::string> label_map;  ///< from a label's `category_key`
+  std::string preprocess;
+  std::map<std::string, std::string> label_map;  ///< Its keys are the labels' `category_key`s.
   std::optional<std::string> positive_class;
-  bool balanced = false;  ///< whether `class_weights` is "balanced"
+  bool balanced = false;  ///< Whether `class_weights` is "balanced".
   std::map<std::string, double> class_weights;
 };
 
-/// The keys that say how a file is written.
-const std::vector<std::string>& dialect_keys();
-
-/// Indexed by `Task`.
+/// Returns the tasks' names, in the order of `Task`.
 inline const std::vector<std::string>& task_names() {
   static const std::vector<std::string> names{"classification", "multilabel", "regression"};
   return names;
 }
 inline const std::string& name_of(Task task) { return task_names()[static_cast<int>(task)]; }
 /// The name must be one of `task_names`.
-Task task_named(const std::string& name);
+inline Task task_named(const std::string& name) {
+  return static_cast<Task>(std::ranges::find(task_names(), name) - task_names().begin());
+}
 
 }  // namespace matchstick::detail

@@ -1,35 +1,26 @@
 #pragma once
 
-// The options of optimizers, schedules and training, and the default recipe. Layers and losses
-// declare their own.
+// The default recipe. A block of a config starts from it if the block is absent or has no type.
 
-#include "layers/internal/options.hpp"
+#include <matchstick/layers/spec.hpp>
 
-namespace matchstick::detail {
-
-/// With PyTorch's defaults.
-const Catalog& optimizer_catalog();
-const Catalog& schedule_catalog();
-const std::vector<Option>& training_options();
-
-/// What a block that is absent, or has no type, starts from.
-namespace recipe {
+namespace matchstick::detail::recipe {
 
 Spec optimizer();
-/// Its `warmup_steps` is absent, and becomes `warmup_share` of the steps.
+/// It has no `warmup_steps`. Planning sets them to `warmup_share` of all the steps.
 Spec schedule();
-/// For a network that ends in its last dense layer.
+/// The list ends in a dense layer. Planning adds the activation that the loss needs.
 std::vector<Spec> layers();
 
 inline constexpr double warmup_share = 0.05;
-inline constexpr Index batch_size = 256;  ///< or less, so that the last batch is nearly as full
+/// Planning lowers it, so that the last batch of an epoch is nearly as full as the others.
+inline constexpr Index batch_size = 256;
 inline constexpr Index epochs = 40;
 inline constexpr Index min_steps = 2000;
 
 /// A column gets bins if it has this many rows for each of its values.
 inline constexpr Index rows_per_binned_value = 10;
-inline constexpr Index max_bins = 128;  ///< for one column
+inline constexpr Index max_bins = 128;  ///< The most bins for one column.
 inline constexpr Index max_width_with_bins = 512;
 
-}  // namespace recipe
-}  // namespace matchstick::detail
+}  // namespace matchstick::detail::recipe

@@ -10,10 +10,14 @@
 namespace matchstick::detail {
 
 Json parse_json(std::string_view text) {
+  // The parser would take a NUL byte for the end of the text, and ignore the rest.
+  if (const std::size_t nul = text.find('\0'); nul != std::string_view::npos) {
+    reject("not valid JSON: byte {} is NUL; if the file is UTF-16, save it as UTF-8", nul + 1);
+  }
   using Event = Json::parse_event_t;
   std::vector<std::set<std::string>> keys;
   const auto check = [&](int depth, Event event, const Json& value) {
-    if (depth > deepest_json) reject("the JSON is nested more than {} deep", deepest_json);
+    if (depth > max_json_depth) reject("the JSON is nested more than {} deep", max_json_depth);
     if (event == Event::object_start) keys.emplace_back();
     if (event == Event::object_end) keys.pop_back();
     if (event == Event::key && !keys.back().insert(value.get<std::string>()).second) {
@@ -25,14 +29,18 @@ Json parse_json(std::string_view text) {
     return event == Event::object_start || event == Event::array_start || event == Event::key;
   };
   try {
-    // With a callback, the parser goes through a whole list again after each object in it. So this
-    // pass keeps no values.
+    // With a callback, the parser scans a list again after each object in it. The checking pass
+    // therefore keeps no values, and a second pass builds them.
     std::ignore = Json::parse(text, check, /*allow_exceptions=*/true, /*ignore_comments=*/true);
     return Json::parse(text, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
   } catch (const Json::exception& error) {
     const std::string_view message = error.what();
     reject("not valid JSON: {}", message.substr(message.find("] ") + 2));
   }
+}
+
+bool looks_like_json(std::string_view value) {
+  return Json::accept(value) || value.starts_with('{') || value.starts_with('[');
 }
 
 std::string JsonNode::path_to(const std::string& key) const {
@@ -95,10 +103,21 @@ std::string JsonNode::text(std::vector<std::string> choices) const {
   return std::get<std::string>(as({.fallback = "", .choices = std::move(choices)}));
 }
 
+std::filesystem::path JsonNode::file_path(const std::filesystem::path& folder) const {
+  if (!json_->is_string() || text().empty()) reject_type("a path");
+  // The operating system would end the path at a NUL, and so open another file.
+  if (text().find('\0') != std::string::npos) reject_type("a path with no NUL in it");
+  std::error_code unreachable;
+  const std::filesystem::path path = std::filesystem::absolute(folder / text());
+  const std::filesystem::path parent =
+      std::filesystem::weakly_canonical(path.parent_path(), unreachable);
+  return unreachable ? path : parent / path.filename();
+}
+
 Spec JsonNode::options(Spec base, std::span<const Option> declared) const {
   if (!json_->is_object()) reject_type("an object");
   for (const auto& [key, value] : json_->items()) {
-    if (key == "type" && base.type != path_) continue;  // a block such as training has no type
+    if (key == "type" && base.type != path_) continue;  // The training block has no type.
     const auto option = std::ranges::find(declared, key, &Option::name);
     const bool known = option != declared.end();
     if (known && (value.is_null() || (option->optional && value == "auto"))) continue;

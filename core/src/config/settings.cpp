@@ -1,70 +1,111 @@
 #include "core/src/config/settings.hpp"
 
-#include "core/src/config/data_json.hpp"
-#include "core/src/config/defaults.hpp"
-#include "core/src/support/files.hpp"
-#include "layers/internal/losses.hpp"
+#include <cmath>
+
+#include "core/src/config/keys.hpp"
+#include "kernels/internal/errors.hpp"
 
 namespace matchstick::detail {
 namespace {
 
-namespace fs = std::filesystem;
+Json::json_pointer pointer_to(const ConfigKey& key) {
+  const Json::json_pointer root;
+  return (key.block().empty() ? root : root / std::string(key.block())) / std::string(key.name());
+}
 
-void read_training_blocks(const JsonNode& root, Settings& settings) {
-  const Json empty = Json::object();
-  const auto block = [&](const char* key) { return root.find(key).value_or(JsonNode(empty, key)); };
-
-  const Spec optimizer = recipe::optimizer();
-  settings.optimizer = block("optimizer").spec("an optimizer", optimizer_catalog(), &optimizer);
-  if (settings.optimizer.type == "sgd" && settings.optimizer.flag("nesterov") &&
-      settings.optimizer.number("momentum") == 0) {
-    reject("optimizer.nesterov: needs a momentum above 0");
+Json settings_document(const Settings& settings) {
+  Json document;
+  for (const ConfigKey& key : config_keys()) {
+    if (!key.type.write) continue;
+    if (auto value = key.type.write(settings)) document[pointer_to(key)] = std::move(*value);
   }
+  return document;
+}
 
-  const Spec schedule = recipe::schedule();
-  const JsonNode schedule_block = block("schedule");
-  settings.schedule = schedule_block.spec("a schedule", schedule_catalog(), &schedule);
-  if (schedule_block.json().is_string() || schedule_block.find("type")) {
-    settings.schedule.options.try_emplace("warmup_steps", 0);
-  }
+std::string lenient_text(const Json& json, int indent) {
+  // A path need not be valid UTF-8.
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
 
-  settings.training = block("training").options({"training"}, training_options());
-  if (const std::string& device = settings.training.text("device"); device != "auto") {
-    with_context("training.device", [&] { return Device::parse(device); });
+/// Turns "/model/layers/0/units" into "model.layers[0].units".
+std::string as_key_path(const std::string& pointer) {
+  std::string path;
+  for (const std::filesystem::path& part : std::filesystem::path(pointer).relative_path()) {
+    const bool is_index = part.string().find_first_not_of("0123456789") == std::string::npos;
+    path += is_index ? "[" + part.string() + "]" : (path.empty() ? "" : ".") + part.string();
   }
+  return path;
+}
+
+/// Whether a resume allows this change, in a run that now has `growth` times as many epochs.
+bool resume_allows(const std::string& path, const Json& was, const Json& is, double growth) {
+  const ConfigKey& key = *enclosing_key(path);
+  if (key.resume == OnResume::may_move) return path != key.path;
+  if (key.resume != OnResume::may_grow) return key.resume == OnResume::may_change;
+  // Both values have been rounded to whole numbers.
+  return growth > 1 && was.is_number() && is.is_number() &&
+         std::abs(is.get<double>() - growth * was.get<double>()) <= growth + 1;
 }
 
 }  // namespace
 
-Settings read_settings(std::string_view json, const fs::path& folder) {
+Settings read_settings(std::string_view json, const std::filesystem::path& folder) {
   const Json document = parse_json(json);
   const JsonNode root(document, "");
-  root.allow_keys(
-      {"$schema", "data", "model", "loss", "optimizer", "schedule", "training", "sweep", "output"});
-  Settings settings;
-  if (const auto block = root.find("data")) settings.data = read_data(*block, folder);
-  if (const auto block = root.find("model")) {
-    block->allow_keys({"layers", "weights"});
-    if (const auto node = block->find("layers")) settings.layers = read_layers(*node);
-    if (const auto node = block->find("weights")) settings.weights = read_path(*node, folder);
+  root.allow_keys(key_names(""));
+  Settings settings{.folder = folder};
+  for (const ConfigKey& key : config_keys()) {
+    if (!key.type.read) continue;
+    const std::optional<JsonNode> block =
+        key.block().empty() ? root : root.find(std::string(key.block()));
+    if (const auto node = block ? block->find(std::string(key.name())) : std::nullopt) {
+      key.type.read(*node, settings);
+    } else if (!key.type.default_value.is_null()) {
+      key.type.read({key.type.default_value, std::string(key.path)}, settings);
+    }
   }
-  if (const auto node = root.find("loss")) settings.loss = node->spec("a loss", loss_catalog());
-  read_training_blocks(root, settings);
-  if (const auto node = root.find("sweep")) settings.sweep = read_sweep(*node);
-  if (const auto node = root.find("output")) settings.output = read_path(*node, folder);
   return settings;
 }
 
 std::string settings_json(const Settings& settings) {
-  Json json{{"data", data_json(settings.data)}};
-  if (!settings.layers.empty()) json["model"]["layers"] = layers_json(settings.layers);
-  json["model"]["weights"] = settings.weights.empty() ? Json() : Json(settings.weights);
-  if (settings.loss) json["loss"] = spec_json(*settings.loss);
-  json["optimizer"] = spec_json(settings.optimizer);
-  json["schedule"] = spec_json(settings.schedule);
-  json["training"] = options_json(settings.training);
-  if (!settings.training.has("patience")) json["training"]["patience"] = nullptr;
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return lenient_text(settings_document(settings), 2) + "\n";
+}
+
+std::string data_signature(const Settings& settings) {
+  Json document = settings_document(settings);
+  Json values;
+  for (const ConfigKey& key : config_keys()) {
+    if (key.sweep == InSweep::shares_nothing) values.push_back(document[pointer_to(key)]);
+  }
+  return lenient_text(values, -1);
+}
+
+std::string group_signature(const Settings& settings) {
+  Json document = settings_document(settings);
+  for (const ConfigKey& key : config_keys()) {
+    if (key.sweep == InSweep::shares_group) document[pointer_to(key)] = nullptr;
+  }
+  return lenient_text(document, -1);
+}
+
+std::vector<std::string> forbidden_changes(const std::string& before, const std::string& now) {
+  // Reading a config again gives it the defaults of any keys that later releases have added.
+  const Json old_values = settings_document(read_settings(before, "")).flatten();
+  const Json new_values = settings_document(read_settings(now, "")).flatten();
+  const double growth =
+      new_values.value("/training/epochs", 1.0) / old_values.value("/training/epochs", 1.0);
+  Json all = old_values;
+  all.update(new_values);
+  std::vector<std::string> changes;
+  for (const auto& entry : all.items()) {
+    const Json was = old_values.value(entry.key(), Json());
+    const Json is = new_values.value(entry.key(), Json());
+    const std::string path = as_key_path(entry.key());
+    if (was == is || resume_allows(path, was, is, growth)) continue;
+    changes.push_back(
+        fmt::format("{} was {} and is now {}", path, lenient_text(was, -1), lenient_text(is, -1)));
+  }
+  return changes;
 }
 
 }  // namespace matchstick::detail

@@ -1,7 +1,5 @@
 #pragma once
 
-// A config as typed values. What is absent here, a run decides and then fills in.
-
 #include <filesystem>
 #include <matchstick/core/config.hpp>
 #include <matchstick/layers/spec.hpp>
@@ -12,12 +10,14 @@
 
 namespace matchstick::detail {
 
-/// Of one object, which finds a key by trying each.
+/// The most keys in a JSON object. Lookup is linear, so this bounds the parsing time.
 inline constexpr Index max_json_keys = 10'000;
 
+/// A config as typed values. Planning decides what is absent here, and fills it in.
 struct Settings {
+  std::filesystem::path folder;  ///< The config's relative paths start from this folder.
   DataSettings data;
-  std::vector<Spec> layers;  ///< empty for the recipe's
+  std::vector<Spec> layers;  ///< If it is empty, the recipe's layers are used.
   std::filesystem::path weights;
   std::optional<Spec> loss;
   Spec optimizer;
@@ -33,8 +33,18 @@ inline Settings read_settings(const Config& config) {
   return read_settings(config.json(), config.folder());
 }
 
-/// The text of a config with these settings, but no `output` and no `sweep`.
+/// Returns the text of a config with these settings, but without `output` and `sweep`.
 std::string settings_json(const Settings& settings);
+
+/// Returns the values of the keys that two candidates of a sweep must agree on to share their
+/// encoded rows. Their losses and last layers must agree too, as far as they affect the targets.
+std::string data_signature(const Settings& settings);
+/// Returns the values of the keys that two candidates must agree on to train in one group.
+std::string group_signature(const Settings& settings);
+
+/// Compares the texts of two runs' configs. Returns a phrase for the user about each key whose
+/// change forbids a resume.
+std::vector<std::string> forbidden_changes(const std::string& before, const std::string& now);
 
 /// Applies changes such as "training.epochs=5" to a config's text, and only then checks it.
 Config changed_config(std::string_view json, const std::filesystem::path& folder,

@@ -1,26 +1,26 @@
 #include "core/src/config/sweep.hpp"
 
+#include <algorithm>
 #include <cmath>
 
-#include "core/src/config/json.hpp"
-#include "core/src/config/settings.hpp"
+#include "core/src/config/keys.hpp"
 #include "kernels/internal/errors.hpp"
 #include "kernels/internal/philox.hpp"
 
 namespace matchstick::detail {
 namespace {
 
-constexpr Index max_candidates = 10'000;
-
 Sweep::Axis read_axis(const std::string& key, const JsonNode& node) {
-  if (key == "output" || key.starts_with("sweep")) reject("{}: can't be swept", node.path());
+  if (const ConfigKey* swept = enclosing_key(key);
+      swept != nullptr && swept->sweep == InSweep::refused) {
+    reject("{}: can't be swept", node.path());
+  }
   Sweep::Axis axis{key};
   if (node.json().is_array()) {
     for (const Json& value : node.json()) {
-      // Text needs its quotes only where it would pass for something else.
-      const std::string text = value.is_string() ? value.get<std::string>() : "0";
-      const bool bare = !Json::accept(text) && !text.starts_with('{') && !text.starts_with('[');
-      axis.values.push_back(bare ? text : value.dump());
+      // Text needs its quotes only if it would otherwise be read as JSON.
+      const bool is_plain = value.is_string() && !looks_like_json(value.get<std::string>());
+      axis.values.push_back(is_plain ? value.get<std::string>() : value.dump());
     }
     if (axis.values.empty()) reject("{}: is an empty list", node.path());
     return axis;
@@ -42,8 +42,8 @@ Sweep::Axis read_axis(const std::string& key, const JsonNode& node) {
   return axis;
 }
 
-/// Whether the range is for a key such as a layer's units, which takes a whole number but no
-/// fraction. `lists` has a value for each key that has a list.
+/// Whether the range is for a key such as a layer's units, which takes whole numbers only. The
+/// parser is asked, with a value from `lists` for each listed key, since those can set the type.
 bool takes_whole_numbers(const Config& config, const CandidateSummary& lists,
                          const Sweep::Axis& axis) {
   if (axis.low != std::floor(axis.low) || axis.high != std::floor(axis.high)) return false;
@@ -60,7 +60,7 @@ bool takes_whole_numbers(const Config& config, const CandidateSummary& lists,
   return !takes(axis.low + 0.5) && takes(axis.high);
 }
 
-/// The value at `share` of the way along an axis.
+/// Returns the value at `share` of the way along an axis.
 std::string value_at(const Sweep::Axis& axis, double share, bool whole) {
   if (!axis.values.empty()) {
     return axis.values[static_cast<std::size_t>(share * static_cast<double>(axis.values.size()))];
@@ -88,7 +88,7 @@ std::vector<CandidateSummary> trials_of(const Sweep& sweep, const Config& config
   return trials;
 }
 
-/// The last key changes fastest.
+/// Returns every combination of the lists. The last key changes fastest.
 std::vector<CandidateSummary> grid_of(const Sweep& sweep) {
   std::vector<CandidateSummary> grid(1);
   for (const Sweep::Axis& axis : sweep.axes) {
@@ -108,20 +108,16 @@ std::vector<CandidateSummary> grid_of(const Sweep& sweep) {
 
 }  // namespace
 
-Sweep read_sweep(const JsonNode& block) {
-  Sweep sweep;
-  if (const auto node = block.find("trials")) {
-    sweep.trials =
-        std::get<Index>(node->as({.fallback = 0, .minimum = 1, .maximum = max_candidates}));
-  }
-  if (const auto node = block.find("seed"))
-    sweep.seed = std::get<Index>(node->as({.fallback = 0, .minimum = 0}));
+std::vector<Sweep::Axis> read_axes(const JsonNode& block) {
+  if (!block.json().is_object()) block.reject_type("an object");
+  const std::vector<std::string> own_keys = key_names("sweep");
+  std::vector<Sweep::Axis> axes;
   for (const auto& entry : block.json().items()) {
     const std::optional<JsonNode> node = block.find(entry.key());
-    if (!node || entry.key() == "trials" || entry.key() == "seed") continue;
-    sweep.axes.push_back(read_axis(entry.key(), *node));
+    if (node && std::ranges::count(own_keys, entry.key()) == 0)
+      axes.push_back(read_axis(entry.key(), *node));
   }
-  return sweep;
+  return axes;
 }
 
 std::vector<CandidateSummary> candidates_of(const Config& config) {
@@ -144,7 +140,7 @@ std::vector<CandidateSummary> candidates_of(const Config& config) {
 
 Config config_of(const CandidateSummary& candidate, const Config& config) {
   auto values = candidate.values;
-  std::ranges::sort(values);  // which puts a block before the keys within it
+  std::ranges::sort(values);  // This puts a block before the keys within it.
   std::vector<std::string> changes{"sweep=null"};
   for (const auto& [key, value] : values) changes.push_back(fmt::format("{}={}", key, value));
   return changed_config(config.json(), config.folder(), changes);

@@ -37,9 +37,9 @@ void add_candidates(Experiment& experiment, const Config& config, const PlanRead
         fmt::format("sweep, candidate {} ({})", candidate.number, values_text(candidate)), [&] {
           const Config own = config_of(candidate, config);
           const auto [first, is_new] =
-              first_with_data.emplace(data_key(own), experiment.plans.size());
+              first_with_data.emplace(encoding_signature(own), experiment.plans.size());
           add_plan(experiment,
-                   is_new ? read(own) : plan_like(own, experiment.plans[first->second]));
+                   is_new ? read(own) : plan_sharing_data(own, experiment.plans[first->second]));
           Plan& plan = experiment.plans.back();
           if (plan.preprocessor.task != experiment.plans[0].preprocessor.task ||
               names_of(plan.preprocessor.targets) !=
@@ -80,7 +80,7 @@ void place_data(Experiment& experiment) {
   const Index free = free_bytes();
   Index group = 0;
   for (Index i = 0; i < std::ssize(experiment.plans); ++i) {
-    const auto [hardware, members] = share_hardware(experiment, i, std::ssize(experiment.members));
+    const auto [hardware, members] = group_hardware(experiment, i, std::ssize(experiment.members));
     group = std::max(group, group_bytes(experiment.plans[i], hardware, members, free));
   }
   experiment.concurrent_groups = std::clamp<Index>(
@@ -91,7 +91,7 @@ void place_data(Experiment& experiment) {
   for (Plan& plan : experiment.plans) {
     if (!placed.insert(plan.sets.get()).second) continue;
     for (Dataset* set :
-         resident_sets(plan, device, free_bytes() - experiment.concurrent_groups * group)) {
+         sets_that_fit(plan, device, free_bytes() - experiment.concurrent_groups * group)) {
       *set = to_device(stream, std::move(*set));
     }
   }

@@ -4,19 +4,20 @@
 
 namespace matchstick::detail {
 
-/// Members that one `Learner` trains.
+/// Members that one `Learner` trains together.
 struct Group {
   std::vector<Member> members;
   Hardware hardware;
-  MemberStates start;  ///< The states of those that have trained before.
+  MemberStates start;  ///< The states of those members that have trained before.
 };
 
-/// The hardware for so many members of a plan's shape, and the most of them that a group takes.
-std::pair<Hardware, Index> share_hardware(const Experiment& experiment, Index plan, Index members);
+/// Returns the hardware for each group, and the most members in a group, when the experiment has
+/// `members` networks of this plan's shape.
+std::pair<Hardware, Index> group_hardware(const Experiment& experiment, Index plan, Index members);
 
-/// This rank's share of the members that have more to do. How a member is computed depends on the
-/// whole experiment and not on its group, so its result is the same for any ranks, and after a
-/// resume.
+/// Divides this rank's share of the unfinished members into groups. A member's arithmetic depends
+/// on the whole experiment and not on its group, so its result is the same for any number of ranks
+/// and after a resume.
 std::vector<Group> make_groups(const Experiment& experiment, const MemberStates& states);
 
 }  // namespace matchstick::detail

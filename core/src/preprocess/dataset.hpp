@@ -22,6 +22,7 @@ class Values {
   void check_unchanged() const {
     if (storage_) storage_->check_unchanged();
   }
+  bool is_mapped() const { return storage_ && storage_->is_mapped(); }
 
  private:
   Buffer own_;

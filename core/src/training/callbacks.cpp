@@ -50,6 +50,7 @@ bool Callbacks::is_halted() {
 
 void Callbacks::throw_if_halted() {
   const std::scoped_lock lock(mutex_);
+  progress_ = 0;
   if (cause_) std::rethrow_exception(std::exchange(cause_, nullptr));
 }
 

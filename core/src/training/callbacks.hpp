@@ -32,7 +32,7 @@ class Callbacks {
   /// Runs `work`, and halts if it throws.
   void halt_on_error(const std::function<void()>& work);
   bool is_halted();
-  /// Throws the cause of the halt, and forgets it.
+  /// Throws the cause of a halt, if there was one, and makes the object ready for another `fit`.
   void throw_if_halted();
 
  private:

@@ -32,19 +32,24 @@ class EpochLoop {
     first_epoch_ = std::max<Index>(progress_[0].epochs, 1);
     engine_.reload_parameters();
     engine_.prepare(feed_.rows());
-    learner.state_faults({});
+    learner.check_state({});
   }
 
   void run() {
     results_.before_training();
     Clock::time_point last_saved = Clock::now();
+    // An epoch that read a mapped file while it changed is worthless, and that shows only
+    // afterwards. So the states from before each epoch are kept, for the checkpoint that follows
+    // such an error.
+    const bool keeps_every_epoch = has_output_ && reads_mapped_file();
     try {
+      if (keeps_every_epoch) deliver_states(/*all=*/true, /*urgent=*/false);
       while (!active_.empty()) {
         train_epoch();
         const bool due =
             has_output_ && seconds_since(last_saved) >= training_.number("checkpoint_seconds");
         const bool stops = callbacks_.stop_requested;
-        deliver_states(/*all=*/due || stops, /*urgent=*/due || stops);
+        deliver_states(/*all=*/due || stops || keeps_every_epoch, /*urgent=*/due || stops);
         if (stops) return;
         if (due) last_saved = Clock::now();
       }
@@ -58,16 +63,21 @@ class EpochLoop {
  private:
   static View row(Buffer& buffer, Index k) { return buffer.view().slice_rows(k, 1); }
 
+  bool reads_mapped_file() const {
+    return train_.inputs.is_mapped() ||
+           (validates_ && members_[0].validation()->inputs.is_mapped());
+  }
+
   Index current_epoch() const { return progress_[active_[0]].epochs + 1; }
 
   void train_epoch() {
     const Clock::time_point start = Clock::now();
     feed_.start_epoch(current_epoch());
     for (Index done = progress_[active_[0]].rows; done < feed_.rows();) {
-      const Feed::Chunk run =
+      const Feed::Chunk chunk =
           feed_.chunk(done, std::min(engine_.rows_per_chunk(), feed_.rows() - done));
-      engine_.train_chunk(run.data, run.order);
-      done += run.order.rows;
+      engine_.train_chunk(chunk.data, chunk.order);
+      done += chunk.order.rows;
       for (const Index k : active_) progress_[k].rows = done;
       results_.after_chunk();
       callbacks_.report_progress(static_cast<double>(done) / static_cast<double>(feed_.rows()));
@@ -106,13 +116,13 @@ class EpochLoop {
     const std::vector<double> sums = engine_.take_loss_sums();
     train_.inputs.check_unchanged();
     const Index epoch = current_epoch();
-    const std::vector<std::string> faults = learner_.state_faults(epoch);
+    const std::vector<std::string> failures = learner_.check_state(epoch);
     for (const Index k : active_) {
       MemberProgress& progress = progress_[k];
       if (progress.has_diverged()) continue;
       progress.steps = learner_.optimizer().steps_taken();
-      progress.failure = learner_.fault(k, progress.loss_sum + sums[k], "the loss", epoch);
-      if (!progress.has_diverged()) progress.failure = faults[k];
+      progress.failure = learner_.check_finite(k, progress.loss_sum + sums[k], "the loss", epoch);
+      if (!progress.has_diverged()) progress.failure = failures[k];
       if (!progress.has_diverged()) progress.loss_sum += sums[k];
     }
   }
@@ -141,7 +151,7 @@ class EpochLoop {
     if (const Dataset* validation = member.validation()) {
       report.validation = score(k, parameters_.flat(k), *validation);
       const double loss = report.validation->loss;
-      progress.failure = learner_.fault(k, loss, "the validation loss", report.epoch);
+      progress.failure = learner_.check_finite(k, loss, "the validation loss", report.epoch);
       if (progress.has_diverged()) return std::nullopt;
       report.best = !progress.best_scores || loss < progress.best_scores->loss;
       if (report.best) {
@@ -166,9 +176,10 @@ class EpochLoop {
     const auto loss_of = [&](Buffer& weights) {
       return score(k, row(weights, k), train_.head(rows_to_check)).loss;
     };
-    const std::string fault = epoch > 0 ? learner_.fault(k, loss_of(best_), "the loss", epoch) : "";
-    if (fault.empty()) return;
-    if (!progress.has_diverged()) progress.failure = fault;
+    const std::string failure =
+        epoch > 0 ? learner_.check_finite(k, loss_of(best_), "the loss", epoch) : "";
+    if (failure.empty()) return;
+    if (!progress.has_diverged()) progress.failure = failure;
     const bool has_earlier = epoch > first_epoch_ && std::isfinite(loss_of(previous_best_));
     progress.best_epoch = has_earlier ? epoch - 1 : 0;
     ops::copy(stream_, row(best_, k), row(previous_best_, k));

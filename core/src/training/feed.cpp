@@ -32,16 +32,16 @@ Feed::Feed(Stream& stream, const EncodedRows& data, std::span<const Member> memb
            Index rows_per_chunk)
     : stream_(stream), data_(data) {
   const Device device = stream.device();
-  Stream& beside = data.inputs.device == device ? stream : host_.emplace();
+  Stream& data_stream = data.inputs.device == device ? stream : host_.emplace();
   const Index count = members[0].rows();
   if (members[0].training().flag("shuffle")) {
     for (const Member& member : members) seeds_.push_back(member.seed());
-    order_ = Buffer(beside.device(), Scalar::int32, std::ssize(members), count);
-    keys_ = Buffer(beside.device(), Scalar::int32, std::ssize(members),
+    order_ = Buffer(data_stream.device(), Scalar::int32, std::ssize(members), count);
+    keys_ = Buffer(data_stream.device(), Scalar::int32, std::ssize(members),
                    std::tuple_size_v<PermutationKey>);
-    if (members[0].fold != nullptr) folds_ = list_rows(beside, members, count);
+    if (members[0].fold != nullptr) folds_ = list_rows(data_stream, members, count);
   } else {
-    order_ = list_rows(beside, members, count);
+    order_ = list_rows(data_stream, members, count);
   }
   if (!host_) return;
   plain_order_ = list_rows(stream, std::array{Member{}}, rows_per_chunk);
@@ -59,13 +59,13 @@ Feed::Feed(Stream& stream, const EncodedRows& data, std::span<const Member> memb
 
 void Feed::start_epoch(Index epoch) {
   if (seeds_.empty()) return;
-  Stream& beside = host_ ? *host_ : stream_;
+  Stream& data_stream = host_ ? *host_ : stream_;
   std::vector<PermutationKey> keys;
   keys.reserve(seeds_.size());
   for (const std::uint64_t seed : seeds_)
     keys.push_back(permutation_key({seed, shuffle_sequence}, epoch));
-  store(beside, keys_.view().data, std::as_bytes(std::span(keys)));
-  permute_rows(beside, order_.view(), keys_.view(), folds_.view());
+  store(data_stream, keys_.view().data, std::as_bytes(std::span(keys)));
+  permute_rows(data_stream, order_.view(), keys_.view(), folds_.view());
 }
 
 Feed::Chunk Feed::chunk(Index first, Index count) {
@@ -82,7 +82,8 @@ Feed::Chunk Feed::streamed(ConstView order) {
     gathered[i] = {slot.pinned[i].get(), part.scalar, order.rows, part.columns};
     gather_rows(*host_, gathered[i], part, order);
   }
-  // This frees the other slot's pinned memory for the next call, and this slot's buffers for now.
+  // After this wait, the next call may refill the other slot's pinned memory, and this call may
+  // overwrite this slot's device buffers.
   copies_->synchronize();
   std::array<View, 3> copied;
   for (std::size_t i = 0; i < copied.size(); ++i) {
@@ -91,7 +92,8 @@ Feed::Chunk Feed::streamed(ConstView order) {
     transfer(*copies_, copied[i], gathered[i]);
   }
   stream_.wait_for(*copies_);
-  copies_->wait_for(stream_);  // for the chunk before, and not for this one, which comes after
+  // This waits for the previous chunk's steps only, since this chunk's are not enqueued yet.
+  copies_->wait_for(stream_);
   return {{copied[0], copied[1], copied[2]},
           plain_order_.view().slice_columns(0, order.rows).transposed()};
 }

@@ -18,19 +18,19 @@ class Feed {
     ConstView order;
   };
 
-  /// The stream and the data must outlive it. The members have as many rows each, and there is only
-  /// one if they are streamed.
+  /// The stream and the data must outlive the feed. The members must have equal numbers of rows.
+  /// Streamed data can feed only one member.
   Feed(Stream& stream, const EncodedRows& data, std::span<const Member> members,
        Index rows_per_chunk);
 
   Index rows() const { return order_.view().columns; }
-  /// Settles the epoch's order.
+  /// Shuffles the rows for an epoch, if the config asks for that.
   void start_epoch(Index epoch);
-  /// Work that is enqueued before the next call may use the result.
+  /// Returns `count` rows of the epoch. Work that is enqueued before the next call may use them.
   Chunk chunk(Index first, Index count);
 
  private:
-  /// One of two chunks that are on their way at once.
+  /// The buffers of one streamed chunk. Two chunks are in flight at a time.
   struct Slot {
     std::array<std::shared_ptr<void>, 3> pinned;
     std::array<Buffer, 3> on_device;
@@ -40,15 +40,19 @@ class Feed {
 
   Stream& stream_;
   EncodedRows data_;
-  std::vector<std::uint64_t> seeds_;  ///< none if the rows are not shuffled
-  Buffer order_;  ///< these three are beside the data, with a row for each member
+  std::vector<std::uint64_t> seeds_;  ///< It is empty if the rows are not shuffled.
+  // These three are on the same device as the data, and have a row for each member.
+  Buffer order_;
   Buffer keys_;
-  Buffer folds_;        ///< the rows to shuffle, unless they are all
-  Buffer plain_order_;  ///< of a streamed chunk, on the device
+  Buffer folds_;  ///< The rows to shuffle. It is empty if each member trains on all of them.
+
+  Buffer
+      plain_order_;  ///< The order 0, 1, 2 and so on, since a streamed chunk is already shuffled.
   std::array<Slot, 2> slots_;
   std::size_t chunks_ = 0;
   std::optional<Stream> host_;
-  std::optional<Stream> copies_;  ///< last, so that it is waited for before the slots go
+  std::optional<Stream>
+      copies_;  ///< It is last, so that its copies end before the slots are freed.
 };
 
 }  // namespace matchstick::detail

@@ -18,7 +18,7 @@ Device device_named(const std::string& name, int local_rank) {
   return device.is_cuda() ? device : Device::parse(name);
 }
 
-/// Gives the device, and why it is the CPU if the config would have taken a GPU.
+/// Returns the device, with the reason if "auto" had to fall back to the CPU.
 std::pair<Device, std::string> choose_device(const Plan& plan, int local_rank) {
   const std::string& name = plan.settings.training.text("device");
   const Device device = device_named(name, local_rank);
@@ -30,8 +30,9 @@ std::pair<Device, std::string> choose_device(const Plan& plan, int local_rank) {
   return {device, ""};
 }
 
-/// Whether some input's spread is under a 32nd of its size, which leaves it 3 of bf16's 8 bits.
-bool has_offset_input(ConstView inputs) {
+/// Whether some input's standard deviation is under 1/32 of its mean. Only 3 of bf16's 8 bits would
+/// then tell its values apart. About 1,000 rows are sampled.
+bool has_uncentred_input(ConstView inputs) {
   const Index step = inputs.rows / 1024 + 1;
   for (Index column = 0; column < inputs.columns; ++column) {
     const double first = inputs.at<float>(0, column);
@@ -55,7 +56,7 @@ std::string_view harm_of_bf16(const Plan& plan) {
     return "limit how closely a regression without dropout fits";
   }
   if (plan.preprocessor.scales_inputs()) return "";
-  if (plan.sets->train && !has_offset_input(plan.sets->train->inputs.view())) return "";
+  if (plan.sets->train && !has_uncentred_input(plan.sets->train->inputs.view())) return "";
   return "blur inputs that are not centred";
 }
 
@@ -89,14 +90,15 @@ std::future<void> start_device(const Config& config, int local_rank) {
     const Device device = device_named(name, local_rank);
     if (!device.is_cuda()) return;
     Stream stream(device);
-    Buffer values(device, Scalar::float32, 128, 64);  // a first product loads cuBLASLt's kernels
+    // The first matrix product loads cuBLASLt's kernels.
+    Buffer values(device, Scalar::float32, 128, 64);
     const View operand = values.view().slice_rows(0, 64);
     ops::matmul(stream, values.view().slice_rows(64, 64), operand, operand.transposed());
     stream.synchronize();
   });
 }
 
-bool streams(const Plan& plan, const Hardware& hardware) {
+bool is_streamed(const Plan& plan, const Hardware& hardware) {
   return plan.sets->train && plan.sets->train->inputs.view().device != hardware.device;
 }
 

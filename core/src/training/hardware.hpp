@@ -7,6 +7,7 @@
 
 namespace matchstick::detail {
 
+/// Where and how a group of members trains.
 struct Hardware {
   Device device;
   Precision precision = Precision::full;
@@ -24,15 +25,15 @@ struct Hardware {
 };
 
 /// Starts the config's GPU, if it has one, on another thread. That takes about as long as reading
-/// a large data set. The future waits when it is destroyed, and may be ignored: an error that it
-/// holds comes again when the device is used.
+/// a large data set. The future waits when it is destroyed, and may be ignored: any error that it
+/// holds is thrown again when the device is used.
 std::future<void> start_device(const Config& config, int local_rank);
 
-/// Settles the device, precision, engine and threads, and records them in the plan. The processes
+/// Chooses the device, precision, engine and threads, and records them in the plan. The processes
 /// on one machine take its GPUs in turn, by their `local_rank`.
 Hardware choose_hardware(Plan& plan, int local_rank = 0);
 
 /// Whether the plan's training rows are on the host while it trains on a GPU.
-bool streams(const Plan& plan, const Hardware& hardware);
+bool is_streamed(const Plan& plan, const Hardware& hardware);
 
 }  // namespace matchstick::detail

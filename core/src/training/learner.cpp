@@ -12,15 +12,9 @@ Optimizer optimizer_for(std::span<const Member> members, Parameters& parameters)
   std::vector<Spec> specs;
   for (const Member& member : members) specs.push_back(member.plan->settings.optimizer);
   const Member& first = members[0];
-  const Index epochs = first.training().integer("epochs");
-  const Index steps =
-      first.fold == nullptr
-          ? first.plan->steps
-          : epochs * ((first.rows() - 1) / first.training().integer("batch_size") + 1);
-  return {specs,
-          {first.plan->settings.schedule, steps,
-           static_cast<double>(steps) / static_cast<double>(epochs)},
-          parameters};
+  const double steps_per_epoch =
+      static_cast<double>(first.steps()) / static_cast<double>(first.training().integer("epochs"));
+  return {specs, {first.plan->settings.schedule, first.steps(), steps_per_epoch}, parameters};
 }
 
 }  // namespace
@@ -36,7 +30,7 @@ Learner::Learner(std::vector<Member> members, const Hardware& hardware)
                               .precision = hardware.precision,
                               .classes = plan_.preprocessor.task == Task::classification,
                               .weighted = train && !train->weights.view().empty(),
-                              .streamed = streams(plan_, hardware)};
+                              .streamed = is_streamed(plan_, hardware)};
   std::vector<EngineMember> engine_members;
   for (const Member& member : members_) {
     initialize(std::ssize(engine_members));
@@ -57,8 +51,8 @@ void Learner::initialize(Index member) {
   }
 }
 
-std::string Learner::fault(Index member, double value, std::string_view what,
-                           std::optional<Index> epoch) const {
+std::string Learner::check_finite(Index member, double value, std::string_view what,
+                                  std::optional<Index> epoch) const {
   if (std::isfinite(value)) return "";
   return fmt::format("training diverged {}: {} is {}; lower optimizer.learning_rate (now {:g}){}",
                      epoch ? fmt::format("in epoch {}", *epoch)
@@ -68,8 +62,8 @@ std::string Learner::fault(Index member, double value, std::string_view what,
                      plan_.preprocessor.scales_inputs() ? "" : ", or scale the data");
 }
 
-std::vector<std::string> Learner::state_faults(std::optional<Index> epoch) {
-  // The last moment shows a gradient that was not finite, or whose square was not.
+std::vector<std::string> Learner::check_state(std::optional<Index> epoch) {
+  // A gradient that was not finite, or whose square was not, leaves its mark in the last moment.
   const View squares = optimizer_.second_moments();
   ops::sum(stream_, sums_.view().slice_columns(0, 1),
            squares.empty() ? optimizer_.first_moments() : squares);
@@ -77,12 +71,13 @@ std::vector<std::string> Learner::state_faults(std::optional<Index> epoch) {
   std::vector<float> sums(sums_.view().size());
   transfer(stream_, {sums.data(), sums_.view().rows, 2}, sums_.view());
   stream_.synchronize();
-  std::vector<std::string> faults;
+  std::vector<std::string> failures;
   for (Index k = 0; k < std::ssize(members_); ++k) {
-    faults.push_back(fault(k, sums[2 * k], "a gradient", epoch));
-    if (faults.back().empty()) faults.back() = fault(k, sums[2 * k + 1], "a weight", epoch);
+    failures.push_back(check_finite(k, sums[2 * k], "a gradient", epoch));
+    if (failures.back().empty())
+      failures.back() = check_finite(k, sums[2 * k + 1], "a weight", epoch);
   }
-  return faults;
+  return failures;
 }
 
 void Learner::save(Index member, MemberState& state) {

@@ -6,11 +6,11 @@
 
 namespace matchstick::detail {
 
-/// Members of one shape on their device, with the optimizer and the engine that train them in step.
-/// Here a member is an index into `members()`.
+/// Holds members of one shape on their device, with the optimizer and the engine that train them
+/// together. Each `member` argument is an index into `members()`.
 class Learner {
  public:
-  /// They start from their plans' weights, or else from seeded ones. The plans must outlive it.
+  /// The members start from their plan's weights or from seeded ones. The plans must outlive it.
   Learner(std::vector<Member> members, const Hardware& hardware);
 
   std::span<const Member> members() const { return members_; }
@@ -19,16 +19,16 @@ class Learner {
   Optimizer& optimizer() { return optimizer_; }
   Engine& engine() { return *engine_; }
 
-  /// What to tell the user if the value is not finite, and otherwise nothing.
-  std::string fault(Index member, double value, std::string_view what,
-                    std::optional<Index> epoch) const;
-  /// The same for each member's weights and moments. ReLU turns NaN into 0, so the loss may not
-  /// show it.
-  std::vector<std::string> state_faults(std::optional<Index> epoch);
+  /// Returns a message about divergence if the value is not finite, and otherwise an empty one.
+  std::string check_finite(Index member, double value, std::string_view what,
+                           std::optional<Index> epoch) const;
+  /// Returns such a message for each member's weights and moments. They need a check of their own,
+  /// because ReLU turns NaN into 0, so that the loss may stay finite.
+  std::vector<std::string> check_state(std::optional<Index> epoch);
 
-  /// These two move the current weights and the moments.
+  /// Downloads a member's current weights and moments into `state`.
   void save(Index member, MemberState& state);
-  /// The engine must reload its parameters afterwards.
+  /// Uploads them again. The engine must reload its parameters afterwards.
   void restore(Index member, const MemberState& state);
 
  private:

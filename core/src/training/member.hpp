@@ -18,6 +18,8 @@ struct Member {
   }
   /// The number of training rows.
   Index rows() const { return fold != nullptr ? std::ssize(fold->train) : plan->training_rows(); }
+  /// The length of its learning rate schedule.
+  Index steps() const { return fold != nullptr ? plan->steps_for(rows()) : plan->steps; }
   /// The validation rows, or null if there are none.
   const Dataset* validation() const {
     if (fold != nullptr) return &fold->validation;

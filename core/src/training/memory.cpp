@@ -21,8 +21,9 @@ double bytes_of(const Dataset& data) {
          static_cast<double>(rows.inputs.size() + rows.targets.size() + rows.weights.size());
 }
 
-/// The weights, their gradient, two moments and two good epochs' weights. A GPU adds bf16 copies.
-/// On a CPU, the checkpoint and the model are held three times more while they are written.
+/// Counts the weights, their gradient, two moments and the weights of the two latest best epochs. A
+/// GPU adds bf16 copies. A CPU holds three more copies of the checkpoint and the model to save
+/// them.
 double network_bytes(const Plan& plan, Device device) {
   double count = 0;
   for (const auto& range :
@@ -32,7 +33,7 @@ double network_bytes(const Plan& plan, Device device) {
   return float_bytes * count * (device.is_cuda() ? 7 : 20);
 }
 
-/// What training and scoring hold for their rows.
+/// Counts the rows and activations that training and scoring hold.
 double batch_bytes(const Plan& plan, const Hardware& hardware, Index members) {
   const Architecture& architecture = plan.architecture;
   double row = 0;
@@ -66,11 +67,11 @@ Index group_bytes(const Plan& plan, const Hardware& hardware, Index members, Ind
         network > batches ? "give model.layers fewer units" : "lower training.batch_size");
   }
   const Index rows = plan.sets->train ? plan.sets->train->rows() : 0;
-  return static_cast<Index>(needed) +
-         2 * members * rows * Index{sizeof(std::int32_t)};  // to shuffle them
+  const Index shuffling = 2 * members * rows * Index{sizeof(std::int32_t)};
+  return static_cast<Index>(needed) + shuffling;
 }
 
-std::vector<Dataset*> resident_sets(Plan& plan, Device device, Index free_bytes) {
+std::vector<Dataset*> sets_that_fit(Plan& plan, Device device, Index free_bytes) {
   Datasets& sets = *plan.sets;
   if (!sets.train) return {};
   auto room = static_cast<double>(free_bytes);

@@ -1,16 +1,16 @@
 #pragma once
 
-// What a run needs of its device's memory, and which of its data can stay there.
+// Estimates the device memory that training needs, and chooses which data to keep on a GPU.
 
 #include "core/src/training/hardware.hpp"
 
 namespace matchstick::detail {
 
-/// What a group of so many of the plan's members needs while it trains. Throws, with the sizes, if
-/// that is more than `free_bytes`.
+/// Returns the bytes that a group of the plan's members needs while it trains. Throws, with the
+/// sizes, if that is more than `free_bytes`.
 Index group_bytes(const Plan& plan, const Hardware& hardware, Index members, Index free_bytes);
 
-/// Those of the plan's data sets that fit in `free_bytes` of a GPU. The others stay on the host.
-std::vector<Dataset*> resident_sets(Plan& plan, Device device, Index free_bytes);
+/// Returns the plan's data sets that fit in `free_bytes` of a GPU. The others stay on the host.
+std::vector<Dataset*> sets_that_fit(Plan& plan, Device device, Index free_bytes);
 
 }  // namespace matchstick::detail

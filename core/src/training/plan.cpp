@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <matchstick/kernels/detail/rounding.hpp>
 
 #include "core/src/config/defaults.hpp"
 #include "core/src/preprocess/fitting.hpp"
@@ -40,7 +41,7 @@ class Planner {
     return finish_with_data();
   }
 
-  Plan like(const Plan& other) {
+  Plan sharing_data(const Plan& other) {
     data_ = other.settings.data;
     preprocessor_ = other.preprocessor;
     plan_.sets = other.sets;
@@ -137,13 +138,13 @@ class Planner {
       reject("training.patience: needs validation rows, but there are none; set data.validation");
     }
     const auto rows_of = [](const std::optional<Dataset>& set) { return set ? set->rows() : 0; };
-    const auto parts = [](Index count, Index size) { return (count - 1) / size + 1; };
     const Index rows = plan_.training_rows();
-    training.options.try_emplace("batch_size", parts(rows, parts(rows, recipe::batch_size)));
-    const Index per_epoch = parts(rows, training.integer("batch_size"));
+    training.options.try_emplace("batch_size",
+                                 divide_up(rows, divide_up(rows, recipe::batch_size)));
+    const Index per_epoch = divide_up(rows, training.integer("batch_size"));
     training.options.try_emplace("epochs",
-                                 std::max(recipe::epochs, parts(recipe::min_steps, per_epoch)));
-    plan_.steps = per_epoch * training.integer("epochs");
+                                 std::max(recipe::epochs, divide_up(recipe::min_steps, per_epoch)));
+    plan_.steps = plan_.steps_for(rows);
     note("rows: {} to train, {}, {} to test", rows_of(sets().train),
          sets().folds.empty()
              ? fmt::format("{} to validate", rows_of(sets().validation))
@@ -185,7 +186,7 @@ class Planner {
   DataSettings& data_ = plan_.settings.data;
   Preprocessor& preprocessor_ = plan_.preprocessor;
   Spec loss_;
-  std::optional<Preprocessor> inherited_;  ///< from the model in `model.weights`
+  std::optional<Preprocessor> inherited_;  ///< It comes from the model in `model.weights`.
 };
 
 }  // namespace
@@ -196,18 +197,23 @@ Index Plan::training_rows() const {
   return rows;
 }
 
-std::string data_key(const Config& config) {
-  const Settings all = read_settings(config);
-  // The loss and the last layer decide the task, and how the targets are encoded.
-  Settings kept{.data = all.data, .weights = all.weights};
-  if (all.loss) kept.loss = Spec{all.loss->type};
-  if (!all.layers.empty()) kept.layers = {Spec{all.layers.back().type}};
-  kept.training.options["ensemble"] = all.training.integer("ensemble");
-  const Interval range = output_range(all.layers);
-  return fmt::format("{} {} {}", settings_json(kept), range.low, range.high);
+Index Plan::steps_for(Index rows) const {
+  const Spec& training = settings.training;
+  return training.integer("epochs") * divide_up(rows, training.integer("batch_size"));
 }
 
-Plan plan_like(const Config& config, const Plan& other) { return Planner(config).like(other); }
+std::string encoding_signature(const Config& config) {
+  const Settings settings = read_settings(config);
+  // The loss and the last layer decide the task, and how the targets are encoded.
+  const Interval range = output_range(settings.layers);
+  return fmt::format(
+      "{} {} {} {} {}", data_signature(settings), settings.loss ? settings.loss->type : "",
+      settings.layers.empty() ? "" : settings.layers.back().type, range.low, range.high);
+}
+
+Plan plan_sharing_data(const Config& config, const Plan& other) {
+  return Planner(config).sharing_data(other);
+}
 
 Plan plan_from_files(const Config& config) { return Planner(config).from_data({}); }
 

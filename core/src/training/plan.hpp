@@ -9,18 +9,21 @@ namespace matchstick::detail {
 
 /// What a config will train, decided from it and its data. Nothing in it depends on a device.
 struct Plan {
-  Settings settings;  ///< with the decisions filled in
+  Settings settings;  ///< The config, with every decision filled in.
   Architecture architecture;
   Preprocessor preprocessor;
-  std::shared_ptr<const NamedTensors> weights;  ///< to start from
-  std::vector<float> output_bias;  ///< or else, of the last dense layer; empty for zeros
+  std::shared_ptr<const NamedTensors> weights;  ///< The starting weights, or null for seeded ones.
+  std::vector<float>
+      output_bias;  ///< The last layer's biases in seeded weights. Empty means zeros.
   std::shared_ptr<Datasets> sets = std::make_shared<Datasets>();
-  Index steps = 0;
+  Index steps = 0;  ///< The steps of the member that has the most rows, or of a `StepPlan`.
   std::vector<std::string> notes;
 
   Index members() const { return settings.training.integer("ensemble"); }
-  /// The most that a member trains on.
+  /// The most rows that any member trains on.
   Index training_rows() const;
+  /// The number of steps that all the epochs take on this many rows.
+  Index steps_for(Index rows) const;
 };
 
 Plan plan_from_files(const Config& config);
@@ -28,9 +31,9 @@ Plan plan_from_memory(const Config& config, const Data& train,
                       const std::optional<Data>& validation, const std::optional<Data>& test);
 Plan plan_for_steps(const Config& config, const StepPlan& shape);
 
-/// Text that is the same for two configs if they encode their data alike.
-std::string data_key(const Config& config);
-/// Takes the data of a plan whose config has the same `data_key`.
-Plan plan_like(const Config& config, const Plan& other);
+/// Returns text that is the same for two configs if they encode their data in the same way.
+std::string encoding_signature(const Config& config);
+/// Makes a plan that shares the data of `other`, whose config has the same `encoding_signature`.
+Plan plan_sharing_data(const Config& config, const Plan& other);
 
 }  // namespace matchstick::detail

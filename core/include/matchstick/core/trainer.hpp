@@ -24,8 +24,8 @@ struct Data {
 /// What a trainer with no data needs to know to take steps.
 struct StepPlan {
   Index inputs = 0;
-  Index outputs = 0;  ///< of the network
-  Index steps = 0;    ///< the length of the learning rate's schedule
+  Index outputs = 0;  ///< The number of the network's outputs.
+  Index steps = 0;    ///< The length of the learning rate's schedule.
 };
 
 /// What `fit` does if the config's `output` already holds a run. `resume` goes on from its
@@ -41,7 +41,8 @@ class Trainer {
   /// Takes the data from memory, in place of the config's files.
   Trainer(const Config& config, const Data& train, const std::optional<Data>& validation = {},
           const std::optional<Data>& test = {});
-  /// For `step` alone. There is no preprocessing, and classes are 0, 1, 2 and so on.
+  /// Makes a trainer that can only `step`. It has no preprocessing, and classes are 0, 1, 2 and so
+  /// on.
   Trainer(const Config& config, const StepPlan& plan);
   /// Tries each candidate of the config's `sweep`. After `fit`, the model and the config are the
   /// winner's.
@@ -56,15 +57,15 @@ class Trainer {
   /// Adds a function that `fit` calls after each epoch. In an ensemble or a sweep, callbacks run
   /// one at a time, but not always on the thread that called `fit`.
   void on_epoch(std::function<void(const EpochReport&)> callback);
-  /// Adds a function that `fit` calls, often, with the share of the epoch that is under way: with
-  /// several members, of any one's.
+  /// Adds a function that `fit` calls, often, with the share of the current epoch that is done.
+  /// With several members, it is the share of any one member's epoch.
   void on_progress(std::function<void(double share)> callback);
   /// Ends `fit` after the current epoch. A callback or any other thread may call it.
   void stop();
 
   /// Trains, and keeps the best epoch's weights. It writes the run folder if the config has an
   /// `output`, and throws `Error` if training diverges. If a callback throws, it saves a checkpoint
-  /// there and then, and lets the exception through.
+  /// at once, and lets the exception through.
   Summary fit(ExistingRun existing = ExistingRun::refuse);
 
   /// Trains on one batch of up to `batch_size` rows, without waiting for a GPU. A batch on the CPU
@@ -77,11 +78,11 @@ class Trainer {
   /// The number of batches that `step` has left out. It waits for the steps so far.
   Index skipped_batches();
 
-  /// A copy of the current weights, which predicts on `device`.
+  /// Returns a copy of the current weights, which predicts on `device`.
   Model model(Device device = {});
-  /// The config with every default and guess filled in.
+  /// Returns the config with every default and guess filled in.
   Config config() const;
-  /// What the trainer decided or noticed, in sentences for the user.
+  /// Returns what the trainer decided or noticed, in sentences for the user.
   const std::vector<std::string>& notes() const;
 
  private:
