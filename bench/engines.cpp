@@ -10,6 +10,7 @@
 #include "core/src/engine/fused_engine.hpp"
 #include "core/src/engine/layered_engine.hpp"
 #include "kernels/internal/batches.hpp"
+#include "kernels/src/cuda/fused/planning/layout.hpp"
 
 namespace {
 
@@ -35,8 +36,8 @@ class Workload {
     random_permutation(stream_, order_.view(), {2}, 0);
   }
 
-  fused::Shape shape() const {
-    return std::get<fused::Shape>(fused_shape(parameters_.graph(), options_.batch_size));
+  fused::Network shape() const {
+    return std::get<fused::Network>(fused_network(parameters_.graph(), options_.batch_size));
   }
 
   /// These two give microseconds a step.
@@ -56,6 +57,7 @@ class Workload {
   double microseconds(Engine& engine) {
     parameters_.initialize(stream_, 0);
     engine.reload_parameters();
+    engine.prepare(data_.rows());
     const double seconds = bench::median_seconds([&] {
       for (Index first = 0; first < data_.rows(); first += engine.rows_per_chunk()) {
         const Index rows = std::min(engine.rows_per_chunk(), data_.rows() - first);
@@ -88,36 +90,38 @@ class Workload {
 
 std::string describe(const fused::Tiling& tiling) {
   if (tiling.form == Form::resident) return "resident";
-  return tiling.form == Form::streamed ? "streamed" : fmt::format("staged {}", tiling.cluster);
+  return tiling.form == Form::l2 ? "L2" : fmt::format("cluster of {}", tiling.cluster);
 }
 
 /// The chosen tiling with one choice changed at a time.
-std::vector<fused::Tiling> neighbours_of(const fused::Tiling& chosen, const fused::Card& card) {
+std::vector<fused::Tiling> neighbours_of(const fused::Tiling& chosen, const fused::GpuLimits& gpu) {
   std::vector<fused::Tiling> all;
   const auto add = [&]() -> fused::Tiling& { return all.emplace_back(chosen); };
   for (const int splits : {2, 4, 8, 16}) add().splits = splits;
   for (const int warps : {4, 8, 16}) add().warps = warps;
-  all.push_back({Form::streamed, 1, 16, chosen.splits});
+  all.push_back({Form::l2, 1, 16, chosen.splits});
   for (const int cluster : {1, 2, 3, 4, 6, 8})
-    all.push_back({Form::staged, cluster, 8, chosen.splits});
-  all.push_back({.form = Form::resident, .splits = 16, .blocks = card.multiprocessors});
+    all.push_back({Form::cluster, cluster, 8, chosen.splits});
+  all.push_back({.form = Form::resident, .splits = 16, .blocks = gpu.multiprocessors});
   return all;
 }
 
 void measure(const std::vector<Index>& widths, Index batch_size, bool tilings) {
-  const fused::Card card = fused::kernels->card(Workload::device).value();
+  const fused::GpuLimits gpu = fused::kernels->limits_of(Workload::device).value();
   Workload workload(widths, batch_size);
-  const fused::Shape shape = workload.shape();
-  const fused::Plan plan = make_plan(shape, choose_tiling(shape, card));
+  const fused::Network shape = workload.shape();
+  const fused::Layout layout = make_layout(shape, choose_tiling(shape, gpu));
+  const fused::Plan plan = plan_of(layout, gpu);
   fmt::print("| {} | {} | {:.1f} | {:.1f} | {} | {} |\n", fmt::join(widths, "-"), batch_size,
-             workload.layered(), workload.fused_with(plan), describe(plan.tiling),
-             beats_layered(plan, card) ? "fused" : "layered");
+             workload.layered(), workload.fused_with(plan), describe(layout.tiling),
+             plan.beats_layered ? "fused" : "layered");
   if (!tilings) return;
-  for (const fused::Tiling& tiling : neighbours_of(plan.tiling, card)) {
-    const fused::Plan other = make_plan(shape, tiling);
-    if (!fits(other, card)) continue;
-    fmt::print("| | | | {:.1f} | {}, {} warps, {} splits | |\n", workload.fused_with(other),
-               describe(tiling), tiling.warps, tiling.splits);
+  for (const fused::Tiling& tiling : neighbours_of(layout.tiling, gpu)) {
+    const fused::Layout other = make_layout(shape, tiling);
+    if (!fits(other, gpu)) continue;
+    fmt::print("| | | | {:.1f} | {}, {} warps, {} splits | |\n",
+               workload.fused_with(plan_of(other, gpu)), describe(tiling), tiling.warps,
+               tiling.splits);
   }
 }
 

@@ -7,7 +7,7 @@ file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 list(FILTER sources EXCLUDE REGEX "/tests/(fuzz|outside)/")
 add_executable(matchstick_tests ${sources})
 if(MATCHSTICK_HAS_CUDA)
-  target_sources(matchstick_tests PRIVATE core/streams_test.cu kernels/map_test.cu)
+  target_sources(matchstick_tests PRIVATE core/other_threads_test.cu core/streams_test.cu kernels/map_test.cu)
 endif()
 matchstick_own_target(matchstick_tests)
 # Test files may share private names, so they save time with a precompiled header and are never

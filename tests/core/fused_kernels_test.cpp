@@ -17,6 +17,10 @@ using FusedKernels = OnGpu;
 
 constexpr Index steps = 4;
 
+fused::GpuLimits gpu_of(const Stream& stream) {
+  return fused::kernels->limits_of(stream.device()).value();
+}
+
 /// Three batches and a short one, and an order that lists their rows backwards.
 struct Samples {
   Samples(Stream& stream, const RandomNetwork& network)
@@ -77,13 +81,13 @@ struct Trainee {
     return specs;
   }
 
-  FusedEngine engine(Stream& stream, const RandomNetwork& network, const fused::Plan& plan) {
+  FusedEngine engine(Stream& stream, const RandomNetwork& network, const fused::Layout& layout) {
     return {{stream,
              parameters,
              optimizer,
              {network.shape.batch_size, Precision::bf16, network.classes, network.weighted},
              members},
-            plan};
+            plan_of(layout, gpu_of(stream))};
   }
 
   Tensors tensors_in(Stream& stream, View flat) const {
@@ -109,12 +113,13 @@ struct Result {
   bool operator==(const Result&) const = default;
 };
 
-Result train(Stream& stream, const RandomNetwork& network, const fused::Plan& plan,
-             const Samples& samples) {
+Result train(Stream& stream, const RandomNetwork& network, const fused::Layout& layout,
+             const Samples& samples, bool as_graph) {
   Trainee trainee(stream, network, 5);
   const Index batch = network.shape.batch_size;
-  FusedEngine engine = trainee.engine(stream, network, plan);
+  FusedEngine engine = trainee.engine(stream, network, layout);
   engine.reload_parameters();
+  if (as_graph) engine.prepare(samples.rows - batch);
   Result result;
   engine.train_batch(samples.batch(0, batch));
   result.gradients = trainee.tensors_in(stream, trainee.optimizer.first_moments());
@@ -179,18 +184,19 @@ void compare(const RandomNetwork& network, Errors& errors) {
   }
 
   const Samples samples(stream, network);
-  const std::vector<fused::Plan> plans = network.plans(*fused::kernels->card(stream.device()));
-  ASSERT_GE(plans.size(), 2);
-  for (const fused::Plan& plan : plans) {
-    SCOPED_TRACE(
-        fmt::format("form {}, cluster {}", fmt::underlying(plan.tiling.form), plan.tiling.cluster));
-    const Result result = train(stream, network, plan, samples);
+  const std::vector<fused::Layout> layouts = network.layouts(gpu_of(stream));
+  ASSERT_GE(layouts.size(), 2);
+  for (const fused::Layout& layout : layouts) {
+    SCOPED_TRACE(fmt::format("form {}, cluster {}", fmt::underlying(layout.tiling.form),
+                             layout.tiling.cluster));
+    const Result result = train(stream, network, layout, samples, /*as_graph=*/false);
     errors.gradients.push_back(worst_error(result.gradients, expected.gradients, origin.gradients));
     errors.weights.push_back(worst_error(result.weights, reference.weights, origin.weights));
     EXPECT_LT(errors.gradients.back(), 1e-2);
     EXPECT_LT(errors.weights.back(), 5e-2);
     EXPECT_NEAR(result.loss, expected.loss, 1e-3 * expected.loss);
-    EXPECT_TRUE(train(stream, network, plan, samples) == result) << "two runs differ";
+    EXPECT_TRUE(train(stream, network, layout, samples, /*as_graph=*/true) == result)
+        << "a graph and direct launches differ";
   }
 }
 
@@ -218,18 +224,21 @@ TEST_F(FusedKernels, TheLargestNetworksMatchItToo) {
   compare({3, {64, 64, 64, 64, 64, 16}, 20'000}, errors);
 }
 
-void compare_members(const RandomNetwork& network, fused::Form form) {
+/// Returns the number of layouts of that form which it compared.
+int compare_members(const RandomNetwork& network, fused::Form form) {
   Stream stream(Device::cuda());
   const Samples samples(stream, network);
   Buffer orders(stream.device(), Scalar::int32, 2, samples.rows);
   ops::copy(stream, orders.view().slice_rows(0, 1), samples.order.view().transposed());
   ops::copy(stream, orders.view().slice_rows(1, 1),
             samples.order.view().slice_rows(samples.rows - 1, samples.rows, -1).transposed());
-  for (const fused::Plan& plan : network.plans(*fused::kernels->card(stream.device()))) {
-    if (plan.tiling.form != form) continue;
+  int compared = 0;
+  for (const fused::Layout& layout : network.layouts(gpu_of(stream))) {
+    if (layout.tiling.form != form) continue;
+    ++compared;
     const auto trained = [&](Index first, Index count) {
       Trainee trainee(stream, network, 5 + first, count);
-      FusedEngine engine = trainee.engine(stream, network, plan);
+      FusedEngine engine = trainee.engine(stream, network, layout);
       engine.reload_parameters();
       engine.train_chunk(rows_of(samples.data),
                          orders.view().slice_rows(first, count).slice_columns(0, 137).transposed());
@@ -246,19 +255,28 @@ void compare_members(const RandomNetwork& network, fused::Form form) {
     EXPECT_NE(alone[0], alone[2]);
     EXPECT_TRUE(trained(0, 2) == alone);
   }
+  return compared;
 }
 
-/// Short enough for the sanitizers, one form at a time.
+/// These tests take one form at a time, and are short enough for compute-sanitizer.
 class Members : public OnGpu, public testing::WithParamInterface<fused::Form> {};
 INSTANTIATE_TEST_SUITE_P(FusedKernels, Members,
-                         testing::Values(fused::Form::streamed, fused::Form::crowded,
-                                         fused::Form::staged, fused::Form::resident,
-                                         fused::Form::whole));
+                         testing::Values(fused::Form::l2, fused::Form::tall_l2,
+                                         fused::Form::cluster, fused::Form::resident,
+                                         fused::Form::persistent));
 
 TEST_P(Members, TrainSideBySideAsTheyDoAlone) {
-  compare_members({4, {20, 50, 60, 3}, 100}, GetParam());
-  compare_members({3, {16, 64, 4}, 100}, GetParam());
-  compare_members({5, {40, 130, 26}, 100}, GetParam());
+  using fused::Form;
+  const Form form = GetParam();
+  const fused::GpuLimits gpu = gpu_of(Stream(Device::cuda()));
+  const bool needs_wgmma = form == Form::resident || form == Form::persistent;
+  if ((needs_wgmma && !gpu.has_wgmma) || (form == Form::cluster && gpu.clusters[1] == 0)) {
+    GTEST_SKIP() << "this GPU, or the build's code for it, lacks the form";
+  }
+  EXPECT_GT(compare_members({4, {20, 50, 60, 3}, 100}, form), 0);
+  EXPECT_GT(compare_members({3, {16, 64, 4}, 100}, form), 0);
+  if (needs_wgmma) return;  // Those forms take only narrow networks.
+  EXPECT_GT(compare_members({5, {40, 130, 26}, 100}, form), 0);
 }
 
 }  // namespace

@@ -50,17 +50,18 @@ RandomNetwork::RandomNetwork(unsigned seed)
 RandomNetwork::RandomNetwork(unsigned seed, const std::vector<Index>& widths, Index batch_size) {
   Dice dice{std::mt19937(seed)};
   std::vector<std::string> layers;
-  const bool plain = seed % 4 == 3;  // such networks have kernels of their own
-  if (!plain && dice.below(4) == 0) layers.emplace_back(activation_or_dropout(dice));
+  const bool fast_path = seed % 4 == 3;  // such networks have kernels of their own
+  if (!fast_path && dice.below(4) == 0) layers.emplace_back(activation_or_dropout(dice));
   for (std::size_t i = 1; i + 1 < widths.size(); ++i) {
     layers.push_back(fmt::format(R"({{"type": "dense", "units": {}}})", widths[i]));
-    const Index steps = plain ? 1 : dice.one_of({0, 1, 1, 1, 1, 2, 2, 3});
+    const Index steps = fast_path ? 1 : dice.one_of({0, 1, 1, 1, 1, 2, 2, 3});
     for (Index step = 0; step < steps; ++step) {
-      layers.emplace_back(plain || dice.below(3) == 0 ? R"("relu")" : activation_or_dropout(dice));
+      layers.emplace_back(fast_path || dice.below(3) == 0 ? R"("relu")"
+                                                          : activation_or_dropout(dice));
     }
   }
   layers.emplace_back(R"("dense")");
-  if (!plain && dice.below(4) == 0) layers.emplace_back(activation_or_dropout(dice));
+  if (!fast_path && dice.below(4) == 0) layers.emplace_back(activation_or_dropout(dice));
 
   const bool several = widths.back() > 1;
   const std::string loss =
@@ -69,7 +70,7 @@ RandomNetwork::RandomNetwork(unsigned seed, const std::vector<Index>& widths, In
   const bool entropy = loss.ends_with("entropy");
   if (entropy) {
     layers.emplace_back(loss == "cross_entropy" ? R"("softmax")" : R"("sigmoid")");
-  } else if (loss == "custom_error" || (!plain && dice.below(3) == 0)) {
+  } else if (loss == "custom_error" || (!fast_path && dice.below(3) == 0)) {
     layers.emplace_back(several && dice.below(2) == 0 ? R"("softmax")" : R"("softsign_sigmoid")");
   }
   classes = loss == "cross_entropy" || dice.below(3) == 0;
@@ -95,27 +96,28 @@ RandomNetwork::RandomNetwork(unsigned seed, const std::vector<Index>& widths, In
   settings = detail::read_settings(json, ".");
   architecture =
       detail::make_architecture(settings.layers, *settings.loss, widths.front(), widths.back());
-  shape = std::get<Shape>(detail::fused_shape(architecture.graph, batch_size));
+  shape = std::get<Network>(detail::fused_network(architecture.graph, batch_size));
 }
 
-std::vector<Plan> RandomNetwork::plans(const Card& card) const {
+std::vector<Layout> RandomNetwork::layouts(const GpuLimits& gpu) const {
   const int warps = tiles_for(architecture.outputs()) > 4 ? max_warps : 4;
-  std::vector<Plan> fitting;
+  std::vector<Layout> fitting;
   for (const Tiling& tiling :
-       {choose_tiling(shape, card),
+       {choose_tiling(shape, gpu),
         choose_tiling(shape, ampere),
-        choose_tiling(shape, card, 5),
-        {.form = Form::crowded, .warps = max_warps / crowded_row_tiles},
-        {.form = Form::whole, .blocks = 1},
-        {.form = Form::whole, .blocks = 1, .shared_state = true},
-        {Form::staged, 1, warps, 2},
-        {Form::staged, 2, max_warps, 4},
-        {Form::staged, 4, warps, 8},
-        {Form::staged, 8, warps, 16},
-        {.form = Form::staged, .cluster = 6, .warps = warps, .first_late = 3},
+        choose_tiling(shape, gpu, 5),
+        {.form = Form::tall_l2, .warps = max_warps / tall_row_tiles},
+        {.form = Form::persistent, .blocks = 1},
+        {.form = Form::persistent, .blocks = 1, .shared_state = true},
+        {Form::cluster, 1, warps, 2},
+        {Form::cluster, 2, max_warps, 4},
+        {Form::cluster, 4, warps, 8},
+        {Form::cluster, 8, warps, 16},
+        {.form = Form::cluster, .cluster = 6, .warps = warps, .first_deferred = 3},
         {.form = Form::resident, .splits = 2, .blocks = 1},
         {.form = Form::resident, .splits = 16, .blocks = 3}}) {
-    if (Plan plan = make_plan(shape, tiling); fits(plan, card)) fitting.push_back(std::move(plan));
+    if (Layout layout = make_layout(shape, tiling); fits(layout, gpu))
+      fitting.push_back(std::move(layout));
   }
   return fitting;
 }

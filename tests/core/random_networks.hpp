@@ -4,13 +4,14 @@
 
 #include "core/src/config/settings.hpp"
 #include "core/src/engine/fused_engine.hpp"
+#include "kernels/src/cuda/fused/planning/layout.hpp"
 
 namespace matchstick::test {
 
-inline constexpr detail::fused::Card hopper{
+inline constexpr detail::fused::GpuLimits hopper{
     132, 222 << 10, true, {0, 132, 66, 39, 32, 22, 17, 15, 15}};
 /// sm_86, which has the least shared memory.
-inline constexpr detail::fused::Card ampere{82, 94 << 10};
+inline constexpr detail::fused::GpuLimits ampere{82, 94 << 10};
 
 struct RandomNetwork {
   /// Draws the activations, dropouts, loss and optimizer.
@@ -19,12 +20,12 @@ struct RandomNetwork {
   explicit RandomNetwork(unsigned seed);
 
   /// Every form and cluster that fits the card, with various numbers of warps.
-  std::vector<detail::fused::Plan> plans(const detail::fused::Card& card) const;
+  std::vector<detail::fused::Layout> layouts(const detail::fused::GpuLimits& gpu) const;
 
   std::string description;
   detail::Settings settings;
   detail::Architecture architecture;
-  detail::fused::Shape shape;
+  detail::fused::Network shape;  ///< The architecture as the fused engine sees it.
   bool classes = false;
   bool weighted = false;
 };

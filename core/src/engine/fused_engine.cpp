@@ -13,41 +13,33 @@
 namespace matchstick::detail {
 namespace {
 
-/// Gives the plan and whether it beats the layered engine, or else why there is no plan.
-std::variant<std::pair<fused::Plan, bool>, std::string> plan_fused(const EngineRequest& request) {
-  const auto described = fused_shape(request.architecture.graph, request.batch_size);
-  if (const auto* reason = std::get_if<std::string>(&described)) return *reason;
-  const Device device = request.device;
-  const std::optional<fused::Card> card =
-      device.is_cuda() ? fused::kernels->card(device) : std::nullopt;
-  if (!card) return fmt::format("it needs a GPU of sm_80 or later, and this is {}", device.name());
-  if (request.precision != Precision::bf16)
-    return "it computes in bf16, but training.precision is another";
-  const auto& shape = std::get<fused::Shape>(described);
-  fused::Plan plan = fused::make_plan(shape, fused::choose_tiling(shape, *card, request.members));
-  if (!fits(plan, *card)) return "the layers are too wide for this GPU's shared memory";
-  const bool is_fastest = beats_layered(plan, *card);
-  return std::pair(std::move(plan), is_fastest);
+std::variant<fused::Plan, std::string> plan_fused(const EngineRequest& request) {
+  const auto network = fused_network(request.architecture.graph, request.batch_size);
+  if (const auto* reason = std::get_if<std::string>(&network)) return *reason;
+  auto plan = fused::make_plan(std::get<fused::Network>(network), request.device, request.members);
+  if (std::holds_alternative<fused::Plan>(plan) && request.precision != Precision::bf16) {
+    return "it computes in bf16, but training.precision asks for another type";
+  }
+  return plan;
 }
 
 std::variant<EngineEstimate, std::string> estimate_fused(const EngineRequest& request) {
   const auto planned = plan_fused(request);
   if (const auto* reason = std::get_if<std::string>(&planned)) return *reason;
-  const auto& [plan, is_fastest] = std::get<0>(planned);
-  return EngineEstimate{is_fastest, plan.tiling.members,
-                        fused::tile_bytes * static_cast<double>(plan.trace_tiles)};
+  const auto& plan = std::get<fused::Plan>(planned);
+  return EngineEstimate{plan.beats_layered, plan.members, static_cast<double>(plan.member_bytes)};
 }
 
 std::unique_ptr<Engine> make_fused(const EngineRequest& request, const EngineSetup& setup) {
-  return std::make_unique<FusedEngine>(setup, std::get<0>(plan_fused(request)).first);
+  return std::make_unique<FusedEngine>(setup, std::get<fused::Plan>(plan_fused(request)));
 }
 
 }  // namespace
 
 const EngineFactory fused_gpu_engine{"fused", estimate_fused, make_fused};
 
-std::variant<fused::Shape, std::string> fused_shape(const Graph& graph, Index batch_size) {
-  fused::Shape shape{.widths = {graph.inputs()}, .steps = {{}}, .batch_size = batch_size};
+std::variant<fused::Network, std::string> fused_network(const Graph& graph, Index batch_size) {
+  fused::Network network{.widths = {graph.inputs()}, .elementwise = {{}}, .batch_size = batch_size};
   const std::vector<ParameterRange> ranges = lay_out(graph, Parameters::gpu_padding);
   for (std::uint32_t i = 0; i < graph.nodes_before_loss; ++i) {
     const Node& node = graph.nodes[i];
@@ -58,25 +50,23 @@ std::variant<fused::Shape, std::string> fused_shape(const Graph& graph, Index ba
     if (node.inputs != std::vector<Value>{i}) return cannot();
     if (node.as<primitive::Linear>() != nullptr) {
       const std::vector<ParameterRange::Slot>& slots = ranges[i].slots;
-      shape.layers.push_back({slots[0].offset, slots[0].pitch, slots[1].offset});
-      shape.widths.push_back(graph.widths[i + 1]);
-      shape.steps.emplace_back();
+      network.dense.push_back({slots[0].offset, slots[0].pitch, slots[1].offset});
+      network.widths.push_back(graph.widths[i + 1]);
+      network.elementwise.emplace_back();
     } else if (const auto* dropout = node.as<primitive::Dropout>()) {
-      shape.steps.back().push_back(
-          {.sequence = training_sequences + i, .mask = DropoutMask<float>(dropout->rate)});
+      network.elementwise.back().push_back(
+          {.dropout_rate = dropout->rate, .sequence = training_sequences + i});
     } else if (const auto* activation = node.as<primitive::Activation>()) {
-      shape.steps.back().push_back(
-          {activation->formula.index, static_cast<float>(activation->formula.setting)});
+      network.elementwise.back().push_back({activation->formula});
     } else if (node.as<primitive::Softmax>() != nullptr) {
       if (i + 1 < graph.nodes_before_loss) return cannot(" unless it comes last");
-      shape.softmax = true;
+      network.softmax = true;
     } else {
       return cannot();
     }
   }
-  if (shape.layers.empty()) return "the network has no dense layer";
-  if (auto reason = fused::why_too_large(shape)) return *reason;
-  return shape;
+  if (network.dense.empty()) return "the network has no dense layer";
+  return network;
 }
 
 std::vector<fused::Member> FusedEngine::members(const EngineSetup& setup) {
@@ -86,21 +76,16 @@ std::vector<fused::Member> FusedEngine::members(const EngineSetup& setup) {
     const auto row_of = [&](View flat) {
       return flat.empty() ? nullptr : static_cast<float*>(flat.slice_rows(k, 1).data);
     };
-    const UpdateRule& rule = optimizer().rule(k);
-    const auto decay = static_cast<float>(rule.weight_decay);
-    members.push_back({.parameters = row_of(setup.parameters.flat()),
-                       .first_moments = row_of(optimizer().first_moments()),
-                       .second_moments = row_of(optimizer().second_moments()),
-                       .losses = static_cast<double*>(losses().rows(k).data),
-                       .seed = seed,
-                       .loss = {formula_of(architecture->loss), architecture->outputs()},
-                       .sgd = Sgd(rule),
-                       .adam = Adam(rule),
-                       .weight_decay = decay,
-                       .bias_decay = optimizer().decays_biases() ? decay : 0});
-    const auto shape = std::get<fused::Shape>(fused_shape(architecture->graph, batch_size()));
-    fused::ElementStep* next = members.back().steps;
-    for (const auto& steps : shape.steps) next = std::ranges::copy(steps, next).out;
+    members.push_back(
+        {.network = std::get<fused::Network>(fused_network(architecture->graph, batch_size())),
+         .loss = formula_of(architecture->loss),
+         .rule = optimizer().rule(k),
+         .decays_biases = optimizer().decays_biases(),
+         .seed = seed,
+         .parameters = row_of(setup.parameters.flat()),
+         .first_moments = row_of(optimizer().first_moments()),
+         .second_moments = row_of(optimizer().second_moments()),
+         .losses = static_cast<double*>(losses().rows(k).data)});
   }
   return members;
 }
@@ -111,11 +96,11 @@ FusedEngine::FusedEngine(const EngineSetup& setup, const fused::Plan& plan)
                                                    setup.options.batch_size)
                                     : max_steps_per_chunk,
              plan.loss_slots),
-      passes_(stream(), plan, members(setup), states(), options().classes),
-      outputs_(plan.shape.widths.back()) {}
+      runner_(make_runner(stream(), plan, {members(setup), states(), options().classes})),
+      outputs_(setup.parameters.graph().outputs()) {}
 
 void FusedEngine::select_rows(const EncodedRows& data, ConstView order) {
-  passes_.read_from({static_cast<const float*>(data.inputs.data), data.targets.data,
+  runner_->set_rows({static_cast<const float*>(data.inputs.data), data.targets.data,
                      static_cast<const float*>(data.weights.data),
                      static_cast<const std::int32_t*>(order.data), order.column_stride});
 }

@@ -6,8 +6,8 @@
 #include "kernels/internal/errors.hpp"
 #include "kernels/src/runtime/blas_layout.hpp"
 
-// cuBLASLt counts in columns, so it sees each matrix in row order as its transpose. It is given
-// c^T = b^T a^T: our b is its A, and our a is its B.
+// cuBLASLt is column-major, so it sees each row-major matrix as its transpose. We ask it for c^T =
+// b^T a^T, which makes our b its A, and our a its B.
 
 namespace matchstick::detail {
 namespace {
@@ -23,7 +23,7 @@ cudaDataType_t type_of(Scalar scalar) {
   return scalar == Scalar::float64 ? CUDA_R_64F : CUDA_R_32F;
 }
 
-/// The largest power of two, up to 256, that divides the address.
+/// Returns the largest power of two, up to 256, that divides the address.
 std::uint32_t alignment_of(ConstView view) {
   return 1U << std::countr_zero(reinterpret_cast<std::uintptr_t>(view.data) | 256U);
 }
@@ -36,8 +36,9 @@ void set(cublasLtMatmulDesc_t operation, cublasLtMatmulDescAttributes_t name, co
 }
 
 template <class T>
-void set(cublasLtMatmulPreference_t wishes, cublasLtMatmulPreferenceAttributes_t name, T value) {
-  check(cublasLtMatmulPreferenceSetAttribute(wishes, name, &value, sizeof value),
+void set(cublasLtMatmulPreference_t preference, cublasLtMatmulPreferenceAttributes_t name,
+         T value) {
+  check(cublasLtMatmulPreferenceSetAttribute(preference, name, &value, sizeof value),
         "describe a product");
 }
 
@@ -87,22 +88,23 @@ Blas::Plan Blas::make_plan(const Product& product, cublasLtEpilogue_t epilogue) 
     set(operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, product.bias.data);
   }
 
-  cublasLtMatmulPreference_t wishes = nullptr;
-  check(cublasLtMatmulPreferenceCreate(&wishes), "describe a product");
-  const Owned<cublasLtMatmulPreference_t, cublasLtMatmulPreferenceDestroy> owned_wishes(wishes);
-  set(wishes, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{workspace_bytes_});
-  // Partial sums of a split product keep their full precision.
-  set(wishes, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+  cublasLtMatmulPreference_t preference = nullptr;
+  check(cublasLtMatmulPreferenceCreate(&preference), "describe a product");
+  const Owned<cublasLtMatmulPreference_t, cublasLtMatmulPreferenceDestroy> owned_preference(
+      preference);
+  set(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{workspace_bytes_});
+  // This makes the partial sums of a split-K product keep their full precision.
+  set(preference, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
       std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
-  set(wishes, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignment_of(product.b));
-  set(wishes, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignment_of(product.a));
-  set(wishes, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignment_of(product.c));
-  set(wishes, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignment_of(product.c));
+  set(preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignment_of(product.b));
+  set(preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignment_of(product.a));
+  set(preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignment_of(product.c));
+  set(preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignment_of(product.c));
 
   cublasLtMatmulHeuristicResult_t choice{};
   int found = 0;
   check(cublasLtMatmulAlgoGetHeuristic(handle_, operation, plan.b.get(), plan.a.get(), plan.c.get(),
-                                       plan.c.get(), wishes, 1, &choice, &found),
+                                       plan.c.get(), preference, 1, &choice, &found),
         "choose an algorithm");
   if (found == 0) {
     fail("cuBLASLt has no algorithm for {}x{} times {}x{} in {}", product.a.rows, product.a.columns,

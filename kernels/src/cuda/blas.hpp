@@ -10,14 +10,14 @@
 
 namespace matchstick::detail {
 
-/// Matrix products through cuBLASLt. Each kind of product gets the library's first choice of
-/// algorithm, never one chosen by timing, so that runs repeat bit for bit.
+/// Multiplies matrices with cuBLASLt. Each kind of product gets the library's first choice of
+/// algorithm, and never one chosen by timing, so that results repeat bit for bit.
 class Blas {
  public:
   /// The device must be current.
   Blas(Device device, void* workspace, Index workspace_bytes);
 
-  /// As `Queue::multiply`.
+  /// Implements `Queue::multiply`.
   bool multiply(cudaStream_t stream, const Product& product);
 
  private:

@@ -1,16 +1,16 @@
 #pragma once
 
-// The four shapes of work on the GPU. ops/launch.hpp describes them.
+// The GPU's versions of the four kinds of loop that ops/launch.hpp describes.
 
 #include <matchstick/kernels/detail/map_cuda.cuh>
 
 #include "kernels/src/cuda/reduce.cuh"
-#include "kernels/src/cuda/teams.cuh"
+#include "kernels/src/cuda/thread_groups.cuh"
 
 namespace matchstick::detail {
 
 struct CudaLoops {
-  /// Each thread adds few terms, and a tree adds the rest.
+  /// A sum needs no wider type, because each thread adds few terms and a tree adds the rest.
   template <class T>
   using Sum = Arithmetic<T>;
 
@@ -19,14 +19,14 @@ struct CudaLoops {
     map_on_cuda<Out, In>(stream, plan, functor, std::make_index_sequence<Inputs>());
   }
 
-  template <int Batch, class Job>
-  static void each(Stream& stream, Index rows, Index columns, const Job& job) {
-    each_on_cuda<Batch>(stream, rows, columns, job);
+  template <int Batch, class Functor>
+  static void each(Stream& stream, Index rows, Index columns, const Functor& functor) {
+    each_on_cuda<Batch>(stream, rows, columns, functor);
   }
 
-  template <int Slots = 0, class Job>
-  static void rows(Stream& stream, ConstView like, const Job& job) {
-    rows_on_cuda<Slots>(stream, like, job);
+  template <int Slots = 0, class Functor>
+  static void rows(Stream& stream, ConstView like, const Functor& functor) {
+    rows_on_cuda<Slots>(stream, like, functor);
   }
 
   template <class Reduction>

@@ -72,7 +72,7 @@ std::function<void()> CudaQueue::record(std::function<void()> work) {
   }
   cudaGraph_t captured = nullptr;
   const cudaError_t status = cudaStreamEndCapture(stream_, &captured);
-  const Graph graph(captured);
+  const CudaGraph graph(captured);
   cudaGetLastError();  // A failed capture is reported here, and not to the caller's next check.
 
   // In any mode, a cudaDeviceSynchronize on another thread invalidates the capture. Nothing has run
@@ -83,7 +83,7 @@ std::function<void()> CudaQueue::record(std::function<void()> work) {
   return launcher_of(graph);
 }
 
-std::function<void()> CudaQueue::launcher_of(const Graph& graph) const {
+std::function<void()> CudaQueue::launcher_of(const CudaGraph& graph) const {
   const DeviceScope scope(device_);
   cudaGraphExec_t instance = nullptr;
   check(cudaGraphInstantiateWithFlags(&instance, graph.get(), 0), "instantiate a graph");

@@ -9,7 +9,7 @@ namespace matchstick::detail {
 
 class Blas;
 
-using Graph = Owned<cudaGraph_t, cudaGraphDestroy>;
+using CudaGraph = Owned<cudaGraph_t, cudaGraphDestroy>;
 
 /// A CUDA stream, with the event, the workspace and the cuBLASLt plans that go with it.
 class CudaQueue final : public Queue {
@@ -36,7 +36,7 @@ class CudaQueue final : public Queue {
   /// Returns memory that one operation at a time may use for its partial results.
   void* workspace() const { return workspace_.get(); }
   /// Instantiates a graph, and returns a function that launches it on this stream.
-  std::function<void()> launcher_of(const Graph& graph) const;
+  std::function<void()> launcher_of(const CudaGraph& graph) const;
 
  private:
   void order(cudaStream_t earlier, cudaStream_t later);

@@ -30,14 +30,18 @@ struct ActivationFormula {
   bool operator==(const ActivationFormula&) const = default;
 };
 
+/// Returns the formula of an activation, searching `activation::All` from `Index` on.
+template <class Activation, int Index = 0>
+constexpr ActivationFormula find_activation() {
+  if constexpr (std::is_same_v<Activation, std::tuple_element_t<Index, activation::All>>) {
+    return {Index, Activation::traits.setting.fallback};
+  } else {
+    return find_activation<Activation, Index + 1>();
+  }
+}
+
 template <class Activation>
-inline constexpr ActivationFormula activation_formula = [] {
-  ActivationFormula formula{.setting = Activation::traits.setting.fallback};
-  for_each_formula<activation::All>([&]<class Other>(int index) {
-    if (std::is_same_v<Other, Activation>) formula.index = index;
-  });
-  return formula;
-}();
+inline constexpr ActivationFormula activation_formula = find_activation<Activation>();
 
 /// Applies an activation. The signature gives the names that errors use.
 struct ActivationValue {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The one header that needs nvcc. Lambdas need its --extended-lambda flag.
+// This is the only public header that needs nvcc. Lambdas need its --extended-lambda flag.
 
 #include <matchstick/kernels/detail/map_cpu.hpp>
 #include <matchstick/kernels/detail/map_cuda.cuh>

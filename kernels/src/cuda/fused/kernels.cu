@@ -1,14 +1,125 @@
-#include "kernels/src/cuda/fused/patch_pass.cuh"
-#include "kernels/src/cuda/fused/resident_pass.cuh"
-#include "kernels/src/cuda/fused/row_pass.cuh"
-#include "kernels/src/cuda/fused/weight_pass.cuh"
-#include "kernels/src/cuda/fused/whole_run.cuh"
-#include "kernels/src/fused/passes.hpp"
+// Compiles the fused kernels, and puts their tables on the GPU.
+
+#include <matchstick/kernels/buffer.hpp>
+#include <matchstick/kernels/copy.hpp>
+#include <span>
+
+#include "kernels/internal/store.hpp"
+#include "kernels/src/cuda/fused/launches.cuh"
 
 namespace matchstick::detail::fused {
 namespace {
 
-using Kernel = void (*)(Step);
+constexpr Index tile_elements = Index{tile_side} * tile_side;
+
+DeviceMember device_member(const Member& member, Tile* workspace, Tile* packed) {
+  const auto decay = static_cast<float>(member.rule.weight_decay);
+  DeviceMember result{.parameters = member.parameters,
+                      .first_moments = member.first_moments,
+                      .second_moments = member.second_moments,
+                      .losses = member.losses,
+                      .seed = member.seed,
+                      .loss = {member.loss, member.network.widths.back()},
+                      .sgd = Sgd(member.rule),
+                      .adam = Adam(member.rule),
+                      .weight_decay = decay,
+                      .bias_decay = member.decays_biases ? decay : 0,
+                      .packed = packed,
+                      .workspace = workspace};
+  ElementwiseOp* next = result.elementwise;
+  for (const std::vector<ElementwiseLayer>& layers : member.network.elementwise) {
+    for (const ElementwiseLayer& layer : layers) {
+      const auto [kind, setting] =
+          layer.activation.value_or(ActivationFormula{ElementwiseOp::dropout});
+      *next++ = {kind, static_cast<float>(setting), layer.sequence,
+                 DropoutMask<float>(layer.dropout_rate)};
+    }
+  }
+  return result;
+}
+
+class Runner final : public ChunkRunner {
+ public:
+  Runner(Stream& stream, std::shared_ptr<const Layout> layout, const RunnerInputs& inputs)
+      : stream_(stream),
+        layout_(std::move(layout)),
+        members_(static_cast<unsigned>(inputs.members.size())),
+        source_(upload(std::vector<RowSource>(1))),
+        step_{.members = upload(allocate_members(inputs.members)),
+              .source = source_,
+              .states = inputs.states,
+              .stages = upload(layout_->stages),
+              .parameter_tiles = upload(layout_->parameter_tiles),
+              .groups = upload(layout_->groups),
+              .layers = static_cast<int>(layout_->network.dense.size()),
+              .cluster = layout_->tiling.cluster,
+              .shared_tiles = layout_->shared_tiles / layout_->tiling.row_tiles(),
+              .tile_count = static_cast<int>(layout_->parameter_tiles.size()),
+              .weight_tiles = layout_->weight_tiles,
+              .splits = layout_->tiling.splits,
+              .saved_pitch = layout_->saved_pitch,
+              .classes = inputs.classes,
+              .softmax = layout_->network.softmax,
+              .shared_state = layout_->tiling.shared_state} {}
+
+  void pack_weights() override {
+    launch_kernel(stream_, pack_kernel, {dim3(step_.tile_count, members_), 2 * lanes}, step_);
+  }
+
+  void set_rows(const RowSource& rows) override {
+    store(stream_, source_, std::as_bytes(std::span(&rows, 1)));
+  }
+
+  void enqueue_chunk(Index rows) override {
+    for (const Launch& launch : chunk_launches(*layout_, step_, members_, rows)) {
+      launch_kernel(stream_, launch.kernel, launch.geometry, launch.step);
+    }
+  }
+
+  std::function<void()> record_chunk(Index rows) override {
+    const DeviceScope scope(stream_.device());
+    const CudaGraph graph = chain_as_graph(chunk_launches(*layout_, step_, members_, rows));
+    return CudaQueue::of(stream_).launcher_of(graph);
+  }
+
+ private:
+  /// Gives each member its workspace and its packed weights, and fills its column of ones.
+  std::vector<DeviceMember> allocate_members(const std::vector<Member>& members) {
+    const Index tiles_each = layout_->workspace_tiles + layout_->packed_tiles;
+    const View memory =
+        buffers_
+            .emplace_back(stream_.device(), Scalar::bfloat16, members_, tiles_each * tile_elements)
+            .view();
+    const Index column = layout_->saved_pitch * tile_elements;
+    ops::fill(stream_, memory.slice_columns(ones_column * column, column), 1);
+    std::vector<DeviceMember> table;
+    auto* workspace = static_cast<Tile*>(memory.data);
+    for (const Member& member : members) {
+      table.push_back(
+          device_member(member, workspace, workspace + layout_->workspace_tiles * lanes));
+      workspace += tiles_each * lanes;
+    }
+    return table;
+  }
+
+  template <class T>
+  T* upload(const std::vector<T>& table) {
+    if (table.empty()) return nullptr;
+    static_assert(sizeof(T) % sizeof(std::int32_t) == 0);
+    const auto bytes = static_cast<Index>(table.size() * sizeof(T));
+    void* copy = buffers_.emplace_back(stream_.device(), Scalar::int32, 1, bytes / 4).view().data;
+    stream_.queue().copy_rows(copy, bytes, table.data(), bytes, 1, bytes);
+    stream_.synchronize();
+    return static_cast<T*>(copy);
+  }
+
+  Stream& stream_;
+  std::shared_ptr<const Layout> layout_;
+  unsigned members_;
+  std::vector<Buffer> buffers_;
+  RowSource* source_;
+  StepArguments step_;
+};
 
 int attribute(cudaDeviceAttr name, Device device) {
   int value = 0;
@@ -16,16 +127,13 @@ int attribute(cudaDeviceAttr name, Device device) {
   return value;
 }
 
-/// Lets a kernel have all the shared memory that there is, and says how it was compiled.
-cudaFuncAttributes open_shared_memory(Kernel kernel, Device device) {
-  cudaFuncAttributes compiled{};
-  check(cudaFuncGetAttributes(&compiled, kernel), "load a kernel");
-  compiled.maxDynamicSharedSizeBytes = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device) -
-                                       static_cast<int>(compiled.sharedSizeBytes);
-  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                             compiled.maxDynamicSharedSizeBytes),
+/// Lets a kernel have all the shared memory that the GPU offers, and returns its dynamic part.
+int allow_all_shared_memory(Kernel kernel, Device device) {
+  const int bytes = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device) -
+                    static_cast<int>(attributes_of(kernel).sharedSizeBytes);
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes),
         "give a kernel its shared memory");
-  return compiled;
+  return bytes;
 }
 
 int clusters_at_once(unsigned size, int shared_bytes) {
@@ -39,64 +147,37 @@ int clusters_at_once(unsigned size, int shared_bytes) {
   return count;
 }
 
-Kernel first_kernel(const Plan& plan) {
-  if (plan.tiling.form == Form::streamed) return row_pass<false>;
-  if (plan.tiling.form == Form::crowded) return row_pass<false, crowded_row_tiles>;
-  if (plan.tiling.form == Form::staged) return row_pass<true>;
-  if (plan.tiling.form == Form::whole) return plan.plain ? whole_run<true> : whole_run<false>;
-  return plan.plain ? resident_pass<true> : resident_pass<false>;
-}
-
 class CudaKernels final : public Kernels {
  public:
   CudaKernels() noexcept { kernels = this; }
 
-  std::optional<Card> card(Device device) const override {
+  /// A new GPU may be running PTX for an older one, so the loaded kernels decide what is available,
+  /// and not the GPU's compute capability.
+  std::optional<GpuLimits> limits_of(Device device) const override {
     const DeviceScope scope(device);
-    for (const Kernel kernel : {row_pass<false>, row_pass<false, crowded_row_tiles>, patch_pass,
-                                resident_pass<false>, whole_run<false>, whole_run<true>}) {
-      open_shared_memory(kernel, device);
+    const int architecture = attributes_of(row_pass<true>).ptxVersion;
+    if (architecture < 80) return std::nullopt;
+    GpuLimits gpu{attribute(cudaDevAttrMultiProcessorCount, device),
+                  allow_all_shared_memory(grouped_weight_pass, device),
+                  attributes_of(resident_pass<true>).maxThreadsPerBlock >= resident_threads};
+    for (const Form form :
+         {Form::l2, Form::tall_l2, Form::cluster, Form::resident, Form::persistent}) {
+      for (const bool fast_path : {false, true}) {
+        gpu.shared_bytes = std::min(gpu.shared_bytes,
+                                    allow_all_shared_memory(first_kernel(form, fast_path), device));
+      }
     }
-    const cudaFuncAttributes staged = open_shared_memory(row_pass<true>, device);
-    const cudaFuncAttributes resident = open_shared_memory(resident_pass<true>, device);
-    if (staged.ptxVersion < 80) return std::nullopt;
-    Card card{attribute(cudaDevAttrMultiProcessorCount, device), staged.maxDynamicSharedSizeBytes,
-              resident.maxThreadsPerBlock >= resident_threads};
-    for (int size = 1; staged.ptxVersion >= 90 && size <= max_cluster; ++size) {
-      card.clusters[size] = clusters_at_once(size, card.shared_bytes);
+    if (architecture >= 90 && attribute(cudaDevAttrClusterLaunch, device) != 0) {
+      for (int size = 1; size <= max_cluster; ++size) {
+        gpu.clusters[size] = clusters_at_once(size, gpu.shared_bytes);
+      }
     }
-    return card;
+    return gpu;
   }
 
-  void pack(Stream& stream, const Step& step, int members) const override {
-    launch_kernel(stream, pack_weights, {dim3(step.job_count, members), 2 * lanes}, step);
-  }
-
-  void train(Stream& stream, const Plan& plan, const Step& step, int members) const override {
-    const Tiling& tiling = plan.tiling;
-    const bool resident = tiling.holds_weights();
-    // The kernel reads the run's source and states before it waits, so a run's first must not start
-    // while they are being stored.
-    const Geometry rows{
-        .grid = dim3(step.blocks, members),
-        .block = dim3(resident ? resident_threads : tiling.row_tiles() * tiling.warps * lanes),
-        .shared_bytes = static_cast<unsigned>(plan.shared_tiles * tile_bytes),
-        .cluster = static_cast<unsigned>(tiling.cluster),
-        .starts_early = step.index > 0};
-    launch_kernel(stream, first_kernel(plan), rows, step);
-    if (tiling.form == Form::whole) return;
-    if (tiling.form == Form::crowded) {
-      const Geometry patches{.grid = dim3(plan.patches.size(), members),
-                             .block = max_warps * lanes,
-                             .shared_bytes = Patch::max_columns * sizeof(PatchColumn)};
-      return launch_kernel(stream, patch_pass, patches, step);
-    }
-
-    const unsigned warps = std::max(tiling.splits, 4);
-    const Geometry jobs{.grid = dim3(divide_up(step.job_count * tiling.splits, warps), members),
-                        .block = warps * lanes,
-                        .shared_bytes = warps * 2 * tile_bytes};
-    launch_kernel(stream, resident ? weight_pass<BlockSum> : weight_pass<TraceSum>, jobs, step);
+  std::unique_ptr<ChunkRunner> make_runner(Stream& stream, std::shared_ptr<const Layout> layout,
+                                           const RunnerInputs& inputs) const override {
+    return std::make_unique<Runner>(stream, std::move(layout), inputs);
   }
 };
 

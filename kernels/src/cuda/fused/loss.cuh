@@ -1,29 +1,30 @@
 #pragma once
 
-// The loss, on outputs that are still in registers.
+// Computes the loss and its gradient while the outputs are still in registers.
 
-#include "kernels/src/cuda/fused/element_steps.cuh"
+#include "kernels/src/cuda/fused/elementwise.cuh"
 
 namespace matchstick::detail::fused {
 
-struct Strip {
+struct RowSegment {
   float values[8];
   MATCHSTICK_DEVICE float operator()(int slot) const { return values[slot]; }
 };
 
-/// The team of a row: two lanes in each of its row tile's first warps, one for each tile of
-/// outputs. A column is a slot of the lane's strip.
-struct StripTeam {
-  int filled;  ///< slots that are not padding
+/// The threads that hold one row of outputs: two lanes in each of the first warps of the row's
+/// tile, with one warp for each tile of outputs. The loss formulas see a slot of the lane's row
+/// segment as a column.
+struct SegmentGroup {
+  int filled;  ///< The number of slots that are not padding.
   int warps;
   int warp;
 
   template <class Term>
-  MATCHSTICK_DEVICE Strip keep(const Term& term) const {
-    Strip strip;
+  MATCHSTICK_DEVICE RowSegment keep(const Term& term) const {
+    RowSegment segment;
 #pragma unroll
-    for (int slot = 0; slot < 8; ++slot) strip.values[slot] = term(slot);
-    return strip;
+    for (int slot = 0; slot < 8; ++slot) segment.values[slot] = term(slot);
+    return segment;
   }
 
   template <class Term>
@@ -38,8 +39,9 @@ struct StripTeam {
 
  private:
   template <class Combine>
-  MATCHSTICK_DEVICE float reduce(float identity, const Strip& terms, const Combine& combine) const {
-    const Strip t = keep([&](int slot) { return slot < filled ? terms(slot) : identity; });
+  MATCHSTICK_DEVICE float reduce(float identity, const RowSegment& terms,
+                                 const Combine& combine) const {
+    const RowSegment t = keep([&](int slot) { return slot < filled ? terms(slot) : identity; });
     float value = combine(combine(combine(t(0), t(1)), combine(t(2), t(3))),
                           combine(combine(t(4), t(5)), combine(t(6), t(7))));
     value = combine(value, __shfl_xor_sync(all_lanes, value, 2));
@@ -64,43 +66,46 @@ struct StripTeam {
   }
 };
 
-struct OutputDeltas {
-  Tile deltas;  ///< the mean loss's gradient at the last dense layer's output
-  float loss;   ///< the strip's row's, in one of its two lanes
+struct LossResult {
+  Tile gradients;  ///< The gradient of the mean loss at the last dense layer's output.
+  float loss;      ///< The row's loss in one of the row's two lanes, and 0 in the other.
 };
 
-/// From the last product's sums to the loss and back, all in float32. A `Plain` ending is one tile
-/// that goes straight to the loss, which saves it ten branches and a tenth of a small step.
-template <bool Plain>
-MATCHSTICK_DEVICE OutputDeltas take_loss(Values sums, const Targets& targets, const Step& step,
-                                         const Tables& tables, const Stage& stage, TilePlace place,
-                                         int warps) {
-  const bool has_softmax = !Plain && step.softmax;
-  const Values slopes = Plain ? Values{} : apply_steps(sums, tables, stage, place);
-  trade_halves(sums.at);
-  const int first = place.tile * tile_side + strip_feature();
-  const StripTeam team{stage.width - first, Plain ? 1 : warps, place.tile};
-  Strip outputs = same_bits<Strip>(sums);
+/// Takes the last product's sums to the loss and back, all in float32. On the `FastPath`, one tile
+/// of outputs goes straight to the loss, which saves ten branches and a tenth of a small step.
+template <bool FastPath>
+MATCHSTICK_DEVICE LossResult loss_and_gradient(FloatTile sums, const Targets& targets,
+                                               const StepArguments& step,
+                                               const SharedTables& tables, const Stage& stage,
+                                               TilePosition position, int warps) {
+  const bool has_softmax = !FastPath && step.softmax;
+  const FloatTile derivatives =
+      FastPath ? FloatTile{} : apply_elementwise(sums, tables, stage, position);
+  exchange_halves(sums.at);
+  const int first = position.tile * tile_side + segment_feature();
+  const SegmentGroup group{stage.width - first, FastPath ? 1 : warps, position.tile};
+  RowSegment outputs = bit_cast<RowSegment>(sums);
   if (has_softmax) {
-    const auto softmax = row_softmax(team, outputs);
-    outputs = team.keep([&](int slot) { return softmax.probability(slot); });
+    const auto softmax = row_softmax(group, outputs);
+    outputs = group.keep([&](int slot) { return softmax.probability(slot); });
   }
 
   float row_loss = 0;
-  Strip gradient;
-  tables.member().loss(team, outputs, same_bits<Strip>(targets.values),
-                       [&](float loss, const auto& slope) {
+  RowSegment gradient;
+  tables.member().loss(group, outputs, bit_cast<RowSegment>(targets.values),
+                       [&](float loss, const auto& derivative) {
                          row_loss = loss;
-                         gradient = team.keep(slope);
+                         gradient = group.keep(derivative);
                        });
-  if (has_softmax) gradient = team.keep(row_softmax_derivative(team, outputs, gradient));
+  if (has_softmax) gradient = group.keep(row_softmax_derivative(group, outputs, gradient));
 
   const float scale = targets.weight / static_cast<float>(step.rows);
-  Values deltas = same_bits<Values>(
-      team.keep([&](int slot) { return slot < team.filled ? scale * gradient(slot) : 0; }));
-  trade_halves(deltas.at);
-  if constexpr (!Plain) each_value([&](int h, int i) { deltas.at[h][i] *= slopes.at[h][i]; });
-  return {rounded(deltas), strip_feature() == 0 ? targets.weight * row_loss : 0};
+  FloatTile gradients = bit_cast<FloatTile>(
+      group.keep([&](int slot) { return slot < group.filled ? scale * gradient(slot) : 0; }));
+  exchange_halves(gradients.at);
+  if constexpr (!FastPath)
+    each_value([&](int h, int i) { gradients.at[h][i] *= derivatives.at[h][i]; });
+  return {rounded(gradients), segment_feature() == 0 ? targets.weight * row_loss : 0};
 }
 
 }  // namespace matchstick::detail::fused

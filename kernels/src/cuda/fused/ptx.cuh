@@ -1,32 +1,31 @@
 #pragma once
 
-// The instructions that CUDA C++ has no words for. On an architecture that lacks one, its wrapper
-// is empty, and the host never launches a kernel that needs it.
+// Wrappers for the inline PTX that CUDA 12.4 has no function for. On an architecture that lacks an
+// instruction, its wrapper is empty, and the host never launches a kernel that needs it.
 
 #include <matchstick/kernels/detail/launch.cuh>
 
-#include "kernels/src/fused/tile.hpp"
+#include "kernels/src/cuda/fused/planning/tile.hpp"
 
 #define MATCHSTICK_DEVICE __device__ __forceinline__
 
-/// A tile's registers, as the operands of an instruction.
+/// Lists a bf16 tile's registers as the operands of an instruction.
 #define MATCHSTICK_TILE(use, t) \
   use((t).words[0]), use((t).words[1]), use((t).words[2]), use((t).words[3])
-/// Half of a float32 tile's positions, as the sums of a tensor-core instruction.
+/// Lists half of a float32 tile's positions as the accumulators of a tensor-core instruction.
 #define MATCHSTICK_HALF(v, i) \
   "+f"((v).at[0][i]), "+f"((v).at[0][i + 1]), "+f"((v).at[1][i]), "+f"((v).at[1][i + 1])
 
 namespace matchstick::detail::fused {
 
 inline constexpr bool has_bf16 = compiled_architecture >= 80;
-inline constexpr bool has_clusters = compiled_architecture >= 90;
 inline constexpr unsigned all_lanes = ~0U;
 
 MATCHSTICK_DEVICE std::uint32_t shared_address(const void* pointer) {
   return static_cast<std::uint32_t>(__cvta_generic_to_shared(pointer));
 }
 
-/// Two floats as bf16, or with `Relu` their positive parts.
+/// Rounds two floats to a pair of bf16 numbers. With `Relu`, negative numbers become zero.
 template <bool Relu>
 MATCHSTICK_DEVICE std::uint32_t round_pair(float low, float high) {
   std::uint32_t pair = 0;
@@ -43,9 +42,9 @@ MATCHSTICK_DEVICE std::uint32_t transpose_quadrant(std::uint32_t word) {
   return word;
 }
 
-/// sum += a b^T, for 8 rows of b, which become positions 4 `I` to 4 `I` + 7 of the sum.
+/// Adds a b^T to `sum`, for 8 rows of b. They give the positions 4 `I` to 4 `I` + 7 of the sum.
 template <int I>
-MATCHSTICK_DEVICE void multiply_half(Values& sum, const Tile& a, std::uint32_t b_low,
+MATCHSTICK_DEVICE void multiply_half(FloatTile& sum, const Tile& a, std::uint32_t b_low,
                                      std::uint32_t b_high) {
   if constexpr (has_bf16) {
     asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
@@ -55,30 +54,20 @@ MATCHSTICK_DEVICE void multiply_half(Values& sum, const Tile& a, std::uint32_t b
   }
 }
 
-/// Waits for the `threads` that use this barrier. Number 0 is that of __syncthreads().
-MATCHSTICK_DEVICE void sync_some(int barrier, int threads) {
-  asm volatile("barrier.sync %0, %1;" : : "r"(barrier), "r"(threads) : "memory");
-}
-
 MATCHSTICK_DEVICE void prefetch(const void* global) {
   asm volatile("prefetch.global.L2 [%0];" : : "l"(global));
 }
 
-MATCHSTICK_DEVICE void sync_cluster() {
-  if constexpr (has_clusters) {
-    asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
-  }
-}
-
-/// Makes the compiler keep a value in a register. It would rather compute it again, which is slow
-/// for a warp that has nothing else to do meanwhile.
-MATCHSTICK_DEVICE std::uint32_t kept(std::uint32_t value) {
+/// Makes the compiler keep a value in a register. It would otherwise compute the value again at
+/// each use, which is slow for a warp that has nothing else to do meanwhile.
+MATCHSTICK_DEVICE std::uint32_t pinned_in_register(std::uint32_t value) {
   return __shfl_sync(all_lanes, value, static_cast<int>(threadIdx.x % lanes));
 }
 
-/// Makes the compiler compute values here, where a warp would wait anyway, and not at their use.
-template <class... Values>
-MATCHSTICK_DEVICE void settle(Values&... values) {
+/// Makes the compiler compute values here, where a warp would wait anyway, and not where they are
+/// used.
+template <class... Types>
+MATCHSTICK_DEVICE void materialize(Types&... values) {
   const auto one = []<class T>(T& value) {
     if constexpr (sizeof(T) == 8) {
       asm volatile("" : "+l"(value));
@@ -89,7 +78,7 @@ MATCHSTICK_DEVICE void settle(Values&... values) {
   (one(values), ...);
 }
 
-/// A lane's share of a tile in shared memory. Adding to it moves on by whole tiles.
+/// Points to a lane's share of a tile in shared memory. Adding a number advances by whole tiles.
 struct SharedTile {
   std::uint32_t address;
 
@@ -109,70 +98,6 @@ struct SharedTile {
                  :
                  : MATCHSTICK_TILE("r", t), "r"(address)
                  : "memory");
-  }
-};
-
-/// A barrier in shared memory that opens, once, when a set number of tiles has arrived.
-struct Delivery {
-  std::uint32_t address;  ///< of 8 bytes
-
-  MATCHSTICK_DEVICE Delivery operator+(int count) const { return {address + 8 * count}; }
-
-  MATCHSTICK_DEVICE void create() const {
-    if constexpr (has_clusters) {
-      asm volatile("mbarrier.init.shared::cta.b64 [%0], 1; fence.mbarrier_init.release.cluster;"
-                   :
-                   : "r"(address)
-                   : "memory");
-    }
-  }
-
-  MATCHSTICK_DEVICE void expect(int tiles) const {
-    if constexpr (has_clusters) {
-      asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
-                   :
-                   : "r"(address), "r"(tiles * tile_bytes)
-                   : "memory");
-    }
-  }
-
-  MATCHSTICK_DEVICE void wait() const {
-    if constexpr (has_clusters) {
-      asm volatile(
-          "{ .reg .pred open;"
-          "retry: mbarrier.try_wait.parity.shared::cta.b64 open, [%0], 0;"
-          "@!open bra retry; }"
-          :
-          : "r"(address)
-          : "memory");
-    }
-  }
-
-  /// One thread starts a copy of whole tiles from global memory to this block's shared memory.
-  MATCHSTICK_DEVICE void copy(std::uint32_t to, const Tile* from, int tiles) const {
-    if constexpr (has_clusters) {
-      asm volatile(
-          "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
-          :
-          : "r"(to), "l"(from), "r"(tiles * tile_bytes), "r"(address)
-          : "memory");
-    }
-  }
-
-  /// Stores a tile in block `rank` of the cluster, and counts it at that block's twin of this
-  /// barrier.
-  MATCHSTICK_DEVICE void send(int rank, SharedTile to, const Tile& tile) const {
-    if constexpr (has_clusters) {
-      asm volatile(
-          "{ .reg .b32 place, barrier;"
-          "mapa.shared::cluster.u32 place, %0, %2;"
-          "mapa.shared::cluster.u32 barrier, %1, %2;"
-          "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [place], "
-          "{%3, %4, %5, %6}, [barrier]; }"
-          :
-          : "r"(to.address), "r"(address), "r"(rank), MATCHSTICK_TILE("r", tile)
-          : "memory");
-    }
   }
 };
 

@@ -1,16 +1,15 @@
 #pragma once
 
-// A block's copies of the tables, for shared memory. All threads call `load`, and then meet at a
-// barrier.
+// A block's copies of the tables in shared memory. All threads call `load`, and then synchronize.
 
 #include <matchstick/kernels/random.hpp>
 
+#include "kernels/src/cuda/fused/planning/tables.hpp"
 #include "kernels/src/cuda/fused/tile.cuh"
-#include "kernels/src/fused/tables.hpp"
 
 namespace matchstick::detail::fused {
 
-/// Raw memory, since what is __shared__ may have no constructor.
+/// An array in raw memory, since a __shared__ variable may have no constructor.
 template <class T, int Most>
 class SharedArray {
  public:
@@ -31,25 +30,25 @@ class SharedArray {
 
 class SharedMember {
  public:
-  MATCHSTICK_DEVICE void load(const Step& step) {
+  MATCHSTICK_DEVICE void load(const StepArguments& step) {
     member_.load(step.members + blockIdx.y, 1);
     if (threadIdx.x == blockDim.x - 1) state_ = step.states[step.index];
   }
-  /// Moves the dropout masks on to the next step.
+  /// Advances the step number, which selects the dropout masks.
   MATCHSTICK_DEVICE void count_step() { ++state_.step; }
 
-  MATCHSTICK_DEVICE const Member& member() const { return member_[0]; }
+  MATCHSTICK_DEVICE const DeviceMember& member() const { return member_[0]; }
   MATCHSTICK_DEVICE const StepState& state() const { return state_; }
 
  private:
-  SharedArray<Member, 1> member_;
+  SharedArray<DeviceMember, 1> member_;
   StepState state_;
 };
 
-/// The member, and the stages of one block of a cluster.
-class Tables : public SharedMember {
+/// Holds the member, and the stages of one block of a cluster.
+class SharedTables : public SharedMember {
  public:
-  MATCHSTICK_DEVICE void load(const Step& step, int rank) {
+  MATCHSTICK_DEVICE void load(const StepArguments& step, int rank) {
     const int count = 2 * step.layers + 1;
     SharedMember::load(step);
     stages_.load(step.stages + rank * count, count);

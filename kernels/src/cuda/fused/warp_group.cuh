@@ -1,24 +1,26 @@
 #pragma once
 
-// Hopper's wgmma: four warps multiply 64 rows at once, in the background, with operands straight
-// from shared memory. Warp w has rows 16 w to 16 w + 15, in the same registers as any other tile.
+// Wrappers for Hopper's wgmma, with which the four warps of a warpgroup multiply 64 rows
+// asynchronously, with operands in shared memory. Warp w has the rows 16 w to 16 w + 15, in the
+// same register layout as any other tile.
 
 #include "kernels/src/cuda/fused/tile.cuh"
 
 namespace matchstick::detail::fused {
 
-/// Nothing below may be called without it.
+/// Only sm_90a has wgmma. Nothing else in this file may be called without it.
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
-inline constexpr bool has_warp_groups = true;
+inline constexpr bool has_wgmma = true;
 #else
-inline constexpr bool has_warp_groups = false;
+inline constexpr bool has_wgmma = false;
 #endif
 
-inline constexpr int group_threads = 4 * lanes;
+inline constexpr int warpgroup_threads = 4 * lanes;
 
-/// 64 rows of bf16 in shared memory, in bands of 8 positions. A band is its rows one after another,
-/// which makes each quadrant of a tile the 128 adjacent bytes that wgmma wants.
-struct Panel {
+/// 64 rows of bf16 in shared memory, cut into *bands* of 8 positions. A band holds its rows one
+/// after another, which makes each 8 x 8 quadrant of a tile the 128 adjacent bytes that wgmma
+/// needs.
+struct SharedMatrix {
   static constexpr int quadrant_bytes = 128;
   static constexpr int band_bytes = 8 * quadrant_bytes;
   std::uint32_t address;
@@ -39,12 +41,12 @@ struct Panel {
     return t;
   }
 
-  /// Describes the k-th 16 positions as an operand, or if it is `Transposed` the k-th 16 rows.
+  /// Returns the wgmma descriptor of the k-th 16 positions, or if `Transposed` of the k-th 16 rows.
   template <bool Transposed>
-  MATCHSTICK_DEVICE std::uint64_t slice(int k) const {
-    constexpr std::uint32_t summed = (Transposed ? quadrant_bytes : band_bytes) / 16;
-    constexpr std::uint64_t kept = (Transposed ? band_bytes : quadrant_bytes) / 16;
-    return kept << 32 | (address / 16 + 2 * k * summed + (summed << 16));
+  MATCHSTICK_DEVICE std::uint64_t descriptor(int k) const {
+    constexpr std::uint32_t leading_offset = (Transposed ? quadrant_bytes : band_bytes) / 16;
+    constexpr std::uint64_t stride_offset = (Transposed ? band_bytes : quadrant_bytes) / 16;
+    return stride_offset << 32 | (address / 16 + 2 * k * leading_offset + (leading_offset << 16));
   }
 
  private:
@@ -54,10 +56,11 @@ struct Panel {
   }
 };
 
-/// A layer's gradient: a warp's four tiles, and beside them the sums of its rows, for the biases.
-struct Gradient {
-  Values tiles[4];
-  Values biases;  ///< only the first half of the positions
+/// A warp's part of a layer's gradient: four tiles for the weights, and their rows' sums for the
+/// biases.
+struct LayerGradient {
+  FloatTile tiles[4];
+  FloatTile biases;  ///< Only the first half of the positions is used.
 };
 
 #define MATCHSTICK_SUMS(v) MATCHSTICK_HALF(v, 0), MATCHSTICK_HALF(v, 2)
@@ -70,67 +73,71 @@ struct Gradient {
   ", %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, " \
   "%26, %27, %28, %29, %30, %31"
 
-/// sums = a b^T + (`Adds` ? sums : 0), over slice k of b.
+/// Starts sums = a b^T + (`Adds` ? sums : 0), over the k-th 16 positions of b.
 template <bool Transposed, bool Adds = true>
-MATCHSTICK_DEVICE void start_product(Values (&sums)[4], const Tile& a, Panel b, int k) {
-  asm volatile(
-      MATCHSTICK_WGMMA(64) MATCHSTICK_FIRST_32 "}, {%32, %33, %34, %35}, %36, %37, 1, 1, %38;"
-      : MATCHSTICK_FOUR_SUMS(sums)
-      : MATCHSTICK_TILE("r", a), "l"(b.slice<Transposed>(k)), "n"(int{Adds}), "n"(int{Transposed}));
-}
-
-/// The same for one tile of sums.
-template <bool Transposed, bool Adds = true>
-MATCHSTICK_DEVICE void start_product(Values& sums, const Tile& a, Panel b, int k) {
-  asm volatile(MATCHSTICK_WGMMA(16) MATCHSTICK_FIRST_8 "}, {%8, %9, %10, %11}, %12, %13, 1, 1, %14;"
-               : MATCHSTICK_SUMS(sums)
-               : MATCHSTICK_TILE("r", a), "l"(b.slice<Transposed>(k)), "n"(int{Adds}),
+MATCHSTICK_DEVICE void start_product(FloatTile (&sums)[4], const Tile& a, SharedMatrix b, int k) {
+  asm volatile(MATCHSTICK_WGMMA(64) MATCHSTICK_FIRST_32
+               "}, {%32, %33, %34, %35}, %36, %37, 1, 1, %38;"
+               : MATCHSTICK_FOUR_SUMS(sums)
+               : MATCHSTICK_TILE("r", a), "l"(b.descriptor<Transposed>(k)), "n"(int{Adds}),
                  "n"(int{Transposed}));
 }
 
-/// sums += a^T b over the k-th 16 rows, where a band of ones follows b.
-MATCHSTICK_DEVICE void start_gradient(Gradient& sums, Panel a, Panel b, int k) {
+/// This overload computes one tile of sums.
+template <bool Transposed, bool Adds = true>
+MATCHSTICK_DEVICE void start_product(FloatTile& sums, const Tile& a, SharedMatrix b, int k) {
+  asm volatile(MATCHSTICK_WGMMA(16) MATCHSTICK_FIRST_8 "}, {%8, %9, %10, %11}, %12, %13, 1, 1, %14;"
+               : MATCHSTICK_SUMS(sums)
+               : MATCHSTICK_TILE("r", a), "l"(b.descriptor<Transposed>(k)), "n"(int{Adds}),
+                 "n"(int{Transposed}));
+}
+
+/// Starts sums += a^T b, over the k-th 16 rows. A band of ones must follow b in memory.
+MATCHSTICK_DEVICE void start_gradient(LayerGradient& sums, SharedMatrix a, SharedMatrix b, int k) {
   asm volatile(MATCHSTICK_WGMMA(72) MATCHSTICK_FIRST_32
                ", %32, %33, %34, %35}, %36, %37, 1, 1, 1, 1, 1;"
                : MATCHSTICK_FOUR_SUMS(sums.tiles), MATCHSTICK_HALF(sums.biases, 0)
-               : "l"(a.slice<true>(k)), "l"(b.slice<true>(k)));
+               : "l"(a.descriptor<true>(k)), "l"(b.descriptor<true>(k)));
 }
 
-/// The same for one tile of b.
-MATCHSTICK_DEVICE void start_gradient(Values& sums, Panel a, Panel b, int k) {
+/// This overload takes one tile of b, and no band of ones.
+MATCHSTICK_DEVICE void start_gradient(FloatTile& sums, SharedMatrix a, SharedMatrix b, int k) {
   asm volatile(MATCHSTICK_WGMMA(16) MATCHSTICK_FIRST_8 "}, %8, %9, 1, 1, 1, 1, 1;"
                : MATCHSTICK_SUMS(sums)
-               : "l"(a.slice<true>(k)), "l"(b.slice<true>(k)));
+               : "l"(a.descriptor<true>(k)), "l"(b.descriptor<true>(k)));
 }
 
-/// Keeps the compiler from moving a use of sums across the start or end of their products.
-MATCHSTICK_DEVICE void pin(Values& sums) { asm volatile("" : MATCHSTICK_SUMS(sums) : : "memory"); }
-MATCHSTICK_DEVICE void pin(Values (&sums)[4]) {
+/// Keeps the compiler from moving a use of the sums across the start or the end of their products.
+MATCHSTICK_DEVICE void pin_accumulators(FloatTile& sums) {
+  asm volatile("" : MATCHSTICK_SUMS(sums) : : "memory");
+}
+MATCHSTICK_DEVICE void pin_accumulators(FloatTile (&sums)[4]) {
   asm volatile("" : MATCHSTICK_FOUR_SUMS(sums) : : "memory");
 }
-MATCHSTICK_DEVICE void pin(Gradient& sums) {
+MATCHSTICK_DEVICE void pin_accumulators(LayerGradient& sums) {
   asm volatile("" : MATCHSTICK_FOUR_SUMS(sums.tiles), MATCHSTICK_HALF(sums.biases, 0) : : "memory");
 }
 
-/// Starts the products that `start(k)` names, for k below `Count`, as one batch.
+/// Calls `start(k)` for each k below `Count`, and commits the products as one wgmma group.
 template <int Count, class Start, class... Sums>
-MATCHSTICK_DEVICE void start_batch(const Start& start, Sums&... sums) {
-  (pin(sums), ...);
+MATCHSTICK_DEVICE void start_wgmma_group(const Start& start, Sums&... sums) {
+  (pin_accumulators(sums), ...);
   asm volatile("wgmma.fence.sync.aligned;" : : : "memory");
 #pragma unroll
   for (int k = 0; k < Count; ++k) start(k);
   asm volatile("wgmma.commit_group.sync.aligned;" : : : "memory");
 }
 
-/// Waits until no more than the last `Running` batches run, and gives the others' sums back.
-template <int Running, class... Sums>
-MATCHSTICK_DEVICE void finish_batches(Sums&... sums) {
-  asm volatile("wgmma.wait_group.sync.aligned %0;" : : "n"(Running) : "memory");
-  (pin(sums), ...);
+/// Waits until at most the last `Pending` groups still run. The given sums may be read after it.
+template <int Pending, class... Sums>
+MATCHSTICK_DEVICE void wait_wgmma_groups(Sums&... sums) {
+  asm volatile("wgmma.wait_group.sync.aligned %0;" : : "n"(Pending) : "memory");
+  (pin_accumulators(sums), ...);
 }
 
-/// Lets products that start after the next barrier see this thread's stores to shared memory.
-MATCHSTICK_DEVICE void show_stores_to_products() {
+/// Makes this thread's stores to shared memory visible to products that start after the next
+/// barrier.
+MATCHSTICK_DEVICE void fence_async_proxy() {
   asm volatile("fence.proxy.async.shared::cta;" : : : "memory");
 }
 

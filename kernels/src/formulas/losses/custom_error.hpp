@@ -6,28 +6,30 @@
 
 namespace matchstick::detail::loss {
 
+// g++ 12 crashes on this initializer inside a class template.
+inline constexpr LossTraits custom_error_traits{
+    .name = "custom_error",
+    .description = "Prices a miss differently from a false alarm.",
+    .settings = {Setting{"threshold",
+                         "Outputs and targets above it are on.",
+                         ops::CustomError().threshold,
+                         {0, 1},
+                         /*excludes_low=*/true,
+                         /*excludes_high=*/true},
+                 Setting{"false_off_scale",
+                         "The factor on the error of a miss.",
+                         ops::CustomError().false_off_scale,
+                         {.low = 0}},
+                 Setting{"false_on_scale",
+                         "The factor on the error of a false alarm.",
+                         ops::CustomError().false_on_scale,
+                         {.low = 0}}},
+    .targets = LossTargets::labels,
+    .needs_probabilities = true};
+
 template <class T>
 struct CustomError {
-  static constexpr ops::CustomError defaults{};
-  static constexpr LossTraits traits{
-      .name = "custom_error",
-      .description = "Prices a miss differently from a false alarm.",
-      .settings = {Setting{"threshold",
-                           "Outputs and targets above it are on.",
-                           defaults.threshold,
-                           {0, 1},
-                           /*excludes_low=*/true,
-                           /*excludes_high=*/true},
-                   Setting{"false_off_scale",
-                           "The factor on the error of a miss.",
-                           defaults.false_off_scale,
-                           {.low = 0}},
-                   Setting{"false_on_scale",
-                           "The factor on the error of a false alarm.",
-                           defaults.false_on_scale,
-                           {.low = 0}}},
-      .targets = LossTargets::labels,
-      .needs_probabilities = true};
+  static constexpr LossTraits traits = custom_error_traits;
   T threshold;
   T false_off_scale;
   T false_on_scale;

@@ -4,16 +4,19 @@
 
 namespace matchstick::detail::loss {
 
+// g++ 12 crashes on this initializer inside a class template.
+inline constexpr LossTraits huber_traits{
+    "huber",
+    "Half the squared error for small errors, and linear for large ones.",
+    {Setting{"delta",
+             "The error at which the loss turns linear.",
+             1,
+             {.low = 0},
+             /*excludes_low=*/true}}};
+
 template <class T>
 struct Huber {
-  static constexpr LossTraits traits{
-      "huber",
-      "Half the squared error for small errors, and linear for large ones.",
-      {Setting{"delta",
-               "The error at which the loss turns linear.",
-               1,
-               {.low = 0},
-               /*excludes_low=*/true}}};
+  static constexpr LossTraits traits = huber_traits;
   T delta;
 
   Huber(const LossSettings& settings, Index /*outputs*/) : delta(static_cast<T>(settings[0])) {}

@@ -1,6 +1,6 @@
 #pragma once
 
-// The element-wise mechanism on the GPU: the vector, strided and tiled paths of `MapPlan`.
+// The GPU kernels of element-wise operations: the vector, strided and tiled paths of `MapPlan`.
 
 #include <matchstick/kernels/detail/launch.cuh>
 #include <matchstick/kernels/detail/map_plan.hpp>
@@ -14,7 +14,7 @@ struct alignas(sizeof(T) * Width) Pack {
   T items[Width];
 };
 
-/// An input as kernels see it: elements at strides, or a number if `data` is null.
+/// An input is a strided matrix, or a single number if `data` is null.
 template <class T>
 struct MapInput {
   const T* data;
@@ -48,10 +48,11 @@ struct MapOperands {
   }
 };
 
-/// One item is `Width` adjacent columns: a 16-byte access on the vector path, and one element at
-/// any strides where `Width` is 1. The last item of a row may be short.
+/// The functor of `each_kernel` for the vector and strided paths. One item is `Width` adjacent
+/// columns, which is a 16-byte access on the vector path. If `Width` is 1, any strides are allowed.
+/// The last item of a row may be short.
 template <int Width, class Operands>
-struct MapJob {
+struct MapFunctor {
   using In = typename Operands::Input;
   using Out = typename Operands::Output;
   struct Item {
@@ -104,16 +105,15 @@ struct MapJob {
   }
 };
 
-/// The side of a tile: the largest for which all inputs fit a block's default shared memory.
+/// A tile's side is the largest for which all inputs fit in a block's default shared memory.
 template <class Operands>
 inline constexpr int tile_side = [] {
   const std::size_t bytes = Operands::inputs * sizeof(typename Operands::Input);
   return bytes <= 8 ? 64 : bytes <= 40 ? 32 : 16;
 }();
 
-/// A block reads one square tile of each input in that input's own direction, so that every read
-/// is coalesced, and turns it in shared memory. The spare column spreads a tile's column over the
-/// banks.
+/// A block reads one square tile of each input along that input's own memory order, so that every
+/// read is coalesced, and transposes it in shared memory. The spare column avoids bank conflicts.
 template <class Operands>
 __global__ void __launch_bounds__(block_threads)
     tiled_kernel(const __grid_constant__ Operands operands) {
@@ -132,10 +132,10 @@ __global__ void __launch_bounds__(block_threads)
 #pragma unroll
     for (int i = 0; i < Operands::inputs; ++i) {
       const MapInput<In>& input = operands.in[i];
-      const bool turned = input.row_stride == 1;
-      const int line_count = x < (turned ? height : width) ? (turned ? width : height) : 0;
-      const Index along = turned ? 1 : input.column_stride;
-      const Index across = turned ? input.column_stride : input.row_stride;
+      const bool transposed = input.row_stride == 1;
+      const int line_count = x < (transposed ? height : width) ? (transposed ? width : height) : 0;
+      const Index along = transposed ? 1 : input.column_stride;
+      const Index across = transposed ? input.column_stride : input.row_stride;
       const Index start = top * input.row_stride + left * input.column_stride + x * along;
       In values[side / lines];
 #pragma unroll
@@ -146,7 +146,7 @@ __global__ void __launch_bounds__(block_threads)
 #pragma unroll
       for (int k = 0; k < side / lines; ++k) {
         const int y = threadIdx.y + k * lines;
-        (turned ? tiles[i][x][y] : tiles[i][y][x]) = values[k];
+        (transposed ? tiles[i][x][y] : tiles[i][y][x]) = values[k];
       }
     }
     __syncthreads();
@@ -178,9 +178,9 @@ void map_on_cuda(Stream& stream, const MapPlan& plan, const Functor& functor,
   if (plan.path == MapPath::vector) {
     constexpr int width = vector_width(sizeof(Out), sizeof(In));
     each_on_cuda<Operands::inputs == 1 ? 2 : 1>(stream, out.rows, divide_up(out.columns, width),
-                                                MapJob<width, Operands>{operands});
+                                                MapFunctor<width, Operands>{operands});
   } else if (plan.path == MapPath::strided) {
-    each_on_cuda<2>(stream, out.rows, out.columns, MapJob<1, Operands>{operands});
+    each_on_cuda<2>(stream, out.rows, out.columns, MapFunctor<1, Operands>{operands});
   } else {
     constexpr int side = tile_side<Operands>;
     const dim3 grid(static_cast<unsigned>(divide_up(out.columns, side)),

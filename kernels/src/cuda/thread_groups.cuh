@@ -1,6 +1,6 @@
 #pragma once
 
-// The kernel for jobs in which a team of threads works on one row together.
+// The kernel for operations in which a group of threads works on one row together, such as softmax.
 
 #include <matchstick/kernels/detail/launch.cuh>
 
@@ -9,26 +9,27 @@
 namespace matchstick::detail {
 
 inline constexpr int warp_threads = 32;
-inline constexpr int largest_team = 512;
+inline constexpr int max_group_threads = 512;
 
-/// A column, and the register in which its thread keeps it.
-struct Place {
+/// A column's index, and the slot in which its thread keeps that column in a register.
+struct SlotColumn {
   Index column;
   int slot;
   __device__ operator Index() const { return column; }
 };
 
 template <class T, int Slots>
-struct KeptRow {
+struct RowInRegisters {
   T values[Slots];
-  __device__ T operator()(Place place) const { return values[place.slot]; }
+  __device__ T operator()(SlotColumn column) const { return values[column.slot]; }
 };
 
-/// The threads with one threadIdx.y: a part of a warp, or a whole block. Neighbours take adjacent
-/// columns. With `Slots` registers each, a team keeps a whole row and reads it
-/// just once, which takes a wide softmax from 62% of a copy's bandwidth to over 90% on an H100.
+/// A thread group is the threads with the same threadIdx.y, which are a part of a warp or a whole
+/// block. Neighbouring threads take adjacent columns. With `Slots` registers in each thread, a
+/// group keeps a whole row and reads it just once. On an H100, that takes a wide softmax from 62%
+/// of a copy's bandwidth to over 90%.
 template <int Slots>
-struct CudaTeam {
+struct CudaThreadGroup {
   Index columns;
 
   __device__ static bool leads() { return threadIdx.x == 0; }
@@ -36,19 +37,23 @@ struct CudaTeam {
   template <class Visit>
   __device__ void each(const Visit& visit) const {
     if constexpr (Slots > 0) {
-      // Each warp has a stretch of its own, so that a thread's columns are constants apart.
+      // Each warp has a range of columns of its own, so that a thread's columns are at constant
+      // offsets.
       const Index first =
           threadIdx.x / warp_threads * warp_threads * Slots + threadIdx.x % warp_threads;
       int left = static_cast<int>(columns - first);
-      asm volatile("" : "+r"(left));  // or each slot's test is kept from pass to pass, and spills
-      if (left > (Slots - 1) * warp_threads) {  // with no tests, all the loads go out at once
+      // Without this, the compiler keeps each slot's predicate from pass to pass, and spills.
+      asm volatile("" : "+r"(left));
+      // With no bounds checks, all the loads are issued at once.
+      if (left > (Slots - 1) * warp_threads) {
 #pragma unroll
-        for (int slot = 0; slot < Slots; ++slot) visit(Place{first + slot * warp_threads, slot});
+        for (int slot = 0; slot < Slots; ++slot)
+          visit(SlotColumn{first + slot * warp_threads, slot});
         return;
       }
 #pragma unroll
       for (int slot = 0; slot < Slots; ++slot) {
-        if (slot * warp_threads < left) visit(Place{first + slot * warp_threads, slot});
+        if (slot * warp_threads < left) visit(SlotColumn{first + slot * warp_threads, slot});
       }
     } else {
 #pragma unroll 4
@@ -59,8 +64,8 @@ struct CudaTeam {
   template <class Term>
   __device__ auto keep(const Term& term) const {
     if constexpr (Slots > 0) {
-      KeptRow<decltype(term(Place())), Slots> row;
-      each([&](Place place) { row.values[place.slot] = term(place); });
+      RowInRegisters<decltype(term(SlotColumn())), Slots> row;
+      each([&](SlotColumn column) { row.values[column.slot] = term(column); });
       return row;
     } else {
       return term;
@@ -69,13 +74,13 @@ struct CudaTeam {
 
   template <class Term>
   __device__ auto sum(const Term& term) const {
-    using T = decltype(term(Place()));
+    using T = decltype(term(SlotColumn()));
     return reduce(T(0), term, [](T a, T b) { return a + b; });
   }
 
   template <class Term>
   __device__ auto max(const Term& term) const {
-    using T = decltype(term(Place()));
+    using T = decltype(term(SlotColumn()));
     return reduce(T(-INFINITY), term, [](T a, T b) { return fmax(a, b); });
   }
 
@@ -97,7 +102,7 @@ struct CudaTeam {
     value = across_lanes(value, min(blockDim.x, warp_threads), combine);
     if (blockDim.x <= warp_threads) return value;
 
-    __shared__ T of_warps[largest_team / warp_threads];
+    __shared__ T of_warps[max_group_threads / warp_threads];
     const unsigned lane = threadIdx.x % warp_threads;
     __syncthreads();
     if (lane == 0) of_warps[threadIdx.x / warp_threads] = value;
@@ -107,28 +112,31 @@ struct CudaTeam {
   }
 };
 
-template <int Slots, class Job>
-__global__ void __launch_bounds__(largest_team, 2)
-    rows_kernel(Index rows, Index columns, const __grid_constant__ Job job) {
+template <int Slots, class Functor>
+__global__ void __launch_bounds__(max_group_threads, 2)
+    rows_kernel(Index rows, Index columns, const __grid_constant__ Functor functor) {
   await_previous_kernel();
   const Index row = Index{blockIdx.x} * blockDim.y + threadIdx.y;
-  if (row < rows) job(CudaTeam<Slots>{columns}, row);
+  if (row < rows) functor(CudaThreadGroup<Slots>{columns}, row);
 }
 
-template <int Slots, class Job>
-void rows_on_cuda(Stream& stream, ConstView like, const Job& job) {
+template <int Slots, class Functor>
+void rows_on_cuda(Stream& stream, ConstView like, const Functor& functor) {
   if (like.empty()) return;
   constexpr Index columns_per_thread = Slots > 0 ? Slots : 16;
   constexpr Index enough_threads = 1 << 14;
-  // Small jobs get a thread a column, for latency; large ones fewer, to save on shuffles.
+  // Small matrices get a thread for each column, for latency. Large ones get fewer, to save
+  // shuffles.
   const Index by_width = divide_up(like.columns, columns_per_thread);
-  unsigned team = threads_for(std::max(by_width, std::min<Index>(like.columns, 32)), largest_team);
-  if (like.rows >= enough_threads && (runs_down_columns(like) || like.columns <= 4)) team = 1;
-  const dim3 block(team, team > warp_threads ? 1 : block_threads / team);
-  const bool keeps = by_width <= team && team >= warp_threads && like.columns >= 8 * team;
-  launch_kernel(stream, keeps ? rows_kernel<Slots, Job> : rows_kernel<0, Job>,
+  unsigned group =
+      threads_for(std::max(by_width, std::min<Index>(like.columns, 32)), max_group_threads);
+  if (like.rows >= enough_threads && (runs_down_columns(like) || like.columns <= 4)) group = 1;
+  const dim3 block(group, group > warp_threads ? 1 : block_threads / group);
+  const bool fits_registers =
+      by_width <= group && group >= warp_threads && like.columns >= 8 * group;
+  launch_kernel(stream, fits_registers ? rows_kernel<Slots, Functor> : rows_kernel<0, Functor>,
                 {dim3(static_cast<unsigned>(divide_up(like.rows, block.y))), block}, like.rows,
-                like.columns, job);
+                like.columns, functor);
 }
 
 }  // namespace matchstick::detail

@@ -1,45 +1,48 @@
 #pragma once
 
-// A lane's four adjacent parameters, in one half of a job's rows, and the optimizer's step on them.
+// How a lane loads, updates and stores its share of a tile of parameters.
 
 #include "kernels/src/cuda/fused/shared_tables.cuh"
 
 namespace matchstick::detail::fused {
 
-struct alignas(16) QuadState {
+struct alignas(16) ParameterState {
   float values[4];
   float first_moments[4];
   float second_moments[4];
 };
 
-class Quad {
+/// A lane's four adjacent parameters in one half of a tile's rows.
+class FourParameters {
  public:
-  MATCHSTICK_DEVICE Quad(const Job& job, int half) : job_(job), half_(half) {
+  MATCHSTICK_DEVICE FourParameters(const ParameterTile& tile, int half) : tile_(tile), half_(half) {
     const int row = feature_at(lane_index() / 4 + 8 * half);
     const int column = lane_index() % 4 * 4;
-    offset_ = job.offset + row * job.pitch + column;
-    filled_ = row < job.rows ? job.columns - column : 0;
+    offset_ = tile.offset + row * tile.pitch + column;
+    filled_ = row < tile.rows ? tile.columns - column : 0;
   }
 
-  /// These two go to the flat buffers. Padding is zero. What is used `Once` leaves the cache first.
-  template <bool Once = false>
-  MATCHSTICK_DEVICE QuadState load(const Member& member) const {
-    QuadState state{};
+  /// Reads the flat float32 buffers, with zeros for padding. `Streaming` marks the data as used
+  /// once, so that it is the first to leave the cache.
+  template <bool Streaming = false>
+  MATCHSTICK_DEVICE ParameterState load(const DeviceMember& member) const {
+    ParameterState state{};
     each_buffer(member, state,
-                [](float4* flat, float4& held) { held = Once ? __ldcs(flat) : __ldcg(flat); });
+                [](float4* flat, float4& held) { held = Streaming ? __ldcs(flat) : __ldcg(flat); });
     return state;
   }
 
-  template <bool Once = false>
-  MATCHSTICK_DEVICE void store(const Member& member, QuadState state) const {
-    each_buffer(member, state,
-                [](float4* flat, float4& held) { Once ? __stcs(flat, held) : __stcg(flat, held); });
+  template <bool Streaming = false>
+  MATCHSTICK_DEVICE void store(const DeviceMember& member, ParameterState state) const {
+    each_buffer(member, state, [](float4* flat, float4& held) {
+      Streaming ? __stcs(flat, held) : __stcg(flat, held);
+    });
   }
 
-  MATCHSTICK_DEVICE void update(QuadState& state, float4 sums, const Member& member,
+  MATCHSTICK_DEVICE void update(ParameterState& state, float4 sums, const DeviceMember& member,
                                 const StepState& step) const {
     const float gradient[4] = {sums.x, sums.y, sums.z, sums.w};
-    const float decay = job_.pitch == 0 ? member.bias_decay : member.weight_decay;
+    const float decay = tile_.pitch == 0 ? member.bias_decay : member.weight_decay;
     const auto apply = [&](const auto& rule) {
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
@@ -54,25 +57,25 @@ class Quad {
     member.second_moments != nullptr ? apply(member.adam) : apply(member.sgd);
   }
 
-  /// Writes the values to the tiles that the first kernel reads, which are `swapped`.
+  /// Writes the values to the packed weights, in the order of `as_right_operand`.
   MATCHSTICK_DEVICE void pack(Tile* packed, const float (&values)[4]) const {
-    Tile& forward = packed[job_.forward * lanes + lane_index()];
-    if (job_.pitch == 0) {
-      forward = same_bits<Tile>(values);
+    Tile& forward = packed[tile_.forward * lanes + lane_index()];
+    if (tile_.pitch == 0) {
+      forward = bit_cast<Tile>(values);
       return;
     }
     const uint2 words{round_pair<false>(values[0], values[1]),
                       round_pair<false>(values[2], values[3])};
     reinterpret_cast<uint2*>(forward.words)[half_] = words;
-    if (job_.backward < 0) return;
-    Tile& backward = packed[job_.backward * lanes + lane_index()];
+    if (tile_.backward < 0) return;
+    Tile& backward = packed[tile_.backward * lanes + lane_index()];
     backward.words[half_] = transpose_quadrant(words.x);
     backward.words[2 + half_] = transpose_quadrant(words.y);
   }
 
  private:
   template <class Move>
-  MATCHSTICK_DEVICE void each_buffer(const Member& member, QuadState& state,
+  MATCHSTICK_DEVICE void each_buffer(const DeviceMember& member, ParameterState& state,
                                      const Move& move) const {
     const auto one = [&](float* flat, float(&held)[4]) {
       if (flat != nullptr && filled_ > 0)
@@ -83,10 +86,10 @@ class Quad {
     one(member.second_moments, state.second_moments);
   }
 
-  const Job& job_;
+  const ParameterTile& tile_;
   int half_;
   int offset_;
-  int filled_;
+  int filled_;  ///< The lane's first `filled_` parameters are not padding.
 };
 
 MATCHSTICK_DEVICE float4 operator+(float4 a, float4 b) {

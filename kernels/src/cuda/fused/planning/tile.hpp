@@ -1,14 +1,14 @@
 #pragma once
 
-// The fused engine cuts every matrix into tiles of 16 x 16, and a warp holds a tile in the order
-// that tensor cores want: lane 4 g + t has rows g and g + 8, at positions 2t, 2t + 1, 2t + 8 and
-// 2t + 9. Memory keeps that order, so a tile moves in one 16-byte access a lane, and a product's
-// result is the next product's operand with no shuffle.
+// The fused engine cuts every matrix into tiles of 16 x 16. A warp holds a tile as the fragment
+// that tensor cores use: lane 4 g + t has the rows g and g + 8, at the positions 2t, 2t + 1, 2t + 8
+// and 2t + 9. Memory keeps that order, so a tile moves in one 16-byte access for each lane, and a
+// product's result is the next product's operand with no shuffle.
 //
-// Which feature stands at which position is ours to choose, as long as all matrices agree. Lane t
-// gets features 4t to 4t + 3, so that it reads inputs and parameters as one float4.
+// Any assignment of features to positions works, as long as all matrices agree. Lane t gets the
+// features 4t to 4t + 3, so that it reads inputs and parameters as one float4.
 
-#include <matchstick/kernels/scalar.hpp>
+#include <matchstick/kernels/detail/rounding.hpp>
 
 namespace matchstick::detail::fused {
 
@@ -22,14 +22,14 @@ struct alignas(16) Tile {
 };
 
 /// One lane's share of a float32 tile: `at[h][i]` is row g + 8 h, feature 4 t + i.
-struct alignas(16) Values {
+struct alignas(16) FloatTile {
   float at[2][4];
 };
 
 inline constexpr int tile_bytes = lanes * sizeof(Tile);
 
 MATCHSTICK_HD constexpr int tiles_for(Index count) {
-  return static_cast<int>((count + tile_side - 1) / tile_side);
+  return static_cast<int>(divide_up(count, tile_side));
 }
 
 MATCHSTICK_HD constexpr int feature_at(int position) {
