@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cmath>
+#include <matchstick/kernels/detail/rounding.hpp>
 
 #include "apps/cli/output.hpp"
 
@@ -53,7 +54,7 @@ void Progress::after_epoch(const EpochReport& report) {
   finished_ = finished;
   status_ = status_of(report);
   constexpr Index max_lines = 100;
-  if (!live_ && (total_ - finished) % ((total_ - 1) / max_lines + 1) == 0) {
+  if (!live_ && (total_ - finished) % detail::divide_up(total_, max_lines) == 0) {
     tell(fmt::format("{}{}  {}\n", counts_percent_ ? "" : "epoch ", count_text(), status_));
   }
 }

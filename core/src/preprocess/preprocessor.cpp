@@ -5,8 +5,8 @@
 #include <unordered_map>
 
 #include "core/src/support/category_key.hpp"
-#include "core/src/support/parallel.hpp"
 #include "core/src/table/cells.hpp"
+#include "kernels/internal/thread_pool.hpp"
 
 namespace matchstick::detail {
 namespace {

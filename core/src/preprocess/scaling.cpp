@@ -4,8 +4,8 @@
 
 #include "core/src/config/defaults.hpp"
 #include "core/src/support/category_key.hpp"
-#include "core/src/support/parallel.hpp"
 #include "core/src/table/profile.hpp"
+#include "kernels/internal/thread_pool.hpp"
 
 namespace matchstick::detail {
 namespace {

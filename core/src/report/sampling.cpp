@@ -1,6 +1,7 @@
 #include "core/src/report/sampling.hpp"
 
 #include <algorithm>
+#include <matchstick/kernels/detail/rounding.hpp>
 
 #include "kernels/internal/batches.hpp"
 
@@ -102,7 +103,7 @@ double error_of(const Predictions& predictions, Index first, std::span<const dou
 /// Makes at most `max_groups` groups. It prefers a size that divides the columns evenly, so that
 /// the groups of an image are its lines.
 std::vector<Importance::Group> group_columns(Index columns, Index max_groups) {
-  const Index min_size = (columns + max_groups - 1) / max_groups;
+  const Index min_size = divide_up(columns, max_groups);
   Index size = min_size;
   while (columns % size != 0 && size <= min_size + min_size / 4) ++size;
   if (size > min_size + min_size / 4) size = min_size;

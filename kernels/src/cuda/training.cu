@@ -8,7 +8,7 @@
 namespace matchstick::detail {
 
 static const CudaKernels<GatherCall, SoftmaxCall, SoftmaxDerivativeCall, LossCall, UpdateCall,
-                         StoreJob, BackupCall<false>, BackupCall<true>, VerdictReduction>
+                         StoreCall, BackupCall<false>, BackupCall<true>, VerdictReduction>
     kernels;
 
 }  // namespace matchstick::detail

@@ -5,7 +5,7 @@
 
 namespace matchstick::detail {
 
-struct StoreJob {
+struct StoreCall {
   using Word = std::uint32_t;
   Word* to;
   Index count;

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "kernels/internal/thread_pool.hpp"
