@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# Usage, as root: scripts/check-two-hosts.sh [MATCHSTICK]
+# Usage, as root: [EPOCHS=N] scripts/check-two-hosts.sh [MATCHSTICK]
 # Runs a sweep as three MPI ranks on two hosts, and compares its files with those of one process. It
 # does so once unbroken, and once with a rank killed, the job interrupted, and a resume after each.
 # The hosts are network namespaces with their own names, joined only by a veth pair, and the second
-# can't see the run folder. It needs Open MPI and iproute2.
+# can't see the run folder. It needs Open MPI and iproute2. Each candidate must train long enough
+# for the job to be caught midway, so raise EPOCHS on a fast machine.
 set -euo pipefail
 top=$(realpath "$(dirname "$0")/..")
 matchstick=$(realpath "${1:-$top/build/bin/matchstick}")

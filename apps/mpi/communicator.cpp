@@ -8,8 +8,10 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <cstring>
+#include <thread>
 #include <vector>
 
 namespace {
@@ -78,7 +80,15 @@ class MpiCommunicator final : public Communicator {
   }
 
   void leave(int status) override {
-    status == 0 ? MPI_Finalize() : MPI_Abort(MPI_COMM_WORLD, status);
+    if (status != 0) MPI_Abort(MPI_COMM_WORLD, status);
+    // Open MPI's launcher can crash if one rank aborts while another is in MPI_Finalize. So a rank
+    // first waits until all have succeeded, and sleeps, since the others may need its core.
+    MPI_Request barrier = MPI_REQUEST_NULL;
+    MPI_Ibarrier(MPI_COMM_WORLD, &barrier);
+    for (int done = 0; done == 0; MPI_Test(&barrier, &done, MPI_STATUS_IGNORE)) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    }
+    MPI_Finalize();
   }
 
  private:

@@ -21,6 +21,8 @@ constexpr const char* shared_definitions = R"({
   "path": {"type": "string", "minLength": 1},
   "cell": {"type": ["string", "number", "boolean"]},
   "column": {"type": ["string", "integer"], "minimum": 0},
+  "columns": {
+    "type": ["string", "integer", "array"], "minimum": 0, "items": {"$ref": "#/definitions/column"}},
   "source": {
     "type": ["string", "object"], "minLength": 1, "additionalProperties": false,
     "properties": {

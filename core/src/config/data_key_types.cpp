@@ -44,8 +44,32 @@ ColumnReference read_column(const JsonNode& node) {
   return node.count();
 }
 
-Json column_json(const ColumnReference& column) {
+template <class T>
+Json value_json(const T& value) {
+  return value;
+}
+
+Json value_json(const ColumnReference& column) {
   return std::visit([](const auto& plain) { return Json(plain); }, column);
+}
+
+Json value_json(const std::vector<ColumnReference>& columns) {
+  Json list = Json::array();
+  for (const ColumnReference& column : columns) list.push_back(value_json(column));
+  return list;
+}
+
+template <class T>
+Json value_json(const std::optional<T>& value) {
+  return value ? value_json(*value) : Json();
+}
+
+/// Completes a type whose value `read` returns and `field` holds.
+template <class T, class Read>
+KeyType in_field(T DataSettings::* field, KeyType type, Read read) {
+  type.read = [=](const JsonNode& node, Settings& settings) { settings.data.*field = read(node); };
+  type.write = [=](const Settings& settings) { return value_json(settings.data.*field); };
+  return type;
 }
 
 Source read_source(const JsonNode& node, const Settings& settings) {
@@ -152,51 +176,31 @@ KeyType share_or_source(double fallback) {
 }
 
 KeyType choice(std::string DataSettings::* field, const std::vector<std::string>& choices) {
-  return {.option = choice(choices).option,
-          .default_value = choices.at(0),
-          .read = [=](const JsonNode& node,
-                      Settings& settings) { settings.data.*field = node.text(choices); },
-          .write = [=](const Settings& settings) { return Json(settings.data.*field); }};
+  return in_field(field, {.option = choice(choices).option, .default_value = choices.at(0)},
+                  [=](const JsonNode& node) { return node.text(choices); });
 }
 
 KeyType seed(Index DataSettings::* field) {
-  return {.option = count(0, 0).option,
-          .read = [=](const JsonNode& node,
-                      Settings& settings) { settings.data.*field = node.count(); },
-          .write = [=](const Settings& settings) { return Json(settings.data.*field); }};
+  return in_field(field, count(0, 0), [](const JsonNode& node) { return node.count(); });
 }
 
 KeyType column(std::optional<ColumnReference> DataSettings::* field) {
-  return {.schema = R"({"$ref": "#/definitions/column"})",
-          .read = [=](const JsonNode& node,
-                      Settings& settings) { settings.data.*field = read_column(node); },
-          .write =
-              [=](const Settings& settings) {
-                return settings.data.*field ? column_json(*(settings.data.*field)) : Json();
-              }};
+  return in_field(field, {.schema = R"({"$ref": "#/definitions/column"})"}, read_column);
 }
 
 KeyType columns(std::vector<ColumnReference> DataSettings::* field) {
-  return {.schema = R"({"type": ["string", "integer", "array"], "minimum": 0,
-                        "items": {"$ref": "#/definitions/column"}})",
-          .read = [=](const JsonNode& node,
-                      Settings& settings) { settings.data.*field = read_list(node, read_column); },
-          .write =
-              [=](const Settings& settings) {
-                Json list = Json::array();
-                std::ranges::transform(settings.data.*field, std::back_inserter(list), column_json);
-                return field == &DataSettings::target && list.size() == 1 ? list[0] : list;
-              }};
+  KeyType type = in_field(field, {.schema = R"({"$ref": "#/definitions/columns"})"},
+                          [](const JsonNode& node) { return read_list(node, read_column); });
+  if (field != &DataSettings::target) return type;
+  type.write = [](const Settings& settings) {  // A single target is written without a list.
+    const std::vector<ColumnReference>& target = settings.data.target;
+    return target.size() == 1 ? value_json(target[0]) : value_json(target);
+  };
+  return type;
 }
 
 KeyType label(std::optional<std::string> DataSettings::* field) {
-  return {.schema = R"({"$ref": "#/definitions/cell"})",
-          .read = [=](const JsonNode& node,
-                      Settings& settings) { settings.data.*field = read_cell(node); },
-          .write =
-              [=](const Settings& settings) {
-                return settings.data.*field ? Json(*(settings.data.*field)) : Json();
-              }};
+  return in_field(field, {.schema = R"({"$ref": "#/definitions/cell"})"}, read_cell);
 }
 
 KeyType task() {
@@ -214,14 +218,10 @@ KeyType task() {
 }
 
 KeyType label_map() {
-  return {.schema = R"({"examples": [{"yes.": "yes"}], "type": "object",
-                        "additionalProperties": {"$ref": "#/definitions/cell"}})",
-          .read =
-              [](const JsonNode& node, Settings& settings) {
-                settings.data.label_map = read_by_label(node, "an object", read_cell);
-              },
-          .write = [](const Settings& settings) { return Json(settings.data.label_map); },
-          .has_free_names = true};
+  constexpr const char* schema = R"({"examples": [{"yes.": "yes"}], "type": "object",
+                                     "additionalProperties": {"$ref": "#/definitions/cell"}})";
+  return in_field(&DataSettings::label_map, {.schema = schema, .has_free_names = true},
+                  [](const JsonNode& node) { return read_by_label(node, "an object", read_cell); });
 }
 
 KeyType class_weights() {
@@ -303,7 +303,7 @@ KeyType missing_marks() {
       R"({"examples": [["NA", -999]], "type": ["string", "number", "boolean", "array"],
           "items": {"$ref": "#/definitions/cell"}})",
       [](const JsonNode& node, Dialect& dialect) { dialect.missing = read_list(node, read_cell); },
-      [](const Dialect& dialect) { return dialect.missing ? Json(*dialect.missing) : Json(); });
+      [](const Dialect& dialect) { return value_json(dialect.missing); });
 }
 
 }  // namespace matchstick::detail::key_types
