@@ -172,7 +172,8 @@ TEST(FusedRefusal, GivesTheReason) {
                 StepPlan{4, 2, 1}),
         "it computes in bf16");
   }
-  EXPECT_REJECTS(make("training.seed", "0", 2049), "at most 2048 inputs, and this network has 2049");
+  EXPECT_REJECTS(make("training.seed", "0", 2049),
+                 "at most 2048 inputs, and this network has 2049");
   EXPECT_REJECTS(make("training.seed", "0", 4, 257), "at most 256 outputs");
   EXPECT_REJECTS(make("model.layers[1].units", "1025"), "at most 1024 units");
   EXPECT_REJECTS(make("model.layers[2]", "softmax"), R"(model.layers[2] is "softmax")");

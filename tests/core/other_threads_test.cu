@@ -3,6 +3,7 @@
 #include <cuda_runtime.h>
 
 #include <atomic>
+#include <chrono>
 #include <functional>
 #include <string>
 #include <thread>
@@ -21,6 +22,8 @@ class BusyThread {
           do {
             if (!calls()) ++failures_;
             ++rounds_;
+            // Without a pause, this thread would hardly ever let go of the driver's lock.
+            std::this_thread::sleep_for(std::chrono::microseconds(100));
           } while (!done_);
         }) {
     while (rounds_ == 0) std::this_thread::yield();

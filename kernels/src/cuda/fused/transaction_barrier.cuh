@@ -46,11 +46,18 @@ class TransactionBarrier {
 #endif
   }
 
-  /// Other blocks write some of the tiles, so the wait acquires at the scope of the cluster.
+  /// Other blocks write some of the tiles, so the wait must acquire at the scope of the cluster.
   MATCHSTICK_DEVICE void wait() const {
-#if __CUDA_ARCH__ >= 900
-    while (!cuda::ptx::mbarrier_try_wait_parity(cuda::ptx::sem_acquire, cuda::ptx::scope_cluster,
-                                                pointer(address_), 0)) {
+#if __CUDA_ARCH__ >= 900 && __cccl_ptx_isa >= 860
+    // The fence acquires only shared memory. A full acquire also invalidates the L1 cache, which
+    // adds up to 3% to a step on an H100.
+    using namespace cuda::ptx;
+    while (!mbarrier_try_wait_parity(sem_relaxed, scope_cluster, pointer(address_), 0)) {
+    }
+    fence_sync_restrict(sem_acquire, space_cluster, scope_cluster);
+#elif __CUDA_ARCH__ >= 900
+    using namespace cuda::ptx;
+    while (!mbarrier_try_wait_parity(sem_acquire, scope_cluster, pointer(address_), 0)) {
     }
 #endif
   }
