@@ -108,7 +108,7 @@ TEST(Devices, AreNamedStrictly) {
 
 TEST_P(Operands, ABufferTooLargeIsAnErrorThatGivesItsSize) {
   EXPECT_THAT([] { Buffer(device(), Scalar::float32, 1 << 24, 1 << 24); },
-              testing::ThrowsMessage<Error>(HasSubstr("1048576.0 GiB")));
+              testing::ThrowsMessage<Error>(HasSubstr("1073741824.0 MiB")));
   EXPECT_THAT(download(stream(), Buffer(device(), Scalar::int32, 1, 2).view()),
               testing::ElementsAre(0, 0));
 }
