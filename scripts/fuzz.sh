@@ -8,7 +8,7 @@ source scripts/packages.sh
 
 seconds=${1:-600}
 readers=("${@:2}")
-[ ${#readers[@]} -gt 0 ] || readers=(config idx npy safetensors table)
+[ ${#readers[@]} -gt 0 ] || readers=(cell config idx npy safetensors table)
 
 install_missing "${build_packages[@]}" "${test_packages[@]}" "${sanitizer_packages[@]}" python3
 cmake --preset fuzz

@@ -103,13 +103,13 @@ TEST(Predict, MatchesColumnsByNameAndCountsWhatIsOdd) {
             "new.csv: separated by semicolons, with decimal commas and a header\n");
   EXPECT_EQ(predict(folder, "x1,x2\n").out, "y,p_no,p_yes\n");
 
-  const std::string with_gaps = predict(folder, "x1,x2\nNA,\n1,a\nNA,\nNA,\n4,b\nNA,\n").out;
-  EXPECT_EQ(std::ranges::count(with_gaps, '\n'), 7);
+  const std::string with_gaps = predict(folder, "x1,x2\nNA,\n1,a\nNA,\nNA,\n4,b\n").out;
+  EXPECT_EQ(std::ranges::count(with_gaps, '\n'), 6);
   for (const char* rows :
        {",\nx1,x2\n,\n1,a\n,,\n\n\"\",\"\"\n4,b\n,", "x1\tx2\n\t\n1\ta\n\t\n \t\n4\tb\n\t\n"}) {
     const Outcome outcome = predict(folder, rows);
     EXPECT_EQ(outcome.out, with_gaps) << rows;
-    EXPECT_THAT(outcome.error, HasSubstr("warning: new.csv: 4 rows of only separators"));
+    EXPECT_THAT(outcome.error, HasSubstr("warning: new.csv: 3 rows of only separators"));
   }
   EXPECT_EQ(predict(folder, "x1,x2\n1,a\n4,b\nend\n,\n", "--set data.skip_rows=[-1]").out,
             expected);

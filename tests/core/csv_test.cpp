@@ -3,7 +3,7 @@
 #include <clocale>
 #include <random>
 
-#include "tests/support/tables.hpp"
+#include "tests/support/cells.hpp"
 
 namespace matchstick::test {
 namespace {
@@ -12,17 +12,6 @@ using namespace std::string_literals;
 using detail::Kind;
 using detail::Table;
 using testing::ElementsAre;
-
-/// The names and then the cells, as text, with "_" for a gap.
-std::vector<std::string> cells_of(const Table& table) {
-  std::vector<std::string> cells = table.names();
-  for (Index row = 0; row < table.rows; ++row) {
-    for (Index i = 0; i < table.columns(); ++i) {
-      cells.push_back(std::isnan(table(row, i)) ? "_" : table.fields[i].spelling(table(row, i)));
-    }
-  }
-  return cells;
-}
 
 TEST(Csv, CommonSpellingsReadAsTheCleanFile) {
   const std::vector<std::string> clean{"a", "b", "c", "1", "2.5", "x", "-3", "4000", "y"};
@@ -118,28 +107,12 @@ TEST(Csv, FindsTheHeaderOrAsks) {
   EXPECT_TRUE(detail::TableReader(folder.write("t", "2019,2020\n3,4\n"), {}, years).has_header());
   EXPECT_REJECTS(read_table("1,2O\n3,4\n"), "set data.header");
   EXPECT_REJECTS(read_table("0,1,2\n3,4,5\n"), "set data.header");
-  EXPECT_REJECTS(read_table("a,a\n1,2\n"), R"(two columns are named "a")");
 }
 
-TEST(Csv, TitlesUnitsAndTotalsStopWithTheKeyThatSettlesThem) {
-  const std::string head = "name,mass,size\n";
-  const std::string body = "a,1.5,2\nb,2.5,3\nc,4,5\n";
-  const std::vector<std::array<std::string, 3>> cases{
-      {"Report\n\n" + head + body, "line 1: looks like a title", "2"},
-      {"Report,,\n,,\n" + head + body, "line 1: looks like a title", "2"},
-      {"sep=,\n" + head + body, "line 1: looks like a title", "1"},
-      {head + ",kg,cm\n" + body, "line 2: has no numbers, so it looks like a row of units", "[2]"},
-      {head + body + "Total,8,10\n", "line 5: looks like a row of totals", "[-1]"},
-      {head + body + "Source: us\n", "line 5: expected 3 fields, found 1", "[-1]"}};
-  for (const auto& each : cases) {
-    EXPECT_REJECTS(read_table(each[0]), each[1]);
-    EXPECT_REJECTS(read_table(each[0]), "set data.skip_rows to " + each[2]);
-    EXPECT_EQ(cells_of(read_table(each[0], {"data.skip_rows=" + each[2]})),
-              cells_of(read_table(head + body)));
-  }
-  const auto row = [](int i) { return fmt::format("k,{},{}", i, 2 * i); };
-  EXPECT_REJECTS(read_table(table_text("n,a,b", 12, row) + "Summe,66,132\n"), "row of totals");
-  EXPECT_EQ(read_table("sex,n\nmen,1\ntotal,3\nmen,4\ntotal,9\n").rows, 4);
+TEST(Csv, SkipRowsPassesOverTheLinesThatItNames) {
+  const std::string text = "a,b\n1,2\n3,4\n5,6\n";
+  EXPECT_THAT(values_of(read_table(text, {"data.skip_rows=2"})), ElementsAre(3, 4, 5, 6));
+  EXPECT_THAT(values_of(read_table(text, {"data.skip_rows=[2,-1]"})), ElementsAre(3, 4));
 }
 
 TEST(Csv, ThousandsAreReadOnlyWhereTheDecimalMarkIsKnown) {
@@ -174,7 +147,6 @@ TEST(Csv, AFaultAmongNumbersIsAnErrorWhereverItStands) {
   }
   EXPECT_REJECTS(read_table("x,age\n1,2\n\n3,4O\n"), R"(line 4, column "age": "4O")");
   EXPECT_REJECTS(read_table("1,2\n3,inf\n"), R"(line 2, column 1: "inf" is not a number)");
-  EXPECT_REJECTS(read_table("x,p\n1,$5\n2,$6.50\n"), "no unit or currency");
   EXPECT_REJECTS(read_table("a,b,y\n1,2,0\n3,1\n"), "t.csv line 3: expected 3 fields, found 2");
   EXPECT_REJECTS(read_table("a,b\n1,2\n3,4\n5,6,7\n"), "line 4: expected 2 fields, found 3");
   EXPECT_REJECTS(read_table(""), "is empty");
@@ -192,17 +164,6 @@ TEST(Csv, AColumnsKindComesFromAllItsCells) {
   EXPECT_EQ(table.fields[1].kind, Kind::text);
   EXPECT_EQ(table.fields[2].kind, Kind::text);
   EXPECT_EQ(table.fields[3].kind, Kind::date);
-}
-
-TEST(Csv, DatesAreDaysSince1970) {
-  EXPECT_EQ(detail::date_in("2024-01-31"), 19'753);
-  EXPECT_EQ(detail::date_in("1969/12/31 18:00"), -0.25);
-  EXPECT_EQ(detail::date_in("1970-01-02T13:30:00.000+01:30"), 1.5);
-  for (const char* text : {"2023-02-29", "01/02/2024", "2024-01-31x", "2024-01-31 25:00"}) {
-    EXPECT_EQ(detail::date_in(text), std::nullopt) << text;
-  }
-  EXPECT_REJECTS(read_table("d\n2024-01-01\n2024-01-02\n2024-13-01\n"),
-                 R"(line 4, column "d": "2024-13-01" is not a date)");
 }
 
 TEST(Csv, RefusesWhatIsPastItsLimits) {

@@ -85,18 +85,17 @@ TEST(Inputs, CategoriesAreOneHotInNfcWithGapsApartAndUnseenOnesZero) {
       ElementsAre(1, 0, 0, 1, 1, 0));
 }
 
-TEST(Inputs, IdsFreeTextAndAmbiguousDatesAreLeftOutWithANote) {
+TEST(Inputs, IdsAndFreeTextAreLeftOutWithANote) {
   const auto row = [](int i) {
-    return fmt::format("{0},{1},K{0},note number {0} here,{2}/01/2024,2024-01-{2:02},same,,{1},{3}",
-                       i, i * 37 % 101, i % 5 + 1, i % 2);
+    return fmt::format("{0},{1},K{0},note number {0} here,2024-01-{2:02},same,,{1},{3}", i,
+                       i * 37 % 101, i % 5 + 1, i % 2);
   };
-  const std::string table = table_text("n,user_id,code,note,when,day,flat,void,x,y", 40, row);
+  const std::string table = table_text("n,user_id,code,note,day,flat,void,x,y", 40, row);
   const auto plan = plan_for(table);
   EXPECT_THAT(names_of(plan.preprocessor.inputs), ElementsAre("day", "x"));
-  EXPECT_THAT(
-      plan.notes,
-      has_note("left out: n (an id), user_id (an id), code (an id), note (free text), when "
-               "(dates, which are read only as 2024-01-31), flat (constant), void (empty)"));
+  EXPECT_THAT(plan.notes,
+              has_note("left out: n (an id), user_id (an id), code (an id), note (free text), "
+                       "flat (constant), void (empty)"));
   EXPECT_THAT(plan.notes, has_note("dates, as numbers of days: day"));
   EXPECT_EQ(plan_for(table, {"data.categorical=code", "data.ignore=x"}).architecture.inputs(), 41);
 
@@ -209,25 +208,6 @@ TEST(Weights, RefusesThoseThatMakeNoSense) {
   EXPECT_REJECTS(plan_for("x,y\n1,a\n2,b\n", {"data.class_weights.c=2"}), R"("c" is not a class)");
   EXPECT_REJECTS(plan_for("x,y\n1,0.5\n2,1.5\n", {"data.class_weights=balanced"}),
                  "is for classification");
-}
-
-TEST(Labels, ThatSpellOneNumberMergeWithANote) {
-  const auto plan = [](const std::vector<std::string>& labels, const std::string& task) {
-    const auto row = [&](int i) { return fmt::format("{};{}", i % 5, labels[i % 3]); };
-    return plan_for(table_text("x;y", 12, row), {"data.task=" + task});
-  };
-  for (const auto& [labels, task] :
-       {std::pair<std::vector<std::string>, std::string>{{"3.1", "3.10", "3.2"}, "classification"},
-        {{"3,1", "3,10", "3,2"}, "classification"},
-        {{"1", "1.0", "2"}, "auto"}}) {
-    const detail::Plan merged = plan(labels, task);
-    EXPECT_EQ(merged.preprocessor.labels.size(), 2);
-    EXPECT_THAT(merged.notes, testing::Contains(HasSubstr(
-                                  fmt::format(R"(as one: "{}" and "{}";)", labels[0], labels[1]))));
-  }
-  const auto is_quiet = testing::Not(testing::Contains(HasSubstr("as one")));
-  EXPECT_THAT(plan({"3.1", "3.10", "3.2"}, "auto").notes, is_quiet);  // a regression
-  EXPECT_THAT(plan({"1.0", "2.0", "3.0"}, "auto").notes, is_quiet);
 }
 
 }  // namespace

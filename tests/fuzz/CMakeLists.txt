@@ -1,5 +1,5 @@
 # Every build of the tests compiles the fuzz targets. Only the `fuzz` preset links them.
-foreach(reader config idx npy safetensors table)
+foreach(reader cell config idx npy safetensors table)
   if(MATCHSTICK_SANITIZE MATCHES fuzzer)
     add_executable(fuzz_${reader} ${reader}.cpp)
     target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)

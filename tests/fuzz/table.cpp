@@ -1,6 +1,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <utility>
+
 #include "core/src/table/table_reader.hpp"
 #include "core/src/training/plan.hpp"
 #include "tests/fuzz/target.hpp"
@@ -23,6 +25,7 @@ static Config config_for(const std::string& file, std::size_t choice) {
                                              R"("header": false, "delimiter": " ")",
                                              R"("delimiter": ";", "decimal": ",")",
                                              R"("encoding": "utf-16")",
+                                             R"("date_order": "ymd")",
                                              R"("encoding": "cp1252", "skip_rows": 1)",
                                              R"("skip_rows": [2, -1], "missing": ["-1", "x"])",
                                              R"("weight": 1, "task": "classification")"};
@@ -36,8 +39,14 @@ static void read_table(std::string_view bytes) {
   if (bytes.empty()) return;
   const std::string file = file_of(bytes.substr(1));
   const Config config = config_for(file, static_cast<unsigned char>(bytes[0]));
-  fuzz::check_values(
-      TableReader(file, read_settings(config).data.dialect).read_all(Reading::guess));
+  TableReader reader(file, read_settings(config).data.dialect);
+  const Table table = reader.read_all(Reading::guess);
+  fuzz::check_values(table);
+  for (const std::string& note : reader.notes()) fuzz::require(!note.empty());
+  // No line gives two rows, and the rows keep their order.
+  for (Index last = 0; const auto& [row, line] : table.lines) {
+    fuzz::require(line > row && std::exchange(last, line) < line);
+  }
   plan_from_files(config);
 }
 

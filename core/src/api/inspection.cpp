@@ -43,7 +43,9 @@ std::string describe_values(const Table& table, Index column, std::span<const In
     return balance_of(levels_of(table, column, rows));
   }
   if (values.empty()) return "";
-  const auto text = field.kind == Kind::date ? date_text : number_text;
+  const auto text = field.kind != Kind::date        ? number_text
+                    : field.notation.is_time_of_day ? time_text
+                                                    : date_text;
   return text(std::ranges::min(values)) + " to " + text(std::ranges::max(values));
 }
 
@@ -71,6 +73,7 @@ TableDescription inspect_file(const std::string& file, const std::vector<std::st
                               counted(reader.columns(), "column"),
                               reader.dialect() ? describe(*reader.dialect()) : "an array"),
       .target_is_guessed = data.target.empty() && !targets.empty()};
+  for (const std::string& note : reader.notes()) description.overview += "\n" + note;
   Json ignore = Json::array();
   std::ranges::transform(ignored, std::back_inserter(ignore), reference);
   for (Index i = 0; i < table.columns(); ++i) {

@@ -44,6 +44,7 @@ void predict_file(const ModelAndData& input, const PredictionOutput& output,
   } while (table.rows > 0);
   writer.finish();
 
+  for (const std::string& line : reader.notes()) note(line);
   for (const std::string& warning : warnings.notes()) note(warning);
   if (reader.empty_rows() > 0) {
     note(fmt::format("warning: {}: {} of only separators, predicted with every value missing",
@@ -55,9 +56,9 @@ Scores evaluate_file(const ModelAndData& input, const NoteCallback& note) {
   DataSettings data = reading_settings(input.data, input.targets, input.changes, {"label_map"});
   ModelData model = load_model(input.model);
   for (const auto& [from, to] : data.label_map) model.preprocessor.label_map[from] = to;
-  std::vector<std::string> notes;
-  Dataset dataset =
-      encode_held_out(model.preprocessor, read_samples(*data.train, model.preprocessor), {}, notes);
+  const Samples samples = read_samples(*data.train, model.preprocessor);
+  std::vector<std::string> notes = samples.notes;
+  Dataset dataset = encode_held_out(model.preprocessor, samples, {}, notes);
   for (const std::string& line : notes) note(line);
   return Predictor(std::move(model), input.device).score(std::move(dataset));
 }

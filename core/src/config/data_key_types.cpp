@@ -272,6 +272,18 @@ KeyType decimal() {
       [](const Dialect& dialect) { return character_or_auto(dialect.decimal); });
 }
 
+KeyType date_order() {
+  return dialect_value(
+      R"({"enum": ["auto", "dmy", "mdy", "ymd"]})",
+      [](const JsonNode& node, Dialect& dialect) {
+        const std::string text = node.text({"dmy", "mdy", "ymd", "auto"});
+        dialect.date_order = text == "auto" ? std::nullopt : std::optional(date_order_named(text));
+      },
+      [](const Dialect& dialect) {
+        return Json(dialect.date_order ? name_of(*dialect.date_order) : "auto");
+      });
+}
+
 KeyType encoding() {
   return dialect_value(
       R"({"type": "string", "minLength": 1})",
@@ -280,7 +292,7 @@ KeyType encoding() {
         if (node.text().empty()) node.reject_type("an encoding's name");
         dialect.encoding = node.text();
       },
-      [](const Dialect& dialect) { return Json(dialect.encoding); });
+      [](const Dialect& dialect) { return dialect.encoding ? Json(*dialect.encoding) : Json(); });
 }
 
 KeyType skipped_rows() {

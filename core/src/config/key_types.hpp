@@ -54,6 +54,7 @@ KeyType class_weights();
 KeyType header();
 KeyType delimiter();
 KeyType decimal();
+KeyType date_order();
 KeyType encoding();
 KeyType skipped_rows();
 KeyType missing_marks();

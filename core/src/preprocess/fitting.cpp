@@ -23,7 +23,7 @@ class Fitter {
   FitResult from_files() {
     if (!data_.train) reject("data.train: is missing; name the file to train on");
     Samples train = (inherited_ ? read_training_again : read_training)(data_, preprocessor_);
-    note_dialect(*data_.train);
+    note_reading(*data_.train, train);
     fit(std::move(train), data_.validation.has_value());
     if (data_.validation) sets_.validation = held_out(*data_.validation);
     if (data_.test) sets_.test = held_out(*data_.test);
@@ -58,10 +58,11 @@ class Fitter {
                    table_of(data.targets, "the " + role + " targets", preprocessor_.missing));
   }
 
-  void note_dialect(const Source& source) {
+  void note_reading(const Source& source, const Samples& samples) {
     if (source.targets.empty() && source.dialect.delimiter) {
       notes_.push_back(fmt::format("{}: {}", source.path.string(), describe(source.dialect)));
     }
+    notes_.insert(notes_.end(), samples.notes.begin(), samples.notes.end());
   }
 
   Dataset held_out(const Samples& samples) {
@@ -70,7 +71,7 @@ class Fitter {
 
   Dataset held_out(Source& source) {
     const Samples samples = read_samples(source, preprocessor_);
-    note_dialect(source);
+    note_reading(source, samples);
     return held_out(samples);
   }
 

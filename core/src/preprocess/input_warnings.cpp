@@ -70,16 +70,6 @@ std::vector<Index> labelled_rows(const Table& targets, std::vector<std::string>&
         fmt::format("{}: dropped {} without a target; data.missing has the marks of a gap",
                     targets.source, counted(dropped, "row")));
   }
-  std::vector<std::string> twins;
-  for (const auto& [first, second] : targets.fields[0].twins) {
-    twins.push_back(in_quotes(first) + " and " + in_quotes(second));
-  }
-  if (targets.columns() == 1 && !twins.empty()) {
-    notes.push_back(fmt::format(
-        "warning: {}: targets that spell one number count as one: {}; if they are different "
-        "classes, put a letter before them",
-        targets.source, brief_list(twins)));
-  }
   return rows;
 }
 

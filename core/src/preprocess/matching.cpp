@@ -1,6 +1,7 @@
 #include "core/src/preprocess/matching.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace matchstick::detail {
 namespace {
@@ -16,12 +17,27 @@ bool goes_by_name(const TableReader& reader, const Preprocessor& preprocessor) {
   return reader.has_header() && preprocessor.has_header;
 }
 
-Reading target_reading(const Preprocessor& preprocessor) {
-  const bool text = preprocessor.task == Task::classification || !preprocessor.label_map.empty();
-  return text ? Reading::text : Reading::label;
+Request input_request(Index position, const Input& input, const Preprocessor& preprocessor) {
+  Request request{position, reading_of(input.kind), &preprocessor.notation.of(input.name)};
+  if (input.kind != Kind::text) return request;
+  request.is_category = [&input](std::string_view cell) {
+    return input.category_of(category_key(cell)) >= 0;
+  };
+  return request;
 }
 
-/// Only the marks of a gap carry over from training. The rest is found afresh in each file.
+Request target_request(Index position, const Column& target, const Preprocessor& preprocessor) {
+  Request request{position, Reading::label, &preprocessor.notation.of(target.name)};
+  if (preprocessor.task != Task::classification && preprocessor.label_map.empty()) return request;
+  request.reading = Reading::text;
+  std::set<std::string> keys;
+  for (const std::string& label : preprocessor.labels) keys.insert(category_key(label));
+  for (const auto& [key, label] : preprocessor.label_map) keys.insert(key);
+  request.is_category = [keys](std::string_view cell) { return keys.contains(category_key(cell)); };
+  return request;
+}
+
+/// A later file has the model's marks of a gap, unless its dialect has others.
 Dialect dialect_for(const Source& source, const Preprocessor& preprocessor) {
   Dialect dialect = source.dialect;
   if (!dialect.missing) dialect.missing = preprocessor.missing;
@@ -76,25 +92,26 @@ std::vector<Index> unnamed_input_positions(const TableReader& reader,
 }
 
 /// A file of targets alone may have names where the inputs have none.
-Table read_own_targets(const Source& source, const Preprocessor& preprocessor) {
+Samples read_own_targets(const Source& source, const Preprocessor& preprocessor) {
   const std::vector<std::string> names = names_of(preprocessor.targets);
-  TableReader reader(source.targets, dialect_for(source, preprocessor), names);
+  TableReader reader(source.targets, dialect_for(source, preprocessor), names,
+                     preprocessor.notation);
   const bool shares_a_name = std::ranges::any_of(
       names, [&](const auto& name) { return reader.column_names().find(name).has_value(); });
-  if (!reader.has_header() || reader.columns() == 1 ||
-      !(preprocessor.has_header || shares_a_name)) {
-    return reader.read_all(target_reading(preprocessor));
-  }
+  const bool by_name =
+      reader.has_header() && reader.columns() > 1 && (preprocessor.has_header || shares_a_name);
+  const std::vector<Index> positions =
+      by_name ? reader.column_names().positions_of(names, "a target of the model")
+              : all_rows(reader.columns());
   std::vector<Request> requests;
-  requests.reserve(names.size());
-  for (const std::string& name : names) {
-    requests.push_back({reader.column_names().position_of(name, "a target of the model"),
-                        target_reading(preprocessor)});
+  for (const Index position : positions) {  // Too many columns are an error later on.
+    const Column& target = preprocessor.targets[std::min(requests.size(), names.size() - 1)];
+    requests.push_back(target_request(position, target, preprocessor));
   }
-  return reader.read(requests);
+  return read_targets(reader, requests);
 }
 
-Samples read_fitted(TableReader& reader, const Source& source, const Preprocessor& preprocessor) {
+Samples read_fitted(TableReader& reader, Source& source, const Preprocessor& preprocessor) {
   const bool by_name = goes_by_name(reader, preprocessor);
   const bool with_targets = source.targets.empty();
   const std::vector<Index> layout =
@@ -102,10 +119,10 @@ Samples read_fitted(TableReader& reader, const Source& source, const Preprocesso
   std::vector<Request> requests = input_requests(reader, preprocessor);
   const Index targets = with_targets ? std::ssize(preprocessor.targets) : 0;
   for (const Column& target : std::span(preprocessor.targets).first(targets)) {
-    requests.push_back(
-        {by_name ? reader.column_names().position_of(target.name, "a target of the model")
-                 : target.position,
-         target_reading(preprocessor)});
+    const Index position =
+        by_name ? reader.column_names().position_of(target.name, "a target of the model")
+                : target.position;
+    requests.push_back(target_request(position, target, preprocessor));
   }
   if (const std::optional<Column>& weight = preprocessor.weight) {
     const Index position = by_name ? reader.column_names().find(weight->name).value_or(-1)
@@ -114,9 +131,11 @@ Samples read_fitted(TableReader& reader, const Source& source, const Preprocesso
                                : -1;
     if (position >= 0) requests.push_back({position, Reading::number});
   }
-  return read_parts(
+  Samples samples = read_parts(
       reader, requests, std::ssize(preprocessor.inputs), targets,
       with_targets ? std::nullopt : std::optional(read_own_targets(source, preprocessor)));
+  record_dialect(source, reader);
+  return samples;
 }
 
 /// Makes the columns at `positions` a fitted preprocessor's targets.
@@ -150,7 +169,8 @@ void move_targets(Preprocessor& preprocessor, const TableReader& reader,
 
 TableReader open_for(const Source& source, const Preprocessor& preprocessor) {
   return {source.path, dialect_for(source, preprocessor),
-          preprocessor.has_header ? names_of(preprocessor.inputs) : std::vector<std::string>()};
+          preprocessor.has_header ? names_of(preprocessor.inputs) : std::vector<std::string>(),
+          preprocessor.notation};
 }
 
 std::vector<Request> input_requests(const TableReader& reader, const Preprocessor& preprocessor) {
@@ -161,14 +181,13 @@ std::vector<Request> input_requests(const TableReader& reader, const Preprocesso
           : unnamed_input_positions(reader, preprocessor);
   std::vector<Request> requests;
   for (const Input& input : preprocessor.inputs) {
-    requests.push_back({positions[requests.size()], reading_of(input.kind)});
+    requests.push_back(input_request(positions[requests.size()], input, preprocessor));
   }
   return requests;
 }
 
 Samples read_samples(Source& source, const Preprocessor& preprocessor) {
   TableReader reader = open_for(source, preprocessor);
-  record_dialect(source, reader);
   return read_fitted(reader, source, preprocessor);
 }
 
@@ -176,8 +195,8 @@ Samples read_training_again(DataSettings& data, Preprocessor& preprocessor) {
   Source& source = *data.train;
   if (source.dialect.missing) preprocessor.missing = source.dialect.missing;
   source.dialect.missing = preprocessor.missing;
-  TableReader reader = data.target.empty() ? open_for(source, preprocessor) : open_training(data);
-  record_dialect(source, reader);
+  TableReader reader = data.target.empty() ? open_for(source, preprocessor)
+                                           : open_training(data, preprocessor.notation);
   const std::vector<Index> targets = target_positions(reader, data);
   if (!targets.empty()) move_targets(preprocessor, reader, targets);
   preprocessor.weight = weight_column(reader, data, targets);

@@ -23,6 +23,7 @@ struct Preprocessor {
   bool has_header = false;  ///< whether the columns' names came from a header
   Index table_columns = 0;  ///< the training table's width, with the columns that were left out
   std::optional<std::vector<std::string>> missing;  ///< the gap marks, if the config gave any
+  Notation notation;                                ///< how the training file was written
   std::vector<Input> inputs;
   std::vector<Column> targets;
   std::vector<std::string> labels;  ///< the classes, as the user spelt them

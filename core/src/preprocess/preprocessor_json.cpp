@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/src/config/data_settings.hpp"
+#include "core/src/table/notation_json.hpp"
 
 namespace matchstick::detail {
 namespace {
@@ -133,6 +134,7 @@ Json preprocessor_json(const Preprocessor& preprocessor) {
             {"has_header", preprocessor.has_header},
             {"table_columns", preprocessor.table_columns}};
   if (preprocessor.missing) json["missing"] = *preprocessor.missing;
+  if (preprocessor.notation != Notation()) json["notation"] = notation_json(preprocessor.notation);
   for (const Input& input : preprocessor.inputs) json["inputs"].push_back(input_json(input));
   for (const Column& target : preprocessor.targets) json["targets"].push_back(column_json(target));
   if (!preprocessor.label_map.empty()) json["label_map"] = preprocessor.label_map;
@@ -156,6 +158,7 @@ Preprocessor read_preprocessor(const JsonNode& block, const JsonNode& labels) {
       .class_weights = list_of(block.find("class_weights"), number_of),
       .constant_guess = list_of(block.find("constant_guess"), number_of)};
   if (const auto node = block.find("missing")) result.missing = list_of(node, text_of);
+  if (const auto node = block.find("notation")) result.notation = read_notation(*node);
   if (const auto node = block.find("weight")) result.weight = column(*node);
   if (const auto node = block.find("label_map")) {
     for (const auto& member : node->json().items()) {

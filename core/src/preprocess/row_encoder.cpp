@@ -68,12 +68,15 @@ double RowEncoder::value_of(const std::string& text, Place place) const {
     }
   }
   const bool is_date = input.kind == Kind::date;
-  if (const auto value = is_date ? date_in(cell) : number_in(cell)) {
+  const Notation& notation = preprocessor_.notation;
+  if (is_date && format_.is_gap(cell)) return NAN;
+  if (const auto value =
+          is_date ? notation.date(cell, input.name) : notation.number(cell, input.name)) {
     return is_date ? *value : value_of(*value, place);
   }
-  if (format_.is_gap(cell)) return NAN;
+  if (format_.is_gap_among_values(cell)) return NAN;
   reject("{}: {} is not {}", text_of(place), in_quotes(cell),
-         is_date ? "a date such as 2024-01-31" : "a number");
+         is_date ? "a date such as 2024-01-31" : "a number in the column's notation");
 }
 
 template <class Read>

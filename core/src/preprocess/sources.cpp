@@ -3,6 +3,19 @@
 #include <algorithm>
 
 namespace matchstick::detail {
+namespace {
+
+Notation notation_of(const TableReader& reader, const Samples& samples) {
+  Notation notation = reader.notation();
+  for (const Table* table : {&samples.inputs, &samples.targets, &samples.weights}) {
+    for (const Field& field : table->fields) {
+      if (field.notation != ColumnNotation()) notation.columns.emplace(field.name, field.notation);
+    }
+  }
+  return notation;
+}
+
+}  // namespace
 
 bool has(const std::vector<Index>& positions, Index position) {
   return std::ranges::count(positions, position) > 0;
@@ -19,13 +32,19 @@ void record_dialect(Source& source, const TableReader& reader) {
   source.dialect = reader.dialect().value_or(Dialect{.missing = source.dialect.missing});
 }
 
+Samples read_targets(TableReader& reader, const std::vector<Request>& requests) {
+  return {.targets = reader.read(requests), .notes = reader.notes()};
+}
+
 Samples read_parts(TableReader& reader, const std::vector<Request>& requests, Index inputs,
-                   Index targets, const std::optional<Table>& own_targets) {
+                   Index targets, const std::optional<Samples>& own_targets) {
   const Table table = reader.read(requests);
   Samples samples =
       pair_up(table.slice_columns(0, inputs),
-              own_targets ? *own_targets : table.slice_columns(inputs, inputs + targets));
+              own_targets ? own_targets->targets : table.slice_columns(inputs, inputs + targets));
   samples.weights = table.slice_columns(inputs + targets, table.columns());
+  samples.notes = reader.notes();
+  if (own_targets) std::ranges::copy(own_targets->notes, std::back_inserter(samples.notes));
   return samples;
 }
 
@@ -88,13 +107,13 @@ std::vector<Index> positions_of(const TableReader& reader, std::span<const Colum
   return positions;
 }
 
-TableReader open_training(DataSettings& data) {
+TableReader open_training(DataSettings& data, const Notation& trained) {
   std::vector<std::string> names;
   for (const ColumnReference& column : data.target) {
     const auto* name = std::get_if<std::string>(&column);
     if (name != nullptr && !number_in(*name)) names.push_back(*name);  // a row may have a number
   }
-  TableReader reader(data.train->path, data.train->dialect, names);
+  TableReader reader(data.train->path, data.train->dialect, names, trained);
   record_dialect(*data.train, reader);
   return reader;
 }
@@ -134,9 +153,19 @@ Samples read_training(DataSettings& data, Preprocessor& preprocessor) {
       data.task == Task::classification || !data.label_map.empty() ? Reading::text : Reading::label;
   for (const Index position : targets) requests.push_back({position, reading});
   if (preprocessor.weight) requests.push_back({preprocessor.weight->position, Reading::number});
-  std::optional<Table> own_targets;
-  if (targets.empty()) own_targets = TableReader(source.targets, source.dialect).read_all(reading);
-  return read_parts(reader, requests, inputs, std::ssize(targets), own_targets);
+  std::optional<Samples> own_targets;
+  if (targets.empty()) {
+    TableReader target_reader(source.targets, source.dialect);
+    own_targets = read_targets(target_reader, target_reader.request_all(reading));
+  }
+  Samples samples = read_parts(reader, requests, inputs, std::ssize(targets), own_targets);
+  record_dialect(*data.train, reader);  // A late row may have shown the decimal mark.
+  preprocessor.notation = notation_of(reader, samples);
+  // The config names the encoding of each of its files, so these don't take the training file's.
+  for (std::optional<Source>* other : {&data.validation, &data.test}) {
+    if (*other && !(*other)->dialect.encoding) (*other)->dialect.encoding = Dialect::usual_encoding;
+  }
+  return samples;
 }
 
 }  // namespace matchstick::detail

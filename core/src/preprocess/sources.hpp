@@ -27,12 +27,15 @@ std::optional<Column> weight_column(const TableReader& reader, const DataSetting
 /// Fills in the dialect of a source that is one file. An array keeps only its marks of a gap.
 void record_dialect(Source& source, const TableReader& reader);
 
+/// Reads a file that has only targets, into `targets` and `notes`.
+Samples read_targets(TableReader& reader, const std::vector<Request>& requests);
+
 /// Reads all rows. The requests are for the inputs, then the targets, and then any weights.
 Samples read_parts(TableReader& reader, const std::vector<Request>& requests, Index inputs,
-                   Index targets, const std::optional<Table>& own_targets);
+                   Index targets, const std::optional<Samples>& own_targets);
 
 /// Opens `data.train`, and fills in its dialect.
-TableReader open_training(DataSettings& data);
+TableReader open_training(DataSettings& data, const Notation& trained = {});
 
 /// Asks for all columns but those `left_out`: as text if `data.categorical` names them.
 std::vector<Request> guessing_requests(const TableReader& reader, const DataSettings& data,

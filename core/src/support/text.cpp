@@ -3,6 +3,7 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <memory>
 
@@ -33,15 +34,37 @@ std::string unicode_mapped(std::string_view text, int options) {
 
 }  // namespace
 
+std::optional<double> long_number_in(std::string_view text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(value)) return {};
+  return value;
+}
+
+bool is_listed(std::string_view word, std::string_view list) {
+  std::array<char, 24> key{};
+  if (word.empty() || word.size() >= key.size()) return false;
+  std::size_t size = 0;
+  for (const char c : word) {
+    if (c == ' ') return false;
+    key[size++] = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  }
+  key[size++] = ' ';
+  const std::string_view wanted(key.data(), size);
+  for (std::size_t at = list.find(wanted); at != list.npos; at = list.find(wanted, at + 1)) {
+    if (list[at - 1] == ' ') return true;
+  }
+  return false;
+}
+
 std::string number_text(double value) { return fmt::to_string(value + 0.0); }  // -0 becomes 0
 
 std::string_view unpadded(std::string_view text) {
-  for (std::size_t size = 0; size != text.size();) {
-    size = text.size();
-    for (const std::string_view padding : {" ", "\t", "\u00a0"}) {
-      if (text.starts_with(padding)) text.remove_prefix(padding.size());
-      if (text.ends_with(padding)) text.remove_suffix(padding.size());
-    }
+  while (take_prefix(text, {" ", "\t", "\u00a0"})) {
+  }
+  while (text.ends_with(' ') || text.ends_with('\t') || text.ends_with("\u00a0")) {
+    text.remove_suffix(text.back() == '\xa0' ? 2 : 1);
   }
   return text;
 }

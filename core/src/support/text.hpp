@@ -13,6 +13,23 @@
 namespace matchstick::detail {
 
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+inline bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+
+/// Removes the first of the prefixes that the text starts with, and says whether there was one.
+inline bool take_prefix(std::string_view& text, std::initializer_list<std::string_view> prefixes) {
+  for (const std::string_view prefix : prefixes) {
+    if (text.empty() || text[0] != prefix[0] || !text.starts_with(prefix)) continue;
+    text.remove_prefix(prefix.size());
+    return true;
+  }
+  return false;
+}
+
+/// Whether a short word, with its ASCII letters in either case, is in a list such as " kg lb ".
+bool is_listed(std::string_view word, std::string_view list);
+
+/// The general case of `number_in`, which is kept out of line.
+std::optional<double> long_number_in(std::string_view text);
 
 /// The finite number that the whole text spells, with a decimal point.
 inline std::optional<double> number_in(std::string_view text) {
@@ -26,11 +43,7 @@ inline std::optional<double> number_in(std::string_view text) {
     }
     if (all_digits) return whole;
   }
-  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(value)) return {};
-  return value;
+  return long_number_in(text);
 }
 
 /// The shortest text that reads back as the number.

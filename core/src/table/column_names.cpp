@@ -8,13 +8,18 @@
 
 namespace matchstick::detail {
 
+std::string column_key(std::string_view name) {
+  if (name.size() > 1) take_prefix(name, {"#"});
+  return name_key(name);
+}
+
 ColumnNames::ColumnNames(std::vector<std::string> names, std::string owner)
     : names_(std::move(names)), owner_(std::move(owner)) {
-  for (Index i = 0; i < std::ssize(names_); ++i) by_key_.emplace(name_key(names_[i]), i);
+  for (Index i = 0; i < std::ssize(names_); ++i) by_key_.emplace(column_key(names_[i]), i);
 }
 
 std::optional<Index> ColumnNames::find(const std::string& name) const {
-  const auto [first, end] = by_key_.equal_range(name_key(name));
+  const auto [first, end] = by_key_.equal_range(column_key(name));
   if (std::distance(first, end) == 1) return first->second;
   std::vector<Index> exact;
   for (auto entry = first; entry != end; ++entry) {
@@ -25,7 +30,7 @@ std::optional<Index> ColumnNames::find(const std::string& name) const {
 
 Index ColumnNames::position_of(const std::string& name, std::string_view role) const {
   if (const std::optional<Index> position = find(name)) return *position;
-  if (!by_key_.contains(name_key(name))) reject_unknown(role, name, owner_, names_);
+  if (!by_key_.contains(column_key(name))) reject_unknown(role, name, owner_, names_);
   reject("{}: more than one column could be {}", role, in_quotes(name));
 }
 

@@ -9,6 +9,9 @@
 
 namespace matchstick::detail {
 
+/// The form in which names are matched: the `name_key`, without the "# " of a commented header.
+std::string column_key(std::string_view name);
+
 /// Finds columns by name, in a file's header or among a program's cells. Names match whatever their
 /// case and padding, unless the case alone tells two columns apart.
 class ColumnNames {

@@ -1,256 +1,152 @@
 #include "core/src/table/csv.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <set>
 
-#include "core/src/table/column_statistics.hpp"
+#include "core/src/table/dialect_detection.hpp"
+#include "core/src/table/totals.hpp"
 
 namespace matchstick::detail {
-namespace {
 
-constexpr std::size_t max_spellings = 10'000;
-
-bool says_total(const Record& record) {
-  for (Index i = 0; i < record.size(); ++i) {
-    constexpr std::size_t longest = 12;
-    std::string word = record[i].size() <= longest ? name_key(record[i]) : "";
-    if (word.ends_with(':')) word.pop_back();
-    if (word == "total" || word == "totals" || word == "grand total" || word == "sum") return true;
-  }
-  return false;
-}
-
-}  // namespace
-
-CsvReader::CsvReader(InputFile file, const Dialect& dialect,
-                     std::span<const std::string> expected_names)
-    : lines_(std::move(file), dialect.encoding),
-      layout_(detect_layout(lines_, dialect, expected_names)),
-      records_(lines_, layout_.dialect) {
+CsvReader::CsvReader(InputFile file, Dialect dialect, std::span<const std::string> expected_names,
+                     const Notation& trained)
+    : lines_(std::move(file),
+             dialect.encoding.value_or(trained.encoding.value_or(Dialect::usual_encoding))),
+      layout_(detect_layout(lines_, std::move(dialect), expected_names, trained)),
+      body_(lines_, layout_),
+      trained_decimal_(trained.decimal) {
+  layout_.dialect.encoding = lines_.encoding();
   lines_.forget();
-  if (*layout_.dialect.header) records_.next();
 }
 
-std::vector<std::string_view> CsvReader::Column::cells() const {
-  std::vector<std::string_view> cells(codes.size());
-  for (const auto& [cell, code] : codes) cells[code] = cell;
-  return cells;
-}
-
-CsvReader::Column CsvReader::start_column(const Request& request, Field& field) const {
-  if (request.reading != Reading::guess && request.reading != Reading::label) {
-    field.kind = request.reading == Reading::number ? Kind::number
-                 : request.reading == Reading::date ? Kind::date
-                                                    : Kind::text;
-    return {request.reading};
-  }
-  std::unordered_map<std::string_view, Index> counts;
-  for (const Record& record : layout_.sample) {
-    if (request.position < record.size()) ++counts[record[request.position]];
-  }
-  ColumnStatistics statistics(layout_.format);
-  for (const auto& [cell, count] : counts) statistics.add(cell, count);
-  field.kind = statistics.kind().value_or(Kind::text);
-  if (field.kind == Kind::date && request.reading == Reading::label) field.kind = Kind::text;
-  return {request.reading, field.kind == Kind::text};
+std::string CsvReader::name_at(Index position) const {
+  return position < std::ssize(layout_.names) ? layout_.names[position] : fmt::to_string(position);
 }
 
 Table CsvReader::read(std::span<const Request> requests, Index max_rows) {
   Table table = blank_table<double>(0, std::ssize(requests));
-  table.source = lines_.source();
+  table.source = layout_.source;
   table.has_header = *layout_.dialect.header;
-  std::vector<Column> columns;
+  columns_.reserve(requests.size());
   for (Field& field : table.fields) {
     field.position = requests[field.slot].position;
-    field.name = field.position < std::ssize(layout_.names) ? layout_.names[field.position]
-                                                            : fmt::to_string(field.position);
-    columns.push_back(start_column(requests[field.slot], field));
+    field.name = name_at(field.position);
+    if (columns_.size() < requests.size()) columns_.emplace_back(requests[field.slot], layout_);
   }
 
-  const bool points = layout_.dialect.decimal == '.';
   for (Index line = -1; table.rows < max_rows; ++table.rows, ++rows_read_) {
-    const Record* record = records_.next();
+    const Record* record = body_.next();
+    if (record != nullptr && record->size() > 0 && body_.is_at_end() &&
+        is_summary_row(*record, columns_, rows_read_, layout_)) {
+      body_.skip_rest("totals or averages");
+      record = body_.next();
+    }
     if (record == nullptr) break;
     if (record->line != line + 1) table.lines[table.rows] = record->line;
     line = record->line;
-    if (records_.at_last()) check_for_totals(*record, table, columns);
     empty_rows_ += record->size() == 0 ? 1 : 0;
     check_size(*record);
-    check_decimal(*record);
-    auto* out = reinterpret_cast<double*>(table.storage->extend(columns.size() * sizeof(double)));
-    for (Field& field : table.fields) {
-      Column& column = columns[field.slot];
-      const std::string_view cell = (*record)[field.position];
-      if (field.kind == Kind::text) {
-        *out++ = text_value(cell, record->raw(field.position), column, field);
-        continue;
-      }
-      // Most cells are plain numbers, so that is tried first, and inline.
-      double value = points && field.kind == Kind::number ? number_in(cell).value_or(NAN) : NAN;
-      if (std::isnan(value)) {
-        const std::optional<double> other = value_of(cell, field.kind);
-        if (!other && rows_read_ == empty_rows_) check_for_units(*record);
-        if (!other) reject_cell(table, table.rows, field.slot, cell, field.kind, column.reading);
-        value = *other;
-      }
-      *out++ = value;
-      if (std::isnan(value)) continue;
-      column.sum += value;
-      if (column.reading == Reading::label) keep_spelling(cell, value, column, field);
-    }
+    if (!has_seen_mark_) look_for_decimal(*record);
+    add_row(*record, table);
   }
   table.values = reinterpret_cast<double*>(table.storage->data());
-  for (Index i = 0; i < table.columns(); ++i) {
-    if (columns[i].unsettled) settle(table, i, columns[i]);
-    find_twins(columns[i], table.fields[i]);
-  }
+  settle_columns(table);
   table.mark_gaps(layout_.format.gap_numbers());
   return table;
 }
 
-/// NaN for a gap, and absent for a cell that is not of the kind.
-std::optional<double> CsvReader::value_of(std::string_view cell, Kind kind) const {
-  const std::optional<double> value =
-      kind == Kind::date ? date_in(cell) : layout_.format.number(cell);
-  return value || !layout_.format.is_gap(cell) ? value : NAN;
-}
-
-double CsvReader::text_value(std::string_view cell, std::string_view raw, Column& column,
-                             Field& field) const {
-  const bool verbatim = column.reading == Reading::verbatim;
-  if (!verbatim && layout_.format.is_gap(cell)) {
-    if (raw != cell) field.raw_cells.try_emplace(std::string(raw), NAN);
-    return NAN;
-  }
-  const auto [entry, is_new] = column.codes.try_emplace(std::string(cell), field.texts.size());
-  const Index code = entry->second;
-  if (is_new) {
-    // A number is kept in a form that doesn't depend on this file's dialect.
-    const std::optional<double> value = verbatim ? std::nullopt : layout_.format.number(cell);
-    field.texts.push_back(value && value != number_in(cell) ? number_text(*value) : entry->first);
-    column.counts.push_back(0);
-  }
-  if (!verbatim && raw != field.texts[code]) field.raw_cells.try_emplace(std::string(raw), code);
-  ++column.counts[code];
-  return static_cast<double>(code);
-}
-
-void CsvReader::keep_spelling(std::string_view cell, double value, Column& column, Field& field) {
-  if (field.spellings.size() < max_spellings && number_in(cell)) {
-    field.spellings.try_emplace(value, cell);
-  }
-  column.whole = column.whole && value == std::trunc(value);
-  if (column.whole && column.codes.size() < max_spellings) {
-    column.codes.try_emplace(std::string(cell), column.codes.size());
+void CsvReader::add_row(const Record& record, Table& table) {
+  auto* const row =
+      reinterpret_cast<double*>(table.storage->extend(columns_.size() * sizeof(double)));
+  double* next = row;
+  try {
+    for (ColumnBuilder& column : columns_) {
+      *next = column.add(record, table.rows);
+      ++next;
+    }
+  } catch (const InputError& error) {
+    const bool may_be_units =
+        rows_read_ == 0 && record.size() > 1 && layout_.body.fit(record).values == 0;
+    reject("{}: {}{}", table.place(table.rows, next - row), error.what(),
+           may_be_units
+               ? "; if the line holds units, " + advice_to_skip(layout_.dialect, record.line)
+               : "");
   }
 }
 
-void CsvReader::find_twins(const Column& column, Field& field) const {
-  if (column.reading != Reading::text && !(column.reading == Reading::label && column.whole))
-    return;
-  std::map<double, std::string_view> firsts;
-  for (const std::string_view cell : column.cells()) {
-    const std::optional<double> value = layout_.format.number(cell);
-    if (!value || std::abs(*value) >= 0x1p53 || layout_.format.is_gap(cell)) continue;
-    const auto [first, is_new] = firsts.try_emplace(*value, cell);
-    if (!is_new) field.twins.emplace_back(first->second, cell);
+void CsvReader::settle_columns(Table& table) {
+  std::set<DateOrder> orders;
+  for (Index i = 0; i < table.columns(); ++i) {
+    columns_[i].settle_kind(table, i);
+    if (const std::optional<DateOrder> order = columns_[i].date_order()) orders.insert(*order);
   }
-}
-
-/// Makes numbers or dates of a column whose first rows were empty or misleading.
-void CsvReader::settle(Table& table, Index index, Column& column) const {
-  ColumnStatistics statistics(layout_.format);
-  const std::vector<std::string_view> cells = column.cells();
-  for (std::size_t code = 0; code < cells.size(); ++code)
-    statistics.add(cells[code], column.counts[code]);
-  const Kind kind = statistics.kind().value_or(Kind::number);
-  if (kind == Kind::text || (kind == Kind::date && column.reading == Reading::label)) return;
-  for (Index row = 0; row < table.rows; ++row) {
-    double& stored = std::get<double*>(table.values)[row * table.row_stride + index];
-    if (std::isnan(stored)) continue;
-    const std::string_view cell = cells[static_cast<std::size_t>(stored)];
-    const std::optional<double> value = value_of(cell, kind);
-    if (!value) reject_cell(table, row, index, cell, kind, column.reading);
-    stored = *value;
-    column.whole = column.whole && stored == std::trunc(stored);
+  orders.erase(DateOrder::ymd);
+  for (Index i = 0; i < table.columns(); ++i) {
+    columns_[i].settle_dates(table, i,
+                             orders.size() == 1 ? std::optional(*orders.begin()) : std::nullopt);
   }
-  table.fields[index].kind = kind;
-  table.fields[index].texts.clear();
-  table.fields[index].raw_cells.clear();
 }
 
 void CsvReader::check_size(const Record& record) const {
   const Index width = std::ssize(layout_.names);
-  if (record.size() == 0 || (record.size() >= width && record.filled() <= width)) return;
-  reject("{} line {}: expected {} fields, found {}{}", lines_.source(), record.line, width,
+  if (record.size() == width || record.size() == 0 ||
+      (record.size() > width && record.filled() <= width))
+    return;
+  reject("{} line {}: expected {} fields, found {}{}", layout_.source, record.line, width,
          record.size() < width ? record.size() : record.filled(),
          rows_read_ == 0 ? "; see data.delimiter, and data.skip_rows for lines above the table"
-         : records_.at_last()
+         : body_.is_at_end()
              ? "; if it is a footer, " + advice_to_skip(layout_.dialect, Dialect::last_row)
              : "");
 }
 
-/// Among semicolons, 1.234 stays in doubt until some number has shown the decimal mark.
-void CsvReader::check_decimal(const Record& record) {
-  if (layout_.decimal_is_known || layout_.dialect.delimiter != ';' ||
-      record.text.find('.') == std::string::npos) {
-    return;
-  }
-  layout_.decimal_is_known = find_decimal({&record, 1}, ';', lines_.source()) == '.';
-}
-
-/// The last row is one of totals if it alone says so, or if most of its numbers are sums.
-void CsvReader::check_for_totals(const Record& record, const Table& table,
-                                 std::span<const Column> columns) const {
-  constexpr Index min_rows_for_sums = 10;  // fewer could add up by chance
-  Index numbers = 0;
-  Index sums = 0;
-  for (const Field& field : table.fields) {
-    if (field.kind != Kind::number || field.position >= record.size()) continue;
-    const double value = layout_.format.number(record[field.position]).value_or(0);
-    if (value == 0 || std::abs(value) == 1) continue;
-    ++numbers;
-    sums += std::abs(value - columns[field.slot].sum) <= 1e-6 * std::abs(value) ? 1 : 0;
-  }
-  const bool adds_up = table.rows >= min_rows_for_sums && sums >= 2 && 2 * sums > numbers;
-  const auto also_says_it = [&](const Record& other) {
-    return other.line != record.line && says_total(other);
+/// If the first rows have only whole numbers, the first number with a mark settles the file.
+void CsvReader::look_for_decimal(const Record& record) {
+  const auto has = [&](char c) { return record.text.find(c) != std::string::npos; };
+  if (!has('.') && !has(layout_.dialect.delimiter == ',' ? '"' : ',')) return;
+  const auto has_mark = [](std::string_view text) {
+    return std::ranges::any_of(text, [](char c) { return c == '.' || c == ','; });
   };
-  if (adds_up || (rows_read_ > 1 && says_total(record) &&
-                  std::ranges::none_of(layout_.sample, also_says_it))) {
-    reject(
-        "{} line {}: looks like a row of totals; {} to leave it out, or move it up if it is data",
-        lines_.source(), record.line, advice_to_skip(layout_.dialect, Dialect::last_row));
+  for (const ColumnBuilder& column : columns_) {
+    if (!column.may_hold_numbers() || !has_mark(record[column.position()])) continue;
+    const std::string_view cell = record[column.position()];
+    const std::optional<Amount> amount = split_amount(cell);
+    if (!amount || !has_mark(amount->digits)) continue;
+    has_seen_mark_ = true;
+    if (layout_.decimal_is_known) return;
+    Record number = split_at(amount->has_sure_unit() ? cell : amount->digits, '\n');
+    number.line = record.line;
+    layout_.take_decimal(
+        find_decimal({&number, 1}, *layout_.dialect.delimiter, trained_decimal_, layout_.source));
   }
 }
 
-void CsvReader::check_for_units(const Record& record) const {
-  for (Index i = 0; i < record.size(); ++i) {
-    if (layout_.format.number(record[i])) return;
-  }
-  if (layout_.sample.size() < 2 || record.size() < 2) return;
-  reject(
-      "{} line {}: has no numbers, so it looks like a row of units or a second header; {} to "
-      "leave it out",
-      lines_.source(), record.line, advice_to_skip(layout_.dialect, record.line));
+Notation CsvReader::notation() const {
+  const bool is_utf8 = is_listed(lines_.encoding(), " utf-8 utf8 ");
+  return {.encoding = is_utf8 ? std::nullopt : layout_.dialect.encoding,
+          .decimal = has_seen_mark_ ? layout_.dialect.decimal : std::nullopt,
+          .repeats_names = !layout_.repeated_names.empty()};
 }
 
-void CsvReader::reject_cell(const Table& table, Index row, Index column, std::string_view cell,
-                            Kind kind, Reading reading) const {
-  const std::string start = table.place(row, column) + ": " + in_quotes(cell);
-  const bool in_another_style =
-      CellFormat('.', true).number(cell) || CellFormat(',', true).number(cell);
-  if (kind == Kind::number && in_another_style) {
-    reject(R"({} is not a number with the decimal mark "{}"; correct it, or set data.decimal)",
-           start, *layout_.dialect.decimal);
+std::vector<std::string> CsvReader::notes() const {
+  std::vector<std::string> notes = body_.skipped().notes(layout_.source);
+  const auto note = [&](std::string_view what, std::vector<std::string> items) {
+    if (!items.empty())
+      notes.push_back(
+          fmt::format("{}: {}: {}", layout_.source, what, brief_list(std::move(items))));
+  };
+  if (layout_.has_row_names)
+    note("the header is one name short, so the first column is taken for row names",
+         {layout_.names[0]});
+  note("added .1, .2 and so on to the repeated names", layout_.repeated_names);
+  std::vector<std::string> conversions;
+  for (const ColumnBuilder& column : columns_) {
+    const std::string conversion = column.conversion();
+    if (!conversion.empty())
+      conversions.push_back(fmt::format("{} ({})", name_at(column.position()), conversion));
   }
-  reject("{} is not {}; {}{}", start, kind == Kind::date ? "a date such as 2024-01-31" : "a number",
-         kind == Kind::number && resembles_number(cell)
-             ? "write it with no unit or currency and a plain minus in front"
-             : "correct it, or list it in data.missing",
-         reading == Reading::guess   ? "; or name the column in data.categorical or data.ignore"
-         : reading == Reading::label ? "; or set data.task to classification"
-                                     : "");
+  note("converted", std::move(conversions));
+  return notes;
 }
 
 }  // namespace matchstick::detail

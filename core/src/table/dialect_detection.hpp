@@ -1,35 +1,34 @@
 #pragma once
 
-// What the first rows of a text file say of its layout.
+// Finds a text file's delimiter and decimal mark from its first records.
 
 #include <span>
 
-#include "core/src/table/cells.hpp"
 #include "core/src/table/records.hpp"
 
 namespace matchstick::detail {
 
-struct TableLayout {
-  Dialect dialect;  ///< with nothing absent
-  CellFormat format;
-  bool decimal_is_known = false;   ///< or else it is taken to be a point
-  std::vector<std::string> names;  ///< from the header, or else the positions
-  /// Empty columns after those. Without a header, they may be gaps or trailing separators.
-  Index spare_columns = 0;
-  std::vector<Record> sample;  ///< the first rows of data
-};
+/// Adds up to `most` records below `lines_above` to `sample`, or fewer if they are long. If there
+/// is a fault, the sample keeps those before it.
+void take_sample(Lines& lines, const Dialect& dialect, Index lines_above, std::size_t most,
+                 std::vector<Record>& sample);
 
-/// Fills in what `dialect` leaves open, or throws if that would be a guess. A first row that has
-/// all the `expected_names` is a header.
-TableLayout detect_layout(Lines& lines, Dialect dialect,
-                          std::span<const std::string> expected_names);
+/// Whether a sample of so many records and bytes, of at most `most` records, should grow.
+inline bool sample_has_room(std::size_t records, std::size_t bytes, std::size_t most) {
+  constexpr std::size_t least = 10;
+  constexpr std::size_t bytes_per_record = 1000;
+  return records < least || (records < most && bytes < most * bytes_per_record);
+}
 
-/// The decimal mark that the numbers show, if they do: 1,5 and 1.234,5 do, but 1,234 doesn't.
-/// Throws if only such a doubtful number has one.
+/// The delimiter that gives rows of one length and cuts through no numbers.
+char find_delimiter(Lines& lines, Dialect dialect, Index lines_above);
+
+/// The decimal mark that the numbers show: 1,5 and 1.234,5 do, but 1,234 doesn't. If they only
+/// raise that doubt, it is `trained`, or else an error. Absent if nothing is in doubt.
 std::optional<char> find_decimal(std::span<const Record> sample, char delimiter,
-                                 const std::string& source);
+                                 std::optional<char> trained, const std::string& source);
 
-/// Such as "semicolons, decimal commas, a header".
+/// Such as "separated by semicolons, with decimal commas and a header".
 std::string describe(const Dialect& dialect);
 
 /// The advice to add `line` to the lines that are skipped.

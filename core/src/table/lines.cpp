@@ -1,5 +1,6 @@
 #include "core/src/table/lines.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <utility>
@@ -29,18 +30,17 @@ bool Lines::decode_more() {
   undecoded_.resize(held + file_.read(undecoded_.data() + held, chunk));
 
   std::size_t in_left = undecoded_.size();
-  const std::size_t decoded = text_.size();
-  std::size_t out_left = 4 * in_left + 16;
-  text_.resize(text_.size() + out_left);
+  decoded_.resize(std::max(decoded_.size(), 4 * in_left + 16));
+  std::size_t out_left = decoded_.size();
   // At the end, a null input makes iconv give the letter that it held back in case of an accent.
   char* in = undecoded_.empty() ? nullptr : undecoded_.data();
-  char* out = text_.data() + decoded;
+  char* out = decoded_.data();
   const bool stopped = iconv(decoder_.get(), &in, &in_left, &out, &out_left) == SIZE_MAX;
   at_invalid_bytes_ =
       stopped && (errno == EILSEQ || (errno == EINVAL && undecoded_.size() == held));
-  text_.resize(text_.size() - out_left);
+  text_.append(decoded_.data(), out);
   undecoded_.erase(0, undecoded_.size() - in_left);
-  return in != nullptr || text_.size() > decoded;
+  return in != nullptr || out != decoded_.data();
 }
 
 std::string_view Lines::next() {
@@ -60,9 +60,7 @@ std::string_view Lines::next() {
   length += rest().starts_with("\r\n") ? 2 : rest().empty() ? 0 : 1;
   std::string_view line = std::string_view(text_).substr(position_, length);
   position_ += length;
-  if (constexpr std::string_view mark = "\ufeff"; number_ == 0 && line.starts_with(mark)) {
-    line.remove_prefix(mark.size());
-  }
+  take_prefix(line, {"\ufeff"});  // Files that were joined have a byte-order mark each.
   number_ += line.empty() ? 0 : 1;
   return line;
 }

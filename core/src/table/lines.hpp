@@ -16,6 +16,7 @@ class Lines {
   Lines(InputFile file, std::string encoding);
 
   const std::string& source() const { return file_.name(); }
+  const std::string& encoding() const { return encoding_; }
   /// The next line with its line end, which stays valid until the next call. Empty at the end.
   std::string_view next();
   /// The number of the latest line, from 1.
@@ -30,6 +31,7 @@ class Lines {
   std::string encoding_;
   std::unique_ptr<void, int (*)(iconv_t)> decoder_{nullptr, iconv_close};
   std::string undecoded_;
+  std::string decoded_;  ///< the room that iconv writes to
   std::string text_;
   std::size_t position_ = 0;
   Index number_ = 0;

@@ -37,9 +37,6 @@ std::optional<std::string> why_text_is_useless(const Levels& levels) {
   constexpr Index words_in_a_sentence = 5;
   const Index count = std::ssize(levels.names);
   if (count == 1 && std::ranges::count(levels.codes, Levels::gap) == 0) return "constant";
-  if (2 * std::ranges::count_if(levels.names, resembles_date) > count) {
-    return "dates, which are read only as 2024-01-31";
-  }
   Index words = count;
   for (const std::string& name : levels.names) words += std::ranges::count(name, ' ');
   if (count > 5 * few && words >= words_in_a_sentence * count) return "free text";

@@ -4,10 +4,49 @@
 #include <utility>
 
 #include "core/src/table/cells.hpp"
+#include "core/src/table/stray_quotes.hpp"
 
 namespace matchstick::detail {
 
-Records::Records(Lines& lines, Dialect dialect) : lines_(lines), dialect_(std::move(dialect)) {
+namespace {
+
+/// Whether a line only draws a rule, as SQL clients do below the header.
+bool is_ruler(std::string_view line, char delimiter) {
+  if (line[0] != '-' && line[0] != '=' && line[0] != '+') return false;
+  const auto draws = [&](char c) {
+    return c == delimiter || c <= ' ' || c == '-' || c == '=' || c == '+';
+  };
+  return std::ranges::all_of(line, draws) &&
+         (line.find("----") != line.npos || line.find("====") != line.npos ||
+          (line.find("---") != line.npos && line.find(delimiter) != line.npos));
+}
+
+}  // namespace
+
+Index Record::nonempty() const {
+  Index count = 0;
+  for (Index i = 0; i < size(); ++i) count += (*this)[i].empty() ? 0 : 1;
+  return count;
+}
+
+Index Record::first_nonempty() const {
+  Index i = 0;
+  while (i < size() && (*this)[i].empty()) ++i;
+  return i;
+}
+
+Record split_at(std::string_view text, char delimiter) {
+  Record record{.text = std::string(text)};
+  for (std::size_t start = 0, end = 0; start <= text.size(); start = end + 1) {
+    end = std::min(text.find(delimiter, start), text.size());
+    if (end > start || delimiter != ' ') record.bounds.emplace_back(start, end);
+  }
+  return record;
+}
+
+Records::Records(Lines& lines, Dialect dialect, Index lines_above)
+    : lines_(lines), dialect_(std::move(dialect)) {
+  dialect_.skipped_at_top = std::max(dialect_.skipped_at_top, lines_above);
   lines_.rewind();
   const char delimiter = *dialect_.delimiter;
   for (const unsigned char c : {delimiter, delimiter == ' ' ? '\t' : delimiter, '\r', '\n', '\0'}) {
@@ -15,38 +54,37 @@ Records::Records(Lines& lines, Dialect dialect) : lines_(lines), dialect_(std::m
   }
 }
 
-const Record* Records::next() {
-  if (!std::exchange(started_, true)) has_ahead_ = read_ahead();
-  if (keeps_empty_rows_ && !empty_rows_.empty()) {
-    current_ = {.line = empty_rows_.front()};
-    empty_rows_.pop_front();
-    return &current_;
-  }
-  empty_rows_.clear();
-  if (!has_ahead_) return nullptr;
-  std::swap(current_, ahead_);
-  has_ahead_ = read_ahead();
-  const bool skipped =
-      at_last() && std::ranges::count(dialect_.skipped_lines, Dialect::last_row) > 0;
-  if (skipped) empty_rows_.clear();  // what is below a footer is no part of the table
-  return skipped ? nullptr : &current_;
-}
-
-bool Records::read_ahead() {
+bool Records::read(Record& record) {
+  const auto is_blank = [&](char c) { return is_padding(c) || c == '\r' || c == '\n'; };
   for (std::string_view line = lines_.next(); !line.empty(); line = lines_.next()) {
-    ahead_.line = lines_.number();
-    const auto is_blank = [&](char c) { return is_padding(c) || c == '\r' || c == '\n'; };
-    if (ahead_.line <= dialect_.skipped_at_top || std::ranges::all_of(line, is_blank) ||
-        std::ranges::count(dialect_.skipped_lines, ahead_.line) > 0) {
+    if (dialect_.skips(lines_.number())) continue;
+    if (std::ranges::all_of(line, is_blank) || is_ruler(line, *dialect_.delimiter)) {
+      after_blank_ = true;
       continue;
     }
-    ahead_.text = line;
-    split(ahead_);
-    // A lone "" is how a file of one column spells a gap.
-    if (ahead_.size() == 1 || ahead_.filled() > 0) return true;
-    empty_rows_.push_back(ahead_.line);
+    record.line = lines_.number();
+    record.text = line;
+    split(record);
+    record.last_line = lines_.number();
+    record.has_only_separators = record.size() > 1 && record.filled() == 0;
+    record.follows_blank = std::exchange(after_blank_, record.has_only_separators);
+    if (record.last_line > record.line) check_for_swallowed_rows(record);
+    return true;
   }
   return false;
+}
+
+/// Once a file has shown that its cells have line breaks, it takes more evidence to doubt one.
+void Records::check_for_swallowed_rows(const Record& record) {
+  for (Index i = 0; i < record.size(); ++i) {
+    if (record.raw(i).find_first_of("\r\n") == std::string_view::npos) continue;
+    if (likeness_to_rows(record, i, *dialect_.delimiter) < (has_line_breaks_ ? 12 : 3)) continue;
+    reject(
+        "{} line {}: a quote opens a cell that runs to line {}, but those lines look like rows; "
+        "remove the stray quote, or double it within quotes",
+        lines_.source(), record.line, record.last_line);
+  }
+  has_line_breaks_ = true;
 }
 
 void Records::split(Record& record) {
@@ -115,7 +153,7 @@ bool Records::take_quoted_cell(Record& record, std::size_t& position) {
 
 std::string csv_field(std::string_view text) {
   const bool formula = text.size() > 1 && std::string_view("=+-@\t\r").find(text[0]) != text.npos &&
-                       !number_in(text) && !CellFormat(',', false).number(text);
+                       !number_in(text) && !marked_number(text, ',', false);
   std::string field = (formula ? "'" : "") + std::string(text);
   // A spreadsheet may also split at semicolons and tabs.
   if (field.find_first_of(",;\t\"\r\n") == std::string::npos) return field;

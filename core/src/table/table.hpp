@@ -10,6 +10,7 @@
 
 #include "core/src/support/category_key.hpp"
 #include "core/src/support/files.hpp"
+#include "core/src/table/notation.hpp"
 
 namespace matchstick::detail {
 
@@ -32,8 +33,7 @@ struct Field {
   std::map<std::string, double> raw_cells;
   /// How the numbers are spelt, if they may turn out to be labels.
   std::map<double, std::string> spellings;
-  /// Pairs of cells that spell one number, such as 1 and 1.0, if the column may hold labels.
-  std::vector<std::pair<std::string, std::string>> twins;
+  ColumnNotation notation;
 
   /// A value that is not a gap, as text.
   std::string spelling(double value) const;
@@ -83,7 +83,8 @@ struct Table {
 struct Samples {
   Table inputs;
   Table targets;
-  Table weights;  ///< one column, or none
+  Table weights;                   ///< one column, or none
+  std::vector<std::string> notes;  ///< what the reader skipped or converted
 };
 
 /// Fields named "0", "1", "2" and so on.

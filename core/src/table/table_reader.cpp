@@ -8,7 +8,7 @@
 namespace matchstick::detail {
 
 TableReader::TableReader(const std::filesystem::path& file, const Dialect& dialect,
-                         std::span<const std::string> expected_names) {
+                         std::span<const std::string> expected_names, const Notation& trained) {
   InputFile input(file);
   source_ = input.name();
   if (is_npy(input.start()) || is_idx(input.start())) {
@@ -18,7 +18,7 @@ TableReader::TableReader(const std::filesystem::path& file, const Dialect& diale
     return;
   }
   reject_other_formats(input.start(), source_);
-  csv_ = std::make_unique<CsvReader>(std::move(input), dialect, expected_names);
+  csv_ = std::make_unique<CsvReader>(std::move(input), dialect, expected_names, trained);
   names_ = {csv_->layout().names, "a column of " + source_};
 }
 
@@ -60,11 +60,11 @@ Table TableReader::take_rows(std::span<const Request> requests, Index max_rows) 
   return table;
 }
 
-Table TableReader::read_all(Reading reading) {
+std::vector<Request> TableReader::request_all(Reading reading) const {
   std::vector<Request> requests;
   requests.reserve(columns());
   for (Index i = 0; i < columns(); ++i) requests.push_back({i, reading});
-  return read(requests);
+  return requests;
 }
 
 }  // namespace matchstick::detail

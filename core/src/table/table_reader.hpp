@@ -2,6 +2,7 @@
 
 #include "core/src/table/column_names.hpp"
 #include "core/src/table/csv.hpp"
+#include "core/src/table/dialect_detection.hpp"
 
 namespace matchstick::detail {
 
@@ -10,8 +11,9 @@ namespace matchstick::detail {
 class TableReader {
  public:
   /// Tells the file's format from its first bytes. A row with all `expected_names` is a header.
+  /// What the file leaves in doubt is taken to be as it was in the `trained` notation.
   TableReader(const std::filesystem::path& file, const Dialect& dialect,
-              std::span<const std::string> expected_names = {});
+              std::span<const std::string> expected_names = {}, const Notation& trained = {});
   explicit TableReader(Table columns) { hold(std::move(columns)); }
 
   const std::string& source() const { return source_; }
@@ -23,6 +25,12 @@ class TableReader {
   bool may_have(Index count) const;
   /// The dialect of a text file, as it was given or detected.
   std::optional<Dialect> dialect() const;
+  /// What a model should remember of the rows so far, besides the notation of each `Field`.
+  Notation notation() const { return csv_ ? csv_->notation() : Notation(); }
+  /// Sentences that say what has been skipped or converted so far.
+  std::vector<std::string> notes() const {
+    return csv_ ? csv_->notes() : std::vector<std::string>();
+  }
 
   /// Reads a line of only separators as a row of gaps, so that output stays in line with input.
   void keep_empty_rows() {
@@ -30,10 +38,10 @@ class TableReader {
   }
   /// The number of such rows so far.
   Index empty_rows() const { return csv_ ? csv_->empty_rows() : 0; }
-  /// Reads up to `max_rows` more rows, with a column for each request.
+  /// Reads up to `max_rows` more rows, with a column for each request, which stay the same.
   Table read(std::span<const Request> requests, Index max_rows = INT64_MAX);
-  /// Reads every row and column.
-  Table read_all(Reading reading);
+  std::vector<Request> request_all(Reading reading) const;
+  Table read_all(Reading reading) { return read(request_all(reading)); }
 
  private:
   void hold(Table columns);

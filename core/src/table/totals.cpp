@@ -1,0 +1,80 @@
+#include "core/src/table/totals.hpp"
+
+#include "core/src/table/footer.hpp"
+
+namespace matchstick::detail {
+namespace {
+
+/// How a record's numbers compare with those above them. Zeros prove nothing, and don't count.
+struct SummaryEvidence {
+  Index numbers = 0;
+  Index near = 0;  ///< those that are the sum or the mean, but for rounding
+  Index exact_sums = 0;
+};
+
+SummaryEvidence compare_with_rows(const Record& record, std::span<const ColumnBuilder> columns,
+                                  const CellFormat& format) {
+  SummaryEvidence evidence;
+  for (const ColumnBuilder& column : columns) {
+    const std::optional<Amount> amount = split_amount(record[column.position()]);
+    const double value = amount ? amount->with_sign(format.number(amount->digits)).value_or(0) : 0;
+    const Tally tally = value != 0 ? column.tally() : Tally();
+    if (tally.count == 0) continue;
+    const std::size_t mark = amount->digits.find(format.decimal());
+    const double decimals =
+        mark == std::string_view::npos ? 0 : static_cast<double>(amount->digits.size() - mark - 1);
+    const double slack = 0.501 * std::pow(10, -decimals) + 1e-3 * std::abs(value);
+    const double mean = tally.sum / static_cast<double>(tally.count);
+    ++evidence.numbers;
+    evidence.near +=
+        std::abs(value - tally.sum) <= slack || std::abs(value - mean) <= slack ? 1 : 0;
+    // A small sum, or one of only a few numbers, could be chance.
+    const bool is_exact = std::abs(value - tally.sum) <= 1e-6 * std::abs(value);
+    evidence.exact_sums += is_exact && tally.nonzero >= 5 && std::abs(value) >= 10 ? 1 : 0;
+  }
+  return evidence;
+}
+
+}  // namespace
+
+bool is_summary_row(const Record& record, std::span<const ColumnBuilder> columns, Index rows,
+                    const TableLayout& layout) {
+  using Meaning = SummaryLabel::Meaning;
+  const SummaryEvidence evidence = compare_with_rows(record, columns, layout.format);
+  const bool has_no_label = record[0].empty();
+  if (has_no_label
+          ? evidence.exact_sums > 0
+          : rows >= 10 && evidence.exact_sums >= 2 && 2 * evidence.exact_sums > evidence.numbers) {
+    return true;
+  }
+  const std::optional<SummaryLabel> label = summary_label(record);
+  if (!label || rows < 2) return false;
+  const std::string key = name_key(record[label->position]);
+  const auto is_category = [&](const ColumnBuilder& column) {
+    return column.position() == label->position && column.knows_category(record);
+  };
+  if (std::ranges::any_of(columns, is_category) ||
+      layout.body.any_other_row(record, label->position,
+                                [&](std::string_view cell) { return name_key(cell) == key; })) {
+    return false;
+  }
+  if (layout.body.is_value_column(label->position)) return true;
+
+  const bool agrees = evidence.near > 0 && 2 * evidence.near >= evidence.numbers;
+  if (label->meaning == Meaning::other) {  // It could be a name, such as Max or Total Recall.
+    return rows >= 10 && evidence.near == evidence.numbers &&
+           (evidence.near > 1 || evidence.exact_sums > 0);
+  }
+  if (label->meaning == Meaning::mean && rows < 4) return false;
+  if (agrees || (evidence.numbers == 0 && record.nonempty() < layout.body.width() &&
+                 layout.body.has_value_columns()))
+    return true;
+  if (label->meaning == Meaning::mean && (rows < 10 || evidence.numbers == 0)) return false;
+  reject(
+      "{} line {}: {} suggests a row of totals, but its numbers don't add up; {} to leave it out, "
+      "or move it up if it is data",
+      layout.source, record.line, in_quotes(record[label->position]),
+      advice_to_skip(layout.dialect, record.line));
+}
+
+}  // namespace matchstick::detail
