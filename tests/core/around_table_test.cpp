@@ -114,6 +114,12 @@ TEST(Footer, NeverTakesARow) {
   EXPECT_REJECTS(read_table("a,b\n1,2\n3,4\nabc,5\n"), R"(line 4, column "a": "abc")");
 }
 
+TEST(Footer, WordsOfTotalsInARowDoNotMakeItOne) {
+  const std::string totals = "Total,1,2,3\nTotal,4,5,6\n";
+  EXPECT_REJECTS(read_table(table + totals + "Source: us\n" + totals), "line 9: expected 4");
+  EXPECT_REJECTS(read_table(table + "ash,1,max,3\n"), R"(line 7, column "size": "max")");
+}
+
 TEST(Totals, AreSkippedIfTheyAddUp) {
   expect_clean({table + "Total,17,15,35\n", table + "Average:,3.4,3,\n",
                 table + "Total,,,35\nMean,,,7\nMax,,,9\n\nSource: us\n"});

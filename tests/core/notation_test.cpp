@@ -13,17 +13,13 @@ using testing::ElementsAre;
 using Cells = std::vector<std::string>;
 
 TEST(Amounts, LoseTheirUnitAndKeepTheirSign) {
-  const std::vector<Cells> columns{{"$1,200.50", "-$3", "$ -"},
-                                   {"US$1200.5", "(US$3.00)", "0"},
-                                   {"1.200,50 €", "−3 €", "0,00\u00a0€"},
-                                   {"EUR 1200.5", "EUR -3", "EUR 0"},
-                                   {"CHF 1'200.50", "CHF 3-", "0"},
-                                   {"$1200.5", "-3", "$(0)"},
-                                   {"1200.5°C", "–3°C", "0°C"},
-                                   {"1200.5%", "(3%)", "+0 %"},
-                                   {"1200.5 km/h", "-3km/h", "0"},
-                                   {"1200.5 months", "-3 month", "0 months"},
-                                   {"1 200,5", "(3)", "0"}};
+  const std::vector<Cells> columns{
+      {"$1,200.50", "-$3", "$ -"},           {"US$1200.5", "(US$3.00)", "0"},
+      {"1.200,50 €", "−3 €", "0,00\u00a0€"}, {"EUR 1200.5", "EUR -3", "EUR 0"},
+      {"CHF 1'200.50", "CHF 3-", "0"},       {"$1200.5", "-3", "$(0)"},
+      {"1200.5°C", "–3°C", "0°C"},           {"1200.5%", "(3%)", "+0 %"},
+      {"1200.5 km/h", "-3km/h", "0"},        {"1200.5 months", "-3 month", "0 months"},
+      {"1200.5 sq ft", "-3 sq ft", "0"},     {"1 200,5", "(3)", "0"}};
   for (const Cells& cells : columns) {
     EXPECT_NO_THROW(EXPECT_THAT(values_of(read_column(cells)), ElementsAre(1200.5, -3, 0)))
         << cells[0];
@@ -37,6 +33,10 @@ TEST(Amounts, LoseTheirUnitAndKeepTheirSign) {
 TEST(Amounts, MixedUnitsAndTypingErrorsAreRefused) {
   EXPECT_REJECTS(read_column({"5 kg", "6 kg", "7 lb"}), R"(line 4, column "x": "7 lb")");
   EXPECT_REJECTS(read_column({"$5", "$5", "$5", "€7", "€7"}), R"(the units "€" and "$" are mixed)");
+  Cells spans;
+  for (int i = 0; i < 40; ++i)
+    spans.push_back(fmt::format("{} {}", i, std::array{"days", "weeks", "months", "years"}[i % 4]));
+  EXPECT_REJECTS(read_column(spans), "are mixed");
   EXPECT_REJECTS(read_column({"12%", "15%", "0.2"}), R"(the units none and "%" are mixed)");
   EXPECT_REJECTS(read_column({"1.2k", "950", "800"}), R"(line 2, column "x": "1.2k")");
   EXPECT_REJECTS(read_column({"4O", "5", "6"}), R"(line 2, column "x": "4O" is not a number;)");
@@ -97,8 +97,8 @@ TEST(Dates, AreDaysSince1970) {
   }
   for (const char* text : {"1970-02", "02/1970", "Feb 1970", "Feb-70", "1970M02"})
     EXPECT_EQ(detail::date_in(text), 31) << text;
-  for (const char* text :
-       {"18:00", "6 PM", "6:00:00.0 p.m.", "1970-01-01T19:30:00.000+01:30", "1970-01-01 18:00Z"}) {
+  for (const char* text : {"18:00", "6 PM", "01-JAN-70 06.00.00.000 PM", "6:00:00.0 p.m.",
+                           "1970-01-01T19:30:00.000+01:30", "1970-01-01 18:00Z"}) {
     EXPECT_EQ(detail::date_in(text), 0.75) << text;
   }
   EXPECT_EQ(detail::date_in("1969/12/31 18:00"), -0.25);

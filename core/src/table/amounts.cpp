@@ -32,6 +32,8 @@ bool is_currency(std::string_view text) {
 
 bool is_known_unit(std::string_view text) {
   if (text.starts_with("°") || text.starts_with("º")) return text.size() <= 4;
+  take_prefix(text, {"sq ", "sq. ", "cu ", "fl "});
+  if (text == "deg C" || text == "deg F" || text == "per cent") return true;
   text = text.substr(0, text.find('/'));  // km/h is as good as km
   return text.size() == 1 ? std::string_view("%gmshlLWVkKM").find(text[0]) != text.npos
                           : is_listed(text, known_units);

@@ -33,7 +33,7 @@ void ColumnStatistics::add(std::string_view cell, Index rows) {
 }
 
 bool ColumnStatistics::is_unit(const UnitCount& unit) const {
-  if (unit.kind == UnitKind::word) return units_.size() <= 3;
+  if (unit.kind == UnitKind::word) return units_.size() <= (unit.cells >= 5 ? 8 : 3);
   if (unit.kind != UnitKind::letters) return true;
   return units_.size() == 1 && unit.cells >= 5 && number_rows_ == zero_rows_;
 }

@@ -115,7 +115,8 @@ std::optional<double> zone_seconds(std::string_view text) {
 }
 
 /// The seconds after midnight of the whole text, such as 9:30, 9 PM or 21:30:15.5+01:00.
-std::optional<double> clock_seconds(std::string_view text) {
+/// After a date it may also have dots, as Oracle writes it.
+std::optional<double> clock_seconds(std::string_view text, bool after_date) {
   std::tm fields{};
   if (text.starts_with("24:") && take_prefix(text, {"24"})) {
     fields.tm_hour = 24;
@@ -125,9 +126,10 @@ std::optional<double> clock_seconds(std::string_view text) {
   const auto take_two_digits = [&](const char* pattern) {
     return text.size() >= 3 && is_digit(text[2]) && take_pattern(text, pattern, fields);
   };
-  const bool has_minutes = take_two_digits(":%M");
+  const bool has_dots = after_date && text.starts_with('.');
+  const bool has_minutes = take_two_digits(has_dots ? ".%M" : ":%M");
   double seconds = 60 * fields.tm_min;
-  if (has_minutes && take_two_digits(":%S")) seconds += fields.tm_sec;
+  if (has_minutes && take_two_digits(has_dots ? ".%S" : ":%S")) seconds += fields.tm_sec;
   double fraction = 0;
   if (has_minutes && text.size() > 1 && text[0] == '.' && is_digit(text[1])) {
     const char* const end = text.data() + text.size();
@@ -170,7 +172,7 @@ std::optional<Moment> match_date(std::string_view text, const DatePattern& patte
     }
     while (take_prefix(text, {" "})) {
     }
-    seconds = clock_seconds(text);
+    seconds = clock_seconds(text, true);
   }
   const auto day = std::chrono::year(year) / (fields.tm_mon + 1) / fields.tm_mday;
   if (!seconds || !day.ok()) return {};
@@ -242,7 +244,7 @@ std::optional<Moment> parse_moment(std::string_view cell, DateOrder order) {
     }
     if (const std::optional<Moment> moment = match_date(text, pattern)) return moment;
   }
-  const std::optional<double> seconds = digits <= 2 ? clock_seconds(text) : std::nullopt;
+  const std::optional<double> seconds = digits <= 2 ? clock_seconds(text, false) : std::nullopt;
   if (!seconds) return {};
   return Moment{.days = *seconds / seconds_per_day, .is_time_of_day = true, .is_terse = true};
 }

@@ -60,7 +60,10 @@ Index footer_length(const std::deque<Record>& last_records, const BodyProfile& b
     // Once a footer has begun, its later lines need only be unlike rows.
     const bool is_unlike_rows = !body.is_row(record) && body.fit(record).values == 0 &&
                                 !body.recurs(record, record.first_nonempty());
-    if (!is_unlike_rows && !is_note(record, true, body) && !summary_label(record)) break;
+    const std::optional<SummaryLabel> label = summary_label(record);
+    const bool is_summary = label && label->meaning != SummaryLabel::Meaning::other &&
+                            !body.recurs(record, label->position);
+    if (!is_unlike_rows && !is_summary && !is_note(record, true, body)) break;
   }
   return length;
 }

@@ -73,7 +73,7 @@ bool is_better_header(const Record& later, const Record& earlier) {
 /// but a few may stand above it if a blank line sets them apart.
 template <class Test>
 std::optional<Index> find_header(const BodyProfile& body, const Test& could_be_header) {
-  constexpr Index max_title_lines = 200;
+  constexpr Index max_title_lines = 100;
   constexpr Index max_lines_like_rows = 10;
   const std::vector<Record>& sample = body.sample();
   std::optional<Index> best;

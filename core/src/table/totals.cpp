@@ -58,7 +58,8 @@ bool is_summary_row(const Record& record, std::span<const ColumnBuilder> columns
                                 [&](std::string_view cell) { return name_key(cell) == key; })) {
     return false;
   }
-  if (layout.body.is_value_column(label->position)) return true;
+  if (layout.body.is_value_column(label->position))
+    return label->position == record.first_nonempty();
 
   const bool agrees = evidence.near > 0 && 2 * evidence.near >= evidence.numbers;
   if (label->meaning == Meaning::other) {  // It could be a name, such as Max or Total Recall.
