@@ -13,7 +13,7 @@ foreach(matchstick_package fmt Threads ZLIB)
 endforeach()
 
 # These have no CMake package everywhere.
-foreach(matchstick_library libopenblas libutf8proc)
+foreach(matchstick_library libutf8proc)
   find_library(MATCHSTICK_${matchstick_library} ${matchstick_library}.so)
   if(NOT MATCHSTICK_${matchstick_library})
     list(APPEND matchstick_missing ${matchstick_library})

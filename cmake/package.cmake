@@ -12,7 +12,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, g++, dataset-fashion-mnist, openmpi-bin")
 # These hold what dependencies.cmake looks for. deb-depends.cmake adds what the command needs.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    "libfmt-dev, libopenblas-dev, libutf8proc-dev, zlib1g-dev")
+    "libfmt-dev, libutf8proc-dev, zlib1g-dev")
 set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_LIST_DIR}/deb-depends.cmake)
 set(CPACK_MATCHSTICK_COMMAND ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/matchstick)
 

@@ -2,7 +2,7 @@
 # calls: `base` has what training needs, and `extra` has the rest. Each part has a CPU library and
 # a CUDA one.
 
-find_path(MATCHSTICK_CBLAS_INCLUDE openblas_config.h PATH_SUFFIXES openblas REQUIRED)
+find_path(MATCHSTICK_HIGHWAY_INCLUDE hwy/highway.h REQUIRED)
 find_path(MATCHSTICK_RANDOM123_INCLUDE Random123/philox.h REQUIRED)
 include(CheckLibraryExists)
 check_library_exists(mvec _ZGVdN8v_tanhf "" MATCHSTICK_HAS_LIBMVEC)
@@ -11,7 +11,7 @@ function(matchstick_cpu_kernels target)
   add_library(${target} STATIC ${ARGN})
   matchstick_own_target(${target})
   matchstick_public_headers(${target})
-  target_include_directories(${target} SYSTEM PRIVATE ${MATCHSTICK_CBLAS_INCLUDE}
+  target_include_directories(${target} SYSTEM PRIVATE ${MATCHSTICK_HIGHWAY_INCLUDE}
                                                       ${MATCHSTICK_RANDOM123_INCLUDE})
   # These let loops vectorise and, unlike -ffast-math, change no result.
   target_compile_options(${target} PRIVATE -fopenmp-simd -fno-math-errno -fno-trapping-math)
@@ -40,7 +40,10 @@ file(GLOB_RECURSE base_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE
 list(FILTER base_sources EXCLUDE REGEX ^src/cuda/[^/]+$)  # The fused engine's planner needs no CUDA.
 list(REMOVE_ITEM base_sources ${extra_sources})
 matchstick_cpu_kernels(matchstick_base ${base_sources})
-target_link_libraries(matchstick_base PRIVATE matchstick::libopenblas Threads::Threads)
+target_link_libraries(matchstick_base PRIVATE Threads::Threads)
+# Highway includes this file once for each instruction set. Unoptimised, it is a hundred times slower.
+set_source_files_properties(src/cpu/fused/targets.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                            COMPILE_OPTIONS -O2)
 matchstick_cuda_kernels(matchstick_base_cuda
   src/cuda/activations.cu
   src/cuda/backend.cu

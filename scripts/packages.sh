@@ -3,11 +3,12 @@
 # needs, and has the functions that prepare a build.
 
 # shellcheck disable=SC2034
-build_packages=(g++ cmake ninja-build libopenblas-dev librandom123-dev nlohmann-json3-dev libfmt-dev
+build_packages=(g++ cmake ninja-build libhwy-dev librandom123-dev nlohmann-json3-dev libfmt-dev
   libcli11-dev libutf8proc-dev zlib1g-dev libonnx-dev libprotobuf-dev protobuf-compiler)
 test_packages=(libgtest-dev libgmock-dev libonnx-testdata dataset-fashion-mnist bsdutils
   python3-venv libopenmpi-dev openmpi-bin)
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
+arm_packages=(g++-aarch64-linux-gnu qemu-user libgtest-dev libhwy-dev librandom123-dev libfmt-dev)
 packaging_packages=(dpkg-dev file)
 lint_packages=(git ccache clang-format-19 clang-tidy-22 shellcheck python3-venv)
 

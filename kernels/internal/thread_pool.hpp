@@ -25,14 +25,19 @@ class ThreadPool {
   explicit ThreadPool(int threads) : threads_(threads) {}
   ~ThreadPool();
 
+  /// The most threads that a loop gets.
+  int size() {
+    if (threads_ <= 0) threads_ = available_cores();
+    return threads_;
+  }
+
   /// Calls `body(first, end)` on ranges that cover [0, count), each of at least `grain` items. The
   /// ranges depend only on the arguments and the thread count. If calls throw, the exception of
   /// the first such range is rethrown once all of the calls have ended.
   template <class Body>
   void divide(Index count, Index grain, const Body& body) {
     const Index most_parts = count / std::max<Index>(grain, 1);
-    if (most_parts > 1 && threads_ <= 0) threads_ = available_cores();
-    const Index parts = std::min<Index>(threads_, most_parts);
+    const Index parts = most_parts > 1 ? std::min<Index>(size(), most_parts) : 1;
     if (parts <= 1) {
       body(Index{0}, count);
       return;

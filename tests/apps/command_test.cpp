@@ -21,7 +21,7 @@ TEST_P(Command, ARunFolderRepeatsScoresAndPredicts) {
   EXPECT_EQ(trained.out, folder.read("runs/digits/summary.json"));
   const json summary = json::parse(trained.out);
   EXPECT_EQ(summary["steps"], 60);
-  EXPECT_EQ(summary["engine"], device == " --device cpu" ? "layered" : "fused");
+  EXPECT_EQ(summary["engine"], "fused");
   EXPECT_EQ(run(folder, "ls runs/digits").out,
             "checkpoint.safetensors\nconfig.json\nhistory.jsonl\nmodel.safetensors\nreport."
             "html\nsummary.json\n");

@@ -32,7 +32,7 @@ class UnderLimits : public testing::Test {
 
 TEST_F(UnderLimits, TrainingEndsOrNamesTheLackOfMemory) {
   for (const char* flag : {"-v", "-d"}) {
-    // The limit rises in steps smaller than OpenBLAS's buffer until the run has room.
+    // The limit rises until the run has room.
     int status = 1;
     for (int mebibytes = 50; status != 0 && mebibytes < 4000; mebibytes += 50) {
       const Outcome outcome = train(fmt::format("ulimit {} {}", flag, mebibytes << 10));

@@ -1,9 +1,12 @@
 // The fused engine as users meet it, through the trainer.
 
+#include "core/src/engine/fused_engine.hpp"
+
 #include <fmt/ranges.h>
 
 #include <cmath>
 
+#include "core/src/config/settings.hpp"
 #include "tests/support/support.hpp"
 
 namespace matchstick::test {
@@ -156,30 +159,35 @@ TEST_F(Fused, DivergenceIsAnError) {
 }
 
 TEST(FusedRefusal, GivesTheReason) {
-  const auto make = [](const char* key, const std::string& value, Index inputs = 4,
-                       Index outputs = 2) {
-    Config config = config_for("fused", 8, 8).set("loss", "mse").set("training.device", "cpu");
-    const Trainer trainer(config.set("data.preprocess", "none").set(key, value),
-                          StepPlan{inputs, outputs, 1});
+  const auto reason = [](const char* key, const std::string& value, Index inputs = 4,
+                         Index outputs = 2) {
+    const detail::Settings settings =
+        detail::read_settings(config_for("fused", 8, 8).set("loss", "mse").set(key, value));
+    const detail::Architecture architecture =
+        detail::make_architecture(settings.layers, *settings.loss, inputs, outputs);
+    // The engine looks at the network before the device, so this needs no GPU.
+    return std::get<std::string>(detail::fused_gpu_engine.estimate({architecture, Device::cpu()}));
   };
   const auto repeated = [](const std::string& layer, int count) {
     return fmt::format(R"([{}, "dense"])", fmt::join(std::vector(count, layer), ", "));
   };
-  EXPECT_REJECTS(make("training.seed", "0"), "needs a GPU of sm_80 or later, and this is cpu");
+  EXPECT_THAT(reason("training.seed", "0"),
+              HasSubstr("needs a GPU of sm_80 or later, and this is cpu"));
   if (Device::cuda_count() > 0) {
     EXPECT_REJECTS(
         Trainer(config_for("fused", 8, 8).set("loss", "mse").set("training.precision", "fp32"),
                 StepPlan{4, 2, 1}),
         "it computes in bf16");
   }
-  EXPECT_REJECTS(make("training.seed", "0", 2049),
-                 "at most 2048 inputs, and this network has 2049");
-  EXPECT_REJECTS(make("training.seed", "0", 4, 257), "at most 256 outputs");
-  EXPECT_REJECTS(make("model.layers[1].units", "1025"), "at most 1024 units");
-  EXPECT_REJECTS(make("model.layers[2]", "softmax"), R"(model.layers[2] is "softmax")");
-  EXPECT_REJECTS(make("model.layers", repeated(R"({"type": "dense", "units": 3})", 8)),
-                 "at most 8 dense layers");
-  EXPECT_REJECTS(make("model.layers", repeated(R"("tanh")", 33)), "at most 32 activation");
+  EXPECT_THAT(reason("training.seed", "0", 2049),
+              HasSubstr("at most 2048 inputs, and this network has 2049"));
+  EXPECT_THAT(reason("training.seed", "0", 4, 257), HasSubstr("at most 256 outputs"));
+  EXPECT_THAT(reason("model.layers[1].units", "1025"), HasSubstr("at most 1024 units"));
+  EXPECT_THAT(reason("model.layers[2]", "softmax"), HasSubstr(R"(model.layers[2] is "softmax")"));
+  EXPECT_THAT(reason("model.layers", repeated(R"({"type": "dense", "units": 3})", 8)),
+              HasSubstr("at most 8 dense layers"));
+  EXPECT_THAT(reason("model.layers", repeated(R"("tanh")", 33)),
+              HasSubstr("at most 32 activation"));
 }
 
 }  // namespace

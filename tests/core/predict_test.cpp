@@ -10,7 +10,7 @@ namespace {
 thread_local long allocations = 0;
 }
 
-// Each way into glibc's allocator is counted, which takes in `new`, the buffers and OpenBLAS.
+// Each way into glibc's allocator is counted, which takes in `new` and the buffers.
 #ifndef MATCHSTICK_SANITIZED
 extern "C" {
 void* __libc_malloc(std::size_t);

@@ -37,7 +37,7 @@ function(program source library back_end)
   if(back_end STREQUAL "cpu")
     add_test(NAME ${library}.NeedsNoCuda COMMAND ldd $<TARGET_FILE:with_${library}>)
     set_tests_properties(${library}.NeedsNoCuda PROPERTIES
-                         PASS_REGULAR_EXPRESSION libopenblas FAIL_REGULAR_EXPRESSION libcu)
+                         PASS_REGULAR_EXPRESSION libfmt FAIL_REGULAR_EXPRESSION libcu)
   endif()
 endfunction()
 

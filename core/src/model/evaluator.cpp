@@ -12,7 +12,8 @@ namespace matchstick::detail {
 
 Index rows_scored_at_once(const Architecture& architecture, Device device) {
   const Index widest = std::ranges::max(architecture.graph.widths);
-  return std::clamp<Index>((Index{1} << 23) / widest, 1, device.is_cuda() ? 1 << 15 : 256);
+  const Index most_on_cpu = std::clamp<Index>((Index{1} << 20) / widest / 256, 1, 16) * 256;
+  return std::clamp<Index>((Index{1} << 23) / widest, 1, device.is_cuda() ? 1 << 15 : most_on_cpu);
 }
 
 ConstView Staging::put(Stream& stream, ConstView rows) {
@@ -43,25 +44,36 @@ Evaluator::Evaluator(Parameters& parameters, const Preprocessor& preprocessor)
     : architecture_(parameters.architecture()),
       preprocessor_(preprocessor),
       max_rows_(rows_scored_at_once(architecture_, parameters.flat().device)),
-      network_(parameters, {.max_rows = max_rows_}),
-      inputs_(network_.make_inputs(max_rows_)),
       outputs_(parameters.flat().device, Scalar::float32, max_rows_, architecture_.outputs()),
-      losses_(parameters.flat().device, max_rows_) {}
-
-void Evaluator::run_one(Stream& stream, ConstView member, const Batch& batch, View results) {
-  const View outputs = outputs_.view().slice_rows(0, results.rows);
-  network_.use_parameters(member);
-  network_.forward(stream, batch);
-  ops::copy(stream, outputs, network_.outputs(stream, batch));
-  transfer(stream, results, outputs);
+      losses_(parameters.flat().device, max_rows_) {
+  if (parameters.flat().device.is_cuda() || needs_whole_batch(architecture_.graph) != nullptr) {
+    inputs_ = network_.emplace(parameters, Network::Options{max_rows_}).make_inputs(max_rows_);
+  } else {
+    fused_.emplace(parameters);
+  }
 }
 
-void Evaluator::run_all(Stream& stream, ConstView members, const Batch& batch, View results) {
+ConstView Evaluator::run_one(Stream& stream, ConstView member, ConstView inputs, View results,
+                             bool for_loss) {
+  const View outputs = outputs_.view().slice_rows(0, results.rows);
+  if (fused_) {
+    fused_->run(stream, member, inputs, results, for_loss ? outputs : View());
+    return outputs;
+  }
+  const Batch batch{inputs};
+  network_->use_parameters(member);
+  network_->forward(stream, batch);
+  ops::copy(stream, outputs, network_->outputs(stream, batch));
+  transfer(stream, results, outputs);
+  return network_->before_loss(batch);
+}
+
+void Evaluator::run_all(Stream& stream, ConstView members, ConstView inputs, View results) {
   scratch_.resize(results.size());
   const std::span mean(static_cast<float*>(results.data), scratch_.size());
   std::ranges::fill(mean, 0.0F);
   for (Index member = 0; member < members.rows; ++member) {
-    run_one(stream, members.slice_rows(member, 1), batch,
+    run_one(stream, members.slice_rows(member, 1), inputs,
             {scratch_.data(), results.rows, results.columns});
     stream.synchronize();
     for (std::size_t i = 0; i < mean.size(); ++i) {
@@ -91,14 +103,24 @@ void Evaluator::run_into(View results, Stream& stream, ConstView members, const 
     const auto part = [&](ConstView all) {
       return all.empty() ? all : all.slice_rows(first, rows);
     };
-    const View slot = inputs_.view.slice_rows(0, rows);
-    transfer(stream, slot, part(data.inputs));
+    ConstView inputs = part(data.inputs);
+    if (network_) {
+      const View padded = inputs_.view.slice_rows(0, rows);
+      transfer(stream, padded, inputs);
+      inputs = padded;
+    }
     const View out = results.slice_rows(first, rows);
-    const bool alone = members.rows == 1;
-    alone ? run_one(stream, members, {slot}, out) : run_all(stream, members, {slot}, out);
-    if (data.targets.empty()) continue;
+    const bool for_loss = !data.targets.empty();
+    ConstView loss_inputs;
+    if (members.rows == 1) {
+      loss_inputs = run_one(stream, members, inputs, out, for_loss);
+    } else {
+      run_all(stream, members, inputs, out);
+      if (for_loss) loss_inputs = before_loss(stream, out);
+    }
+    if (!for_loss) continue;
     compute_loss(stream, formula,
-                 {.outputs = alone ? network_.before_loss({slot}) : before_loss(stream, out),
+                 {.outputs = loss_inputs,
                   .targets = targets_.put(stream, part(data.targets)),
                   .row_losses = losses_.rows().slice_rows(0, rows),
                   .weights = weights_.put(stream, part(data.weights))});

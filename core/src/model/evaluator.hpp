@@ -3,6 +3,7 @@
 #include <matchstick/core/summary.hpp>
 
 #include "core/src/model/metrics.hpp"
+#include "layers/internal/cpu_inference.hpp"
 #include "layers/internal/network.hpp"
 
 namespace matchstick::detail {
@@ -28,7 +29,7 @@ class Staging {
   Buffer buffer_;
 };
 
-/// Enough rows to fill a GPU, or few enough to stay in a CPU's cache.
+/// Gives enough rows to fill a GPU, or to occupy a CPU's threads while they stay in its cache.
 Index rows_scored_at_once(const Architecture& architecture, Device device);
 
 /// Row losses that add up on the device, each in a place of its own, so that no atomics are needed.
@@ -69,15 +70,19 @@ class Evaluator {
   Predictions run(Stream& stream, ConstView members, const EncodedRows& data, const Spec* loss);
   void run_into(View results, Stream& stream, ConstView members, const EncodedRows& data,
                 const LossFormula& formula);
-  void run_one(Stream& stream, ConstView member, const Batch& batch, View results);
-  void run_all(Stream& stream, ConstView members, const Batch& batch, View results);
+  /// Gives the values that the loss takes, if they are wanted.
+  ConstView run_one(Stream& stream, ConstView member, ConstView inputs, View results,
+                    bool for_loss = false);
+  void run_all(Stream& stream, ConstView members, ConstView inputs, View results);
   /// What the loss takes, on the device, for an ensemble's mean outputs.
   ConstView before_loss(Stream& stream, ConstView mean);
 
   const Architecture& architecture_;
   const Preprocessor& preprocessor_;
   Index max_rows_;
-  Network network_;
+  std::optional<CpuInference> fused_;
+  /// These two serve a GPU, and a user's own layers.
+  std::optional<Network> network_;
   Network::Padded inputs_;
   Buffer outputs_;              ///< without padding, so that they cross to the host in one piece
   std::vector<float> scratch_;  ///< on the host, in the shape of an ensemble's outputs

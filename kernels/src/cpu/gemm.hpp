@@ -5,9 +5,8 @@
 
 namespace matchstick::detail {
 
-/// Computes c = alpha a b + beta c with OpenBLAS, and leaves the bias and ReLU to the caller.
-/// OpenBLAS's own threads cost more than they gain on small shapes, so each of the pool's threads
-/// multiplies a part of c.
+/// Computes the whole of a product in float32 or float64, with its bias and ReLU. Each of the
+/// pool's threads takes a part of c, and the result doesn't depend on their number.
 void gemm_on_cpu(ThreadPool& pool, const Product& product);
 
 }  // namespace matchstick::detail

@@ -33,7 +33,7 @@ class TemporaryOperands {
   }
 
  private:
-  /// CBLAS has no bfloat16, and float32 holds it exactly.
+  /// The CPU multiplies no bfloat16, and float32 holds it exactly.
   static Scalar scalar_for(ConstView view) {
     return view.scalar == Scalar::bfloat16 && !view.device.is_cuda() ? Scalar::float32
                                                                      : view.scalar;

@@ -21,8 +21,7 @@ struct Threads {
 /// it returns when the work is done. One thread at a time may use a stream.
 class Stream {
  public:
-  /// Makes a new stream. The first matrix product on the CPU sets OpenBLAS to one thread for the
-  /// whole process, since the stream's own threads divide the work.
+  /// Makes a new stream.
   explicit Stream(Device device = {}, Threads threads = {});
   /// Works on the caller's `cudaStream_t`, which must outlive this object.
   Stream(Device device, CUstream_st* borrowed);

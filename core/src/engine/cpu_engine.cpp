@@ -1,0 +1,140 @@
+#include "core/src/engine/cpu_engine.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <deque>
+#include <matchstick/kernels/copy.hpp>
+
+#include "core/src/engine/cpu_weight_pass.hpp"
+#include "layers/internal/losses.hpp"
+
+namespace matchstick::detail {
+namespace {
+
+void gather_block(View to, ConstView from, const std::int32_t* order) {
+  vector_kernels().gather(strided(to), {static_cast<const float*>(from.data), from.row_stride},
+                          order, to.rows, to.columns);
+}
+
+/// A step has two passes. In the *row pass*, each thread takes its share of the batch forward and
+/// back through the whole network. In the *weight pass*, each takes its share of the parameters.
+class CpuEngine final : public Engine {
+ public:
+  explicit CpuEngine(const EngineSetup& setup)
+      : Engine(setup, /*steps_per_chunk=*/1, setup.options.batch_size),
+        parameters_(setup.parameters),
+        seed_(setup.members[0].seed) {
+    for (Index part = 0; part < parts_for(batch_size()); ++part) {
+      networks_.emplace_back(parameters_, layout_.block_rows, &weight_pass_.kept_rows());
+    }
+  }
+
+  /// The kernels read the flat parameters themselves.
+  void reload_parameters() override {}
+
+ private:
+  void select_rows(const EncodedRows& data, ConstView order) override {
+    data_ = data;
+    order_ = static_cast<const std::int32_t*>(order.data);
+  }
+
+  void copy_batch(const EncodedRows& batch) override {
+    if (inputs_.view().empty()) {
+      inputs_ = Buffer(Device::cpu(), Scalar::float32, batch_size(), graph_.inputs());
+    }
+    ops::convert(stream(), inputs_.view().slice_rows(0, batch.inputs.rows), batch.inputs);
+    targets_.copy(stream(), batch);
+    data_ = {inputs_.view()};  // The targets and weights are in their places already.
+    order_ = nullptr;
+  }
+
+  /// The row pass deals out whole shards if there are any, and otherwise groups of a few rows.
+  Index rows_per_group() const { return layout_.shards > 0 ? layout_.shard_rows : 2; }
+
+  /// A thread needs enough work to outweigh the exchange of weights and values with the others.
+  Index parts_for(Index rows) const {
+    constexpr Index multiplications_per_thread = 400'000;
+    return std::clamp<Index>(rows * layout_.multiplications_per_row / multiplications_per_thread, 1,
+                             threads_of(stream()).size());
+  }
+
+  void enqueue_chunk(Index rows) override {
+    const StepState& state = *states();
+    const RowBlock batch{.rows = rows,
+                         .parameters = strided(parameters_.flat()).data,
+                         .random = {.seed = seed_, .step = &state.step}};
+    const Index parts = parts_for(rows);
+    const Index groups = divide_up(rows, rows_per_group());
+    const Index row_parts = std::min(parts, groups);
+    threads_of(stream()).divide(row_parts, 1, [&](Index part, Index /*end*/) {
+      const FlushSubnormals flush;
+      const Index end = std::min(rows, groups * (part + 1) / row_parts * rows_per_group());
+      RowBlock block = batch;
+      for (block.first = groups * part / row_parts * rows_per_group(); block.first < end;
+           block.first += block.rows) {
+        block.rows = std::min(layout_.block_rows, end - block.first);
+        run_block(networks_[part], block, rows);
+      }
+    });
+    weight_pass_.take_step(stream(), networks_[0], batch, parts, state);
+  }
+
+  void run_block(BlockNetwork& network, const RowBlock& block, Index batch_rows) {
+    const View targets = targets_.targets(block.first, block.rows);
+    const View weights = targets_.weights(block.first, block.rows);
+    if (order_ == nullptr) {
+      gather_block(network.value(block, 0), data_.inputs.slice_rows(block.first, block.rows),
+                   nullptr);
+    } else {
+      const std::int32_t* const order = order_ + block.first;
+      gather_block(network.value(block, 0), data_.inputs, order);
+      gather_block(targets, data_.targets, order);
+      if (!weights.empty()) gather_block(weights, data_.weights, order);
+    }
+    network.forward(block);
+    vector_kernels().loss(loss_,
+                          {.outputs = network.value(block, graph_.nodes_before_loss),
+                           .targets = targets,
+                           .row_losses = losses().rows().slice_rows(block.first, block.rows),
+                           .gradient = network.gradient(block, graph_.nodes_before_loss),
+                           .weights = weights},
+                          batch_rows);
+    network.backward(block);
+    if (layout_.shards > 0) weight_pass_.add_to_shards(network, block);
+  }
+
+  Parameters& parameters_;
+  const Graph& graph_ = parameters_.graph();
+  std::uint64_t seed_;
+  LossFormula loss_ = formula_of(parameters_.architecture().loss);
+  CpuLayout layout_{graph_, batch_size()};
+  CpuWeightPass weight_pass_{parameters_, optimizer(), layout_, batch_size()};
+  std::deque<BlockNetwork> networks_;  ///< Each part of the row pass has its own.
+  TargetBuffers targets_{Device::cpu(), options(), batch_size(), graph_.outputs()};
+  EncodedRows data_;
+  const std::int32_t* order_ = nullptr;
+  Buffer inputs_;  ///< It holds a caller's batch, once there has been one.
+};
+
+std::variant<EngineEstimate, std::string> estimate_fused_cpu(const EngineRequest& request) {
+  const Graph& graph = request.architecture.graph;
+  if (const Node* node = needs_whole_batch(graph)) {
+    return fmt::format(R"({} is "{}", which it doesn't run)", node->place, node->layer_type);
+  }
+  // At most, each value and its gradient are kept for the whole batch.
+  double values = 0;
+  for (const Index width : graph.widths) values += 2 * static_cast<double>(padded_pitch(width));
+  return EngineEstimate{.bytes_per_member =
+                            sizeof(float) * values * static_cast<double>(request.batch_size)};
+}
+
+std::unique_ptr<Engine> make_fused_cpu(const EngineRequest& /*request*/, const EngineSetup& setup) {
+  return std::make_unique<CpuEngine>(setup);
+}
+
+}  // namespace
+
+const EngineFactory fused_cpu_engine{"fused", estimate_fused_cpu, make_fused_cpu};
+
+}  // namespace matchstick::detail

@@ -1,0 +1,136 @@
+// Matrix products. A panel of `b` is copied when it is needed, and then serves all the rows, so the
+// weights have no second, packed copy that would have to follow each update.
+
+#include "kernels/src/cpu/fused/tiles-inl.hpp"
+// The loops come first.
+#include "kernels/src/cpu/fused/operands-inl.hpp"
+
+namespace matchstick::detail::HWY_NAMESPACE {
+
+/// A row's mask has this many bits.
+constexpr Index max_panel_depth = 64;
+
+/// Gives the depth at which a panel leaves a third of the L1 cache to the other operands.
+inline Index panel_depth() {
+  static const Index depth =
+      HWY_TARGET == HWY_AVX3 && sysconf(_SC_LEVEL1_DCACHE_SIZE) < 48 << 10 ? 48 : max_panel_depth;
+  return depth;
+}
+
+HWY_INLINE bool is_sparse(const std::uint64_t* masks, Index rows, Index depth) {
+  constexpr Index terms_to_start_a_row = 3;
+  Index terms = 0;
+  for (Index row = 0; row < rows; ++row) terms += std::popcount(masks[row]) + terms_to_start_a_row;
+  return 4 * terms < 3 * rows * depth;
+}
+
+/// Adds one panel's terms to c. The panel is a region of b, so its rows are the terms.
+template <class T>
+HWY_INLINE void multiply_panel(const BlockProduct<T>& product, const Region& panel,
+                               const std::uint64_t* masks) {
+  const auto [k, column, depth, columns] = panel;
+  alignas(64) T room[max_panel_depth * panel_width<T>];
+  Strided<const T> b = product.b.from(k, column);
+  if (!product.b_is_padded) b = copy_panel(room, b, depth, columns);
+
+  const Strided<T> c = product.c.from(0, column);
+  Strided<const T> start = c;
+  alignas(64) static constexpr T zeros[panel_width<T>] = {};
+  alignas(64) T bias[panel_width<T>];
+  if (k == 0 && !product.adds_to_c) {
+    start = {zeros, 0};
+    if (product.bias != nullptr)
+      start = {copy_panel<T>(bias, {product.bias + column}, 1, columns).data, 0};
+  }
+
+  const Index rows = product.rows;
+  const Strided<const T> a = product.a.from(0, k);
+  const Index vectors = divide_up(columns, lanes<T>);
+  const bool is_last = k + depth == product.depth;
+  const Index rows_to_finish = strip_height * (vectors > panel_vectors / 2 ? 1 : 4);
+  for (Index row = 0, finished = 0; row < rows; row += strip_height) {
+    const Index end = std::min(row + strip_height, rows);
+    const Strip<T> strip{{c.at(row, 0), c.row_stride},
+                         {start.at(row, 0), start.row_stride},
+                         {a.at(row, 0), a.row_stride, a.column_stride},
+                         b,
+                         end - row,
+                         depth};
+    if (masks != nullptr && vectors == panel_vectors && is_sparse(masks + row, strip.rows, depth)) {
+      sparse_strip(strip, masks + row);
+    } else {
+      dense_strip(strip, vectors);
+    }
+    if (is_last && (end == rows || end - finished == rows_to_finish)) {
+      product.finish({finished, column, end - finished, columns});
+      finished = end;
+    }
+  }
+}
+
+template <class T>
+void multiply(const BlockProduct<T>& product) {
+  // This many columns of c stay in the L2 cache while all of their terms are added.
+  constexpr Index columns_at_once = 512;
+  std::uint64_t masks[BlockProduct<T>::max_rows];
+  for (Index first = 0; first < product.columns; first += columns_at_once) {
+    const Index end = std::min(first + columns_at_once, product.columns);
+    const bool masked = product.skips_zeros && end - first > panel_width<T> - lanes<T>;
+    for (Index k = 0; k < product.depth; k += panel_depth()) {
+      const Index depth = std::min(panel_depth(), product.depth - k);
+      if constexpr (std::is_same_v<T, float>) {
+        if (masked) find_nonzeros(masks, product.a.from(0, k), product.rows, depth);
+      }
+      for (Index column = first; column < end; column += panel_width<T>) {
+        multiply_panel(product, {k, column, depth, std::min(panel_width<T>, end - column)},
+                       masked ? masks : nullptr);
+      }
+    }
+  }
+}
+
+void multiply_one_row(const BlockProduct<float>& product) {
+  const hn::ScalableTag<float> d;
+  constexpr Index width = lanes<float>;
+  constexpr int units_at_once = 4;  // Several sums hide each other's latency.
+  const float* const a = product.a.data;
+  const Index depth = product.depth;
+  const Index whole = depth / width * width;
+  for (Index first = 0; first < product.columns; first += units_at_once) {
+    const auto unit = [&](int i) { return std::min(first + i, product.columns - 1); };
+    const float* b[units_at_once];
+    hn::Vec<decltype(d)> sums[units_at_once];
+#pragma GCC unroll 4
+    for (int i = 0; i < units_at_once; ++i) {
+      b[i] = product.b.at(0, unit(i));
+      sums[i] = hn::Zero(d);
+    }
+    for (Index k = 0; k < whole; k += width) {
+      const auto factor = hn::LoadU(d, a + k);
+#pragma GCC unroll 4
+      for (int i = 0; i < units_at_once; ++i) {
+        sums[i] = hn::MulAdd(factor, hn::LoadU(d, b[i] + k), sums[i]);
+      }
+    }
+    Index done = whole;
+    if (whole > 0 && whole < depth) {  // The last vector overlaps the one before it.
+      const auto counted = hn::FirstN(d, whole + width - depth);
+      const auto factor = hn::LoadU(d, a + depth - width);
+#pragma GCC unroll 4
+      for (int i = 0; i < units_at_once; ++i) {
+        const auto more = hn::MulAdd(factor, hn::LoadU(d, b[i] + depth - width), sums[i]);
+        sums[i] = hn::IfThenElse(counted, sums[i], more);
+      }
+      done = depth;
+    }
+#pragma GCC unroll 4
+    for (int i = 0; i < units_at_once; ++i) {
+      float sum = hn::GetLane(hn::SumOfLanes(d, sums[i]));
+      for (Index k = done; k < depth; ++k) sum += a[k] * b[i][k];
+      product.c.data[unit(i)] = product.bias != nullptr ? sum + product.bias[unit(i)] : sum;
+    }
+  }
+  product.finish({0, 0, 1, product.columns});
+}
+
+}  // namespace matchstick::detail::HWY_NAMESPACE

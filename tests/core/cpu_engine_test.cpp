@@ -1,0 +1,194 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cfenv>
+#include <matchstick/kernels/copy.hpp>
+#include <random>
+
+#include "core/src/config/settings.hpp"
+#include "core/src/engine/cpu_weight_pass.hpp"
+#include "layers/internal/cpu_inference.hpp"
+#include "tests/kernels/instruction_sets.hpp"
+#include "tests/support/support.hpp"
+
+namespace matchstick::test {
+namespace {
+
+/// A seeded network of any of the layers, with its loss, its optimizer and some rows.
+class RandomTraining {
+ public:
+  explicit RandomTraining(unsigned seed) : dice_(seed) {
+    const bool is_wide = seed % 4 == 0;  // Such a network has whole panels, and no shards.
+    const Task task = one_of({Task::classification, Task::regression, Task::multilabel});
+    std::vector<std::string> layers;
+    if (below(4) == 0) layers.push_back(step());
+    for (Index i = is_wide ? 2 : below(3); i > 0; --i) {
+      layers.push_back(dense(is_wide ? 128 + below(20) : 4 + below(40)));
+      for (Index steps = one_of({0, 1, 1, 2, 3}); steps > 0; --steps) layers.push_back(step());
+      if (below(4) == 0) layers.emplace_back(R"("layer_norm")");
+      if (below(3) == 0) layers.push_back(residual());
+    }
+    const Index batch_size = is_wide ? one_of({7, 33}) : one_of({1, 2, 17, 129, 200, 300});
+    const char* loss = task == Task::classification ? "cross_entropy"
+                       : task == Task::multilabel   ? "binary_cross_entropy"
+                                                    : one_of({"mse", "huber"});
+    // Adam's epsilon is large, or it would blow a gradient's last bits up to a whole step.
+    const char* optimizer = one_of({R"("sgd", "learning_rate": 0.02, "momentum": 0.9)",
+                                    R"("adam", "epsilon": 1e-2, "clip_value": 0.01)",
+                                    R"("adamw", "epsilon": 1e-2, "decay_biases": false)"});
+    layers.emplace_back(R"("dense")");
+    json = fmt::format(R"({{"data": {{"validation": 0}}, "model": {{"layers": [{}]}}, "loss": "{}",
+      "optimizer": {{"type": {}, "weight_decay": 0.1}}, "schedule": "constant",
+      "training": {{"epochs": 1, "batch_size": {}, "device": "cpu"}}}})",
+                       fmt::join(layers, ", "), loss, optimizer, batch_size);
+    const Index inputs = 1 + below(70);
+    const Index outputs = one_of({2, 3, 7, 18});
+    // The last batch is a short one.
+    problem.emplace(task, std::max<Index>(2 * batch_size + batch_size / 3, 20), inputs, outputs);
+  }
+
+  /// Gives the trained weights, and then the mean loss on the way.
+  std::vector<double> train(const std::string& engine, int threads) const {
+    Config config = Config::parse(json);
+    config.set("training.engine", engine).set("training.threads", std::to_string(threads));
+    Trainer trainer(config, problem->data());
+    double loss = 0;
+    trainer.on_epoch([&](const EpochReport& report) { loss = report.loss; });
+    trainer.fit();
+    std::vector<double> results = weights_of(trainer.model());
+    results.push_back(loss);
+    return results;
+  }
+
+  std::string json;
+  std::optional<Problem> problem;
+
+ private:
+  Index below(Index count) { return static_cast<Index>(dice_() % count); }
+  template <class T>
+  T one_of(std::initializer_list<T> choices) {
+    return choices.begin()[below(std::ssize(choices))];
+  }
+  static std::string dense(Index units) {
+    return fmt::format(R"({{"type": "dense", "units": {}}})", units);
+  }
+  std::string step() {
+    constexpr const char* dropout = R"({"type": "dropout", "rate": 0.25})";
+    return one_of(
+        {R"("relu")", R"("relu")", dropout, dropout, R"("tanh")", R"("swish")", R"("softsign")"});
+  }
+  std::string residual() {
+    const std::string first = below(2) == 0 ? step() : one_of({R"("layer_norm")", R"("softmax")"});
+    const std::string inner = dense(3 + below(20)) + ", " + step() + R"(, "dense")";
+    return fmt::format(R"({{"type": "residual", "layers": [{}]}})",
+                       one_of({inner, first + ", " + inner, first}));
+  }
+
+  std::mt19937 dice_;
+};
+
+detail::Architecture architecture_of(const std::string& json, Index inputs, Index outputs) {
+  const detail::Settings settings = detail::read_settings(json, ".");
+  return detail::make_architecture(settings.layers, *settings.loss, inputs, outputs);
+}
+
+SUITE_ON_INSTRUCTION_SETS(CpuEngine);
+
+TEST_P(CpuEngine, RandomNetworksTrainAsOnTheLayeredEngine) {
+  for (unsigned seed = 0; seed < 24; ++seed) {
+    const RandomTraining training(seed + 100 * GetParam());
+    EXPECT_TRUE(close(training.train("fused", 2), training.train("layered", 1), 1e-4, 2e-6))
+        << training.json;
+  }
+}
+
+TEST_P(CpuEngine, PredictionsAreThoseOfTheLayeredNetwork) {
+  Stream stream({}, Threads{3});
+  for (unsigned seed = 0; seed < 8; ++seed) {
+    const RandomTraining training(seed);
+    const Index width = training.problem->inputs.view().columns;
+    const detail::Architecture architecture = architecture_of(training.json, width, 5);
+    detail::Parameters parameters(architecture, Device::cpu());
+    ops::random_uniform(stream, parameters.flat(), {seed}, -0.2, 0.2);
+    detail::CpuInference inference(parameters);
+    for (const Index rows : {1, 5, 270}) {
+      Buffer inputs({}, Scalar::float32, rows, width);
+      Buffer outputs({}, Scalar::float32, rows, 5);
+      Buffer logits({}, Scalar::float32, rows, 5);
+      ops::random_uniform(stream, inputs.view(), {1}, -1, 1);
+      inference.run(stream, parameters.flat(), inputs.view(), outputs.view(), logits.view());
+      detail::Network network(parameters, {.max_rows = rows});
+      const detail::Batch batch{inputs.view()};
+      network.forward(stream, batch);
+      EXPECT_TRUE(close(download(stream, logits.view()),
+                        download(stream, network.before_loss(batch)), 1e-5, 2e-6));
+      EXPECT_TRUE(close(download(stream, outputs.view()),
+                        download(stream, network.outputs(stream, batch)), 1e-5, 2e-6));
+    }
+  }
+}
+
+TEST_P(CpuEngine, TheNumberOfThreadsChangesNoBit) {
+  // The first network has no shards. The second has small ones, and the third has long ones.
+  for (const auto& [units, batch_size] : {std::pair{150, 100}, {60, 300}, {9, 9'000}}) {
+    RandomTraining training(1);
+    training.json = fmt::format(R"({{"data": {{"validation": 0}}, "model": {{"layers": [
+      {{"type": "dense", "units": {0}}}, "relu", {{"type": "dropout", "rate": 0.3}},
+      {{"type": "dense", "units": {0}}}, "swish", "dense"]}},
+      "training": {{"epochs": 1, "batch_size": {1}, "device": "cpu"}}}})",
+                                units, batch_size);
+    training.problem.emplace(Task::classification, batch_size + 77, 5, 3);
+    const std::vector<double> alone = training.train("fused", 1);
+    EXPECT_EQ(training.train("fused", 5), alone) << units;
+    EXPECT_TRUE(close(training.train("layered", 1), alone, 1e-3, 1e-4)) << units;
+  }
+}
+
+TEST(CpuWeightPass, StoredGradientsGiveTheSameUpdate) {
+  const std::string json = R"({"model": {"layers": [{"type": "dense", "units": 20}, "layer_norm",
+    "tanh", "dense"]}, "loss": "mse", "optimizer": "adamw", "schedule": "constant"})";
+  const detail::Settings settings = detail::read_settings(json, ".");
+  const detail::Architecture architecture = architecture_of(json, 7, 3);
+  Stream stream;
+  for (const Index rows : {30, 200}) {
+    const auto after_a_step = [&](bool stores) {
+      detail::Parameters parameters(architecture, Device::cpu());
+      parameters.initialize(stream, 1);
+      detail::Optimizer optimizer({settings.optimizer}, {settings.schedule, 1, 1}, parameters);
+      const detail::CpuLayout layout(architecture.graph, rows);
+      detail::CpuWeightPass pass(parameters, optimizer, layout, rows);
+      detail::BlockNetwork network(parameters, rows, &pass.kept_rows());
+      const detail::RowBlock batch{0, rows, detail::strided(parameters.flat()).data};
+      ops::random_uniform(stream, network.value(batch, 0), {2});
+      network.forward(batch);
+      ops::random_uniform(stream, network.gradient(batch, architecture.graph.nodes.size()), {3});
+      network.backward(batch);
+      if (layout.shards > 0) pass.add_to_shards(network, batch);
+      const std::vector<double> before = download(stream, parameters.flat());
+      if (stores) {
+        pass.take_gradients(stream, network, batch, 1);
+        EXPECT_EQ(download(stream, parameters.flat()), before);
+        pass.apply_gradients(stream, optimizer.next_step());
+      } else {
+        pass.take_step(stream, network, batch, 1, optimizer.next_step());
+      }
+      EXPECT_NE(download(stream, parameters.flat()), before);
+      return download(stream, parameters.flat());
+    };
+    EXPECT_TRUE(close(after_a_step(true), after_a_step(false), 1e-6, 1e-9));
+  }
+}
+
+TEST(CpuTraining, LeavesTheCallersFloatingPointModeAsItWas) {
+  const RandomTraining training(2);
+  ASSERT_EQ(std::fesetround(FE_UPWARD), 0);
+  training.train("auto", 2);
+  const int rounding = std::fegetround();
+  std::fesetround(FE_TONEAREST);
+  EXPECT_EQ(rounding, FE_UPWARD);
+  const volatile float small = 1e-30F;
+  EXPECT_GT(small * 1e-10F, 0);
+}
+
+}  // namespace
+}  // namespace matchstick::test
