@@ -31,10 +31,17 @@ detail::ModelAndData model_and_data(const Arguments& arguments) {
 std::vector<std::string> Arguments::config_changes() const {
   using Json = nlohmann::json;
   std::vector<std::string> all = changes;
-  if (!target.empty()) {
-    const Json value = target.size() == 1 ? Json(target[0]) : Json(target);
-    all.push_back("data.target=" + value.dump(-1, ' ', false, Json::error_handler_t::replace));
-  }
+  const auto set = [&](const std::string& key, const Json& value) {
+    all.push_back(key + "=" + value.dump(-1, ' ', false, Json::error_handler_t::replace));
+  };
+  if (!target.empty()) set("data.target", target.size() == 1 ? Json(target[0]) : Json(target));
+  if (!ignore.empty()) set("data.ignore", ignore);
+  if (!group.empty()) set("data.group", group);
+  // A config's paths start from its own folder, but a flag's start from the working directory.
+  if (!test.empty())
+    set("data.test", test == "-" ? test : std::filesystem::absolute(test).string());
+  if (!epochs.empty()) all.push_back("training.epochs=" + epochs);
+  if (!ensemble.empty()) all.push_back("training.ensemble=" + ensemble);
   if (!device.empty()) {
     all.push_back("training.device=" + (device == "auto" ? device : chosen_device(*this).name()));
   }
@@ -74,8 +81,11 @@ int inspect(const Arguments& arguments) {
   for (const detail::ColumnDescription& column : table.columns) {
     rows.push_back({column.name, column.type, fmt::to_string(column.gaps), column.values});
   }
-  print(fmt::format("{}\n\n{}\n// A starter config, to save in the working directory.{}\n{}\n",
-                    table.overview, aligned(rows, 2, 3),
+  std::string decisions;
+  for (const std::string& note : table.decisions) decisions += note + "\n";
+  if (!decisions.empty()) decisions += "\n";
+  print(fmt::format("{}\n\n{}\n{}// A starter config, to save in the working directory.{}\n{}\n",
+                    table.overview, aligned(rows, 2, 3), decisions,
                     table.target_is_guessed ? " Its target is a guess; --target sets it." : "",
                     table.starter_config));
   return 0;

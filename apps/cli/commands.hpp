@@ -16,14 +16,19 @@ struct Arguments {
   std::string targets;
   std::string output;
   std::string device;
+  std::string test;
+  std::string group;
+  std::string epochs;
+  std::string ensemble;
   std::vector<std::string> target;
+  std::vector<std::string> ignore;
   std::vector<std::string> keep;
   std::vector<std::string> changes;
   bool overwrite = false;
   bool resume = false;
   bool json = false;
 
-  /// Returns --set, --target and --device as changes to a config.
+  /// Returns --set, and the flags that are short for keys, as changes to a config.
   std::vector<std::string> config_changes() const;
   /// Loads CONFIG with those changes. With --target, a file that is not JSON is the table.
   Config load_config() const;

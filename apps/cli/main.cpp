@@ -31,9 +31,9 @@ class Parser {
         "Exit status: 0 done, 1 failed while running, 2 bad usage, config or data, "
         "130 interrupted.");
 
-    add_training_options(
-        add("train", matchstick::cli::train, "Train a network from a table or a JSON config",
-            "data/penguins.csv --target species --set training.epochs=50 --output runs/quick"));
+    add_training_options(add("train", matchstick::cli::train,
+                             "Train a network from a table or a JSON config",
+                             "data/penguins.csv --target species --epochs 50 --output runs/quick"));
     add_training_options(add("sweep", matchstick::cli::sweep,
                              "Train each candidate of a config's sweep, and keep the best",
                              "configs/diabetes-sweep.json"));
@@ -58,7 +58,7 @@ class Parser {
         add("inspect", matchstick::cli::inspect, "Describe a table's columns, and suggest a config",
             "data/penguins.csv");
     inspect->add_option("FILE", arguments_.data, data_help)->required();
-    add_target(inspect);
+    add_columns(inspect);
 
     CLI::App* exporter =
         add("export", matchstick::cli::export_model, "Write a model as ONNX or as a C++ header",
@@ -100,8 +100,12 @@ class Parser {
         ->allow_extra_args(false);
   }
 
-  void add_target(CLI::App* app) {
+  void add_columns(CLI::App* app) {
     add_repeated(app, "--target", arguments_.target, "COLUMN", "The column to predict");
+    add_repeated(app, "--ignore", arguments_.ignore, "COLUMN", "A column to leave out");
+    app->add_option("--group", arguments_.group,
+                    "Keep rows that share this column's value on one side of the split")
+        ->type_name("COLUMN");
   }
 
   void add_device(CLI::App* app) {
@@ -111,12 +115,18 @@ class Parser {
   void add_config(CLI::App* app) {
     app->add_option("CONFIG", arguments_.config, "A JSON config, or a table with --target")
         ->required();
-    add_target(app);
+    add_columns(app);
     add_device(app);
   }
 
   void add_training_options(CLI::App* app) {
     add_config(app);
+    app->add_option("--test", arguments_.test, "A table to score once, at the end")
+        ->type_name("FILE");
+    app->add_option("--epochs", arguments_.epochs, "The number of passes over the data")
+        ->type_name("N");
+    app->add_option("--ensemble", arguments_.ensemble, "The number of networks to average")
+        ->type_name("N");
     app->add_option("--output", arguments_.output, "The run folder (default: runs/<name>)");
     app->add_flag("--overwrite", arguments_.overwrite, "Replace a run that is in the folder");
     app->add_flag("--resume", arguments_.resume, "Continue from the folder's checkpoint")

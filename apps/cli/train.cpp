@@ -69,6 +69,7 @@ void print_results(const Summary& summary) {
   print(describe_footer(summary.test         ? *summary.test
                         : summary.validation ? *summary.validation
                                              : summary.train));
+  if (!summary.validation_caveat.empty()) print(summary.validation_caveat + "\n");
 }
 
 int train_or_sweep(const Arguments& arguments, bool is_sweep) {
@@ -82,6 +83,7 @@ int train_or_sweep(const Arguments& arguments, bool is_sweep) {
                                                      : ExistingRun::refuse;
   const bool has_checkpoint = is_root && detail::check_run_folder(folder, existing);
   config.set("output", fs::absolute(folder).string());
+  if (arguments.resume) config = detail::config_for_resume(config).value_or(config);
 
   Interruption::exit_at_once();
   Trainer trainer = detail::distributed_trainer(config, is_sweep, communicator);

@@ -16,12 +16,14 @@ struct ColumnDescription {
 struct TableDescription {
   std::string overview;  ///< One line with the file's name, size and dialect.
   std::vector<ColumnDescription> columns;
+  std::vector<std::string>
+      decisions;               ///< What training would decide about the task and the columns.
   std::string starter_config;  ///< JSON that trains on the table.
   bool target_is_guessed = false;
 };
 
-/// Describes a data file. The `changes` may set its dialect, and `data.target`, `data.categorical`
-/// and `data.ignore`.
+/// Describes a data file. The `changes` may set its dialect, and `data.target`, `data.categorical`,
+/// `data.ignore` and `data.group`.
 TableDescription inspect_file(const std::string& file, const std::vector<std::string>& changes);
 
 }  // namespace matchstick::detail

@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "core/internal/training.hpp"
 #include "core/src/fit.hpp"
 #include "core/src/model/predictor.hpp"
 #include "core/src/training/stepper.hpp"
@@ -13,9 +14,8 @@ class Trainer::State {
  public:
   State(const Config& config, bool sweep, const detail::PlanReader& read,
         detail::Communicator& communicator = detail::single_process())
-      : experiment(detail::make_experiment(config, sweep, read, communicator.rank())),
-        communicator_(communicator) {
-    if (!sweep && experiment.members.size() == 1) learner_.emplace(experiment.members, hardware_);
+      : config_(config), sweep_(sweep), communicator_(communicator) {
+    prepare(config, read);
   }
 
   static std::unique_ptr<State> from_files(const Config& config, bool sweep,
@@ -34,9 +34,13 @@ class Trainer::State {
   }
 
   Summary fit(ExistingRun existing) {
-    if (!plan.sets->train) reject("fit: this trainer has no data, so it can only step");
+    if (!plan().sets->train) reject("fit: this trainer has no data, so it can only step");
     if (fitted_ || (learner_ && learner_->optimizer().steps_taken() > 0)) {
       reject("fit: this trainer has already trained; make a new one");
+    }
+    if (existing == ExistingRun::resume && plan().settings.data.train) {
+      if (const auto resumed = detail::config_for_resume(config_))
+        prepare(*resumed, detail::plan_from_files);
     }
     fitted_ = detail::fit(experiment, learner_ ? &*learner_ : nullptr, existing, callbacks,
                           communicator_);
@@ -54,7 +58,7 @@ class Trainer::State {
 
   /// Records a full batch's step now, so that `step` never has to.
   void prepare_steps() {
-    learner_->engine().prepare(hardware_.batch_size);
+    learner_->engine().prepare(experiment.hardware[0].batch_size);
     stepper();
   }
 
@@ -78,8 +82,8 @@ class Trainer::State {
     if (const std::string failure = learner_->check_state({})[0]; !failure.empty())
       detail::fail("{}", failure);
     detail::Parameters& parameters = learner_->parameters();
-    return {plan.architecture,
-            plan.preprocessor,
+    return {plan().architecture,
+            plan().preprocessor,
             {parameters.download(learner_->stream(), parameters.flat())}};
   }
 
@@ -87,14 +91,27 @@ class Trainer::State {
     return experiment.plans[fitted_ ? fitted_->winner : 0].settings;
   }
 
-  const detail::Experiment experiment;
-  const detail::Plan& plan = experiment.plans[0];
+  detail::Experiment experiment;
   detail::Callbacks callbacks;
-  std::vector<std::string> notes = experiment.notes;
+  std::vector<std::string> notes;
 
  private:
+  const detail::Plan& plan() const { return experiment.plans[0]; }
+
+  void prepare(const Config& config, const detail::PlanReader& read) {
+    detail::Experiment prepared =
+        detail::make_experiment(config, sweep_, read, communicator_.rank());
+    stepper_.reset();
+    learner_.reset();
+    experiment = std::move(prepared);
+    notes = experiment.notes;
+    if (!sweep_ && experiment.members.size() == 1)
+      learner_.emplace(experiment.members, experiment.hardware[0]);
+  }
+
+  Config config_;
+  bool sweep_;
   detail::Communicator& communicator_;
-  const detail::Hardware& hardware_ = experiment.hardware[0];
   std::optional<detail::Learner> learner_;  ///< Only a single network has one.
   std::optional<detail::TrainingResult> fitted_;
   std::optional<detail::Stepper> stepper_;

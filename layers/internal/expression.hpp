@@ -66,6 +66,7 @@ Expression operator*(const Expression& a, const Expression& b);
 Expression operator/(const Expression& a, const Expression& b);
 Expression operator-(const Expression& a);
 Expression abs(const Expression& a);
+Expression floor(const Expression& a);
 Expression exp(const Expression& a);
 Expression tanh(const Expression& a);
 Expression sqrt(const Expression& a);

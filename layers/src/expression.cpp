@@ -58,6 +58,7 @@ Expression operator/(const Expression& a, const Expression& b) {
 }
 Expression operator-(const Expression& a) { return apply({"Neg", "-{0}"}, {a}); }
 Expression abs(const Expression& a) { return apply({"Abs", "std::abs({0})"}, {a}); }
+Expression floor(const Expression& a) { return apply({"Floor", "std::floor({0})"}, {a}); }
 Expression exp(const Expression& a) { return apply({"Exp", "std::exp({0})"}, {a}); }
 Expression tanh(const Expression& a) { return apply({"Tanh", "std::tanh({0})"}, {a}); }
 Expression sqrt(const Expression& a) { return apply({"Sqrt", "std::sqrt({0})"}, {a}); }

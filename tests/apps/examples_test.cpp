@@ -95,6 +95,11 @@ Outcome run_commands(const Folder& folder, const std::string& page,
   return outcome;
 }
 
+TEST(Docs, TheColumnExamplesRun) {
+  const Folder folder;
+  EXPECT_THAT(run_commands(folder, "docs/columns.md").error, HasSubstr("groups: 3 of island"));
+}
+
 TEST(Docs, TheCommandAndResumeExamplesRun) {
   const Folder folder;
   EXPECT_THAT(run_commands(folder, "docs/command.md").out, HasSubstr("passed in float64"));

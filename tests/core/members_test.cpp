@@ -51,14 +51,17 @@ TEST(Folds, AreEvenStratifiedAndSeeded) {
   std::vector<double> labels(103);
   std::fill_n(labels.begin(), 21, 1);
   labels[50] = 2;
-  const std::vector<Index> folds = detail::folds_at_random(103, labels, 5, 0);
+  const std::vector<Index> rows = detail::all_rows(103);
+  const auto folds_by = [&](Index seed) {
+    return detail::Splitter(rows, labels, {}, {.split_seed = seed}).folds(5);
+  };
+  const std::vector<Index> folds = folds_by(0);
   EXPECT_EQ(folds[50], -1);
   for (Index k = 0; k < 5; ++k) {
     EXPECT_THAT(std::ranges::count(folds, k), testing::AnyOf(20, 21));
     EXPECT_THAT(std::count(folds.begin(), folds.begin() + 21, k), testing::AnyOf(4, 5));
   }
-  EXPECT_NE(detail::folds_at_random(103, labels, 5, 1), folds);
-  EXPECT_THAT(detail::folds_in_order(5, 2), ElementsAre(0, 0, 0, 1, 1));
+  EXPECT_NE(folds_by(1), folds);
 }
 
 SUITE_ON_ENGINES(Ensembles, "cpu", "layered", "fused");
@@ -101,10 +104,13 @@ TEST_P(Ensembles, AverageTheirMembersAndAreScoredOutOfFold) {
   EXPECT_LT(pooled.spread->loss, *losses.rbegin() - *losses.begin());
 }
 
-// The rows are in folds of adjacent ones, so each member can be trained alone on the others.
+// Under the rules of version 1 a fold is adjacent rows, so a member can be trained alone on the
+// rest.
 TEST_P(Ensembles, AMemberIsWhatItsSeedGivesAloneOnItsFold) {
-  const Config config =
-      here(small_config()).set("data.preprocess", "none").set("data.split", "ordered");
+  const Config config = here(small_config())
+                            .set("data.preprocess", "none")
+                            .set("data.split", "ordered")
+                            .set("data.rules", "1");
   Trainer ensemble(Config(config).set("training.ensemble", "2"), values().data());
   ensemble.fit();
   const auto part = [](Index first, Index count) {

@@ -93,14 +93,18 @@ TEST(Split, IsSeededAndStratifiedAndKeepsARareClassForTraining) {
   std::fill(labels.begin() + 60, labels.end(), 1);
   labels.push_back(2);
   const std::vector<Index> rows = detail::all_rows(101);
-  const detail::Split split = detail::split_at_random(rows, labels, 0.5, 0);
+  const auto split_by = [&](Index seed) {
+    return detail::Splitter(rows, labels, {}, {.split_seed = seed}).hold_out(0.5);
+  };
+  const detail::Split split = split_by(0);
   std::vector<int> held(3);
   for (const Index row : split.validation) ++held[static_cast<int>(labels[row])];
   EXPECT_THAT(held, ElementsAre(30, 20, 0));
   EXPECT_EQ(split.train.size(), 51);
-  EXPECT_EQ(detail::split_at_random(rows, labels, 0.5, 0).train, split.train);
-  EXPECT_NE(detail::split_at_random(rows, labels, 0.5, 1).train, split.train);
-  EXPECT_THAT(detail::split_in_order(rows, 0.03).validation, ElementsAre(98, 99, 100));
+  EXPECT_EQ(split_by(0).train, split.train);
+  EXPECT_NE(split_by(1).train, split.train);
+  EXPECT_THAT(detail::Splitter(rows, labels, {}, {.split = "ordered"}).hold_out(0.03).validation,
+              ElementsAre(98, 99, 100));
   EXPECT_THAT(plan_for("x,y\n1,0\n2,1\n", {"data.validation=0.15"}).notes,
               Contains(HasSubstr("too few")));
 }

@@ -87,17 +87,14 @@ TEST(Inputs, CategoriesAreOneHotInNfcWithGapsApartAndUnseenOnesZero) {
 
 TEST(Inputs, IdsAndFreeTextAreLeftOutWithANote) {
   const auto row = [](int i) {
-    return fmt::format("{0},{1},K{0},note number {0} here,2024-01-{2:02},same,,{1},{3}", i,
-                       i * 37 % 101, i % 5 + 1, i % 2);
+    return fmt::format("{0},{1},K{0},note number {0} here,same,,{1},{2}", i, i * 37 % 101, i % 2);
   };
-  const std::string table = table_text("n,user_id,code,note,day,flat,void,x,y", 40, row);
+  const std::string table = table_text("n,user_id,code,note,flat,void,x,y", 40, row);
   const auto plan = plan_for(table);
-  EXPECT_THAT(names_of(plan.preprocessor.inputs), ElementsAre("day", "x"));
-  EXPECT_THAT(plan.notes,
-              has_note("left out: n (an id), user_id (an id), code (an id), note (free text), "
-                       "flat (constant), void (empty)"));
-  EXPECT_THAT(plan.notes, has_note("dates, as numbers of days: day"));
-  EXPECT_EQ(plan_for(table, {"data.categorical=code", "data.ignore=x"}).architecture.inputs(), 41);
+  EXPECT_THAT(names_of(plan.preprocessor.inputs), ElementsAre("x"));
+  EXPECT_THAT(plan.notes, has_note("left out: n (an id), user_id (an id), code (an id), note (free "
+                                   "text), flat (constant), void (empty)"));
+  EXPECT_EQ(plan_for(table, {"data.categorical=code", "data.ignore=x"}).architecture.inputs(), 40);
 
   const auto name = [](int i) { return fmt::format("K{},{}", i, i % 2); };
   const std::string ids = table_text("code,y", 10'001, name);
@@ -147,16 +144,16 @@ TEST(Labels, AnUnknownOneIsAnErrorThatTheLabelMapSettles) {
 }
 
 TEST(Labels, ThoseThatLookAlikeGetAWarningAsCategoriesDo) {
-  const auto plan = plan_for("c,y\nred,yes\nRed,yes.\n");
+  const auto plan = plan_for("c,y\nred,yes\nred.,yes.\n");
   EXPECT_THAT(plan.notes, has_note(R"(warning: "yes" and "yes." are different classes)"));
-  EXPECT_THAT(plan.notes, has_note(R"(warning: "Red" and "red" are different categories of c)"));
+  EXPECT_THAT(plan.notes, has_note(R"(warning: "red" and "red." are different categories of c)"));
 }
 
 TEST(Labels, ThePositiveClassComesSecond) {
   const std::string table = "x,y\n1,fraud\n2,ok\n";
   EXPECT_THAT(plan_for(table, {"data.positive_class=fraud"}).preprocessor.labels,
               ElementsAre("ok", "fraud"));
-  EXPECT_REJECTS(plan_for(table, {"data.positive_class=Fraud"}), R"(did you mean "fraud"?)");
+  EXPECT_REJECTS(plan_for(table, {"data.positive_class=frauds"}), R"(did you mean "fraud"?)");
 }
 
 TEST(Labels, SeveralColumnsOfYesAndNoAreMultilabel) {
@@ -208,6 +205,17 @@ TEST(Weights, RefusesThoseThatMakeNoSense) {
   EXPECT_REJECTS(plan_for("x,y\n1,a\n2,b\n", {"data.class_weights.c=2"}), R"("c" is not a class)");
   EXPECT_REJECTS(plan_for("x,y\n1,0.5\n2,1.5\n", {"data.class_weights=balanced"}),
                  "is for classification");
+}
+
+TEST(Labels, CodesStayApartInAnyDialect) {
+  const auto classes = [](const std::vector<std::string>& labels, const std::string& task) {
+    const auto row = [&](int i) { return fmt::format("{};{}", i % 5, labels[i % 3]); };
+    return plan_for(table_text("x;y", 12, row), {"data.task=" + task}).preprocessor.labels.size();
+  };
+  EXPECT_EQ(classes({"3,1", "3,10", "3,2"}, "classification"), 3);
+  EXPECT_EQ(classes({"007", "7", "2"}, "auto"), 3);
+  EXPECT_EQ(classes({"1", "1.0", "2"}, "auto"), 2);
+  EXPECT_EQ(classes({"3.1", "3.10", "3.2"}, "auto"), 0);  // a regression
 }
 
 }  // namespace

@@ -36,9 +36,11 @@ ColumnKind categories(const Texts& spellings, bool in_quotes = false) {
 }
 
 Spelt time_of_day(int level) {
-  const int day = 1 + level * 5 % 12;
-  const std::string text = fmt::format("2024-01-{:02} {:02}:30", day, level * 2);
-  return {text, text, fmt::to_string(19'722 + day + (level * 7200 + 1800) / 86'400.0)};
+  const int day = 19'722 + level * 5 % 12 * 17;
+  const int seconds = level * 7200 + (level % 2 == 0 ? 0 : 3599);
+  const std::string text = fmt::format("{} {:02}:{:02}:{:02}", detail::date_text(day),
+                                       seconds / 3600, seconds / 60 % 60, seconds % 60);
+  return {text, text, fmt::to_string(day + seconds / 86'400.0)};
 }
 
 const std::vector<ColumnKind> column_kinds{
@@ -50,9 +52,9 @@ const std::vector<ColumnKind> column_kinds{
     {false, time_of_day},
     categories({" red", " green", "   blue", " ?", "red\t"}),
     categories({"north  ", "  south", "a,b ", "east", "  NA"}, true),
-    categories({"007", "012", "450", "1.50", "2.500", "1e3"}),
+    categories({"007", "012", "450", "1.50", "1.5", "7", "1e3"}),
     categories({"cafe\u0301", "caf\u00e9", "the\u0301\u00a0", "a\u0323\u0302", "a\u0302\u0323"}),
-    categories({"TRUE", "False", "true", "", "maybe", "Maybe"})};
+    categories({"TRUE", "False", "true", "", "maybe", "mayBe", "1.0", "a", "A"})};
 
 class Agreement : public ExportRunner {
  protected:

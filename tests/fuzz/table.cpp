@@ -28,7 +28,10 @@ static Config config_for(const std::string& file, std::size_t choice) {
                                              R"("date_order": "ymd")",
                                              R"("encoding": "cp1252", "skip_rows": 1)",
                                              R"("skip_rows": [2, -1], "missing": ["-1", "x"])",
-                                             R"("weight": 1, "task": "classification")"};
+                                             R"("weight": 1, "task": "classification")",
+                                             R"("group": 1)",
+                                             R"("group": 1, "split": "ordered")",
+                                             R"("rules": 1)"};
   return Config::parse(
       fmt::format(R"({{"data": {{"train": "{0}", "test": "{0}", "target": 0, {1}}}}})", file,
                   keys[choice % keys.size()]));

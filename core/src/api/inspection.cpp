@@ -6,6 +6,7 @@
 #include "core/internal/training.hpp"
 #include "core/src/api/reading_settings.hpp"
 #include "core/src/config/json.hpp"
+#include "core/src/preprocess/fitting.hpp"
 #include "core/src/preprocess/sources.hpp"
 #include "core/src/table/profile.hpp"
 
@@ -14,7 +15,7 @@ namespace {
 
 /// Lists the levels with their shares, commonest first.
 std::string balance_of(const Levels& levels) {
-  const std::vector<Index> counts = level_counts(levels);
+  const std::vector<Index>& counts = levels.counts;
   std::vector<Index> order = all_rows(std::ssize(counts));
   std::ranges::sort(order, {}, [&](Index level) { return std::pair(-counts[level], level); });
   std::vector<std::string> shares;
@@ -57,11 +58,13 @@ std::string type_name(Kind kind) {
 }  // namespace
 
 TableDescription inspect_file(const std::string& file, const std::vector<std::string>& changes) {
-  DataSettings data = reading_settings(file, {}, changes, {"target", "categorical", "ignore"});
+  DataSettings data =
+      reading_settings(file, {}, changes, {"target", "categorical", "ignore", "group"});
   TableReader reader = open_training(data);
   std::vector<Index> targets = positions_of(reader, data.target, "data.target");
   if (targets.empty() && reader.dialect()) targets = {reader.columns() - 1};
   const std::vector<Index> ignored = positions_of(reader, data.ignore, "data.ignore");
+  const std::optional<Index> group = group_position(reader, data, targets);
   Table table = reader.read(guessing_requests(reader, data, ignored));
   const std::vector<Index> rows = all_rows(table.rows);
 
@@ -76,18 +79,28 @@ TableDescription inspect_file(const std::string& file, const std::vector<std::st
   for (const std::string& note : reader.notes()) description.overview += "\n" + note;
   Json ignore = Json::array();
   std::ranges::transform(ignored, std::back_inserter(ignore), reference);
+  std::vector<Index> input_columns;
+  std::vector<Index> target_columns;
   for (Index i = 0; i < table.columns(); ++i) {
     const Field& field = table.fields[i];
     const bool is_target = std::ranges::count(targets, field.position) > 0;
+    const bool is_group = field.position == group;
+    if (!is_group) (is_target ? target_columns : input_columns).push_back(i);
     const std::vector<double> values = present_values(table, i, rows);
-    const std::optional<std::string> useless = is_target || field.categorical || table.is_array()
-                                                   ? std::nullopt
-                                                   : why_useless(table, i, rows);
+    const std::optional<std::string> useless =
+        is_target || is_group || field.categorical || table.is_array()
+            ? std::nullopt
+            : why_useless(table, i, rows);
     description.columns.push_back(
         {field.name, type_name(field.kind), table.rows - std::ssize(values),
-         useless ? "left out: " + *useless
-                 : describe_values(table, i, rows, values, is_target ? 20 : 2)});
+         is_group  ? fmt::format("the group: {} values", levels_of(table, i, rows).names.size())
+         : useless ? "left out: " + *useless
+                   : describe_values(table, i, rows, values, is_target ? 20 : 2)});
     if (useless) ignore.push_back(reference(field.position));
+  }
+  if (!target_columns.empty() && !input_columns.empty() && table.rows > 0) {
+    description.decisions = preview_fit(
+        data, {table.select_columns(input_columns), table.select_columns(target_columns)});
   }
 
   Json config = parse_json(config_for_table(file, changes).json());

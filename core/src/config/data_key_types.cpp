@@ -21,11 +21,11 @@ auto read_list(const JsonNode& node, const Read& read) {
 
 /// Reads an object whose names are labels.
 template <class Read>
-auto read_by_label(const JsonNode& node, std::string_view expected, const Read& read) {
+auto read_by_label(const JsonNode& node, Rules rules, std::string_view expected, const Read& read) {
   if (!node.json().is_object()) node.reject_type(expected);
   std::map<std::string, decltype(read(node))> values;
   for (const auto& member : node.json().items()) {
-    if (!values.emplace(category_key(member.key()), read(node.at(member.key()))).second) {
+    if (!values.emplace(normal_spelling(member.key(), rules), read(node.at(member.key()))).second) {
       reject("{}: has the label {} twice", node.path(), Json(member.key()).dump());
     }
   }
@@ -217,11 +217,29 @@ KeyType task() {
               }};
 }
 
+KeyType rules() {
+  const Option option = *count(2, 1, 2).option;
+  return {.option = option,
+          .read =
+              [=](const JsonNode& node, Settings& settings) {
+                settings.data.rules = static_cast<Rules>(std::get<Index>(node.as(option)));
+              },
+          .write = [](const Settings& settings) -> std::optional<Json> {
+            if (settings.data.rules == Rules::current) return std::nullopt;
+            return static_cast<int>(settings.data.rules);
+          }};
+}
+
 KeyType label_map() {
-  constexpr const char* schema = R"({"examples": [{"yes.": "yes"}], "type": "object",
-                                     "additionalProperties": {"$ref": "#/definitions/cell"}})";
-  return in_field(&DataSettings::label_map, {.schema = schema, .has_free_names = true},
-                  [](const JsonNode& node) { return read_by_label(node, "an object", read_cell); });
+  return {.schema = R"({"examples": [{"yes.": "yes"}], "type": "object",
+                        "additionalProperties": {"$ref": "#/definitions/cell"}})",
+          .read =
+              [](const JsonNode& node, Settings& settings) {
+                settings.data.label_map =
+                    read_by_label(node, settings.data.rules, "an object", read_cell);
+              },
+          .write = [](const Settings& settings) { return Json(settings.data.label_map); },
+          .has_free_names = true};
 }
 
 KeyType class_weights() {
@@ -229,7 +247,7 @@ KeyType class_weights() {
     settings.data.balanced = node.json() == "balanced";
     if (settings.data.balanced) return;
     settings.data.class_weights = read_by_label(
-        node, R"("balanced" or an object)",
+        node, settings.data.rules, R"("balanced" or an object)",
         [](const JsonNode& weight) { return std::get<double>(weight.as(*number(0).option)); });
   };
   return {.schema = R"({"examples": ["balanced", {"fraud": 10}], "anyOf": [{"const": "balanced"},

@@ -9,6 +9,7 @@
 #include <variant>
 
 #include "core/src/config/dialect.hpp"
+#include "core/src/support/category_key.hpp"
 
 namespace matchstick::detail {
 
@@ -34,9 +35,11 @@ struct DataSettings {
   std::vector<ColumnReference> ignore;
   std::vector<ColumnReference> categorical;
   std::optional<ColumnReference> weight;
+  std::optional<ColumnReference> group;
+  Rules rules = Rules::current;
   std::optional<Task> task;
   std::string preprocess;
-  std::map<std::string, std::string> label_map;  ///< Its keys are the labels' `category_key`s.
+  std::map<std::string, std::string> label_map;  ///< Its keys are the labels' normal spellings.
   std::optional<std::string> positive_class;
   bool balanced = false;  ///< Whether `class_weights` is "balanced".
   std::map<std::string, double> class_weights;

@@ -47,6 +47,7 @@ KeyType column(std::optional<ColumnReference> DataSettings::* field);
 KeyType columns(std::vector<ColumnReference> DataSettings::* field);
 KeyType label(std::optional<std::string> DataSettings::* field);
 KeyType task();
+KeyType rules();
 KeyType label_map();
 KeyType class_weights();
 

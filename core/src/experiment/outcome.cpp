@@ -70,7 +70,8 @@ Summary Outcome::summarize(Stream& stream, Evaluator& evaluator, ConstView weigh
                   .train = score(plan_.sets->train).value_or(Scores()),
                   .validation = score(plan_.sets->validation),
                   .test = score(plan_.sets->test),
-                  .leaderboard = leaderboard_};
+                  .leaderboard = leaderboard_,
+                  .validation_caveat = plan_.sets->validation_caveat};
   std::vector<Scores> folds;
   for (Index k = 0; k < std::ssize(in_model_); ++k) {
     const MemberProgress& reached = progress(in_model_[k]);

@@ -37,18 +37,25 @@ std::string decomposed(const std::string& text) {
   return bytes ? reinterpret_cast<const char*>(bytes.get()) : text;
 }
 
+std::string in_capitals(std::string text) {
+  for (char& c : text) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+  return text;
+}
+
 /// An exported model compares bytes, so it gets a table of the spellings that training saw and of
 /// other likely ones. Those matter most for a model of format version 1, which recorded none.
 std::set<std::string> likely_spellings(const Input& input, const std::vector<std::string>& marks) {
   constexpr std::size_t max_code_digits = 10;
   constexpr std::size_t max_padded_codes = 1000;
-  std::set<std::string> bare{"", "True", "TRUE", "False", "FALSE"};
+  std::set<std::string> bare{"",      "True", "TRUE", "False", "FALSE", "true",
+                             "false", "0",    "1",    "0.0",   "1.0"};
   for (const auto* texts : {&input.categories, &marks}) {
     for (const std::string& text : *texts) {
-      bare.insert({text, category_key(text), decomposed(text)});
+      bare.insert({text, category_key(text, input.rules), decomposed(text), in_capitals(text)});
       if (!number_in(text)) continue;
-      bare.insert({text + ".0", text + ".00", text + "0", "+" + text});
-      if (!input.spellings.empty() || texts->size() > max_padded_codes) continue;
+      const std::string shortest = normal_spelling(text, Rules::version_1);
+      bare.insert({shortest, shortest + ".0", text + ".00", text + "0", "+" + text});
+      if (input.rules != Rules::version_1 || texts->size() > max_padded_codes) continue;
       for (std::string code = "0" + text; code.size() <= max_code_digits; code.insert(0, "0")) {
         bare.insert(code);
       }

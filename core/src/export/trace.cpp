@@ -57,13 +57,18 @@ bool input_needs_float64(const Input& input) {
   };
   // A model of format version 1 doesn't say whether it saw fractions, but its edges may show them.
   bool exact = !input.has_fractions && is_exact(input.low) && is_exact(input.high);
-  double slope = input.scale;
+  constexpr double most = 2e-5;
+  const double largest = std::max(-input.low, input.high);
+  // The soft clip is flat far from the mean, so a wild value needs few digits.
+  const double steep =
+      input.soft_clip && input.scale > 0 ? std::abs(input.offset) + 10 / input.scale : largest;
+  bool moves = largest > FLT_MAX || input.has_calendar() ||
+               input.scale * rounding_at(std::min(steep, largest)) > most;
   for (const Bin& bin : input.bins) {
     exact = exact && is_exact(bin.low);
-    slope = std::max(slope, 0.5 / (bin.high - bin.low));
+    moves = moves || 0.5 / (bin.high - bin.low) * rounding_at(std::max(-bin.low, bin.high)) > most;
   }
-  const double size = std::max(-input.low, input.high);
-  return !exact && (size > FLT_MAX || slope * rounding_at(size) > 2e-5);
+  return moves && !exact;
 }
 
 /// Whether rounding a target to float32 could move it by a thousandth of its standard deviation.

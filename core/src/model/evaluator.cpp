@@ -104,6 +104,12 @@ void Evaluator::run_into(View results, Stream& stream, ConstView members, const 
       return all.empty() ? all : all.slice_rows(first, rows);
     };
     ConstView inputs = part(data.inputs);
+    if (data.one_hot != nullptr) {
+      expanded_.resize(rows * data.one_hot->width);
+      const View expanded(expanded_.data(), rows, data.one_hot->width);
+      data.one_hot->expand(expanded, inputs);
+      inputs = expanded;
+    }
     if (network_) {
       const View padded = inputs_.view.slice_rows(0, rows);
       transfer(stream, padded, inputs);

@@ -8,15 +8,16 @@
 
 namespace matchstick::detail {
 
-/// Encoded rows.
+/// Views of encoded rows.
 struct EncodedRows {
   ConstView inputs;
   ConstView targets;
-  ConstView weights;  ///< empty for all ones
+  ConstView weights;                      ///< empty for all ones
+  const OneHotLayout* one_hot = nullptr;  ///< if it is set, the inputs hold categories as indices
 };
 
 inline EncodedRows rows_of(const Dataset& data) {
-  return {data.inputs.view(), data.targets.view(), data.weights.view()};
+  return {data.inputs.view(), data.targets.view(), data.weights.view(), data.one_hot.get()};
 }
 
 /// Brings rows of one type and width to a stream's device, unless they are there. CUDA has read
@@ -37,7 +38,7 @@ class LossSums {
  public:
   LossSums(Device device, Index max_rows, Index members = 1);
 
-  /// A column.
+  /// A column with a place for each row's loss.
   View rows(Index member = 0) { return rows_.view().slice_rows(member, 1).transposed(); }
   /// Waits for each member's total, and starts again from 0.
   std::vector<double> take(Stream& stream);
@@ -48,21 +49,21 @@ class LossSums {
 };
 
 /// Runs networks of one shape forward in float32, over any number of rows, and averages their
-/// outputs. `members` is some rows of the parameters, or of a twin.
+/// outputs. `members` has a row of weights for each network, laid out like the parameters.
 class Evaluator {
  public:
   /// The parameters and the preprocessor must outlive it.
   Evaluator(Parameters& parameters, const Preprocessor& preprocessor);
 
-  /// The inputs are encoded, and on the CPU or the stream's device.
+  /// Predicts encoded inputs that are on the CPU or the stream's device.
   Predictions predict(Stream& stream, ConstView members, ConstView inputs) {
     return run(stream, members, {inputs}, {});
   }
-  /// The same, with no allocation: the predictions lie in `results`, which is contiguous float32 on
+  /// This form doesn't allocate. The predictions lie in `results`, which is contiguous float32 on
   /// the CPU.
   Predictions predict(Stream& stream, ConstView members, ConstView inputs, View results);
-  /// The dataset is like those inputs. The loss is the architecture's, unless another of its type
-  /// is given.
+  /// Scores a dataset on the CPU or the stream's device. The loss is the architecture's, unless
+  /// another of its type is given.
   Scores score(Stream& stream, ConstView members, const Dataset& dataset, ScoreDetail detail,
                const Spec* loss = nullptr);
 
@@ -84,8 +85,9 @@ class Evaluator {
   /// These two serve a GPU, and a user's own layers.
   std::optional<Network> network_;
   Network::Padded inputs_;
-  Buffer outputs_;              ///< without padding, so that they cross to the host in one piece
-  std::vector<float> scratch_;  ///< on the host, in the shape of an ensemble's outputs
+  Buffer outputs_;               ///< without padding, so that they cross to the host in one piece
+  std::vector<float> scratch_;   ///< on the host, in the shape of an ensemble's outputs
+  std::vector<float> expanded_;  ///< on the host, for a block of one-hot rows
   LossSums losses_;
   Staging targets_;
   Staging weights_;

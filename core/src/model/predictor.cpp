@@ -77,8 +77,8 @@ void Predictor::predict(const RawRows& rows,
 
 Scores Predictor::score(Dataset dataset) {
   const auto worker = take_worker();
-  return worker->evaluator.score(worker->stream, parameters_.flat(),
-                                 to_device(worker->stream, std::move(dataset)), ScoreDetail::full);
+  if (!dataset.one_hot) dataset = to_device(worker->stream, std::move(dataset));
+  return worker->evaluator.score(worker->stream, parameters_.flat(), dataset, ScoreDetail::full);
 }
 
 }  // namespace matchstick::detail

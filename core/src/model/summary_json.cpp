@@ -77,6 +77,7 @@ std::string Summary::json() const {
             {"train_seconds", train_seconds},
             {"train", json_of(train)}};
   if (validation) json["validation"] = json_of(*validation);
+  if (!validation_caveat.empty()) json["validation_caveat"] = validation_caveat;
   if (test) json["test"] = json_of(*test);
   for (const MemberSummary& member : members) json["members"].push_back(json_of(member));
   if (!leaderboard.empty()) {

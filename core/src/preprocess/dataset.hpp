@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/src/preprocess/one_hot.hpp"
 #include "core/src/support/files.hpp"
 
 namespace matchstick::detail {
@@ -36,6 +37,8 @@ struct Dataset {
   Values targets;             ///< an int32 column of classes, or float32
   Values weights;             ///< a float32 column that scales each row's loss; empty for all ones
   std::vector<double> truth;  ///< the classes or the unscaled targets, on the CPU for scoring
+  /// If it is set, `inputs` is on the CPU and holds categories as indices.
+  std::shared_ptr<const OneHotLayout> one_hot;
 
   Index rows() const { return inputs.view().rows; }
   /// Borrows the first `most` rows, or all of them if there are fewer.
@@ -47,7 +50,8 @@ struct Dataset {
     return {part(inputs),
             part(targets),
             part(weights),
-            {truth.begin(), truth.begin() + count * (std::ssize(truth) / rows())}};
+            {truth.begin(), truth.begin() + count * (std::ssize(truth) / rows())},
+            one_hot};
   }
 };
 
@@ -63,7 +67,8 @@ struct Datasets {
   std::optional<Dataset> train;
   std::optional<Dataset> validation;
   std::optional<Dataset> test;
-  std::vector<Fold> folds;  ///< an ensemble may have these in place of `validation`
+  std::vector<Fold> folds;        ///< an ensemble may have these in place of `validation`
+  std::string validation_caveat;  ///< what the validation scores don't show, if anything
 };
 
 }  // namespace matchstick::detail

@@ -7,6 +7,7 @@
 #include "core/src/preprocess/scaling.hpp"
 #include "core/src/preprocess/targets.hpp"
 #include "core/src/preprocess/task.hpp"
+#include "core/src/table/ids.hpp"
 
 namespace matchstick::detail {
 namespace {
@@ -18,10 +19,16 @@ class Fitter {
         notes_(notes),
         inherited_(inherited.has_value()),
         preprocessor_(inherited ? std::move(*inherited)
-                                : Preprocessor{.label_map = settings.data.label_map}) {}
+                                : Preprocessor{.label_map = settings.data.label_map,
+                                               .rules = settings.data.rules}) {}
 
   FitResult from_files() {
     if (!data_.train) reject("data.train: is missing; name the file to train on");
+    // Matchstick 1.0.0 knew only these marks of a gap.
+    if (data_.rules == Rules::version_1 && !inherited_ && !data_.train->dialect.missing) {
+      data_.train->dialect.missing = {"",    "NA",  "N/A",  "n/a",  "#N/A",
+                                      "NaN", "nan", "NULL", "null", "?"};
+    }
     Samples train = (inherited_ ? read_training_again : read_training)(data_, preprocessor_);
     note_reading(*data_.train, train);
     fit(std::move(train), data_.validation.has_value());
@@ -34,8 +41,10 @@ class Fitter {
     if (data_.validation && !memory.validation) data_.validation_share = 0;
     for (auto* source : {&data_.train, &data_.validation, &data_.test}) source->reset();
     data_.target.clear();
-    if (!data_.ignore.empty() || !data_.categorical.empty() || data_.weight) {
-      reject("data.ignore, data.categorical and data.weight are for files, not for data in memory");
+    if (!data_.ignore.empty() || !data_.categorical.empty() || data_.weight || data_.group) {
+      reject(
+          "data.group, data.ignore, data.categorical and data.weight are for files, not for data "
+          "in memory");
     }
     if (!inherited_) preprocessor_.table_columns = memory.train.inputs.columns;
     if (data_.dialect.missing) preprocessor_.missing = data_.dialect.missing;
@@ -43,6 +52,13 @@ class Fitter {
     if (memory.validation) sets_.validation = held_out(copy_of(*memory.validation, "validation"));
     if (memory.test) sets_.test = held_out(copy_of(*memory.test, "test"));
     return {std::move(preprocessor_), std::move(sets_)};
+  }
+
+  void preview(Samples samples) {
+    const std::vector<Index> rows = labelled_rows(samples.targets, notes_);
+    describe_targets(samples.targets, rows);
+    if (!data_.group) warn_of_repeated_ids(samples.inputs, rows);
+    fit_columns(samples, rows);
   }
 
  private:
@@ -83,9 +99,22 @@ class Fitter {
     if (!inherited_) describe_targets(train.targets, rows);
     const Spec loss = choose_loss(settings_, preprocessor_.task, preprocessor_.targets[0].name);
     const double share = has_validation ? 0 : data_.validation_share;
-    const bool has_folds = share > 0 && members() > 1;
-    const Split split =
-        hold_out(preprocessor_, train.targets, rows, data_, has_folds ? 0 : share, notes_);
+    // In order, a fold's member would train on later rows, so the members share the last rows.
+    const bool has_folds =
+        share > 0 && members() > 1 && (data_.split != "ordered" || data_.rules == Rules::version_1);
+    const bool has_classes = preprocessor_.task == Task::classification;
+    const auto classes =
+        has_classes ? preprocessor_.truth_of(train.targets, rows) : std::vector<double>();
+    const Splitter splitter(rows, classes, train.groups, data_);
+    const Split split = splitter.hold_out(has_folds ? 0 : share);
+    if (share > 0 && !has_folds) check_split(split, std::ssize(rows), splitter.groups());
+    if (has_classes) note_odd_classes(preprocessor_, train.targets, split, notes_);
+    if (share > 0 && data_.group) {
+      notes_.push_back(fmt::format("groups: {} of {}, each on one side of every split",
+                                   splitter.groups(), train.groups.fields[0].name));
+    } else if (has_folds || !split.validation.empty()) {
+      warn_of_repeated_ids(train.inputs, rows);
+    }
     if (!inherited_) fit_columns(train, split.train);
     for (Index i = 0; i < std::min(train.inputs.columns(), std::ssize(preprocessor_.inputs)); ++i) {
       preprocessor_.inputs[i].record_spellings(train.inputs.fields[i]);
@@ -98,15 +127,52 @@ class Fitter {
     }
     check_reachable(preprocessor_, train.targets, rows, architecture.layers);
     fit_weights(preprocessor_, train, split.train, data_, notes_);
-    sets_.train = preprocessor_.encode(train, split.train, threads());
+    sets_.train = encode(train, split.train);
     if (!split.validation.empty()) {
-      sets_.validation = preprocessor_.encode(train, split.validation, threads());
+      sets_.validation = encode(train, split.validation);
     }
     preprocessor_.constant_guess = constant_guess(preprocessor_, *sets_.train);
-    if (has_folds) make_folds(train, rows);
+    if (has_folds) make_folds(train, rows, splitter);
     InputWarnings warnings(preprocessor_);
     warnings.add(train.inputs, rows);
     std::ranges::copy(warnings.notes(), std::back_inserter(notes_));
+  }
+
+  Dataset encode(const Samples& samples, std::span<const Index> rows) const {
+    return preprocessor_.encode(samples, rows, threads(), Storage::compact_if_large);
+  }
+
+  void check_split(const Split& split, Index rows, Index groups) {
+    if (split.validation.empty()) {
+      notes_.push_back(fmt::format(
+          "{} {} are too few to hold out {:g}% for validation, so the last epoch is kept", groups,
+          data_.group ? "groups" : "rows", 100 * data_.validation_share));
+    }
+    const Index later = rows - std::ssize(split.train) - std::ssize(split.validation);
+    if (later > std::ssize(split.train)) {
+      reject(
+          R"(data.group: its groups overlap in time, so data.split "ordered" would leave only {} of {} rows to )"
+          "train on; use one of the two keys",
+          split.train.size(), rows);
+    }
+    if (later > 0) {
+      notes_.push_back(fmt::format(
+          "split: left out {} of training groups, which come after the first validation row",
+          counted(later, "row")));
+    }
+  }
+
+  void warn_of_repeated_ids(const Table& inputs, std::span<const Index> rows) {
+    std::vector<std::string> names;
+    for (Index i = 0; !inputs.is_array() && i < inputs.columns(); ++i) {
+      if (is_repeated_id(inputs, i, rows)) names.push_back(inputs.fields[i].name);
+    }
+    if (names.empty()) return;
+    sets_.validation_caveat = fmt::format(
+        "the validation scores hold for known ids only, since rows share values of {}; to score "
+        "on new ones, name the column in data.group (--group)",
+        brief_list(names));
+    notes_.push_back("warning: " + sets_.validation_caveat);
   }
 
   void fit_columns(Samples& train, std::span<const Index> rows) {
@@ -118,14 +184,8 @@ class Fitter {
     preprocessor_.inputs = fit_inputs(train.inputs, rows, data_, threads(), notes_);
   }
 
-  void make_folds(const Samples& train, std::span<const Index> rows) {
-    const bool has_classes = preprocessor_.task == Task::classification;
-    const std::span<const double> classes =
-        has_classes ? sets_.train->truth : std::span<const double>();
-    const std::vector<Index> folds =
-        data_.split == "ordered"
-            ? folds_in_order(std::ssize(rows), members())
-            : folds_at_random(std::ssize(rows), classes, members(), data_.split_seed);
+  void make_folds(const Samples& train, std::span<const Index> rows, const Splitter& splitter) {
+    const std::vector<Index> folds = splitter.folds(members());
     for (Index k = 0; k < members(); ++k) {
       Fold& fold = sets_.folds.emplace_back();
       std::vector<Index> held;
@@ -134,11 +194,11 @@ class Fitter {
       }
       if (held.empty()) {
         reject(
-            "training.ensemble: {} rows are too few for {} folds; lower it, or set data.validation "
+            "training.ensemble: {} {} are too few for {} folds; lower it, or set data.validation "
             "to 0",
-            rows.size(), members());
+            splitter.groups(), data_.group ? "groups" : "rows", members());
       }
-      fold.validation = preprocessor_.encode(train, held, threads());
+      fold.validation = encode(train, held);
     }
   }
 
@@ -150,7 +210,7 @@ class Fitter {
     preprocessor_.targets = plain_targets(targets.fields, in_table, in_table || targets.has_header);
     std::string size = counted(targets.columns(), "target");
     if (task == Task::classification) {
-      const auto& labels = preprocessor_.labels = find_labels(targets, rows, data_);
+      const auto& labels = preprocessor_.labels = find_labels(targets, rows, data_, notes_);
       size = fmt::format("{} classes: {}{}", labels.size(), brief_list(labels),
                          labels.size() == 2 ? " as the positive one" : "");
     } else if (data_.positive_class) {
@@ -176,6 +236,17 @@ FitResult fit_preprocessor(Settings& settings, FitRequest request,
   return request.memory ? fitter.from_memory(*request.memory) : fitter.from_files();
 }
 
+std::vector<std::string> preview_fit(const DataSettings& data, Samples samples) {
+  Settings settings{.data = data};
+  std::vector<std::string> notes;
+  try {
+    Fitter(settings, std::nullopt, notes).preview(std::move(samples));
+  } catch (const InputError& error) {
+    notes.push_back(fmt::format("training would stop: {}", error.what()));
+  }
+  return notes;
+}
+
 Preprocessor inherit_preprocessor(Preprocessor preprocessor, DataSettings& data) {
   if (data.task && data.task != preprocessor.task) {
     reject("data.task: is {}, but the model in model.weights is for {}", name_of(*data.task),
@@ -187,13 +258,14 @@ Preprocessor inherit_preprocessor(Preprocessor preprocessor, DataSettings& data)
   }
   if (data.positive_class &&
       (preprocessor.labels.size() != 2 ||
-       category_key(*data.positive_class) != category_key(preprocessor.labels[1]))) {
+       CategoryIndex(preprocessor.labels, preprocessor.rules).find(*data.positive_class) != 1)) {
     reject("data.positive_class: is not that of the model in model.weights");
   }
   data.task = preprocessor.task;
   preprocessor.weight.reset();
   preprocessor.class_weights.clear();
-  for (const auto& [from, to] : data.label_map) preprocessor.label_map[from] = to;
+  for (const auto& [from, to] : data.label_map)
+    preprocessor.label_map[normal_spelling(from, preprocessor.rules)] = to;
   return preprocessor;
 }
 

@@ -31,6 +31,9 @@ struct FitResult {
 /// what it decides in `settings`, and describes that in `notes`.
 FitResult fit_preprocessor(Settings& settings, FitRequest request, std::vector<std::string>& notes);
 
+/// The notes that a run on these samples would give about its task and columns, or its error.
+std::vector<std::string> preview_fit(const DataSettings& data, Samples samples);
+
 /// Adapts the preprocessor of the model in `model.weights` to a new run, and sets `data.task`.
 /// Throws if the data settings contradict it.
 Preprocessor inherit_preprocessor(Preprocessor preprocessor, DataSettings& data);

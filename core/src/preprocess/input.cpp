@@ -1,41 +1,53 @@
 #include "core/src/preprocess/input.hpp"
 
-#include "core/src/support/category_key.hpp"
+#include "core/src/table/levels.hpp"
 
 namespace matchstick::detail {
 
-Index Input::category_of(std::string_view key) const {
-  const auto found = std::lower_bound(categories.begin(), categories.end(), key);
-  return found != categories.end() && *found == key ? found - categories.begin() : -1;
+void Input::set_categories(std::vector<std::string> names, Rules compared_by) {
+  categories = std::move(names);
+  rules = compared_by;
+  index = CategoryIndex(categories, rules);
+}
+
+Index Input::category_of(std::string_view text) const {
+  const auto found = std::lower_bound(categories.begin(), categories.end(), text);
+  return found != categories.end() && *found == text ? found - categories.begin() : -1;
+}
+
+std::optional<double> Input::recorded_value(std::string_view cell) const {
+  if (const Index exact = category_of(cell); exact >= 0) return static_cast<double>(exact);
+  const auto spelling = spellings.find(cell);
+  return spelling != spellings.end() ? std::optional(spelling->second) : std::nullopt;
 }
 
 double Input::category_value(std::string_view cell, const CellFormat& format) const {
   cell = unpadded(cell);
-  if (const Index index = category_of(cell); index >= 0) return static_cast<double>(index);
-  if (format.is_gap(cell)) return NAN;
-  // The key comes last, since making it may allocate.
-  const auto spelling = spellings.find(cell);
-  return spelling != spellings.end() ? spelling->second
-                                     : static_cast<double>(category_of(category_key(cell)));
+  // What training saw comes first, since NA may be a category, and since the index may allocate.
+  if (const std::optional<double> value = recorded_value(cell)) return *value;
+  return format.is_gap(cell) ? NAN : static_cast<double>(index.find(cell));
 }
 
 bool Input::takes_numbers() const {
-  const auto is_number = [](const std::string& key) { return number_in(key).has_value(); };
-  return kind != Kind::text || std::ranges::any_of(categories, is_number);
+  const auto is_number = [](const std::string& text) { return number_in(text).has_value(); };
+  return kind != Kind::text || std::ranges::any_of(categories, is_number) || index.find("0") >= 0 ||
+         index.find("1") >= 0;
 }
 
 std::vector<double> Input::category_values(const Table& table, Index column,
                                            std::span<const Index> rows) const {
-  const Levels levels = levels_of(table, column, rows);
-  if (table.fields[column].kind != Kind::text && !levels.keys.empty() && !takes_numbers()) {
+  const Levels levels = levels_of(table, column, rows, rules);
+  if (table.fields[column].kind != Kind::text && !levels.names.empty() && !takes_numbers()) {
     reject("{}: has numbers in {}, but the model takes text there ({})", table.source,
            table.column_name(column), brief_list(categories));
   }
+  std::vector<double> of_level;
+  for (const std::string& text : levels.names)
+    of_level.push_back(static_cast<double>(index.find(text)));
   std::vector<double> values;
   values.reserve(rows.size());
   for (const std::int32_t code : levels.codes) {
-    values.push_back(code == Levels::gap ? NAN
-                                         : static_cast<double>(category_of(levels.keys[code])));
+    values.push_back(code == Levels::gap ? NAN : of_level[code]);
   }
   return values;
 }
@@ -46,7 +58,7 @@ void Input::record_spellings(const Field& field) {
   std::erase_if(spellings, [](const auto& entry) { return std::isnan(entry.second); });
   const auto record = [&](const std::string& cell, double value) {
     if (!std::isnan(value)) {
-      value = static_cast<double>(category_of(category_key(field.spelling(value))));
+      value = static_cast<double>(index.find(field.spelling(value)));
     }
     for (const std::string_view text : {std::string_view(cell), unpadded(cell)}) {
       if (value != -1 && category_of(text) < 0) spellings[std::string(text)] = value;

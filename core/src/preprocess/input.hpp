@@ -1,62 +1,14 @@
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <map>
 #include <optional>
 
+#include "core/src/preprocess/features.hpp"
 #include "core/src/table/cells.hpp"
 #include "core/src/table/table.hpp"
 
 namespace matchstick::detail {
-
-/// The formulas that turn a column's value into one of the network's inputs. Prediction runs them
-/// on doubles, and export runs them on `Expression`s, which record the arithmetic.
-namespace feature {
-
-using std::clamp;
-using std::hypot;
-inline bool is_nan(double a) { return std::isnan(a); }
-inline bool equal(double a, double b) { return a == b; }
-inline double where(bool condition, double a, double b) { return condition ? a : b; }
-
-/// A column's value, after a gap has been filled.
-template <class T>
-struct Filled {
-  T value;
-  decltype(is_nan(value)) was_gap;
-};
-
-template <class T>
-Filled<T> fill_gap(const T& value, const T& fill) {
-  const auto is_gap = is_nan(value);
-  return {where(is_gap, fill, value), is_gap};
-}
-
-/// How far a value has come from `low` to `high`, between 0 and 1.
-template <class T>
-T progress(const T& value, const T& low, const T& high) {
-  return clamp((value - low) / (high - low), T(0), T(1));
-}
-
-inline constexpr auto scaled = []<class T>(const Filled<T>& x, const T& offset, const T& scale) {
-  return (x.value - offset) * scale;
-};
-/// The scaled value, eased into (-3, 3).
-inline constexpr auto clipped = []<class T>(const Filled<T>& x, const T& offset, const T& scale) {
-  const T z = scaled(x, offset, scale);
-  return 3 * z / hypot(T(3), z);
-};
-inline constexpr auto bin = []<class T>(const Filled<T>& x, const T& low, const T& high,
-                                        const T& mean) {
-  return 0.5 * (progress(x.value, low, high) - mean);
-};
-inline constexpr auto one_hot = []<class T>(const Filled<T>& x, const T& category) {
-  return where(equal(x.value, category), T(1), T(0));
-};
-inline constexpr auto gap_flag = []<class T>(const Filled<T>& x) { return x.was_gap; };
-
-}  // namespace feature
 
 struct Bin {
   double low = 0;
@@ -82,8 +34,15 @@ struct Input {
   double high = INFINITY;
   bool has_fractions = false;  ///< whether training is known to have had a value that isn't whole
 
-  // These are for text.
-  std::vector<std::string> categories;  ///< their `category_key`s, in rising order
+  // A date has an input for each of these weekdays, months and hours.
+  std::vector<double> weekdays;
+  std::vector<double> months;
+  std::vector<double> hours;
+
+  // These are for text. `set_categories` sets the first three.
+  std::vector<std::string> categories;  ///< their normal spellings, in rising order
+  Rules rules = Rules::current;
+  CategoryIndex index;
   /// The training file's other spellings of the categories and of gaps, each with its value.
   std::map<std::string, double, std::less<>> spellings;
 
@@ -95,6 +54,9 @@ struct Input {
       soft_clip ? visit(feature::clipped, offset, scale) : visit(feature::scaled, offset, scale);
     }
     for (const Bin& bin : bins) visit(feature::bin, bin.low, bin.high, bin.mean);
+    for (const double weekday : weekdays) visit(feature::weekday, weekday);
+    for (const double month : months) visit(feature::month, month);
+    for (const double hour : hours) visit(feature::hour, hour);
     for (int i = 0, count = static_cast<int>(categories.size()); i < count; ++i) {
       visit(feature::one_hot, static_cast<double>(i));
     }
@@ -117,8 +79,13 @@ struct Input {
     return out;
   }
 
-  /// The index of the category with this key, or -1.
-  Index category_of(std::string_view key) const;
+  bool has_calendar() const { return !(weekdays.empty() && months.empty() && hours.empty()); }
+
+  void set_categories(std::vector<std::string> names, Rules compared_by);
+  /// The index of the category that is spelt exactly so, or -1.
+  Index category_of(std::string_view name) const;
+  /// The value of a cell that is a category's name, or is spelt as one in the training file was.
+  std::optional<double> recorded_value(std::string_view cell) const;
   /// The value of a raw cell in a column of text. Throws unless the cell is UTF-8.
   double category_value(std::string_view cell, const CellFormat& format) const;
   /// Whether a number can be one of this column's cells.

@@ -10,11 +10,13 @@ void InputWarnings::add(const Table& table, std::span<const Index> rows) {
   for (Index i = 0; i < table.columns(); ++i) {
     if (inputs_[i].fill) measured.push_back(i);
     if (inputs_[i].kind != Kind::text) continue;
-    const Levels levels = levels_of(table, i, rows);
+    const Levels levels = levels_of(table, i, rows, inputs_[i].rules);
+    std::vector<bool> unseen;
+    for (const std::string& name : levels.names) unseen.push_back(inputs_[i].index.find(name) < 0);
     for (const std::int32_t code : levels.codes) {
       if (code == Levels::gap) {
         ++counts_[i].gaps;
-      } else if (inputs_[i].category_of(levels.keys[code]) < 0 && counts_[i].unseen++ == 0) {
+      } else if (unseen[code] && counts_[i].unseen++ == 0) {
         counts_[i].example = in_quotes(levels.names[code]);
       }
     }
@@ -76,7 +78,7 @@ std::vector<Index> labelled_rows(const Table& targets, std::vector<std::string>&
 Dataset encode_held_out(const Preprocessor& preprocessor, const Samples& samples, Threads threads,
                         std::vector<std::string>& notes) {
   const std::vector<Index> rows = labelled_rows(samples.targets, notes);
-  Dataset dataset = preprocessor.encode(samples, rows, threads);
+  Dataset dataset = preprocessor.encode(samples, rows, threads, Storage::compact_if_large);
   InputWarnings warnings(preprocessor);
   warnings.add(samples.inputs, rows);
   std::ranges::copy(warnings.notes(), std::back_inserter(notes));

@@ -21,7 +21,7 @@ Request input_request(Index position, const Input& input, const Preprocessor& pr
   Request request{position, reading_of(input.kind), &preprocessor.notation.of(input.name)};
   if (input.kind != Kind::text) return request;
   request.is_category = [&input](std::string_view cell) {
-    return input.category_of(category_key(cell)) >= 0;
+    return input.recorded_value(cell).value_or(-1) >= 0;
   };
   return request;
 }
@@ -31,9 +31,11 @@ Request target_request(Index position, const Column& target, const Preprocessor&
   if (preprocessor.task != Task::classification && preprocessor.label_map.empty()) return request;
   request.reading = Reading::text;
   std::set<std::string> keys;
-  for (const std::string& label : preprocessor.labels) keys.insert(category_key(label));
+  for (const std::string& label : preprocessor.labels) keys.insert(normal_spelling(label));
   for (const auto& [key, label] : preprocessor.label_map) keys.insert(key);
-  request.is_category = [keys](std::string_view cell) { return keys.contains(category_key(cell)); };
+  request.is_category = [keys](std::string_view cell) {
+    return keys.contains(normal_spelling(cell));
+  };
   return request;
 }
 
@@ -83,7 +85,7 @@ std::vector<Index> unnamed_input_positions(const TableReader& reader,
     positions.push_back(std::ranges::lower_bound(layout, input.position) - layout.begin());
     if (!reader.has_header()) continue;
     const std::string& name = reader.names()[positions.back()];
-    if (input.category_of(category_key(name)) >= 0) {
+    if (input.index.find(name) >= 0) {
       reject("{}: its header has the category {}, so it may be a row; set data.header to false",
              reader.source(), in_quotes(name));
     }
@@ -111,7 +113,8 @@ Samples read_own_targets(const Source& source, const Preprocessor& preprocessor)
   return read_targets(reader, requests);
 }
 
-Samples read_fitted(TableReader& reader, Source& source, const Preprocessor& preprocessor) {
+Samples read_fitted(TableReader& reader, Source& source, const Preprocessor& preprocessor,
+                    std::optional<Index> group = {}) {
   const bool by_name = goes_by_name(reader, preprocessor);
   const bool with_targets = source.targets.empty();
   const std::vector<Index> layout =
@@ -133,7 +136,7 @@ Samples read_fitted(TableReader& reader, Source& source, const Preprocessor& pre
   }
   Samples samples = read_parts(
       reader, requests, std::ssize(preprocessor.inputs), targets,
-      with_targets ? std::nullopt : std::optional(read_own_targets(source, preprocessor)));
+      with_targets ? std::nullopt : std::optional(read_own_targets(source, preprocessor)), group);
   record_dialect(source, reader);
   return samples;
 }
@@ -201,7 +204,7 @@ Samples read_training_again(DataSettings& data, Preprocessor& preprocessor) {
   if (!targets.empty()) move_targets(preprocessor, reader, targets);
   preprocessor.weight = weight_column(reader, data, targets);
   if (preprocessor.weight && goes_by_name(reader, preprocessor)) preprocessor.weight->position = -1;
-  return read_fitted(reader, source, preprocessor);
+  return read_fitted(reader, source, preprocessor, group_position(reader, data, targets));
 }
 
 }  // namespace matchstick::detail

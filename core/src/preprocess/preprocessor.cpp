@@ -2,7 +2,7 @@
 
 #include <functional>
 #include <numeric>
-#include <unordered_map>
+#include <utility>
 
 #include "core/src/support/category_key.hpp"
 #include "core/src/table/cells.hpp"
@@ -23,24 +23,22 @@ void check_columns(const Table& table, std::size_t expected, std::string_view ro
 
 std::vector<double> classes_in(const Preprocessor& preprocessor, const Table& table,
                                std::span<const Index> rows) {
-  std::unordered_map<std::string, double> by_key;
-  for (const std::string& label : preprocessor.labels) {
-    by_key.emplace(category_key(label), by_key.size());
-  }
-  const Levels levels = levels_of(table, 0, rows, preprocessor.label_map);
+  const Levels levels = levels_of(table, 0, rows, preprocessor.rules, preprocessor.label_map);
+  const CategoryIndex labels(preprocessor.labels, preprocessor.rules);
+  std::vector<Index> class_of_level;
+  for (const std::string& name : levels.names) class_of_level.push_back(labels.find(name));
   std::vector<double> classes;
   classes.reserve(rows.size());
   for (const std::int32_t code : levels.codes) {
-    const auto found = code == Levels::gap ? by_key.end() : by_key.find(levels.keys[code]);
-    if (found == by_key.end()) {
+    if (code == Levels::gap || class_of_level[code] < 0) {
       reject(
           "{}: the label {} is not one of the model's {} classes ({}); data.label_map can rename "
           "it",
           table.place(rows[classes.size()], 0),
-          in_quotes(code == Levels::gap ? "" : levels.names[code]), by_key.size(),
+          in_quotes(code == Levels::gap ? "" : levels.names[code]), preprocessor.labels.size(),
           brief_list(preprocessor.labels));
     }
-    classes.push_back(found->second);
+    classes.push_back(static_cast<double>(class_of_level[code]));
   }
   return classes;
 }
@@ -65,6 +63,37 @@ std::optional<Values> borrowed(const Table& table, std::span<const Index> rows) 
   return Values(ConstView(*values, table.rows, table.row_stride), table.storage);
 }
 
+/// The layout that holds categories as indices, if one-hot rows would be large, and at least twice
+/// as large. A checkpoint under version 1 has checksums of the one-hot rows, so it gets none.
+std::shared_ptr<const OneHotLayout> compact_layout(const Preprocessor& preprocessor, Index rows) {
+  constexpr Index many_values = Index{1} << 22;
+  OneHotLayout layout{.width = preprocessor.width()};
+  if (rows * layout.width < many_values || preprocessor.rules == Rules::version_1) return nullptr;
+  for (const Input& input : preprocessor.inputs) {
+    if (input.kind == Kind::text) {
+      layout.choices.push_back(input.width());
+    } else {
+      layout.choices.resize(layout.choices.size() + input.width());
+    }
+  }
+  if (2 * std::ssize(layout.choices) > layout.width) return nullptr;
+  return std::make_shared<const OneHotLayout>(std::move(layout));
+}
+
+/// Copies rows that hold indices to a GPU as one-hot rows, a block at a time.
+Buffer expand_on_device(Stream& stream, ConstView stored, const OneHotLayout& layout) {
+  Buffer all(stream.device(), Scalar::float32, stored.rows, layout.width);
+  const Index block = std::max<Index>((Index{1} << 22) / layout.width, 1);
+  Buffer expanded({}, Scalar::float32, block, layout.width);
+  for (Index first = 0; first < stored.rows; first += block) {
+    const View part = expanded.view().slice_rows(0, std::min(block, stored.rows - first));
+    layout.expand(part, stored.slice_rows(first, part.rows));
+    transfer(stream, all.view().slice_rows(first, part.rows), part);
+    stream.synchronize();
+  }
+  return all;
+}
+
 }  // namespace
 
 std::optional<double> target_number(std::string_view text) {
@@ -74,14 +103,14 @@ std::optional<double> target_number(std::string_view text) {
 }
 
 std::vector<double> target_numbers(const Table& table, Index column, std::span<const Index> rows,
-                                   const LabelMap& label_map) {
+                                   const LabelMap& label_map, Rules rules) {
   std::vector<double> values;
   values.reserve(rows.size());
   if (table.fields[column].kind == Kind::number && label_map.empty()) {
     for (const Index row : rows) values.push_back(table(row, column));
     return values;
   }
-  const Levels levels = levels_of(table, column, rows, label_map);
+  const Levels levels = levels_of(table, column, rows, rules, label_map);
   std::vector<std::optional<double>> numbers;
   std::ranges::transform(levels.names, std::back_inserter(numbers), target_number);
   for (const std::int32_t code : levels.codes) {
@@ -99,8 +128,8 @@ Index Preprocessor::width() const {
                                std::mem_fn(&Input::width));
 }
 
-Buffer Preprocessor::encode_inputs(const Table& table, std::span<const Index> rows,
-                                   Threads threads) const {
+Buffer Preprocessor::encode_inputs(const Table& table, std::span<const Index> rows, Threads threads,
+                                   const OneHotLayout* layout) const {
   check_columns(table, inputs.size(), "input");
   const Index columns = table.columns();
   std::vector<std::vector<double>> categories(columns);
@@ -109,7 +138,7 @@ Buffer Preprocessor::encode_inputs(const Table& table, std::span<const Index> ro
     if (inputs[i].kind == Kind::text) categories[i] = inputs[i].category_values(table, i, rows);
     slots.push_back(table.fields[i].slot);
   }
-  const Index encoded_width = width();
+  const Index encoded_width = layout != nullptr ? std::ssize(layout->choices) : width();
   Buffer buffer({}, Scalar::float32, std::ssize(rows), encoded_width);
   auto* const encoded = static_cast<float*>(buffer.view().data);
   const auto encode_from = [&](const auto* all) {
@@ -118,6 +147,12 @@ Buffer Preprocessor::encode_inputs(const Table& table, std::span<const Index> ro
       float* out = encoded + row * encoded_width;
       for (Index i = 0; i < columns; ++i) {
         const Input& input = inputs[i];
+        if (layout != nullptr && input.kind == Kind::text) {
+          // The flag of a gap is the one-hot input after the categories' own.
+          const double gap = input.flags_gaps ? static_cast<double>(input.categories.size()) : -1;
+          *out++ = static_cast<float>(feature::fill_gap(categories[i][row], gap).value);
+          continue;
+        }
         const float* const first = out;
         out = input.encode(input.kind == Kind::text ? categories[i][row] : values[slots[i]], out);
         if (!std::isfinite(*first)) reject_value(table, rows[row], i);
@@ -138,7 +173,7 @@ std::vector<double> Preprocessor::truth_of(const Table& table, std::span<const I
     const auto part = rows.subspan(first, std::min(block, std::ssize(rows) - first));
     for (Index i = 0; i < table.columns(); ++i) {
       Index row = first;
-      for (const double value : target_numbers(table, i, part, label_map)) {
+      for (const double value : target_numbers(table, i, part, label_map, rules)) {
         if (std::isnan(value)) reject("{}: has no value", table.place(rows[row], i));
         if (task == Task::multilabel && value != 0 && value != 1) {
           reject("{}: a multilabel target must be 0 or 1, but is {}", table.place(rows[row], i),
@@ -165,13 +200,15 @@ std::vector<double> Preprocessor::weights_of(const Table& table, std::span<const
   return weights;
 }
 
-Dataset Preprocessor::encode(const Samples& samples, std::span<const Index> rows,
-                             Threads threads) const {
+Dataset Preprocessor::encode(const Samples& samples, std::span<const Index> rows, Threads threads,
+                             Storage storage) const {
   check_columns(samples.inputs, inputs.size(), "input");
   std::optional<Values> unchanged = scales_inputs() ? std::nullopt : borrowed(samples.inputs, rows);
-  Dataset dataset{
-      .inputs = unchanged ? std::move(*unchanged) : encode_inputs(samples.inputs, rows, threads),
-      .truth = truth_of(samples.targets, rows)};
+  const auto layout = storage == Storage::dense ? nullptr : compact_layout(*this, std::ssize(rows));
+  Dataset dataset{.inputs = unchanged ? std::move(*unchanged)
+                                      : encode_inputs(samples.inputs, rows, threads, layout.get()),
+                  .truth = truth_of(samples.targets, rows),
+                  .one_hot = layout};
   samples.targets.storage->check_unchanged();
   const std::vector<double> weights = weights_of(samples.weights, rows, dataset.truth);
   if (!weights.empty()) dataset.weights = narrowed<float>(weights, 1);
@@ -218,8 +255,11 @@ std::vector<std::string> Preprocessor::output_names() const {
 
 Dataset to_device(Stream& stream, Dataset dataset) {
   if (!stream.device().is_cuda()) return dataset;
+  if (const auto layout = std::exchange(dataset.one_hot, nullptr)) {
+    dataset.inputs = expand_on_device(stream, dataset.inputs.view(), *layout);
+  }
   for (Values* part : {&dataset.inputs, &dataset.targets, &dataset.weights}) {
-    if (part->view().empty()) continue;
+    if (part->view().empty() || part->view().device.is_cuda()) continue;
     const ConstView host = part->view();
     Buffer copy(stream.device(), host.scalar, host.rows, host.columns);
     transfer(stream, copy.view(), host);

@@ -17,6 +17,11 @@ struct Column {
   Index position = -1;  ///< the position in the training table, or -1 if it was not there
 };
 
+enum class Storage : std::uint8_t {
+  dense,
+  compact_if_large,  ///< a dataset holds categories as indices if that saves much memory
+};
+
 /// Everything between raw rows and a network's inputs and outputs. It is saved with the model.
 struct Preprocessor {
   Task task = Task::regression;
@@ -31,12 +36,16 @@ struct Preprocessor {
   std::optional<Column> weight;
   std::vector<double> class_weights;   ///< one for each label, or none
   std::vector<double> constant_guess;  ///< each output's mean over the training rows, or none
+  Rules rules = Rules::current;
 
   /// The number of the network's inputs.
   Index width() const;
   /// Encodes the rows on the CPU. The result doesn't depend on the number of threads.
-  Buffer encode_inputs(const Table& table, std::span<const Index> rows, Threads threads) const;
-  Dataset encode(const Samples& samples, std::span<const Index> rows, Threads threads) const;
+  /// With a `layout`, the categories are indices.
+  Buffer encode_inputs(const Table& table, std::span<const Index> rows, Threads threads,
+                       const OneHotLayout* layout = nullptr) const;
+  Dataset encode(const Samples& samples, std::span<const Index> rows, Threads threads,
+                 Storage storage = Storage::dense) const;
   Dataset encode(const Samples& samples) const {
     return encode(samples, all_rows(samples.inputs.rows), Threads{1});
   }
@@ -55,7 +64,7 @@ struct Preprocessor {
   std::vector<std::string> output_names() const;
 };
 
-/// Moves a dataset from the CPU to the stream's device.
+/// Moves a dataset from the CPU to the stream's device. On a GPU its categories are one-hot.
 Dataset to_device(Stream& stream, Dataset dataset);
 
 /// The number that a target's text stands for; true and yes are 1, and false and no are 0.
@@ -63,7 +72,7 @@ std::optional<double> target_number(std::string_view text);
 
 /// A column of targets as numbers, with NaN for a gap.
 std::vector<double> target_numbers(const Table& table, Index column, std::span<const Index> rows,
-                                   const LabelMap& label_map);
+                                   const LabelMap& label_map, Rules rules);
 
 template <class Named>
 std::vector<std::string> names_of(const std::vector<Named>& columns) {

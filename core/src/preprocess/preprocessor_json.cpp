@@ -15,6 +15,10 @@ const std::vector<std::string>& kind_names() {
   return names;
 }
 
+constexpr std::array calendar_keys{std::pair{"weekdays", &Input::weekdays},
+                                   std::pair{"months", &Input::months},
+                                   std::pair{"hours", &Input::hours}};
+
 Json column_json(const Column& column) {
   Json json{{"name", column.name}, {"offset", column.offset}, {"scale", column.scale}};
   if (column.position >= 0) json["position"] = column.position;
@@ -40,6 +44,9 @@ Json input_json(const Input& input) {
   if (input.has_fractions) json["has_fractions"] = true;
   if (input.fill) json.update({{"fill", *input.fill}, {"low", input.low}, {"high", input.high}});
   for (const Bin& bin : input.bins) json["bins"].push_back({bin.low, bin.high, bin.mean});
+  for (const auto& [key, list] : calendar_keys) {
+    for (const double value : input.*list) json[key].push_back(static_cast<int>(value));
+  }
   return json;
 }
 
@@ -75,12 +82,12 @@ Column read_column(const JsonNode& node, Index table_columns) {
           position ? index_of(*position, table_columns - 1) : -1};
 }
 
-Input read_input(const JsonNode& node, Index table_columns) {
+Input read_input(const JsonNode& node, Index table_columns, Rules rules) {
   const auto kind = std::ranges::find(kind_names(), node.at("type").text(kind_names()));
   Input input{node.at("name").text(), index_of(node.at("position"), table_columns - 1),
               static_cast<Kind>(kind - kind_names().begin()), flag_of(node.find("flags_gaps"))};
   if (input.kind == Kind::text) {
-    input.categories = list_of(node.at("categories"), text_of);
+    input.set_categories(list_of(node.at("categories"), text_of), rules);
     if (input.categories.empty() || !std::ranges::is_sorted(input.categories)) {
       reject("{}: needs categories in rising order", node.path());
     }
@@ -99,6 +106,7 @@ Input read_input(const JsonNode& node, Index table_columns) {
   input.soft_clip = flag_of(node.find("soft_clip"));
   input.has_fractions = flag_of(node.find("has_fractions"));
   input.bins = list_of(node.find("bins"), read_bin);
+  for (const auto& [key, list] : calendar_keys) input.*list = list_of(node.find(key), number_of);
   if (const auto fill = node.find("fill")) {
     input.fill = number_of(*fill);
     input.low = number_of(node.at("low"));
@@ -133,6 +141,7 @@ Json preprocessor_json(const Preprocessor& preprocessor) {
   Json json{{"task", name_of(preprocessor.task)},
             {"has_header", preprocessor.has_header},
             {"table_columns", preprocessor.table_columns}};
+  json["rules"] = static_cast<int>(preprocessor.rules);
   if (preprocessor.missing) json["missing"] = *preprocessor.missing;
   if (preprocessor.notation != Notation()) json["notation"] = notation_json(preprocessor.notation);
   for (const Input& input : preprocessor.inputs) json["inputs"].push_back(input_json(input));
@@ -147,16 +156,19 @@ Json preprocessor_json(const Preprocessor& preprocessor) {
 Preprocessor read_preprocessor(const JsonNode& block, const JsonNode& labels) {
   const Index columns = index_of(block.at("table_columns"), 2 * max_values_in_a_row);
   const auto column = [&](const JsonNode& node) { return read_column(node, columns); };
+  const std::optional<JsonNode> version = block.find("rules");
+  const Rules rules = version && index_of(*version, 2) == 2 ? Rules::version_2 : Rules::version_1;
   Preprocessor result{
       .task = task_named(block.at("task").text(task_names())),
       .has_header = flag_of(block.at("has_header")),
       .table_columns = columns,
       .inputs = list_of(block.at("inputs"),
-                        [&](const JsonNode& node) { return read_input(node, columns); }),
+                        [&](const JsonNode& node) { return read_input(node, columns, rules); }),
       .targets = list_of(block.at("targets"), column),
       .labels = list_of(labels, text_of),
       .class_weights = list_of(block.find("class_weights"), number_of),
-      .constant_guess = list_of(block.find("constant_guess"), number_of)};
+      .constant_guess = list_of(block.find("constant_guess"), number_of),
+      .rules = rules};
   if (const auto node = block.find("missing")) result.missing = list_of(node, text_of);
   if (const auto node = block.find("notation")) result.notation = read_notation(*node);
   if (const auto node = block.find("weight")) result.weight = column(*node);

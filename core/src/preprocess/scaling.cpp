@@ -1,9 +1,7 @@
 #include "core/src/preprocess/scaling.hpp"
 
-#include <numeric>
-
 #include "core/src/config/defaults.hpp"
-#include "core/src/support/category_key.hpp"
+#include "core/src/preprocess/column_fitting.hpp"
 #include "core/src/table/profile.hpp"
 #include "kernels/internal/thread_pool.hpp"
 
@@ -14,67 +12,24 @@ ColumnReference reference_to(const Table& table, const Field& field) {
   return table.has_header ? ColumnReference(field.name) : ColumnReference(field.position);
 }
 
-void fit_categories(Input& input, const Table& table, Index column, std::span<const Index> rows) {
-  Levels levels = levels_of(table, column, rows);
-  if (levels.keys.empty() || std::ssize(levels.keys) > max_categories) {
-    reject("{}: {} has {} categories, but must have from 1 to {}; name it in data.ignore",
-           table.source, table.column_name(column), levels.keys.size(), max_categories);
-  }
-  input.kind = Kind::text;
-  input.flags_gaps = std::ranges::count(levels.codes, Levels::gap) > 0;
-  input.categories = std::move(levels.keys);
-  std::ranges::sort(input.categories);
-}
-
-/// Fits the scaling and the fill. Returns the distinct values if the column should get bins.
-std::vector<double> fit_number(Input& input, const Table& table, Index column,
-                               std::span<const Index> rows, bool is_auto) {
-  std::vector<double> values = present_values(table, column, rows);
-  input.flags_gaps = values.size() < rows.size();
-  if (values.empty()) values.push_back(0);
-  const Moments moments = moments_of(values, table, column);
-  input.offset = moments.mean;
-  input.scale = moments.deviation > 0 ? 1 / moments.deviation : 0;
-  input.fill = moments.mean;
-  input.low = std::ranges::min(values);
-  input.high = std::ranges::max(values);
-  input.has_fractions = std::ranges::any_of(values, [](double x) { return x != std::trunc(x); });
-  if (!is_auto) return {};
-
-  std::ranges::sort(values);
-  input.fill = std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
-  input.soft_clip = true;
-  values.erase(std::unique(values.begin(), values.end()), values.end());
-  const Index count = std::ssize(values);
-  if (count <= 2 || count * recipe::rows_per_binned_value > std::ssize(rows)) return {};
-  values.shrink_to_fit();
-  return values;
-}
-
 /// The most bins that each column may have, if all together are to fit in `room`.
-Index bins_that_fit(const std::vector<std::vector<double>>& distinct, Index room) {
+Index bins_that_fit(const std::vector<Findings>& columns, Index room) {
   for (Index most = recipe::max_bins; most >= 2; --most) {
     Index total = 0;
-    for (const auto& values : distinct) total += std::clamp<Index>(std::ssize(values) - 1, 0, most);
+    for (const Findings& column : columns) {
+      total += std::clamp<Index>(std::ssize(column.values_to_bin) - 1, 0, most);
+    }
     if (total <= room) return most;
   }
   return 0;
 }
 
-/// Gives the column up to `most` bins, with their edges at quantiles of the distinct values.
-void fit_bins(Input& input, const Table& table, Index column, std::span<const Index> rows,
-              std::span<const double> distinct, Index most) {
-  const Index last = std::ssize(distinct) - 1;
-  const Index count = std::min(last, most);
-  for (Index i = 0; i < count; ++i) {
-    input.bins.push_back({distinct[last * i / count], distinct[last * (i + 1) / count]});
-  }
-  if (input.bins.empty()) return;
-  for (const Index row : rows) {
-    const double value = feature::fill_gap(table(row, column), *input.fill).value;
-    for (Bin& bin : input.bins) bin.mean += feature::progress(value, bin.low, bin.high);
-  }
-  for (Bin& bin : input.bins) bin.mean /= static_cast<double>(rows.size());
+std::string describe_calendar(const Input& input) {
+  std::vector<std::string_view> parts;
+  if (!input.weekdays.empty()) parts.emplace_back("weekday");
+  if (!input.months.empty()) parts.emplace_back("month");
+  if (!input.hours.empty()) parts.emplace_back("hour");
+  return parts.empty() ? "" : fmt::format(" (also its {})", fmt::join(parts, ", "));
 }
 
 void note_inputs(const std::vector<Input>& inputs, std::vector<std::string>& notes) {
@@ -89,7 +44,7 @@ void note_inputs(const std::vector<Input>& inputs, std::vector<std::string>& not
     if (const std::optional<std::string> pair = look_alikes(input.categories)) {
       notes.push_back(fmt::format("warning: {} are different categories of {}", *pair, input.name));
     }
-    if (input.kind == Kind::date) dates.push_back(input.name);
+    if (input.kind == Kind::date) dates.push_back(input.name + describe_calendar(input));
     if (input.scale == 0 && !input.flags_gaps) constant.push_back(input.name);
     binned += input.bins.empty() ? 0 : 1;
   }
@@ -107,20 +62,6 @@ void note_inputs(const std::vector<Input>& inputs, std::vector<std::string>& not
 
 }  // namespace
 
-Moments moments_of(std::span<const double> values, const Table& table, Index column) {
-  // The sum is of differences from the first value, so that a column far from 0 keeps its digits.
-  const auto count = static_cast<double>(values.size());
-  double shift = 0;
-  for (const double value : values) shift += value - values[0];
-  const double mean = values[0] + shift / count;
-  double squares = 0;
-  for (const double value : values) squares += (value - mean) * (value - mean);
-  if (!std::isfinite(squares)) {
-    reject("{}: the values of {} are too large to scale", table.source, table.column_name(column));
-  }
-  return {mean, std::sqrt(squares / count)};
-}
-
 std::vector<Input> plain_inputs(const std::vector<Field>& fields) {
   std::vector<Input> inputs;
   inputs.reserve(fields.size());
@@ -131,6 +72,7 @@ std::vector<Input> plain_inputs(const std::vector<Field>& fields) {
 void leave_out_useless(Table& table, std::span<const Index> rows, DataSettings& data,
                        std::vector<std::string>& notes) {
   if (table.is_array() || data.preprocess == "none") return;
+  if (data.rules == Rules::version_1) return;  // its decisions are in `data.ignore`
   std::vector<Field> kept;
   std::vector<std::string> left_out;
   for (Index i = 0; i < table.columns(); ++i) {
@@ -176,29 +118,37 @@ std::vector<Input> fit_inputs(const Table& table, std::span<const Index> rows, D
   }
 
   const bool is_auto = data.preprocess == "auto" && !table.is_array();
-  std::vector<std::vector<double>> distinct(inputs.size());
+  std::vector<Findings> findings(inputs.size());
   parallel_for(table.columns(), std::ssize(rows), threads, [&](Index i) {
-    if (is_text(table.fields[i])) {
-      fit_categories(inputs[i], table, i, rows);
-    } else {
-      distinct[i] = fit_number(inputs[i], table, i, rows, is_auto);
-    }
+    findings[i] = is_text(table.fields[i])
+                      ? fit_categories(inputs[i], table, i, rows, data.rules)
+                      : fit_number(inputs[i], table, i, rows, is_auto, data.rules);
   });
+  // A column of thousands of categories must not take the other columns' bins away.
+  constexpr Index widest_counted = 64;
   Index width = 0;
-  for (const Input& input : inputs) width += input.width();
+  Index room = recipe::max_width_with_bins;
+  for (const Input& input : inputs) {
+    width += input.width();
+    room -=
+        data.rules == Rules::version_1 ? input.width() : std::min(input.width(), widest_counted);
+  }
   if (width > max_values_in_a_row) {
     reject("{}: its columns make {} inputs, but the limit is {}; see data.ignore", table.source,
            width, max_values_in_a_row);
   }
-  const Index most = bins_that_fit(distinct, recipe::max_width_with_bins - width);
-  parallel_for(table.columns(), std::ssize(rows) * most, threads,
-               [&](Index i) { fit_bins(inputs[i], table, i, rows, distinct[i], most); });
+  const Index most = bins_that_fit(findings, room);
+  parallel_for(table.columns(), std::ssize(rows) * most, threads, [&](Index i) {
+    fit_bins(inputs[i], table, i, rows, findings[i].values_to_bin, most);
+  });
 
   for (const Field& field : table.fields) {
     if (is_text(field) && !field.categorical)
       data.categorical.push_back(reference_to(table, field));
   }
   note_inputs(inputs, notes);
+  for (const Findings& column : findings)
+    std::ranges::copy(column.notes, std::back_inserter(notes));
   return inputs;
 }
 

@@ -7,15 +7,6 @@
 
 namespace matchstick::detail {
 
-struct Moments {
-  double mean = 0;
-  double deviation = 0;
-};
-
-/// The mean and standard deviation of a column's `values`. The deviation of a constant column is
-/// exactly 0.
-Moments moments_of(std::span<const double> values, const Table& table, Index column);
-
 /// Inputs that pass the fields' values on unchanged.
 std::vector<Input> plain_inputs(const std::vector<Field>& fields);
 
@@ -23,7 +14,7 @@ std::vector<Input> plain_inputs(const std::vector<Field>& fields);
 void leave_out_useless(Table& table, std::span<const Index> rows, DataSettings& data,
                        std::vector<std::string>& notes);
 
-/// Does what `data.preprocess` asks, and adds the columns of text to `data.categorical`.
+/// Fits each column as `data.preprocess` asks, and adds the columns of text to `data.categorical`.
 std::vector<Input> fit_inputs(const Table& table, std::span<const Index> rows, DataSettings& data,
                               Threads threads, std::vector<std::string>& notes);
 

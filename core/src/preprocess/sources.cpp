@@ -36,13 +36,16 @@ Samples read_targets(TableReader& reader, const std::vector<Request>& requests) 
   return {.targets = reader.read(requests), .notes = reader.notes()};
 }
 
-Samples read_parts(TableReader& reader, const std::vector<Request>& requests, Index inputs,
-                   Index targets, const std::optional<Samples>& own_targets) {
+Samples read_parts(TableReader& reader, std::vector<Request> requests, Index inputs, Index targets,
+                   const std::optional<Samples>& own_targets, std::optional<Index> group) {
+  const Index ungrouped = std::ssize(requests);
+  if (group) requests.push_back({*group, Reading::text});
   const Table table = reader.read(requests);
   Samples samples =
       pair_up(table.slice_columns(0, inputs),
               own_targets ? own_targets->targets : table.slice_columns(inputs, inputs + targets));
-  samples.weights = table.slice_columns(inputs + targets, table.columns());
+  samples.weights = table.slice_columns(inputs + targets, ungrouped);
+  samples.groups = table.slice_columns(ungrouped, table.columns());
   samples.notes = reader.notes();
   if (own_targets) std::ranges::copy(own_targets->notes, std::back_inserter(samples.notes));
   return samples;
@@ -61,6 +64,14 @@ std::optional<Column> weight_column(const TableReader& reader, const DataSetting
   const Index position = positions_of(reader, {&*data.weight, 1}, "data.weight")[0];
   if (has(targets, position)) reject("data.weight: names a target");
   return Column{.name = reader.names()[position], .position = position};
+}
+
+std::optional<Index> group_position(const TableReader& reader, const DataSettings& data,
+                                    const std::vector<Index>& targets) {
+  if (!data.group) return std::nullopt;
+  const Index position = positions_of(reader, {&*data.group, 1}, "data.group")[0];
+  if (has(targets, position)) reject("data.group: names a target");
+  return position;
 }
 
 Samples pair_up(Table inputs, Table targets) {
@@ -143,6 +154,8 @@ Samples read_training(DataSettings& data, Preprocessor& preprocessor) {
   preprocessor.table_columns = reader.columns();
   preprocessor.weight = weight_column(reader, data, targets);
   if (preprocessor.weight) not_inputs.push_back(preprocessor.weight->position);
+  const std::optional<Index> group = group_position(reader, data, targets);
+  if (group) not_inputs.push_back(*group);
 
   std::vector<Request> requests = guessing_requests(reader, data, not_inputs);
   const Index inputs = std::ssize(requests);
@@ -158,7 +171,7 @@ Samples read_training(DataSettings& data, Preprocessor& preprocessor) {
     TableReader target_reader(source.targets, source.dialect);
     own_targets = read_targets(target_reader, target_reader.request_all(reading));
   }
-  Samples samples = read_parts(reader, requests, inputs, std::ssize(targets), own_targets);
+  Samples samples = read_parts(reader, requests, inputs, std::ssize(targets), own_targets, group);
   record_dialect(*data.train, reader);  // A late row may have shown the decimal mark.
   preprocessor.notation = notation_of(reader, samples);
   // The config names the encoding of each of its files, so these don't take the training file's.

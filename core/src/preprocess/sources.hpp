@@ -24,6 +24,10 @@ std::vector<Index> target_positions(const TableReader& reader, const DataSetting
 std::optional<Column> weight_column(const TableReader& reader, const DataSettings& data,
                                     const std::vector<Index>& targets);
 
+/// The position of `data.group`, if it is set.
+std::optional<Index> group_position(const TableReader& reader, const DataSettings& data,
+                                    const std::vector<Index>& targets);
+
 /// Fills in the dialect of a source that is one file. An array keeps only its marks of a gap.
 void record_dialect(Source& source, const TableReader& reader);
 
@@ -31,8 +35,8 @@ void record_dialect(Source& source, const TableReader& reader);
 Samples read_targets(TableReader& reader, const std::vector<Request>& requests);
 
 /// Reads all rows. The requests are for the inputs, then the targets, and then any weights.
-Samples read_parts(TableReader& reader, const std::vector<Request>& requests, Index inputs,
-                   Index targets, const std::optional<Samples>& own_targets);
+Samples read_parts(TableReader& reader, std::vector<Request> requests, Index inputs, Index targets,
+                   const std::optional<Samples>& own_targets, std::optional<Index> group);
 
 /// Opens `data.train`, and fills in its dialect.
 TableReader open_training(DataSettings& data, const Notation& trained = {});

@@ -1,5 +1,8 @@
 #pragma once
 
+// Chooses the rows that validate.
+
+#include "core/src/config/data_settings.hpp"
 #include "core/src/table/table.hpp"
 
 namespace matchstick::detail {
@@ -10,20 +13,32 @@ struct Split {
   std::vector<Index> validation;
 };
 
-/// Holds out a seeded `share` of the rows. If `classes` has each row's class, every class gives its
-/// own share, and keeps at least one row for training.
-Split split_at_random(std::span<const Index> rows, std::span<const double> classes, double share,
-                      std::uint64_t seed);
+/// Divides rows as `data.split` asks, and keeps the rows of a group together. Without `data.group`,
+/// and where that column has a gap, a row is a group of its own.
+class Splitter {
+ public:
+  /// `classes` has each row's class, or is empty. `groups` has one column, or none.
+  Splitter(std::span<const Index> rows, std::span<const double> classes, const Table& groups,
+           const DataSettings& data);
 
-/// Holds out the last `share` of the rows.
-Split split_in_order(std::span<const Index> rows, double share);
+  Index groups() const { return std::ssize(first_rows_); }
+  /// Holds out a share of the groups. At random, each class gives its own share, and keeps a group
+  /// for training. In order, the last groups validate, and no row after their first one trains.
+  Split hold_out(double share) const;
+  /// Returns each row's fold. At random, the folds' numbers of groups differ by one at most, and
+  /// each class is spread evenly. The only group of a class always trains, and its fold is -1.
+  std::vector<Index> folds(Index count) const;
 
-/// Deals the rows into seeded folds whose sizes differ by one at most, and returns each row's fold.
-/// Each class is spread evenly. The only row of a class always trains, and its fold is -1.
-std::vector<Index> folds_at_random(Index rows, std::span<const double> classes, Index folds,
-                                   std::uint64_t seed);
+ private:
+  /// Each class's groups, in a seeded order. A group has the class of its first row.
+  std::map<double, std::vector<Index>> shuffled_classes() const;
 
-/// Returns each row's fold, where a fold is a block of consecutive rows.
-std::vector<Index> folds_in_order(Index rows, Index folds);
+  std::span<const Index> rows_;
+  std::span<const double> classes_;
+  bool ordered_;
+  std::uint64_t seed_;
+  std::vector<Index> group_of_;    ///< each row's group; groups are numbered as they first appear
+  std::vector<Index> first_rows_;  ///< each group's first row, as an index into `rows_`
+};
 
 }  // namespace matchstick::detail

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "core/src/preprocess/scaling.hpp"
+#include "core/src/preprocess/column_fitting.hpp"
 #include "core/src/support/category_key.hpp"
 #include "core/src/table/profile.hpp"
 #include "layers/internal/losses.hpp"
@@ -12,10 +12,10 @@ namespace matchstick::detail {
 namespace {
 
 Index class_named(const std::vector<std::string>& labels, const std::string& label,
-                  std::string_view key) {
-  const auto found = std::ranges::find(labels, category_key(label), category_key);
-  if (found == labels.end()) reject_unknown(key, label, "a class", labels);
-  return found - labels.begin();
+                  std::string_view key, Rules rules) {
+  const Index found = CategoryIndex(labels, rules).find(label);
+  if (found < 0) reject_unknown(key, label, "a class", labels);
+  return found;
 }
 
 /// For each class, its rows, or the sum of their `weights` if there are any.
@@ -32,6 +32,69 @@ double mean_weight(std::span<const double> weights, std::string_view key) {
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   if (!std::isnormal(total)) reject("{}: the training rows' weights add up to {}", key, total);
   return total / static_cast<double>(weights.size());
+}
+
+}  // namespace
+
+Index output_width(const Preprocessor& preprocessor, const Spec& loss) {
+  if (preprocessor.task != Task::classification) return std::ssize(preprocessor.targets);
+  const Index classes = std::ssize(preprocessor.labels);
+  return classes == 2 && traits_of(loss).targets != LossTargets::one_class ? 1 : classes;
+}
+
+std::vector<Column> plain_targets(const std::vector<Field>& fields, bool in_table, bool named) {
+  std::vector<Column> targets;
+  targets.reserve(fields.size());
+  for (const Field& field : fields) {
+    const std::string unnamed = fields.size() > 1 ? "target_" + field.name : "target";
+    targets.push_back(
+        {.name = named ? field.name : unnamed, .position = in_table ? field.position : -1});
+  }
+  return targets;
+}
+
+std::vector<std::string> find_labels(const Table& targets, std::span<const Index> rows,
+                                     const DataSettings& data, std::vector<std::string>& notes) {
+  if (targets.columns() != 1) {
+    reject("data.task: classification needs one column of labels, but {} has {}", targets.source,
+           targets.columns());
+  }
+  const Levels levels = levels_of(targets, 0, rows, data.rules, data.label_map);
+  if (!levels.merged.empty())
+    notes.push_back("labels that count as one: " + brief_list(levels.merged));
+  std::vector<std::string> labels = levels.names;
+  if (labels.size() < 2) {
+    reject("{}: is {}, and so is every other row's target; there is nothing to learn",
+           targets.place(rows[0], 0), in_quotes(labels[0]));
+  }
+  if (std::ssize(labels) > max_categories) {
+    reject("{}: {} has {} classes, but the limit is {}", targets.source, targets.column_name(0),
+           labels.size(), max_categories);
+  }
+  std::ranges::sort(labels, {},
+                    [&](const auto& label) { return normal_spelling(label, data.rules); });
+  // Counting yes and true as 1 makes them the positive class, however each label is spelt.
+  const auto number_of = [&](const std::string& label) {
+    return data.rules == Rules::version_1 ? number_in(label) : target_number(label);
+  };
+  if (std::ranges::all_of(labels,
+                          [&](const auto& label) { return number_of(label).has_value(); })) {
+    std::ranges::sort(labels, {},
+                      [&](const auto& label) { return std::pair(number_of(label), label); });
+  }
+  if (targets.fields[0].kind == Kind::number &&
+      std::max(-number_in(labels.front()).value_or(0), number_in(labels.back()).value_or(0)) >=
+          0x1p53) {
+    reject("{}: labels of 2^53 and more can't be told apart; renumber them", targets.source);
+  }
+  if (data.positive_class) {
+    if (labels.size() != 2) {
+      reject("data.positive_class: is for two classes, but there are {}", labels.size());
+    }
+    std::swap(labels[class_named(labels, *data.positive_class, "data.positive_class", data.rules)],
+              labels[1]);
+  }
+  return labels;
 }
 
 void note_odd_classes(const Preprocessor& preprocessor, const Table& targets, const Split& split,
@@ -60,81 +123,13 @@ void note_odd_classes(const Preprocessor& preprocessor, const Table& targets, co
   }
 }
 
-}  // namespace
-
-Index output_width(const Preprocessor& preprocessor, const Spec& loss) {
-  if (preprocessor.task != Task::classification) return std::ssize(preprocessor.targets);
-  const Index classes = std::ssize(preprocessor.labels);
-  return classes == 2 && traits_of(loss).targets != LossTargets::one_class ? 1 : classes;
-}
-
-std::vector<Column> plain_targets(const std::vector<Field>& fields, bool in_table, bool named) {
-  std::vector<Column> targets;
-  targets.reserve(fields.size());
-  for (const Field& field : fields) {
-    const std::string unnamed = fields.size() > 1 ? "target_" + field.name : "target";
-    targets.push_back(
-        {.name = named ? field.name : unnamed, .position = in_table ? field.position : -1});
-  }
-  return targets;
-}
-
-std::vector<std::string> find_labels(const Table& targets, std::span<const Index> rows,
-                                     const DataSettings& data) {
-  if (targets.columns() != 1) {
-    reject("data.task: classification needs one column of labels, but {} has {}", targets.source,
-           targets.columns());
-  }
-  std::vector<std::string> labels = levels_of(targets, 0, rows, data.label_map).names;
-  if (labels.size() < 2) {
-    reject("{}: is {}, and so is every other row's target; there is nothing to learn",
-           targets.place(rows[0], 0), in_quotes(labels[0]));
-  }
-  if (std::ssize(labels) > max_categories) {
-    reject("{}: {} has {} classes, but the limit is {}", targets.source, targets.column_name(0),
-           labels.size(), max_categories);
-  }
-  std::ranges::sort(labels, {}, category_key);
-  if (std::ranges::all_of(labels, [](const auto& label) { return number_in(label).has_value(); })) {
-    std::ranges::sort(labels, {},
-                      [](const auto& label) { return std::pair(number_in(label), label); });
-  }
-  if (targets.fields[0].kind == Kind::number &&
-      std::max(-number_in(labels.front()).value_or(0), number_in(labels.back()).value_or(0)) >=
-          0x1p53) {
-    reject("{}: labels of 2^53 and more can't be told apart; renumber them", targets.source);
-  }
-  if (data.positive_class) {
-    if (labels.size() != 2) {
-      reject("data.positive_class: is for two classes, but there are {}", labels.size());
-    }
-    std::swap(labels[class_named(labels, *data.positive_class, "data.positive_class")], labels[1]);
-  }
-  return labels;
-}
-
-Split hold_out(const Preprocessor& preprocessor, const Table& targets, std::span<const Index> rows,
-               const DataSettings& data, double share, std::vector<std::string>& notes) {
-  const bool has_classes = preprocessor.task == Task::classification;
-  const auto classes = has_classes ? preprocessor.truth_of(targets, rows) : std::vector<double>();
-  Split split = data.split == "ordered" ? split_in_order(rows, share)
-                                        : split_at_random(rows, classes, share, data.split_seed);
-  if (share > 0 && split.validation.empty()) {
-    notes.push_back(fmt::format(
-        "{} rows are too few to hold out {:g}% for validation, so the last epoch is kept",
-        rows.size(), 100 * share));
-  }
-  if (has_classes) note_odd_classes(preprocessor, targets, split, notes);
-  return split;
-}
-
 void scale_targets(Preprocessor& preprocessor, const Table& targets, std::span<const Index> rows,
                    std::span<const Spec> layers) {
   const Interval range = output_range(layers);
   if (preprocessor.task != Task::regression || std::isfinite(range.high)) return;
   for (Index i = 0; i < targets.columns(); ++i) {
-    const auto [mean, deviation] =
-        moments_of(target_numbers(targets, i, rows, preprocessor.label_map), targets, i);
+    const auto [mean, deviation] = moments_of(
+        target_numbers(targets, i, rows, preprocessor.label_map, preprocessor.rules), targets, i);
     const bool keeps_sign = std::isfinite(range.low);
     const double size = keeps_sign ? std::hypot(mean, deviation) : deviation;
     preprocessor.targets[i].offset = keeps_sign ? 0 : mean;
@@ -179,7 +174,8 @@ void fit_weights(Preprocessor& preprocessor, const Samples& samples, std::span<c
   for (const double total : totals)
     by_class.push_back(data.balanced && total > 0 ? fair_share / total : 1);
   for (const auto& [label, weight] : data.class_weights) {
-    by_class[class_named(preprocessor.labels, label, "data.class_weights")] = weight;
+    by_class[class_named(preprocessor.labels, label, "data.class_weights", preprocessor.rules)] =
+        weight;
   }
   const double mean =
       mean_weight(preprocessor.weights_of(samples.weights, rows, classes), "data.class_weights");

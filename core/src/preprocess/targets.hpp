@@ -18,11 +18,11 @@ std::vector<Column> plain_targets(const std::vector<Field>& fields, bool in_tabl
 
 /// The labels in `rows`, in sorted order, except that `data.positive_class` is second.
 std::vector<std::string> find_labels(const Table& targets, std::span<const Index> rows,
-                                     const DataSettings& data);
+                                     const DataSettings& data, std::vector<std::string>& notes);
 
-/// Sets a `share` of the rows aside for validation, and warns of classes that are too rare for it.
-Split hold_out(const Preprocessor& preprocessor, const Table& targets, std::span<const Index> rows,
-               const DataSettings& data, double share, std::vector<std::string>& notes);
+/// Warns of classes that look alike, and of those that are too rare for the split.
+void note_odd_classes(const Preprocessor& preprocessor, const Table& targets, const Split& split,
+                      std::vector<std::string>& notes);
 
 /// Standardises regression targets, as far as the network's last layer can reach the result.
 void scale_targets(Preprocessor& preprocessor, const Table& targets, std::span<const Index> rows,

@@ -15,27 +15,35 @@
 namespace matchstick::detail {
 namespace {
 
-/// Whole numbers are classes if there are few of them, or if they count from 0 without a gap and
-/// recur.
+/// Whether targets that are whole numbers stand for classes, and not for amounts.
 bool look_like_classes(const std::vector<double>& targets) {
   constexpr Index few = 20;
   constexpr Index rows_per_class = 10;
   const std::set<double> values(targets.begin(), targets.end());
   const Index count = std::ssize(values);
-  const bool counted = *values.begin() == 0 && *values.rbegin() == static_cast<double>(count - 1);
-  return (count <= few && (counted || count < std::ssize(targets))) ||
-         (counted && count * rows_per_class <= std::ssize(targets));
+  const Index rows = std::ssize(targets);
+  const double low = *values.begin();
+  const double high = *values.rbegin();
+  if ((low == 0 || low == 1) && high - low == static_cast<double>(count - 1)) {
+    return count <= few || count * rows_per_class <= rows;
+  }
+  // Small numbers are likely to be labels, such as -1, 3 and 9. Large ones are likely to be prices,
+  // unless there are only a handful of them and they recur, as 200, 404 and 500 would.
+  constexpr Index handful = 5;
+  if (std::max(-low, high) < 100)
+    return count <= few && count < rows && (count <= handful || 2 * count <= rows);
+  return count <= handful && 2 * count <= rows;
 }
 
-/// Whether the one target has words for values. Throws if they hardly repeat.
-bool has_words(const Table& targets, std::span<const Index> rows, const LabelMap& label_map) {
-  if (targets.columns() > 1 || (targets.fields[0].kind == Kind::number && label_map.empty())) {
+/// Whether the only target holds words. Throws if they hardly repeat.
+bool has_words(const Table& targets, std::span<const Index> rows, const DataSettings& data) {
+  if (targets.columns() > 1 || (targets.fields[0].kind == Kind::number && data.label_map.empty())) {
     return false;
   }
-  const Levels levels = levels_of(targets, 0, rows, label_map);
+  const Levels levels = levels_of(targets, 0, rows, data.rules, data.label_map);
   const auto word = std::ranges::find_if_not(
       levels.names, [](const std::string& name) { return number_in(name).has_value(); });
-  if (word != levels.names.end() && hardly_repeats(levels)) {
+  if (word != levels.names.end() && levels.hardly_repeat()) {
     reject(
         "{}: the target, {}, has text such as {} that hardly repeats; choose another, or set "
         "data.task to classification",
@@ -53,22 +61,23 @@ bool ends_in_probabilities(const Settings& settings) {
 Task guess_task(const Settings& settings, const Table& targets, std::span<const Index> rows) {
   const DataSettings& data = settings.data;
   const bool names_classes = data.positive_class || data.balanced || !data.class_weights.empty();
-  if (has_words(targets, rows, data.label_map)) return Task::classification;
+  if (has_words(targets, rows, data)) return Task::classification;
   const std::optional<Spec>& loss = settings.loss;
-  const bool says_choices = names_classes || ends_in_probabilities(settings) ||
-                            (loss && traits_of(*loss).targets != LossTargets::values);
-  if (loss && !says_choices) return Task::regression;
+  const bool expects_classes = names_classes || ends_in_probabilities(settings) ||
+                               (loss && traits_of(*loss).targets != LossTargets::values);
+  if (loss && !expects_classes) return Task::regression;
   std::vector<double> values;
   for (Index i = 0; i < targets.columns(); ++i) {
-    std::ranges::copy(target_numbers(targets, i, rows, data.label_map), std::back_inserter(values));
+    std::ranges::copy(target_numbers(targets, i, rows, data.label_map, data.rules),
+                      std::back_inserter(values));
   }
   if (targets.columns() > 1) {
     const bool binary = std::ranges::all_of(values, [](double x) { return x == 0 || x == 1; });
     return binary ? Task::multilabel : Task::regression;
   }
   const bool whole = std::ranges::all_of(values, [](double x) { return x == std::trunc(x); });
-  return whole && (says_choices || look_like_classes(values)) ? Task::classification
-                                                              : Task::regression;
+  return whole && (expects_classes || look_like_classes(values)) ? Task::classification
+                                                                 : Task::regression;
 }
 
 Spec choose_loss(const Settings& settings, Task task, const std::string& target_name) {

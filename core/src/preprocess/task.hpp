@@ -1,13 +1,13 @@
 #pragma once
 
-// What to predict and with which loss, where the config doesn't say.
+// Chooses the task, the loss and the layers where the config doesn't give them.
 
 #include "core/src/config/settings.hpp"
 #include "core/src/table/table.hpp"
 
 namespace matchstick::detail {
 
-/// Guesses from the loss, the last layer and the targets in `rows`.
+/// Guesses the task from the loss, the last layer and the targets in `rows`.
 Task guess_task(const Settings& settings, const Table& targets, std::span<const Index> rows);
 
 /// The config's loss, if it suits the task, or else the usual one.

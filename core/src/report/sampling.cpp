@@ -64,8 +64,12 @@ Buffer gather(const ReportInput& run, Stream& host, const Order& rows) {
   const bool on_run_device = all.device == run.stream.device();
   Stream& stream = on_run_device ? run.stream : host;
   const Buffer order = on_device(stream, {rows.data(), std::ssize(rows), 1});
-  Buffer some(all.device, all.scalar, std::ssize(rows), all.columns);
-  gather_rows(stream, some.view(), all, order.view());
+  Buffer some(all.device, all.scalar, std::ssize(rows), run.architecture.inputs());
+  if (run.data.one_hot) {
+    run.data.one_hot->expand(some.view(), all, order.view());
+  } else {
+    gather_rows(stream, some.view(), all, order.view());
+  }
   stream.synchronize();
   run.data.inputs.check_unchanged();
   return on_run_device ? std::move(some) : on_device(run.stream, some.view());

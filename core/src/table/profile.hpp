@@ -1,6 +1,6 @@
 #pragma once
 
-// What a column holds, as training and `inspect` both judge it.
+// Judges whether a column is worth training on.
 
 #include <optional>
 
@@ -8,19 +8,16 @@
 
 namespace matchstick::detail {
 
-/// Of a column that `data.categorical` names, and of a classifier's target.
+/// The most categories that a column gives inputs for, and the most classes.
 inline constexpr Index max_categories = 10'000;
 
 /// The values of the rows that have one.
 std::vector<double> present_values(const Table& table, Index column, std::span<const Index> rows);
 
-/// The rows of each level.
-std::vector<Index> level_counts(const Levels& levels);
+/// Whether some levels are common enough to learn from, even if most of the others occur once.
+bool has_common_levels(const Levels& levels);
 
-/// Whether most rows have a level to themselves, and there are enough of them to tell.
-bool hardly_repeats(const Levels& levels);
-
-/// Why a text file's column would teach a network nothing, such as "an id", judged on `rows`.
+/// The reason why a table's column would teach a network nothing, such as "an id", if there is one.
 std::optional<std::string> why_useless(const Table& table, Index column,
                                        std::span<const Index> rows);
 

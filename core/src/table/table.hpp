@@ -84,6 +84,7 @@ struct Samples {
   Table inputs;
   Table targets;
   Table weights;                   ///< one column, or none
+  Table groups;                    ///< the column of `data.group`, which only training data has
   std::vector<std::string> notes;  ///< what the reader skipped or converted
 };
 

@@ -43,16 +43,18 @@ Feed::Feed(Stream& stream, const EncodedRows& data, std::span<const Member> memb
   } else {
     order_ = list_rows(data_stream, members, count);
   }
-  if (!host_) return;
+  if (!host_ && data.one_hot == nullptr) return;
   plain_order_ = list_rows(stream, std::array{Member{}}, rows_per_chunk);
-  copies_.emplace(device);
-  for (Slot& slot : slots_) {
+  if (host_) copies_.emplace(device);
+  for (Slot& slot : std::span(slots_).first(host_ ? 2 : 1)) {
     for (std::size_t i = 0; i < slot.pinned.size(); ++i) {
       const ConstView part = parts_of(data)[i];
       if (part.empty()) continue;
-      slot.on_device[i] = Buffer(device, part.scalar, rows_per_chunk, part.columns);
+      const Index width = i == 0 && data.one_hot != nullptr ? data.one_hot->width : part.columns;
+      slot.on_device[i] = Buffer(device, part.scalar, rows_per_chunk, width);
+      if (!host_) continue;
       slot.pinned[i] = backend_for(device).allocate_pinned(
-          device, rows_per_chunk * part.columns * size_of(part.scalar));
+          device, rows_per_chunk * width * size_of(part.scalar));
     }
   }
 }
@@ -70,7 +72,24 @@ void Feed::start_epoch(Index epoch) {
 
 Feed::Chunk Feed::chunk(Index first, Index count) {
   const ConstView order = order_.view().slice_columns(first, count).transposed();
-  return host_ ? streamed(order) : Chunk{data_, order};
+  if (host_) return streamed(order);
+  return data_.one_hot != nullptr ? expanded(order) : Chunk{data_, order};
+}
+
+void Feed::gather(std::size_t part, View out, ConstView order) {
+  if (part == 0 && data_.one_hot != nullptr) return data_.one_hot->expand(out, data_.inputs, order);
+  gather_rows(host_ ? *host_ : stream_, out, parts_of(data_)[part], order);
+}
+
+Feed::Chunk Feed::expanded(ConstView order) {
+  std::array<View, 3> gathered;
+  for (std::size_t i = 0; i < gathered.size(); ++i) {
+    if (parts_of(data_)[i].empty()) continue;
+    gathered[i] = slots_[0].on_device[i].view().slice_rows(0, order.rows);
+    gather(i, gathered[i], order);
+  }
+  return {{gathered[0], gathered[1], gathered[2]},
+          plain_order_.view().slice_columns(0, order.rows).transposed()};
 }
 
 Feed::Chunk Feed::streamed(ConstView order) {
@@ -79,8 +98,8 @@ Feed::Chunk Feed::streamed(ConstView order) {
   for (std::size_t i = 0; i < gathered.size(); ++i) {
     const ConstView part = parts_of(data_)[i];
     if (part.empty()) continue;
-    gathered[i] = {slot.pinned[i].get(), part.scalar, order.rows, part.columns};
-    gather_rows(*host_, gathered[i], part, order);
+    gathered[i] = {slot.pinned[i].get(), part.scalar, order.rows, slot.on_device[i].view().columns};
+    gather(i, gathered[i], order);
   }
   // After this wait, the next call may refill the other slot's pinned memory, and this call may
   // overwrite this slot's device buffers.

@@ -9,7 +9,8 @@ namespace matchstick::detail {
 
 /// Gives an engine an epoch's rows, a chunk at a time. Rows that are on the host while the engine
 /// is on a GPU are *streamed*: the host's threads gather a chunk into pinned memory, and a second
-/// stream copies it across, while the chunk before it trains. The order is the same either way.
+/// stream copies it across, while the chunk before it trains. Rows that hold their categories as
+/// indices become one-hot a chunk at a time. The order is always the same.
 class Feed {
  public:
   /// The rows of `data` that `order` lists, in a column for each member, all on the device.
@@ -19,7 +20,7 @@ class Feed {
   };
 
   /// The stream and the data must outlive the feed. The members must have equal numbers of rows.
-  /// Streamed data can feed only one member.
+  /// Streamed or expanded data can feed only one member.
   Feed(Stream& stream, const EncodedRows& data, std::span<const Member> members,
        Index rows_per_chunk);
 
@@ -36,6 +37,9 @@ class Feed {
     std::array<Buffer, 3> on_device;
   };
 
+  /// Gathers one part of the rows on the host: 0 is the inputs, 1 the targets and 2 the weights.
+  void gather(std::size_t part, View out, ConstView order);
+  Chunk expanded(ConstView order);
   Chunk streamed(ConstView order);
 
   Stream& stream_;

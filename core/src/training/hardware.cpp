@@ -99,7 +99,8 @@ std::future<void> start_device(const Config& config, int local_rank) {
 }
 
 bool is_streamed(const Plan& plan, const Hardware& hardware) {
-  return plan.sets->train && plan.sets->train->inputs.view().device != hardware.device;
+  const std::optional<Dataset>& train = plan.sets->train;
+  return train && (train->inputs.view().device != hardware.device || train->one_hot);
 }
 
 Hardware choose_hardware(Plan& plan, int local_rank) {

@@ -33,7 +33,7 @@ std::future<void> start_device(const Config& config, int local_rank);
 /// on one machine take its GPUs in turn, by their `local_rank`.
 Hardware choose_hardware(Plan& plan, int local_rank = 0);
 
-/// Whether the plan's training rows are on the host while it trains on a GPU.
+/// Whether the plan's training rows are gathered on the host, for a GPU or to become one-hot.
 bool is_streamed(const Plan& plan, const Hardware& hardware);
 
 }  // namespace matchstick::detail

@@ -15,10 +15,11 @@ std::string size_text(double bytes) {
                         : fmt::format("{:.1f} GiB", bytes / 0x1p30);
 }
 
+/// The size of a dataset on a GPU, where its categories are one-hot.
 double bytes_of(const Dataset& data) {
   const EncodedRows rows = rows_of(data);
-  return float_bytes *
-         static_cast<double>(rows.inputs.size() + rows.targets.size() + rows.weights.size());
+  const Index inputs = data.one_hot ? data.rows() * data.one_hot->width : rows.inputs.size();
+  return float_bytes * static_cast<double>(inputs + rows.targets.size() + rows.weights.size());
 }
 
 /// Counts the weights, their gradient, two moments and the weights of the two latest best epochs. A

@@ -86,6 +86,7 @@ struct Summary {
   std::optional<Scores> test;
   std::vector<MemberSummary> members;         ///< It is empty unless this is an ensemble.
   std::vector<CandidateSummary> leaderboard;  ///< A sweep's candidates, best first.
+  std::string validation_caveat;  ///< What the validation scores don't show, if anything.
 
   /// The text of `summary.json`.
   std::string json() const;

@@ -1,0 +1,36 @@
+#pragma once
+
+// Fits the encoding of one column, on the training `rows` alone.
+
+#include "core/src/preprocess/input.hpp"
+
+namespace matchstick::detail {
+
+struct Moments {
+  double mean = 0;
+  double deviation = 0;
+};
+
+/// The mean and standard deviation of a column's `values`. The deviation of a constant column is
+/// exactly 0.
+Moments moments_of(std::span<const double> values, const Table& table, Index column);
+
+/// What fitting one column found, besides its `Input`.
+struct Findings {
+  std::vector<double> values_to_bin;  ///< the distinct values, if the column should get bins
+  std::vector<std::string> notes;
+};
+
+Findings fit_categories(Input& input, const Table& table, Index column, std::span<const Index> rows,
+                        Rules rules);
+
+/// Standardises a column of numbers or dates. With `is_auto`, it also eases the value, fills gaps
+/// with the median, sets wild values aside, and adds a date's calendar.
+Findings fit_number(Input& input, const Table& table, Index column, std::span<const Index> rows,
+                    bool is_auto, Rules rules);
+
+/// Gives the column up to `most` bins, with their edges at quantiles of the distinct values.
+void fit_bins(Input& input, const Table& table, Index column, std::span<const Index> rows,
+              std::span<const double> distinct, Index most);
+
+}  // namespace matchstick::detail
