@@ -49,6 +49,7 @@ matchstick_cuda_kernels(matchstick_base_cuda
   src/cuda/backend.cu
   src/cuda/basics.cu
   src/cuda/blas.cpp
+  src/cuda/encodings.cu
   src/cuda/fused/kernels.cu
   src/cuda/queue.cpp
   src/cuda/training.cu)

@@ -15,7 +15,7 @@ class Trainer::State {
   State(const Config& config, bool sweep, const detail::PlanReader& read,
         detail::Communicator& communicator = detail::single_process())
       : config_(config), sweep_(sweep), communicator_(communicator) {
-    prepare(config, read);
+    prepare(detail::make_experiment(config, sweep_, read, communicator_.rank()));
   }
 
   static std::unique_ptr<State> from_files(const Config& config, bool sweep,
@@ -28,9 +28,12 @@ class Trainer::State {
   static std::unique_ptr<State> from_memory(const Config& config, bool sweep, const Data& train,
                                             const std::optional<Data>& validation,
                                             const std::optional<Data>& test) {
-    return std::make_unique<State>(config, sweep, [&](const Config& own) {
+    const auto read = [&](const Config& own) {
       return detail::plan_from_memory(own, train, validation, test);
-    });
+    };
+    auto state = std::make_unique<State>(config, sweep, read);
+    state->for_resume_ = state->experiment_for_resume(read);  // The views may be gone by `fit`.
+    return state;
   }
 
   Summary fit(ExistingRun existing) {
@@ -39,27 +42,25 @@ class Trainer::State {
       reject("fit: this trainer has already trained; make a new one");
     }
     if (existing == ExistingRun::resume && plan().settings.data.train) {
-      if (const auto resumed = detail::config_for_resume(config_))
-        prepare(*resumed, detail::plan_from_files);
+      for_resume_ = experiment_for_resume(detail::plan_from_files);
     }
+    if (existing == ExistingRun::resume && for_resume_) prepare(std::move(*for_resume_));
+    for_resume_.reset();
     fitted_ = detail::fit(experiment, learner_ ? &*learner_ : nullptr, existing, callbacks,
                           communicator_);
     if (learner_) {
       fitted_->model = {};
-      learner_->optimizer().restart_schedule();
+      learner_->optimizer().schedule().restart_at(learner_->optimizer().steps_taken());
     }
     return fitted_->summary;
   }
 
   detail::Stepper& stepper() {
-    if (!learner_) reject("step: is for one network, but this trainer has an ensemble or a sweep");
+    if (!learner_)
+      reject(
+          "step: is for one network, as are the other methods that use live weights, but this "
+          "trainer has an ensemble or a sweep");
     return stepper_ ? *stepper_ : stepper_.emplace(*learner_);
-  }
-
-  /// Records a full batch's step now, so that `step` never has to.
-  void prepare_steps() {
-    learner_->engine().prepare(experiment.hardware[0].batch_size);
-    stepper();
   }
 
   /// Waits for the steps so far, and brings the note on the batches that were left out up to date.
@@ -98,9 +99,14 @@ class Trainer::State {
  private:
   const detail::Plan& plan() const { return experiment.plans[0]; }
 
-  void prepare(const Config& config, const detail::PlanReader& read) {
-    detail::Experiment prepared =
-        detail::make_experiment(config, sweep_, read, communicator_.rank());
+  /// Plans again, if the output folder has a checkpoint that was made under older rules.
+  std::optional<detail::Experiment> experiment_for_resume(const detail::PlanReader& read) const {
+    const std::optional<Config> resumed = detail::config_for_resume(config_);
+    if (!resumed) return std::nullopt;
+    return detail::make_experiment(*resumed, sweep_, read, communicator_.rank());
+  }
+
+  void prepare(detail::Experiment prepared) {
     stepper_.reset();
     learner_.reset();
     experiment = std::move(prepared);
@@ -113,6 +119,7 @@ class Trainer::State {
   bool sweep_;
   detail::Communicator& communicator_;
   std::optional<detail::Learner> learner_;  ///< Only a single network has one.
+  std::optional<detail::Experiment> for_resume_;
   std::optional<detail::TrainingResult> fitted_;
   std::optional<detail::Stepper> stepper_;
 };
@@ -130,7 +137,7 @@ Trainer::Trainer(const Config& config, const StepPlan& plan)
     : Trainer(std::make_unique<State>(config, /*sweep=*/false, [&](const Config& own) {
         return detail::plan_for_steps(own, plan);
       })) {
-  state_->prepare_steps();
+  state_->stepper().prepare();
 }
 
 Trainer Trainer::sweep(const Config& config) {
@@ -165,6 +172,26 @@ Summary Trainer::fit(ExistingRun existing) { return state_->fit(existing); }
 void Trainer::step(ConstView inputs, ConstView targets, CUstream_st* stream) {
   state_->stepper().step(inputs, targets, stream);
 }
+
+void Trainer::forward(ConstView inputs, View outputs, CUstream_st* stream) {
+  state_->stepper().forward(inputs, outputs, stream);
+}
+
+void Trainer::backward(ConstView output_gradient, View input_gradient, CUstream_st* stream) {
+  state_->stepper().backward(output_gradient, input_gradient, stream);
+}
+
+void Trainer::update() { state_->stepper().update(); }
+
+void Trainer::predict(ConstView rows, View out, CUstream_st* stream) {
+  state_->stepper().predict(rows, out, stream);
+}
+
+void Trainer::set_learning_rate(double rate) { state_->stepper().set_learning_rate(rate); }
+
+void Trainer::save_state(const std::filesystem::path& file) { state_->stepper().save_state(file); }
+
+void Trainer::load_state(const std::filesystem::path& file) { state_->stepper().load_state(file); }
 
 double Trainer::recent_loss() {
   state_->note_skipped_batches();

@@ -8,12 +8,14 @@
 namespace matchstick::detail {
 
 inline constexpr int max_loss_settings = 3;
+inline constexpr int max_quantiles = 32;
 
 /// What a loss takes its targets to be.
 enum class LossTargets : std::uint8_t {
-  values,
-  labels,     ///< Each output has its own 0 or 1.
-  one_class,  ///< Each row has one class, and each class has an output.
+  values,      ///< They are any numbers, or the 0 and 1 that stand for classes.
+  quantities,  ///< They are numbers to estimate, so the task must be regression.
+  labels,      ///< Each output has its own 0 or 1.
+  one_class,   ///< Each row has one class, and each class has an output.
 };
 
 struct LossTraits {
@@ -25,25 +27,31 @@ struct LossTraits {
   std::string_view head = {};
   /// Whether the loss has no lower bound unless the outputs lie between 0 and 1.
   bool needs_probabilities = false;
+  /// Whether it matters where a target's 0 is, so that targets may be scaled but not shifted.
+  bool keeps_zero = false;
+  /// Whether it takes a list of quantiles in place of settings, and needs an output for each.
+  bool has_quantiles = false;
 };
 
 /// The traits of each built-in loss.
 const std::vector<LossTraits>& loss_traits();
 
-/// The values of a loss's settings, in the order of its traits.
-using LossSettings = std::array<double, max_loss_settings>;
+/// The values of a loss's settings, in the order of its traits, or else its quantiles. Zeros
+/// follow.
+using LossSettings = std::array<double, max_quantiles>;
 
 /// A loss that is chosen at run time.
 struct LossFormula {
   int index = 0;  ///< Its place in `loss_traits()`.
   LossSettings settings = {};
+  Index outputs_per_target = 1;
 };
 
 struct LossOperands {
   ConstView outputs;  ///< They are float32 or float64.
-  /// The targets have the outputs' shape and type, or are an int32 column of classes. A class
-  /// stands for a one-hot row, or for 0 or 1 where there is one output. A class that is out of
-  /// range makes the loss NaN.
+  /// The targets have the outputs' type, with a column for each target, or are an int32 column of
+  /// classes. A class stands for a one-hot row, or for 0 or 1 where there is one output. A class
+  /// that is out of range makes the loss NaN.
   ConstView targets;
   View row_losses;  ///< Each row's loss is added to this float64 column.
   /// If it is not empty, it gets the gradient of the rows' mean loss. It may be bfloat16 when the
@@ -54,5 +62,12 @@ struct LossOperands {
 
 /// Computes the loss and its gradient in one pass.
 void compute_loss(Stream& stream, const LossFormula& formula, const LossOperands& operands);
+
+/// Writes targets that `LossOperands` allows in the shape and type of `out`.
+void expand_targets(Stream& stream, View out, ConstView targets);
+
+/// Does the rest of `compute_loss`, for a loss whose value and derivative at each output are given.
+void finish_loss(Stream& stream, ConstView values, ConstView derivatives,
+                 const LossOperands& operands);
 
 }  // namespace matchstick::detail

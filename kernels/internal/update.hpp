@@ -43,4 +43,8 @@ struct UpdateOperands {
 
 void update_parameters(Stream& stream, const UpdateRule& rule, const UpdateOperands& operands);
 
+/// Scales a float32 row of gradients down, if need be, so that its norm is at most `limit`.
+/// `scratch` is one float32 on the stream's device.
+void clip_norm(Stream& stream, View gradients, double limit, View scratch);
+
 }  // namespace matchstick::detail

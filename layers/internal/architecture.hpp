@@ -1,6 +1,7 @@
 #pragma once
 
 #include "layers/internal/graph.hpp"
+#include "layers/internal/losses.hpp"
 
 namespace matchstick::detail {
 
@@ -21,6 +22,8 @@ struct Architecture {
 
   Index inputs() const { return graph.inputs(); }
   Index outputs() const { return graph.outputs(); }
+  /// The number of columns of targets that are not classes.
+  Index target_width() const { return outputs() / outputs_per_target(loss); }
 };
 
 /// Checks the specs, and adds the softmax or sigmoid that the loss may need. If `outputs` is given,
@@ -30,6 +33,9 @@ Architecture make_architecture(std::vector<Spec> layers, const Spec& loss, Index
 
 /// Whether a loss that has a head can follow this layer: it is that head, or it gives logits.
 bool suits_head(const Spec& last_layer, const Spec& loss);
+
+/// Whether any of the layers `takes_coordinates`.
+bool takes_coordinates(std::span<const Spec> layers);
 
 /// Takes out the options in which networks that share kernel launches may differ.
 void erase_shared_launch_options(std::vector<Spec>& layers);

@@ -15,7 +15,8 @@ enum class ValueType : std::uint8_t { float32, float64, index, flag, text };
 /// An element-wise operation, as each format spells it.
 struct Formula {
   std::string_view onnx;
-  std::string_view cpp;  ///< with {0}, {1} and {2} for the operands
+  std::string_view cpp;   ///< with {0}, {1} and {2} for the operands
+  int onnx_version = 13;  ///< The first operator set that has it.
 };
 
 struct Term;
@@ -24,7 +25,7 @@ struct Term;
 class Expression {
  public:
   explicit Expression(Term term);
-  /// Constants are float64, and take on the type of an operand that is float32.
+  /// Constants are float64, and take on the type of an operand that is float32 or an index.
   explicit Expression(std::vector<double> values, ValueType type = ValueType::float64);
   Expression(double value) : Expression(std::vector{value}) {}
 
@@ -40,9 +41,10 @@ enum class Operation : std::uint8_t {
   constant,  ///< the same for every row
   formula,
   cast,
-  pick,   ///< those of the first operand's columns that the second lists
-  join,   ///< the operands side by side
-  dense,  ///< x W + b, of the operands x, W and b, with W as [inputs, units]
+  pick,    ///< those of the first operand's columns that the second lists
+  gather,  ///< the values of a constant at the indices that the second operand gives
+  join,    ///< the operands side by side
+  dense,   ///< x W + b, of the operands x, W and b, with W as [inputs, units]
   softmax,
   look_up,  ///< the value of the key that a text equals, or else -1; the keys are sorted
 };
@@ -70,6 +72,13 @@ Expression floor(const Expression& a);
 Expression exp(const Expression& a);
 Expression tanh(const Expression& a);
 Expression sqrt(const Expression& a);
+Expression sin(const Expression& a);
+Expression cos(const Expression& a);
+Expression erf(const Expression& a);
+Expression log1p(const Expression& a);
+/// These two take indices.
+Expression operator^(const Expression& a, const Expression& b);
+Expression operator&(const Expression& a, const Expression& b);
 Expression positive_part(const Expression& a);
 Expression hypot(const Expression& a, const Expression& b);
 Expression clamp(const Expression& a, const Expression& low, const Expression& high);
@@ -80,6 +89,8 @@ Expression where(const Expression& flag, const Expression& a, const Expression& 
 
 Expression cast(const Expression& a, ValueType type);
 Expression pick(const Expression& a, const std::vector<Index>& columns);
+/// Gives the values of a constant at these indices, which may differ from row to row.
+Expression gather(const Expression& table, const Expression& indices);
 Expression join(const std::vector<Expression>& parts);
 Expression dense(const Expression& x, std::vector<double> weights, std::vector<double> bias);
 Expression softmax(const Expression& a);

@@ -20,6 +20,7 @@ struct Node {
   std::shared_ptr<const Primitive> primitive;
   std::vector<Value> inputs;
   std::vector<ParameterShape> parameters;  ///< With their whole names, as in a model's file.
+  bool trains = false;                     ///< Whether it has parameters that are not frozen.
   std::string place;                       ///< Its layer's key, such as "model.layers[2]".
   std::string layer_type;                  ///< Only for messages.
 
@@ -43,11 +44,16 @@ struct Graph {
   Index uses_of(Value value) const;
   bool is_random() const;
   /// The type of a value in a network that computes in `scalar`. With bfloat16, the values from the
-  /// last product's output on are float32, so that the loss sees full precision.
+  /// last product's output on are float32, so that the loss sees full precision. So are those up to
+  /// the input of the last node that `needs_precise_inputs`.
   Scalar scalar_of(Value value, Scalar scalar) const;
   /// Gives the first node that can't run in this way, or null.
   const Node* unsupported(Device device, Scalar scalar) const;
 
+  /// Whether a node that reads the graph's input wants to know that input's range.
+  bool needs_input_ranges() const { return !tensors_for(std::vector<Interval>(inputs())).empty(); }
+  /// Gives the tensors that come from the range of each input.
+  NamedTensors tensors_for(std::span<const Interval> input_ranges) const;
   /// Gives the tensors that the graph has, with no values.
   NamedTensors tensor_shapes() const;
   /// Throws unless the tensors are finite and are exactly those of the graph.

@@ -18,7 +18,9 @@ class LayerBuilder {
   std::string tensor_prefix;  ///< Such as "layers.2.".
   /// The width that its list must end in, if that is known and this layer is the one to set it.
   std::optional<Index> wanted_width;
-  double next_gain = 1;  ///< The `gain` of the layer that this one feeds.
+  /// How a layer with weights should start, to suit the layer that it feeds.
+  WeightStart weight_start;
+  bool frozen = false;
 
   Index input_width() const { return graph.widths[input]; }
 
@@ -48,16 +50,21 @@ struct LayerType {
   /// Gives the values that the layer can predict from inputs in a range. Without it, they may be
   /// any.
   std::function<Interval(const Spec&, Interval)> range = {};
-  /// The factor on the starting weights of the layer before it that keeps the signal's size.
-  /// Without one, the layer passes on that of the layer after it.
-  std::optional<double> gain = 1;
+  /// Says how the dense layer before it should start, given that layer's number of inputs and
+  /// whether it is the network's first. If this is empty, the layer after it decides.
+  std::function<WeightStart(const Spec&, Index inputs, bool is_first)> weight_start =
+      [](const Spec&, Index, bool) { return WeightStart(); };
   /// Whether it can give any number of unbounded outputs, and so can end a network of any loss.
   bool sets_width = false;
   bool sums_to_one = false;  ///< Whether each row of its outputs adds up to 1.
   bool holds_layers = false;
+  /// Whether it suits a network whose inputs are coordinates, which preprocessing must then not
+  /// bend or bin.
+  bool takes_coordinates = false;
   /// An option that changes no shape, so that networks which differ in it can share kernel
   /// launches.
   std::string shared_launch_option = {};
+  bool can_freeze = true;  ///< The registry sets it.
 };
 
 }  // namespace matchstick::detail

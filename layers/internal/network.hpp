@@ -1,6 +1,5 @@
 #pragma once
 
-#include "kernels/internal/loss.hpp"
 #include "layers/internal/parameters.hpp"
 
 namespace matchstick::detail {
@@ -30,6 +29,9 @@ class Network {
     Index max_rows = 1;
     Precision precision = Precision::full;
     bool with_gradients = false;
+    /// Whether gradients start from the loss. Otherwise the caller gives the gradient at the
+    /// outputs, and the nodes before the loss are all the nodes.
+    bool with_loss = true;
   };
 
   /// A buffer whose rows end in the padding that products need.
@@ -57,12 +59,14 @@ class Network {
   /// Runs the remaining node, if there is one, and gives the network's outputs.
   ConstView outputs(Stream& stream, const Batch& batch);
   /// Gives the values that the loss takes.
-  ConstView before_loss(const Batch& batch) const {
-    return value_of(batch, graph_.nodes_before_loss);
-  }
+  ConstView before_loss(const Batch& batch) const { return value_of(batch, end_); }
   /// Adds each row's loss to `row_losses`, and writes the gradient that the backward pass starts
   /// from.
   void loss(Stream& stream, const Batch& batch, View row_losses);
+  /// Gives the place of the gradient that the backward pass starts from.
+  View output_gradient(Index rows) const { return value_gradients_.back().slice_rows(0, rows); }
+  /// Carries that gradient back to the inputs, and if asked writes those of the trained parameters.
+  void backward_pass(Stream& stream, const Batch& batch, bool with_parameters);
   /// Carries the gradient from a node's output to its inputs. The later nodes must have done so.
   void backward(Stream& stream, const Batch& batch, std::size_t node);
   /// Writes the gradients of a node's parameters. It may run beside that node's `backward`.
@@ -95,7 +99,8 @@ class Network {
   Options options_;
   const void* in_use_ = parameters_.flat().data;
   Scalar scalar_;
-  LossFormula loss_;
+  std::size_t end_ = options_.with_loss ? graph_.nodes_before_loss : graph_.nodes.size();
+  std::optional<LossFunction> loss_;  ///< Only a network with gradients and a loss has one.
   std::vector<Stage> stages_;
   std::vector<View> values_{View()};  ///< The first stands for the batch's inputs.
   std::vector<View> value_gradients_;

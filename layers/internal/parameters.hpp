@@ -54,7 +54,8 @@ class Parameters {
   std::vector<View> views(std::size_t node, View flat) const;
 
   void initialize(Stream& stream, std::uint64_t seed, Index member = 0);
-  /// Copies tensors that have passed `Graph::check_tensors` into a float32 row of this layout.
+  /// Copies some or all of the graph's tensors into a float32 row of this layout. They must have
+  /// the right shapes.
   void upload(Stream& stream, const NamedTensors& tensors, View flat) const;
   NamedTensors download(Stream& stream, View flat) const;
 

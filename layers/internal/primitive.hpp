@@ -3,6 +3,7 @@
 // A primitive is one operation of a network's graph: rows in, and rows out. Each has a file in
 // primitives/, which says how it runs, how its gradients flow and how it is exported.
 
+#include <matchstick/kernels/detail/formula_traits.hpp>
 #include <matchstick/layers/layer.hpp>
 
 #include "layers/internal/expression.hpp"
@@ -13,6 +14,11 @@ namespace matchstick::detail {
 struct Tensor {
   std::vector<Index> dimensions;
   std::vector<float> values;
+
+  /// Gives the values as a constant for export.
+  Expression traced() const {
+    return Expression({values.begin(), values.end()}, ValueType::float32);
+  }
   bool operator==(const Tensor&) const = default;
 };
 
@@ -24,6 +30,11 @@ struct PrimitivePass {
   std::span<const ConstView> parameters;
   bool training;
   RandomKey random;
+
+  /// Repeats a parameter that is a vector for each row of the batch.
+  Operand for_each_row(std::size_t parameter) const {
+    return parameters[parameter].broadcast(output.rows, parameters[parameter].columns);
+  }
 };
 
 /// What a network knows about how a primitive will run.
@@ -32,6 +43,8 @@ struct Tuning {
   /// are slow on other sizes. A primitive that `is_product` has such rows after its weights too.
   Index padding = 1;
   bool tf32 = false;
+  Device device;
+  bool with_gradients = false;
   bool applies_relu = false;  ///< Whether a product also applies the ReLU that follows it.
 };
 
@@ -46,6 +59,8 @@ class Primitive {
   /// Whether it is a matrix product, whose parameters are padded for tensor cores, and which can
   /// give float32 from bfloat16 inputs.
   virtual bool is_product() const { return false; }
+  /// Whether bfloat16 would blur its inputs too much. It then gives bfloat16 from float32 inputs.
+  virtual bool needs_precise_inputs() const { return false; }
   /// Whether its outputs in training are random.
   virtual bool is_random() const { return false; }
 
@@ -58,6 +73,12 @@ class Primitive {
   /// Gives the parameters their first values. They start as zeros.
   virtual void initialize(Stream& /*stream*/, std::span<const View> /*parameters*/,
                           const RandomKey& /*random*/) const {}
+  /// Whether training may change its parameters.
+  virtual bool is_trained() const { return true; }
+  /// Gives parameters that come from the range of each of its inputs, if it has any.
+  virtual std::vector<Tensor> parameters_for(std::span<const Interval> /*ranges*/) const {
+    return {};
+  }
   /// Writes each parameter's gradient, summed over the rows.
   virtual void parameter_gradients(const PrimitivePass& /*pass*/, ConstView /*output_gradient*/,
                                    std::span<const View> /*gradients*/) const {}

@@ -13,6 +13,8 @@ void register_layer_type(const LayerType& type);
 /// The spec's type must be in the catalog.
 const LayerType& type_of(const Spec& layer);
 
+bool is_frozen(const Spec& layer);
+
 /// The values that a list of layers can predict.
 Interval output_range(std::span<const Spec> layers);
 

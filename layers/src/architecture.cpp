@@ -49,11 +49,15 @@ std::size_t width_setter(std::span<const Spec> layers) {
   return layers.size() - 1;
 }
 
-double first_gain(std::span<const Spec> layers) {
-  for (const Spec& spec : layers) {
-    if (const std::optional<double> gain = type_of(spec).gain) return *gain;
+/// How a layer that reads `input` should start, to suit the layers after it.
+WeightStart start_before(std::span<const Spec> later, const Graph& graph, Value input) {
+  const bool is_first = std::ranges::none_of(
+      graph.nodes, [](const Node& node) { return node.primitive->is_product(); });
+  for (const Spec& spec : later) {
+    if (const auto& start = type_of(spec).weight_start)
+      return start(spec, graph.widths[input], is_first);
   }
-  return 1;
+  return {};
 }
 
 LayerSummary summary_of(const LayerBuilder& layer, std::size_t first_node) {
@@ -78,13 +82,16 @@ std::vector<LayerSummary> add_layers(const LayerBuilder& parent, Value value,
   const std::size_t setter = width_setter(layers);
   for (std::size_t i = 0; i < layers.size(); ++i) {
     // The layer that sets the width aims at outputs of about 1, whatever follows it.
-    LayerBuilder layer{.graph = parent.graph,
-                       .spec = layers[i],
-                       .input = value,
-                       .place = fmt::format("{}.layers[{}]", parent.place, i),
-                       .tensor_prefix = fmt::format("{}layers.{}.", parent.tensor_prefix, i),
-                       .wanted_width = i == setter ? output_width : std::nullopt,
-                       .next_gain = i == setter ? 1 : first_gain(layers.subspan(i + 1))};
+    LayerBuilder layer{
+        .graph = parent.graph,
+        .spec = layers[i],
+        .input = value,
+        .place = fmt::format("{}.layers[{}]", parent.place, i),
+        .tensor_prefix = fmt::format("{}layers.{}.", parent.tensor_prefix, i),
+        .wanted_width = i == setter ? output_width : std::nullopt,
+        .weight_start =
+            i == setter ? WeightStart() : start_before(layers.subspan(i + 1), parent.graph, value),
+        .frozen = parent.frozen || is_frozen(layers[i])};
     const std::size_t first_node = parent.graph.nodes.size();
     value = type_of(layers[i]).build(layer);
     summaries.push_back(summary_of(layer, first_node));
@@ -115,8 +122,9 @@ Value LayerBuilder::add_node(std::shared_ptr<const Primitive> primitive, std::ve
     }
   }
   graph.widths.push_back(width.value_or(graph.widths[inputs[0]]));
+  const bool trains = !parameters.empty() && primitive->is_trained() && !frozen;
   graph.nodes.push_back(
-      {std::move(primitive), std::move(inputs), std::move(parameters), place, spec.type});
+      {std::move(primitive), std::move(inputs), std::move(parameters), trains, place, spec.type});
   return graph.nodes.size();
 }
 
@@ -124,9 +132,11 @@ Architecture make_architecture(std::vector<Spec> layers, const Spec& loss, Index
                                std::optional<Index> outputs) {
   fill_in_options(layers, "model.layers", layer_catalog());
   if (inputs < 1) reject("a network needs at least one input, but has {}", inputs);
-  const auto& loss_options = options_of("loss.type", loss.type, "a loss", loss_catalog());
+  const Catalog losses = loss_catalog();
+  const auto& loss_options = options_of("loss.type", loss.type, "a loss", losses);
   Architecture architecture{.loss = with_defaults("loss", loss, loss_options),
                             .graph = {.widths = {inputs}}};
+  check_loss(architecture.loss);
   end_for_loss(layers, loss);
 
   Graph& graph = architecture.graph;
@@ -146,6 +156,12 @@ Architecture make_architecture(std::vector<Spec> layers, const Spec& loss, Index
 
 bool suits_head(const Spec& last_layer, const Spec& loss) {
   return type_of(last_layer).sets_width || last_layer.type == traits_of(loss).head;
+}
+
+bool takes_coordinates(std::span<const Spec> layers) {
+  return std::ranges::any_of(layers, [](const Spec& spec) {
+    return type_of(spec).takes_coordinates || takes_coordinates(spec.layers);
+  });
 }
 
 void erase_shared_launch_options(std::vector<Spec>& layers) {

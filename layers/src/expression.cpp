@@ -12,7 +12,8 @@ Expression apply(Formula formula, std::vector<Expression> operands, bool gives_f
   Term term{Operation::formula, ValueType::float64, 1, std::move(operands), formula};
   for (const Expression& operand : term.operands) {
     term.width = std::max(term.width, operand->width);
-    if (operand->type == ValueType::float32) term.type = ValueType::float32;
+    if (operand->type == ValueType::float32 || operand->type == ValueType::index)
+      term.type = operand->type;
   }
   for (Expression& operand : term.operands) {
     if (operand->operation == Operation::constant) operand = Expression(operand->values, term.type);
@@ -62,6 +63,23 @@ Expression floor(const Expression& a) { return apply({"Floor", "std::floor({0})"
 Expression exp(const Expression& a) { return apply({"Exp", "std::exp({0})"}, {a}); }
 Expression tanh(const Expression& a) { return apply({"Tanh", "std::tanh({0})"}, {a}); }
 Expression sqrt(const Expression& a) { return apply({"Sqrt", "std::sqrt({0})"}, {a}); }
+Expression sin(const Expression& a) { return apply({"Sin", "std::sin({0})"}, {a}); }
+Expression cos(const Expression& a) { return apply({"Cos", "std::cos({0})"}, {a}); }
+Expression erf(const Expression& a) { return apply({"Erf", "std::erf({0})"}, {a}); }
+
+Expression log1p(const Expression& a) {
+  // ONNX has no log1p. Taking off what the addition rounded keeps a small result's digits.
+  const Expression sum = 1 + a;
+  return apply({"Log", "std::log({0})"}, {sum}) - (sum - 1 - a) / sum;
+}
+
+Expression operator^(const Expression& a, const Expression& b) {
+  return apply({"BitwiseXor", "{0} ^ {1}", 18}, {a, b});
+}
+Expression operator&(const Expression& a, const Expression& b) {
+  return apply({"BitwiseAnd", "{0} & {1}", 18}, {a, b});
+}
+
 Expression positive_part(const Expression& a) { return apply({"Relu", "{0} > 0 ? {0} : 0"}, {a}); }
 
 Expression hypot(const Expression& a, const Expression& b) {
@@ -96,6 +114,10 @@ Expression pick(const Expression& a, const std::vector<Index>& columns) {
   if (whole) return a;
   const Expression list(std::vector<double>(columns.begin(), columns.end()), ValueType::index);
   return Expression(Term{Operation::pick, a->type, list->width, {a, list}});
+}
+
+Expression gather(const Expression& table, const Expression& indices) {
+  return Expression(Term{Operation::gather, table->type, indices->width, {table, indices}});
 }
 
 Expression join(const std::vector<Expression>& parts) {

@@ -26,7 +26,7 @@ class Checker {
         parameters_(architecture, options.device, Scalar::float64),
         network_(parameters_, {.max_rows = batch_rows, .with_gradients = true}),
         inputs_(network_.make_inputs(batch_rows)),
-        targets_(options.device, Scalar::float64, batch_rows, architecture.outputs()),
+        targets_(options.device, Scalar::float64, batch_rows, architecture.target_width()),
         batch_{inputs_.view, targets_.view(), true, options.seed} {
     // Inputs lie on both sides of 0, where activations differ. Softmax makes targets that suit
     // every loss, on both sides of the custom error's threshold.
@@ -43,15 +43,13 @@ class Checker {
     result_ = {.name = std::move(name)};
     const detail::Graph& graph = parameters_.graph();
     center_ = loss();
-    for (std::size_t node = graph.nodes_before_loss; node-- > 0;) {
-      network_.parameter_gradients(stream_, batch_, node);
-      network_.backward(stream_, batch_, node);
-    }
+    network_.backward_pass(stream_, batch_, /*with_parameters=*/true);
     check_tensor("input", inputs_.view, network_.input_gradient(batch_rows));
     // A layer that is checked alone needs no prefix on its tensors' names.
     const std::string_view prefix =
         parameters_.architecture().layers.size() == 1 ? "layers.0." : "";
     for (std::size_t node = 0; node < graph.nodes.size(); ++node) {
+      if (!graph.nodes[node].trains) continue;
       const std::vector<View> values = parameters_.views(node, parameters_.flat());
       const std::vector<View> gradients = parameters_.views(node, network_.gradients());
       for (std::size_t i = 0; i < values.size(); ++i) {
@@ -166,6 +164,9 @@ GradientReport check_gradients(const std::vector<Spec>& layers, const Spec& loss
     detail::reject("check_gradients: samples and tolerance must be above 0");
   }
   const Architecture whole = detail::make_architecture(layers, loss, input_width, std::nullopt);
+  if (whole.outputs() % detail::outputs_per_target(whole.loss) != 0) {
+    detail::reject("check_gradients: the network needs an output for each quantile of each target");
+  }
   Stream stream(options.device);
   const GradientCheck of_whole =
       Checker(stream, whole, options).run(fmt::format("network with {}", whole.loss.type));

@@ -19,13 +19,17 @@ bool Graph::is_random() const {
 
 Scalar Graph::scalar_of(Value value, Scalar scalar) const {
   if (scalar != Scalar::bfloat16) return scalar;
-  // Only a product changes the type, so the change comes at the last one that no connection skips.
+  // Only a product or an encoding changes the type, and only where no connection skips it.
+  bool before_last_product = false;
   Value earliest_read = nodes.size();
-  for (std::size_t node = nodes.size(); node-- > value;) {
-    if (nodes[node].primitive->is_product() && earliest_read > node) return scalar;
+  for (std::size_t node = nodes.size(); node-- > 0;) {
+    const Primitive& primitive = *nodes[node].primitive;
+    const bool is_skipped = earliest_read <= node;
+    if (primitive.needs_precise_inputs() && (node >= value || is_skipped)) return Scalar::float32;
+    before_last_product |= primitive.is_product() && node >= value && !is_skipped;
     earliest_read = std::min(earliest_read, std::ranges::min(nodes[node].inputs));
   }
-  return Scalar::float32;
+  return before_last_product ? scalar : Scalar::float32;
 }
 
 const Node* Graph::unsupported(Device device, Scalar scalar) const {
@@ -33,6 +37,17 @@ const Node* Graph::unsupported(Device device, Scalar scalar) const {
     if (!node.primitive->supports(device, scalar_of(node.inputs[0], scalar))) return &node;
   }
   return nullptr;
+}
+
+NamedTensors Graph::tensors_for(std::span<const Interval> input_ranges) const {
+  NamedTensors tensors;
+  for (const Node& node : nodes) {
+    if (node.inputs[0] != 0) continue;
+    auto shape = node.parameters.begin();
+    for (Tensor& tensor : node.primitive->parameters_for(input_ranges))
+      tensors[shape++->name] = std::move(tensor);
+  }
+  return tensors;
 }
 
 NamedTensors Graph::tensor_shapes() const {

@@ -4,7 +4,6 @@
 #include <matchstick/kernels/detail/rounding.hpp>
 
 #include "kernels/internal/errors.hpp"
-#include "layers/internal/losses.hpp"
 #include "layers/internal/primitives/activation.hpp"
 
 namespace matchstick::detail {
@@ -13,8 +12,7 @@ Network::Network(Parameters& parameters, const Options& options)
     : parameters_(parameters),
       graph_(parameters.graph()),
       options_(options),
-      scalar_(options.precision == Precision::bf16 ? Scalar::bfloat16 : parameters.flat().scalar),
-      loss_(formula_of(parameters.architecture().loss)) {
+      scalar_(options.precision == Precision::bf16 ? Scalar::bfloat16 : parameters.flat().scalar) {
   const Device device = parameters.flat().device;
   if (const Node* node = graph_.unsupported(device, scalar_)) {
     reject(R"({}: the layer "{}" doesn't support {} on {})", node->place, node->layer_type,
@@ -22,7 +20,12 @@ Network::Network(Parameters& parameters, const Options& options)
   }
   if (scalar_ == Scalar::bfloat16) rounded_ = parameters.zeros_like(scalar_);
   for (std::size_t node = 0; node < graph_.nodes.size(); ++node) add_stage(node);
-  if (options.with_gradients) add_gradients();
+  if (!options.with_gradients) return;
+  add_gradients();
+  if (!options.with_loss) return;
+  loss_.emplace(
+      parameters.architecture().loss,
+      ConstView(nullptr, parameters.flat().scalar, options.max_rows, graph_.outputs(), device));
 }
 
 /// Whether the node is a ReLU that the product before it applies. Its input and output are then one
@@ -52,7 +55,8 @@ void Network::add_stage(std::size_t node) {
   const Node& described = graph_.nodes[node];
   Stage& stage = stages_.emplace_back();
   stage.primitive = described.primitive->tuned(
-      {parameters_.padding(), options_.precision == Precision::tf32, is_absorbed(node + 1)});
+      {parameters_.padding(), options_.precision == Precision::tf32, parameters_.flat().device,
+       options_.with_gradients, is_absorbed(node + 1)});
   if (!stage.primitive) stage.primitive = described.primitive;
   stage.inputs.resize(described.inputs.size());
   values_.push_back(is_absorbed(node) ? values_.back() : add_buffer(node + 1, scalar_of(node + 1)));
@@ -67,8 +71,8 @@ void Network::add_stage(std::size_t node) {
 
 void Network::add_gradients() {
   gradients_ = parameters_.zeros_like(parameters_.flat().scalar);
-  value_gradients_.resize(graph_.nodes_before_loss + 1);
-  for (std::size_t node = graph_.nodes_before_loss; node-- > 0;) {
+  value_gradients_.resize(end_ + 1);
+  for (std::size_t node = end_; node-- > 0;) {
     Stage& stage = stages_[node];
     stage.parameter_gradients = parameters_.views(node, gradients_.view());
     // A node's gradients have the type of its inputs. So the last product of a bf16 network gets a
@@ -118,14 +122,14 @@ PrimitivePass Network::pass_of(Stream& stream, const Batch& batch, std::size_t n
 }
 
 void Network::forward(Stream& stream, const Batch& batch) {
-  for (std::size_t node = 0; node < graph_.nodes_before_loss; ++node) {
+  for (std::size_t node = 0; node < end_; ++node) {
     const bool absorbed = values_[node + 1].data == values_[node].data;
     if (!absorbed) stages_[node].primitive->forward(pass_of(stream, batch, node));
   }
 }
 
 ConstView Network::outputs(Stream& stream, const Batch& batch) {
-  for (std::size_t node = graph_.nodes_before_loss; node < stages_.size(); ++node) {
+  for (std::size_t node = end_; node < stages_.size(); ++node) {
     stages_[node].primitive->forward(pass_of(stream, batch, node));
   }
   return value_of(batch, stages_.size());
@@ -133,11 +137,15 @@ ConstView Network::outputs(Stream& stream, const Batch& batch) {
 
 void Network::loss(Stream& stream, const Batch& batch, View row_losses) {
   const Index rows = batch.inputs.rows;
-  const View gradient =
-      options_.with_gradients ? value_gradients_.back().slice_rows(0, rows) : View();
-  compute_loss(
-      stream, loss_,
-      {before_loss(batch), batch.targets, row_losses.slice_rows(0, rows), gradient, batch.weights});
+  (*loss_)(stream, {before_loss(batch), batch.targets, row_losses.slice_rows(0, rows),
+                    output_gradient(rows), batch.weights});
+}
+
+void Network::backward_pass(Stream& stream, const Batch& batch, bool with_parameters) {
+  for (std::size_t node = end_; node-- > 0;) {
+    if (with_parameters && graph_.nodes[node].trains) parameter_gradients(stream, batch, node);
+    backward(stream, batch, node);
+  }
 }
 
 void Network::backward(Stream& stream, const Batch& batch, std::size_t node) {

@@ -38,7 +38,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 std::string shown(const OptionValue& value) {
   if (const auto* text = std::get_if<std::string>(&value)) return fmt::format(R"("{}")", *text);
-  return std::visit([](const auto& plain) { return fmt::to_string(plain); }, value);
+  return std::visit([](const auto& plain) { return fmt::format("{}", plain); }, value);
 }
 
 void check_range(std::string_view path, const Option& option, double value) {
@@ -53,8 +53,8 @@ void check_range(std::string_view path, const Option& option, double value) {
   }
 }
 
-constexpr std::array<std::string_view, 4> kinds{"true or false", "a whole number", "a number",
-                                                "text"};
+constexpr std::array<std::string_view, 5> kinds{"true or false", "a whole number", "a number",
+                                                "text", "a list of numbers"};
 
 }  // namespace
 
@@ -68,6 +68,10 @@ double Spec::number(std::string_view name) const {
 
 const std::string& Spec::text(std::string_view name) const {
   return option_as<std::string>(*this, name, kinds[3]);
+}
+
+const std::vector<double>& Spec::numbers(std::string_view name) const {
+  return option_as<std::vector<double>>(*this, name, kinds[4]);
 }
 
 void detail::reject_unknown(std::string_view path, std::string_view word, std::string_view what,
@@ -97,6 +101,10 @@ OptionValue detail::checked_value(std::string_view path, const Option& option, O
              *real == std::trunc(*real) && std::abs(*real) < 0x1p53) {
     value = static_cast<Index>(*real);  // JSON reads 1e3 as a real number.
   }
+  if (const auto* real = std::get_if<double>(&value);
+      real != nullptr && std::holds_alternative<std::vector<double>>(option.fallback)) {
+    value = std::vector{*real};
+  }
   if (value.index() != option.fallback.index()) {
     reject("{}: must be {}, but is {}", path, kinds.at(option.fallback.index()), shown(value));
   }
@@ -104,6 +112,8 @@ OptionValue detail::checked_value(std::string_view path, const Option& option, O
     check_range(path, option, static_cast<double>(*whole));
   } else if (const auto* real = std::get_if<double>(&value)) {
     check_range(path, option, *real);
+  } else if (const auto* list = std::get_if<std::vector<double>>(&value)) {
+    for (const double item : *list) check_range(path, option, item);
   } else if (const auto* text = std::get_if<std::string>(&value);
              text != nullptr && !option.choices.empty() &&
              std::ranges::count(option.choices, *text) == 0) {

@@ -77,7 +77,9 @@ void Parameters::each_tensor(View flat, const Visit& visit) const {
 
 void Parameters::upload(Stream& stream, const NamedTensors& tensors, View flat) const {
   each_tensor(flat, [&](const ParameterShape& shape, View view) {
-    transfer(stream, view, {tensors.at(shape.name).values.data(), view.rows, view.columns});
+    const auto tensor = tensors.find(shape.name);
+    if (tensor == tensors.end()) return;
+    transfer(stream, view, {tensor->second.values.data(), view.rows, view.columns});
   });
   stream.synchronize();
 }

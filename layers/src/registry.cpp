@@ -6,12 +6,21 @@
 #include "layers/src/layers/activation.hpp"
 #include "layers/src/layers/dense.hpp"
 #include "layers/src/layers/dropout.hpp"
+#include "layers/src/layers/fourier.hpp"
+#include "layers/src/layers/hash_grid.hpp"
 #include "layers/src/layers/layer_norm.hpp"
 #include "layers/src/layers/residual.hpp"
 #include "layers/src/layers/softmax.hpp"
 
 namespace matchstick::detail {
 namespace {
+
+Option frozen_option() {
+  return {.name = "frozen",
+          .fallback = false,
+          .optional = true,
+          .description = "Whether training leaves the layer's parameters as they are."};
+}
 
 struct Registry {
   std::mutex mutex;
@@ -20,6 +29,8 @@ struct Registry {
   Registry() {
     add(layer::dense());
     add(layer::dropout());
+    add(layer::fourier());
+    add(layer::hash_grid());
     add(layer::layer_norm());
     add(layer::residual());
     add(layer::softmax());
@@ -27,7 +38,10 @@ struct Registry {
         [&]<class Activation>(int /*index*/) { add(layer::activation<Activation>()); });
   }
 
-  void add(const LayerType& type) {
+  void add(LayerType type) {
+    // A user's layer may have an option of this name, with a meaning of its own.
+    type.can_freeze = std::ranges::count(type.options, "frozen", &Option::name) == 0;
+    if (type.can_freeze) type.options.push_back(frozen_option());
     const std::scoped_lock lock(mutex);
     if (!types.emplace(type.name, type).second) {
       reject(R"(register_layer: there is already a layer named "{}")", type.name);
@@ -56,6 +70,10 @@ void register_layer_type(const LayerType& type) { registry().add(type); }
 const LayerType& type_of(const Spec& layer) {
   const std::scoped_lock lock(registry().mutex);
   return registry().types.at(layer.type);
+}
+
+bool is_frozen(const Spec& layer) {
+  return type_of(layer).can_freeze && layer.has("frozen") && layer.flag("frozen");
 }
 
 Interval output_range(std::span<const Spec> layers) {

@@ -43,7 +43,7 @@ std::vector<BlockStage> fuse_stages(const Graph& graph, bool training) {
   const std::size_t end = training ? graph.nodes_before_loss : graph.nodes.size();
   for (std::size_t i = 0; i < end; ++i) {
     const Node& node = graph.nodes[i];
-    const bool is_trained = !node.parameters.empty();
+    const bool is_trained = node.trains;
     needs_gradient[i + 1] = is_trained || std::ranges::any_of(node.inputs, [&](Value input) {
                               return needs_gradient[input];
                             });

@@ -53,7 +53,7 @@ class Files : public testing::Test {
 
 TEST_F(Files, ARunSparesAUsersFileBesideARealRun) {
   const std::string tensors = folder.write("foreign", "");
-  fs::copy_file("tests/fixtures/pytorch/start.safetensors", tensors,
+  fs::copy_file("tests/fixtures/pytorch/start-43.safetensors", tensors,
                 fs::copy_options::overwrite_existing);
   for (const std::string name :
        {"config.json", "history.jsonl", "history.jsonl.live", "summary.json", "report.html",

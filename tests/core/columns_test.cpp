@@ -184,7 +184,7 @@ TEST_P(CompactRows, TrainAndScoreAsOneHotRowsDo) {
   folder.write("t.csv", wide_table());
   Config config = Config::parse(
       R"({"data": {"train": "t.csv", "test": "t.csv", "target": "y", "preprocess": "standard"},
-          "model": {"layers": [{"type": "dense", "units": 2}, "dense"]},
+          "model": {"layers": [{"type": "dense", "units": 2}, "dense"]}, "optimizer": "adam",
           "training": {"epochs": 1, "precision": "fp32"}})",
       folder.path());
   config.set("training.device", GetParam());

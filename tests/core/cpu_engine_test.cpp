@@ -102,6 +102,28 @@ TEST_P(CpuEngine, RandomNetworksTrainAsOnTheLayeredEngine) {
   }
 }
 
+TEST_P(CpuEngine, EncodingsFrozenLayersAndClippingTrainAsOnTheLayeredEngine) {
+  const Problem problem(Task::regression, 700, 2, 3);
+  for (const auto& [first, loss, clip_norm] :
+       {std::tuple{R"({"type": "hash_grid", "levels": 3})", "quantile", "0.05"},
+        {R"({"type": "fourier", "frequencies": 3})", "relative_mse", "0.05"},
+        {R"("exp")", "mse", "null"}}) {
+    Config config = Config::parse(
+        fmt::format(R"({{"model": {{"layers": [{}, {{"type": "dense", "units": 19}}, "gelu",
+        {{"type": "dense", "units": 7, "frozen": true}}, "leaky_relu", {{"type": "sine", "frequency": 2}}, "softplus", "dense"]}},
+        "optimizer": {{"type": "sgd", "learning_rate": 0.02}}, "loss": "{}",
+        "training": {{"epochs": 2, "batch_size": 300, "device": "cpu", "threads": 2}}}})",
+                    first, loss));
+    const auto trained_on = [&, limit = clip_norm](const char* engine) {
+      Trainer trainer(config.set("optimizer.clip_norm", limit).set("training.engine", engine),
+                      problem.data());
+      trainer.fit();
+      return weights_of(trainer.model());
+    };
+    EXPECT_TRUE(close(trained_on("fused"), trained_on("layered"), 1e-4, 2e-6)) << first;
+  }
+}
+
 TEST_P(CpuEngine, PredictionsAreThoseOfTheLayeredNetwork) {
   Stream stream({}, Threads{3});
   for (unsigned seed = 0; seed < 8; ++seed) {

@@ -30,23 +30,20 @@ std::vector<double> trained(const Config& config, const Problem& problem) {
 SUITE_ON_DEVICES(Engine);
 
 // bench/parity.py wrote these results. It is PyTorch's first layer after a dozen steps, for every
-// activation, loss, optimizer and schedule, and for smoothing, clipping and class weights.
+// layer, loss, optimizer and schedule, and for smoothing, clipping and class weights.
 TEST_P(Engine, EndsWherePyTorchDoes) {
   const std::string fixtures = "tests/fixtures/pytorch";
   const auto cases = nlohmann::json::parse(std::ifstream(fixtures + "/results.json"));
-  ASSERT_EQ(cases.size(), 27);
+  ASSERT_EQ(cases.size(), 43);
   const Folder folder;
   for (const auto& each : cases) {
     nlohmann::json config = each["config"];
-    config["data"]["train"] = {{"inputs", "inputs.npy"},
-                               {"targets", config["data"]["task"].get<std::string>() + ".npy"}};
-    config["model"]["weights"] = "start.safetensors";
     config["training"]["device"] = GetParam();
     Trainer trainer(Config::parse(config.dump(), fixtures));
     trainer.fit();
     trainer.model().save(folder / "model.safetensors");
-    const auto ours = detail::load_model(folder.path()).members[0].at("layers.0.weight").values;
-    EXPECT_TRUE(close({ours.begin(), ours.end()}, each["layers.0.weight"], 1e-4, 1e-6)) << config;
+    const auto ours = detail::load_model(folder.path()).members[0].at(each["tensor"]).values;
+    EXPECT_TRUE(close({ours.begin(), ours.end()}, each["values"], 1e-4, 1e-6)) << config;
   }
 }
 

@@ -98,7 +98,7 @@ TEST(Model, RefusesDamagedAndNewerFilesByName) {
     return folder.write("bad", detail::sealed_bytes(file, detail::model_format));
   };
   EXPECT_REJECTS(Model::load(changed("relu", "tanh")), "bad: is corrupted");
-  EXPECT_REJECTS(Model::load(resealed("relu", "gelu")), R"("gelu" is not a layer)");
+  EXPECT_REJECTS(Model::load(resealed("relu", "selu")), R"("selu" is not a layer)");
   EXPECT_REJECTS(Model::load(resealed("layers.0.bias", "layers.1.bias")),
                  R"(no tensor "layers.0.bias")");
   for (std::size_t place = 0; place < bytes.size(); place += 7) {
@@ -106,7 +106,7 @@ TEST(Model, RefusesDamagedAndNewerFilesByName) {
     flipped[place] ^= 1;
     EXPECT_REJECTS(Model::load(folder.write("bad", flipped)), "bad: ") << place;
   }
-  EXPECT_REJECTS(Model::load("tests/fixtures/pytorch/start.safetensors"), "no Matchstick model");
+  EXPECT_REJECTS(Model::load("tests/fixtures/pytorch/start-43.safetensors"), "no Matchstick model");
   for (std::size_t size = 0; size < bytes.size(); size += 37) {
     EXPECT_REJECTS(Model::load(folder.write("bad", bytes.substr(0, size))), "bad: ");
   }

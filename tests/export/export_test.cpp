@@ -105,12 +105,22 @@ class Export : public ExportRunner {
   /// Every built-in layer, task and kind of preprocessing.
   void train_all() {
     for (const auto& [type, entry] : built_in_layers) {
+      if (type == "hash_grid" || type == "fourier") continue;  // They come first, as below.
       std::string layer = fmt::format(R"("type": "{}")", type);
       if (type == "dense") layer += R"(, "units": 1)";
       if (entry.holds_layers)
         layer += R"(, "layers": ["layer_norm", {"type": "dense", "units": 3}, "tanh", "dense"])";
       train(type, {{"mass"}, {"x", odd_text}, "{" + layer + R"(}, "dense")"});
     }
+    train("grid",
+          {{"mass"},
+           {"x", odd_text},
+           R"("dense")",
+           {"model.layers[0]",
+            R"({"type": "hash_grid", "levels": 5, "log2_size": 6, "base_resolution": 2})"}});
+    train("fourier", {{"mass"}, {"x", odd_text}, R"("dense")", {"model.layers[0]", "fourier"}});
+    train("quantiles", {.target = {"price", "mass"}, .changes = {"loss", "quantile"}});
+    train("counts", {.target = {"mass"}, .changes = {"loss", "poisson"}});
     train("classes", {.target = {"kind"}, .members = 3});
     train("shared", {.target = {"yes"}, .changes = {"data.task", "classification", "loss", "mse"}});
     train("labels", {.target = {"yes", "tall"}, .changes = {"data.task", "multilabel"}});

@@ -59,7 +59,8 @@ TEST_P(Graphs, GradientsFlowThroughSkipConnections) {
 /// Uses the primitives and the options that no built-in layer does.
 Value build_gate(LayerBuilder& layer) {
   const Index width = layer.input_width();
-  const Value logits = layer.add(primitive::Linear(width, width, 1), {layer.input}, width, "gate.");
+  const Value logits =
+      layer.add(primitive::Linear(width, width, {}), {layer.input}, width, "gate.");
   const Value gate =
       layer.add(primitive::Activation(activation_formula<activation::Sigmoid>), {logits});
   const Value scaled =

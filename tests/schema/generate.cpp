@@ -73,7 +73,8 @@ Json or_null(Json key) {
 }
 
 Json option_schema(const Option& option, std::string_view description) {
-  constexpr std::array types{"boolean", "integer", "number", "string"};  // As in `OptionValue`.
+  constexpr std::array types{"boolean", "integer", "number", "string",
+                             "array"};  // As in `OptionValue`.
   Json key{{"description", description}};
   if (!option.optional) {
     std::visit([&](const auto& value) { key["default"] = value; }, option.fallback);
@@ -83,8 +84,11 @@ Json option_schema(const Option& option, std::string_view description) {
   } else {
     key["enum"] = option.choices;
   }
+  const bool is_list = std::holds_alternative<std::vector<double>>(option.fallback);
+  if (is_list) key.update({{"type", {"array", "number"}}, {"items", {{"type", "number"}}}});
   const auto bound = [&](const char* name, double value) {
     if (std::isinf(value)) return;
+    if (is_list) key["items"][name] = value;
     key[name] = value == std::trunc(value) ? Json(static_cast<Index>(value)) : Json(value);
   };
   bound(option.excludes_minimum ? "exclusiveMinimum" : "minimum", option.minimum);

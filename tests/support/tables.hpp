@@ -44,6 +44,12 @@ inline std::vector<double> values_of(
   return download(stream, (set.value().*part).view());
 }
 
+inline detail::NamedTensors tensors_of(const Model& model) {
+  const Folder folder;
+  model.save(folder / "model.safetensors");
+  return detail::load_model(folder.path()).members[0];
+}
+
 /// A header, and a line from `row(i)` for each i below `count`.
 template <class Row>
 std::string table_text(const std::string& header, int count, const Row& row) {

@@ -8,6 +8,7 @@
 #include <matchstick/kernels.hpp>
 #include <matchstick/layers/gradient_check.hpp>
 #include <matchstick/layers/layer.hpp>
+#include <matchstick/layers/loss.hpp>
 
 namespace matchstick {
 

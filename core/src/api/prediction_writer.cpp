@@ -25,7 +25,9 @@ constexpr std::string_view other_formats =
 /// is, gets the suffix "_actual".
 std::vector<std::string> output_header(std::vector<std::string> kept,
                                        const Preprocessor& preprocessor) {
-  std::vector<std::string> predicted = names_of(preprocessor.targets);
+  std::vector<std::string> predicted = preprocessor.task == Task::regression
+                                           ? preprocessor.output_names()
+                                           : names_of(preprocessor.targets);
   if (preprocessor.task != Task::regression) {
     for (const std::string& name : preprocessor.output_names()) predicted.push_back("p_" + name);
   }

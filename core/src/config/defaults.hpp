@@ -10,7 +10,7 @@ Spec optimizer();
 /// It has no `warmup_steps`. Planning sets them to `warmup_share` of all the steps.
 Spec schedule();
 /// The list ends in a dense layer. Planning adds the activation that the loss needs.
-std::vector<Spec> layers();
+std::vector<Spec> layers(bool has_dropout = true);
 
 inline constexpr double warmup_share = 0.05;
 /// Planning lowers it, so that the last batch of an epoch is nearly as full as the others.

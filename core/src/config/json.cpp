@@ -114,6 +114,13 @@ std::filesystem::path JsonNode::file_path(const std::filesystem::path& folder) c
   return unreachable ? path : parent / path.filename();
 }
 
+OptionValue JsonNode::option_value() const {
+  if (!json_->is_array()) return plain();
+  std::vector<double> numbers;
+  for (const JsonNode& item : items()) numbers.push_back(item.number());
+  return numbers;
+}
+
 Spec JsonNode::options(Spec base, std::span<const Option> declared) const {
   if (!json_->is_object()) reject_type("an object");
   for (const auto& [key, value] : json_->items()) {
@@ -121,7 +128,9 @@ Spec JsonNode::options(Spec base, std::span<const Option> declared) const {
     const auto option = std::ranges::find(declared, key, &Option::name);
     const bool known = option != declared.end();
     if (known && (value.is_null() || (option->optional && value == "auto"))) continue;
-    base.options[key] = known ? JsonNode(value, path_to(key)).plain() : OptionValue();
+    const JsonNode node(value, path_to(key));
+    const bool takes_list = known && std::holds_alternative<std::vector<double>>(option->fallback);
+    base.options[key] = takes_list ? node.option_value() : known ? node.plain() : OptionValue();
   }
   return with_defaults(path_, std::move(base), declared);
 }

@@ -40,6 +40,8 @@ class JsonNode {
 
   /// Reads a value that isn't a list or an object.
   OptionValue plain() const;
+  /// Reads such a value, or a list of numbers.
+  OptionValue option_value() const;
   /// Reads a value of the option's type and range.
   OptionValue as(const Option& option) const { return checked_value(path_, option, plain()); }
   double number() const { return std::get<double>(as({.fallback = 0.0})); }

@@ -71,6 +71,8 @@ std::vector<ConfigKey> make_key_table() {
        "The layers, in order. The last dense layer takes its units from the targets."},
       {"model.weights", file_path(&Settings::weights), fixed, shares_nothing,
        "A safetensors file to start from."},
+      {"model.new_outputs", switch_on(&Settings::new_outputs), fixed, shares_nothing,
+       "Starts from model.weights with a new last layer, for other targets or classes."},
 
       {"loss", loss_spec(), fixed, shares_data,
        "What training makes smaller. Without it, the task and the last layer decide."},
@@ -88,6 +90,8 @@ std::vector<ConfigKey> make_key_table() {
        "Whether weight_decay applies to biases too."},
       {"optimizer.clip_value", optional_limit(), fixed, shares_data,
        "Limits each element of the gradient to this size. It is off unless set."},
+      {"optimizer.clip_norm", optional_limit(), fixed, shares_data,
+       "Scales the whole gradient down to this norm, before clip_value. It is off unless set."},
       {"optimizer.momentum", fraction(0), fixed, shares_data,
        "The share of the last step's velocity that is kept.", {"sgd"}},
       {"optimizer.nesterov", flag(false), fixed, shares_data,

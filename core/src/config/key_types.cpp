@@ -73,6 +73,8 @@ KeyType optimizer_spec() {
   const auto read = [](const JsonNode& node, Settings& settings) {
     const Spec base = recipe::optimizer();
     const Spec& spec = settings.optimizer = node.spec("an optimizer", optimizer_catalog(), &base);
+    settings.has_recipe_decay =
+        node.json().is_object() && !node.find("type") && !node.find("weight_decay");
     if (spec.has("nesterov") && spec.flag("nesterov") && spec.number("momentum") == 0) {
       reject("optimizer.nesterov: needs a momentum above 0");
     }
@@ -134,6 +136,19 @@ KeyType file_path(std::filesystem::path Settings::* field) {
           .write =
               [=](const Settings& settings) {
                 return (settings.*field).empty() ? Json() : Json(settings.*field);
+              }};
+}
+
+KeyType switch_on(bool Settings::* field) {
+  return {.schema = R"({"type": "boolean"})",
+          .default_value = false,
+          .read =
+              [=](const JsonNode& node, Settings& settings) {
+                settings.*field = std::get<bool>(node.as({.fallback = false}));
+              },
+          .write =
+              [=](const Settings& settings) {
+                return settings.*field ? std::optional(Json(true)) : std::nullopt;
               }};
 }
 

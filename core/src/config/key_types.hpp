@@ -35,6 +35,8 @@ KeyType training_spec();
 KeyType sweep_axes();
 KeyType sweep_count(Index Sweep::* field, double minimum, double maximum = INFINITY);
 KeyType file_path(std::filesystem::path Settings::* field);
+/// A flag that is off by default, and is written only when it is on.
+KeyType switch_on(bool Settings::* field);
 /// A path that a run's `config.json` leaves out.
 KeyType output_path();
 

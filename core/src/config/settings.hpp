@@ -19,8 +19,10 @@ struct Settings {
   DataSettings data;
   std::vector<Spec> layers;  ///< If it is empty, the recipe's layers are used.
   std::filesystem::path weights;
+  bool new_outputs = false;
   std::optional<Spec> loss;
   Spec optimizer;
+  bool has_recipe_decay = false;  ///< Whether the optimizer's `weight_decay` is the recipe's.
   Spec schedule;
   Spec training;
   std::optional<Sweep> sweep;

@@ -77,7 +77,12 @@ class CpuEngine final : public Engine {
         run_block(networks_[part], block, rows);
       }
     });
-    weight_pass_.take_step(stream(), networks_[0], batch, parts, state);
+    if (optimizer().clips_norm()) {
+      optimizer().clip(stream(), weight_pass_.take_gradients(stream(), networks_[0], batch, parts));
+      weight_pass_.apply_gradients(stream(), state);
+    } else {
+      weight_pass_.take_step(stream(), networks_[0], batch, parts, state);
+    }
   }
 
   void run_block(BlockNetwork& network, const RowBlock& block, Index batch_rows) {
@@ -111,7 +116,8 @@ class CpuEngine final : public Engine {
   CpuLayout layout_{graph_, batch_size()};
   CpuWeightPass weight_pass_{parameters_, optimizer(), layout_, batch_size()};
   std::deque<BlockNetwork> networks_;  ///< Each part of the row pass has its own.
-  TargetBuffers targets_{Device::cpu(), options(), batch_size(), graph_.outputs()};
+  TargetBuffers targets_{Device::cpu(), options(), batch_size(),
+                         parameters_.architecture().target_width()};
   EncodedRows data_;
   const std::int32_t* order_ = nullptr;
   Buffer inputs_;  ///< It holds a caller's batch, once there has been one.
@@ -121,6 +127,9 @@ std::variant<EngineEstimate, std::string> estimate_fused_cpu(const EngineRequest
   const Graph& graph = request.architecture.graph;
   if (const Node* node = needs_whole_batch(graph)) {
     return fmt::format(R"({} is "{}", which it doesn't run)", node->place, node->layer_type);
+  }
+  if (const Spec& loss = request.architecture.loss; !is_built_in(loss)) {
+    return fmt::format("it doesn't compute the loss {}", loss.type);
   }
   // At most, each value and its gradient are kept for the whole batch.
   double values = 0;

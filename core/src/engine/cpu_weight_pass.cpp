@@ -45,6 +45,11 @@ CpuWeightPass::CpuWeightPass(Parameters& parameters, Optimizer& optimizer, const
   kept_.gradients.resize(graph_.widths.size());
   shard_sums_.resize(graph_.nodes.size());
   gradient_views_.resize(graph_.nodes.size());
+  for (const Node& node : graph_.nodes) {
+    const bool needs_own = node.trains && !node.primitive->is_product();
+    const auto own = needs_own ? node.primitive->tuned({.with_gradients = true}) : nullptr;
+    primitives_.push_back(own ? own : node.primitive);
+  }
   const auto keep = [&](std::vector<Buffer>& list, Value value) {
     if (list[value].view().empty()) list[value] = padded_rows(batch_size, graph_.widths[value]);
   };
@@ -64,7 +69,7 @@ CpuWeightPass::CpuWeightPass(Parameters& parameters, Optimizer& optimizer, const
     keep(kept_.gradients, stage.output);
   }
   if (products_.empty() && others_.empty()) {
-    reject("model.layers: has nothing to train; add a dense layer");
+    reject("model.layers: has nothing to train; add a dense layer that is not frozen");
   }
 }
 
@@ -128,9 +133,9 @@ void CpuWeightPass::apply_gradients(Stream& stream, const StepState& state) {
 void CpuWeightPass::general_gradients(Stream& stream, BlockNetwork& network, const RowBlock& batch,
                                       const BlockStage& stage) {
   const FlushSubnormals flush;
-  graph_.nodes[stage.node].primitive->parameter_gradients(network.pass_of(stream, batch, stage),
-                                                          network.gradient(batch, stage.output),
-                                                          gradient_views_[stage.node]);
+  primitives_[stage.node]->parameter_gradients(network.pass_of(stream, batch, stage),
+                                               network.gradient(batch, stage.output),
+                                               gradient_views_[stage.node]);
 }
 
 void CpuWeightPass::update_from_stored(Stream& stream, const BlockStage& stage,

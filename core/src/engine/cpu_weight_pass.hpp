@@ -67,6 +67,8 @@ class CpuWeightPass {
   CpuLayout layout_;
   std::vector<BlockStage> products_;  ///< These two lists hold only the stages that are trained.
   std::vector<BlockStage> others_;
+  /// Each node's primitive, with any working memory that its parameters' gradients need.
+  std::vector<std::shared_ptr<const Primitive>> primitives_;
   KeptRows kept_;
   std::vector<Buffer> shard_sums_;  ///< For each node, there is a row for each shard.
   std::vector<Buffer> rooms_;       ///< Each part of the work has room for a piece's gradients.

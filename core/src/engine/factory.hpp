@@ -17,6 +17,7 @@ struct EngineRequest {
   /// The number of networks of this shape in the whole experiment. An engine lays its work out by
   /// this, and not by how many it is given, so that a result doesn't depend on their grouping.
   Index members = 1;
+  bool clips_norm = false;  ///< Whether each update needs the whole gradient first.
 };
 
 struct EngineEstimate {

@@ -16,6 +16,12 @@ namespace {
 std::variant<fused::Plan, std::string> plan_fused(const EngineRequest& request) {
   const auto network = fused_network(request.architecture.graph, request.batch_size);
   if (const auto* reason = std::get_if<std::string>(&network)) return *reason;
+  if (const Spec& loss = request.architecture.loss;
+      !is_built_in(loss) || traits_of(loss).has_quantiles) {
+    return fmt::format("it doesn't compute the loss {}", loss.type);
+  }
+  if (request.clips_norm)
+    return "it updates each weight before the whole gradient is known, so it has no clip_norm";
   auto plan = fused::make_plan(std::get<fused::Network>(network), request.device, request.members);
   if (std::holds_alternative<fused::Plan>(plan) && request.precision != Precision::bf16) {
     return "it computes in bf16, but training.precision asks for another type";
@@ -49,6 +55,7 @@ std::variant<fused::Network, std::string> fused_network(const Graph& graph, Inde
     };
     if (node.inputs != std::vector<Value>{i}) return cannot();
     if (node.as<primitive::Linear>() != nullptr) {
+      if (!node.trains) return cannot(" when it is frozen");
       const std::vector<ParameterRange::Slot>& slots = ranges[i].slots;
       network.dense.push_back({slots[0].offset, slots[0].pitch, slots[1].offset});
       network.widths.push_back(graph.widths[i + 1]);

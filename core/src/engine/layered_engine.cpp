@@ -21,11 +21,13 @@ class LayeredEngine final : public Engine {
         seed_(setup.members[0].seed),
         network_(setup.parameters, {batch_size(), options().precision, /*with_gradients=*/true}),
         inputs_(network_.make_inputs(rows_per_chunk())),
-        targets_(stream().device(), options(), rows_per_chunk(), graph_.outputs()) {
+        targets_(stream().device(), options(), rows_per_chunk(),
+                 setup.parameters.architecture().target_width()) {
     for (std::size_t node = graph_.nodes_before_loss; node-- > 0;) {
-      if (!graph_.nodes[node].parameters.empty()) trained_nodes_.push_back(node);
+      if (graph_.nodes[node].trains) trained_nodes_.push_back(node);
     }
-    if (trained_nodes_.empty()) reject("model.layers: has nothing to train; add a dense layer");
+    if (trained_nodes_.empty())
+      reject("model.layers: has nothing to train; add a dense layer that is not frozen");
     if (stream().device().is_cuda()) side_stream_.emplace(stream().device());
   }
 
@@ -67,13 +69,14 @@ class LayeredEngine final : public Engine {
     Stream& side = side_stream_ ? *side_stream_ : main;
     std::size_t above = graph_.nodes_before_loss;
     std::optional<std::size_t> awaiting_update;
+    const bool clips = optimizer().clips_norm();
     for (const std::size_t node : trained_nodes_) {
       while (--above > node) network_.backward(main, batch, above);
       side.wait_for(main);
-      if (awaiting_update) optimizer().update(side, network_, *awaiting_update, state);
+      if (awaiting_update && !clips) optimizer().update(side, network_, *awaiting_update, state);
       if (node == trained_nodes_.back()) {  // The main stream has nothing else left to do.
         network_.parameter_gradients(main, batch, node);
-        optimizer().update(main, network_, node, state);
+        if (!clips) optimizer().update(main, network_, node, state);
       } else {
         network_.parameter_gradients(side, batch, node);
         network_.backward(main, batch, node);
@@ -81,13 +84,16 @@ class LayeredEngine final : public Engine {
       }
     }
     main.wait_for(side);
+    if (!clips) return;
+    optimizer().clip(main, network_.gradients());
+    for (const std::size_t node : trained_nodes_) optimizer().update(main, network_, node, state);
   }
 
   const Graph& graph_;
   std::uint64_t seed_;
   std::optional<Stream> side_stream_;
   Network network_;
-  std::vector<std::size_t> trained_nodes_;  ///< The nodes with parameters, last first.
+  std::vector<std::size_t> trained_nodes_;  ///< They are listed last first.
   Network::Padded inputs_;                  ///< A chunk's batches, one after another.
   TargetBuffers targets_;
 };

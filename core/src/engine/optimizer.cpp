@@ -41,6 +41,10 @@ Optimizer::Optimizer(const std::vector<Spec>& specs, const Schedule& schedule,
       decay_biases_(specs[0].flag("decay_biases")),
       first_moments_(parameters.zeros_like(Scalar::float32)) {
   std::ranges::transform(specs, std::back_inserter(rules_), rule_of);
+  if (specs[0].has("clip_norm")) {
+    clip_norm_ = specs[0].number("clip_norm");
+    squared_norm_ = Buffer(parameters.flat().device, Scalar::float32, 1, 1);
+  }
   if (rules_[0].kind != UpdateRule::Kind::sgd)
     second_moments_ = parameters.zeros_like(Scalar::float32);
 }
@@ -48,9 +52,13 @@ Optimizer::Optimizer(const std::vector<Spec>& specs, const Schedule& schedule,
 StepState Optimizer::next_step() {
   const Index step = steps_taken_++;
   const auto count = static_cast<double>(steps_taken_);
-  return {static_cast<std::uint32_t>(step), static_cast<float>(schedule_(step)),
+  return {static_cast<std::uint32_t>(step), static_cast<float>(rate_factor_ * schedule_(step)),
           static_cast<float>(1 / (1 - std::pow(rules_[0].beta1, count))),
           static_cast<float>(1 / std::sqrt(1 - std::pow(rules_[0].beta2, count)))};
+}
+
+void Optimizer::clip(Stream& stream, View gradients) {
+  if (clip_norm_) clip_norm(stream, gradients, *clip_norm_, squared_norm_.view());
 }
 
 void Optimizer::update(Stream& stream, Network& network, std::size_t node, const StepState* state) {

@@ -17,16 +17,21 @@ class Optimizer {
   void go_to_step(Index steps_taken) { steps_taken_ = steps_taken; }
   /// Whether the learning rate has reached 0 for good.
   bool schedule_has_ended() const { return schedule_.has_ended(steps_taken_); }
-  /// Makes a schedule that has an end start again with the next step.
-  void restart_schedule() { schedule_.restart_at(steps_taken_); }
+  Schedule& schedule() { return schedule_; }
   const UpdateRule& rule(Index member) const { return rules_[member]; }
   bool decays_biases() const { return decay_biases_; }
   View first_moments() { return first_moments_.view(); }
   /// The view is empty for SGD.
   View second_moments() { return second_moments_.view(); }
   double learning_rate(Index member, Index step) const {
-    return rules_[member].learning_rate * schedule_(step);
+    return rules_[member].learning_rate * rate_factor_ * schedule_(step);
   }
+  /// What the first member's learning rate is multiplied by, beside the schedule.
+  double rate_factor() const { return rate_factor_; }
+  void set_rate_factor(double factor) { rate_factor_ = factor; }
+  bool clips_norm() const { return clip_norm_.has_value(); }
+  /// Applies `clip_norm` to a whole gradient, if the config has it.
+  void clip(Stream& stream, View gradients);
   /// Counts one more step, and gives what the device needs to know of it.
   StepState next_step();
   /// Updates one node of the first member from the network's gradients. `state` is on the device.
@@ -39,6 +44,9 @@ class Optimizer {
   bool decay_biases_;
   Buffer first_moments_;
   Buffer second_moments_;
+  std::optional<double> clip_norm_;
+  Buffer squared_norm_;
+  double rate_factor_ = 1;
   Index steps_taken_ = 0;
 };
 

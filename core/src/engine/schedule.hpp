@@ -13,6 +13,7 @@ class Schedule {
   double operator()(Index step) const;
   /// Whether the rate has reached 0 for good.
   bool has_ended(Index step) const { return cosine_ && step - start_ >= steps_; }
+  Index start() const { return start_; }
   /// Makes a schedule that has an end start again at this step.
   void restart_at(Index step) { start_ = cosine_ ? step : 0; }
 

@@ -202,6 +202,7 @@ class BodyWriter {
             fmt::format("static_cast<{}>({})", cpp_type(term.type), element(term.operands[0])));
         break;
       case Operation::pick:
+      case Operation::gather:
         add_loop(term, 0, term.width, fmt::format("{}[{}[i]]", name(0), name(1)));
         break;
       case Operation::join:

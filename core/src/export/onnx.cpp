@@ -79,6 +79,9 @@ class GraphWriter {
         node.set_op_type(term.operation == Operation::pick ? "Gather" : "Concat");
         add_attribute(node, "axis", AttributeProto::INT).set_i(1);
         break;
+      case Operation::gather:
+        node.set_op_type("Gather");
+        break;
       case Operation::dense: {
         node.set_op_type("Gemm");
         TensorProto& weights = *constants_[term.operands[1].term()];
@@ -125,10 +128,13 @@ std::string onnx_bytes(const Trace& model) {
     entry.set_key(key);
     entry.set_value(names_text(names));
   };
-  file.set_ir_version(7);
+  int operator_set = Formula().onnx_version;
+  for (const Term* term : terms_in_order(model.result))
+    operator_set = std::max(operator_set, term->formula.onnx_version);
+  file.set_ir_version(operator_set < 15 ? 7 : 8);
   file.set_producer_name("matchstick");
   file.set_producer_version(std::string(version()));
-  use_operators("", 13);
+  use_operators("", operator_set);
   describe("numeric", names_of(model.numeric));
   describe("categorical", names_of(model.categorical));
   describe("outputs", model.output_names);

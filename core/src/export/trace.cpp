@@ -33,9 +33,9 @@ Expression decoded(const Preprocessor& preprocessor, const Expression& outputs) 
     decoding = decoding_of(preprocessor, outputs->width, std::ssize(sources));
     sources.push_back(decoding.output);
   }
-  return decode(cast(pick(outputs, sources), ValueType::float64), each(all, &Decoding::offset),
-                each(all, &Decoding::divisor), each(all, &Decoding::low),
-                each(all, &Decoding::high));
+  return feature::decode(cast(pick(outputs, sources), ValueType::float64),
+                         each(all, &Decoding::offset), each(all, &Decoding::divisor),
+                         each(all, &Decoding::low), each(all, &Decoding::high));
 }
 
 /// Gives NaN for a row with a value that isn't finite, and otherwise 0. `predict` refuses such a
@@ -86,7 +86,12 @@ Trace trace(const ModelData& model, Precision precision) {
                ? ValueType::float64
                : ValueType::float32;
   };
-  const ValueType number_type = type_for(preprocessor.inputs, input_needs_float64);
+  // An encoding of coordinates magnifies their last digits.
+  const bool has_encoding =
+      std::ranges::any_of(model.architecture.graph.nodes,
+                          [](const Node& node) { return node.primitive->needs_precise_inputs(); });
+  const ValueType number_type =
+      has_encoding ? ValueType::float64 : type_for(preprocessor.inputs, input_needs_float64);
   const Expression inputs = trace_columns(preprocessor, number_type);
   const Expression outputs = mean_output(model, inputs);
   const Expression result = decoded(preprocessor, outputs) +

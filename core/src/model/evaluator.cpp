@@ -86,7 +86,7 @@ ConstView Evaluator::before_loss(Stream& stream, ConstView mean) {
   // A cross-entropy takes logits, so it gets those that would give the mean probabilities.
   const LossTraits& loss = traits_of(architecture_.loss);
   const bool logits = !loss.head.empty();
-  const bool binary = loss.targets != LossTargets::one_class;
+  const bool binary = loss.targets == LossTargets::labels;
   const std::span values(static_cast<const float*>(mean.data), scratch_.size());
   std::ranges::transform(values, scratch_.begin(), [&](float p) {
     return logits ? std::log(std::max(p, FLT_MIN) / (binary ? std::max(1 - p, 0x1p-25F) : 1)) : p;
@@ -97,7 +97,7 @@ ConstView Evaluator::before_loss(Stream& stream, ConstView mean) {
 }
 
 void Evaluator::run_into(View results, Stream& stream, ConstView members, const EncodedRows& data,
-                         const LossFormula& formula) {
+                         LossFunction* loss) {
   for (Index first = 0; first < results.rows; first += max_rows_) {
     const Index rows = std::min(max_rows_, results.rows - first);
     const auto part = [&](ConstView all) {
@@ -125,11 +125,10 @@ void Evaluator::run_into(View results, Stream& stream, ConstView members, const 
       if (for_loss) loss_inputs = before_loss(stream, out);
     }
     if (!for_loss) continue;
-    compute_loss(stream, formula,
-                 {.outputs = loss_inputs,
-                  .targets = targets_.put(stream, part(data.targets)),
-                  .row_losses = losses_.rows().slice_rows(0, rows),
-                  .weights = weights_.put(stream, part(data.weights))});
+    (*loss)(stream, {.outputs = loss_inputs,
+                     .targets = targets_.put(stream, part(data.targets)),
+                     .row_losses = losses_.rows().slice_rows(0, rows),
+                     .weights = weights_.put(stream, part(data.weights))});
   }
   stream.synchronize();
 }
@@ -138,12 +137,14 @@ Predictions Evaluator::run(Stream& stream, ConstView members, const EncodedRows&
                            const Spec* loss) {
   if (loss == nullptr) loss = &architecture_.loss;
   Buffer results({}, Scalar::float32, data.inputs.rows, architecture_.outputs());
-  run_into(results.view(), stream, members, data, formula_of(*loss));
+  std::optional<LossFunction> function;
+  if (!data.targets.empty()) function.emplace(*loss, outputs_.view());
+  run_into(results.view(), stream, members, data, function ? &*function : nullptr);
   return {std::move(results), preprocessor_, decision_threshold(*loss)};
 }
 
 Predictions Evaluator::predict(Stream& stream, ConstView members, ConstView inputs, View results) {
-  run_into(results, stream, members, {inputs}, {});
+  run_into(results, stream, members, {inputs}, nullptr);
   return {results, preprocessor_, decision_threshold(architecture_.loss)};
 }
 

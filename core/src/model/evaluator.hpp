@@ -70,7 +70,7 @@ class Evaluator {
  private:
   Predictions run(Stream& stream, ConstView members, const EncodedRows& data, const Spec* loss);
   void run_into(View results, Stream& stream, ConstView members, const EncodedRows& data,
-                const LossFormula& formula);
+                LossFunction* loss);
   /// Gives the values that the loss takes, if they are wanted.
   ConstView run_one(Stream& stream, ConstView member, ConstView inputs, View results,
                     bool for_loss = false);

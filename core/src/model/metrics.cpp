@@ -35,6 +35,7 @@ class ConstantGuess {
   Index columns() const { return std::ssize(values_); }
   const Preprocessor& preprocessor() const { return preprocessor_; }
   double operator()(Index /*row*/, Index column) const { return values_[column]; }
+  double estimate(Index /*row*/, Index target) const { return values_[target]; }
   Index chosen_class(Index /*row*/) const { return majority_class_; }
   bool is_on(Index /*row*/, Index column) const { return values_[column] > 0.5; }
 
@@ -145,7 +146,7 @@ std::vector<TargetScores> target_scores(const Predicted& predictions,
     double absolute = 0;
     double spread = 0;
   };
-  const Index columns = predictions.columns();
+  const Index columns = std::ssize(predictions.preprocessor().targets);
   const auto rows = static_cast<double>(predictions.rows());
   std::vector<Sums> all(columns);
   const auto each_value = [&](const auto& visit) {
@@ -157,7 +158,7 @@ std::vector<TargetScores> target_scores(const Predicted& predictions,
     sums.mean += (value - truth[i]) / rows;
   });
   each_value([&](Index row, Index i, double value, Sums& sums) {
-    const double error = predictions(row, i) - value;
+    const double error = predictions.estimate(row, i) - value;
     const double deviation = value - truth[i] - sums.mean;
     sums.squared += error * error;
     sums.absolute += std::abs(error);
@@ -184,7 +185,7 @@ Scores regression_scores(const Predicted& predictions, std::span<const double> t
     squared.add(target.rmse * target.rmse);
     absolute.add(target.mae);
     r2.add(target.r2);
-    if (predictions.columns() > 1) scores.per_target.push_back(target);
+    if (predictions.preprocessor().targets.size() > 1) scores.per_target.push_back(target);
   }
   scores.rmse = std::sqrt(squared.value().value_or(NAN));
   scores.mae = absolute.value();

@@ -99,7 +99,14 @@ std::vector<float> Model::predict(const std::vector<std::pair<std::string, Cell>
   return predict(columns, cells);
 }
 
-void Model::predict(ConstView rows, View out) const { write_values(*predictor_, rows, out); }
+void Model::predict(ConstView rows, View out, CUstream_st* stream) const {
+  if (rows.device.is_cuda()) return predictor_->predict_on_device(rows, out, stream);
+  write_values(*predictor_, rows, out);
+}
+
+std::vector<float> Model::input_gradients(ConstView rows) const {
+  return predictor_->input_gradients(rows);
+}
 
 void Model::predict(std::span<const std::string> columns, std::span<const Cell> rows,
                     View out) const {

@@ -11,15 +11,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-NamedTensors take_prefixed(NamedTensors& all, const std::string& prefix) {
-  NamedTensors set;
-  for (auto at = all.lower_bound(prefix); at != all.end() && at->first.starts_with(prefix);) {
-    set[at->first.substr(prefix.size())] = std::move(at->second);
-    at = all.erase(at);
-  }
-  return set;
-}
-
 std::string member_prefix(std::size_t member) { return fmt::format("members.{}.", member); }
 
 /// An ensemble's tensors start with their member's number. A lone network's have nothing in front.
@@ -42,9 +33,22 @@ StartingPoint read_matchstick_model(Safetensors file) {
   }
   const JsonNode root(document, "");
   Preprocessor preprocessor = read_preprocessor(root.at("preprocessing"), root.at("labels"));
-  const Spec loss = root.at("loss").spec("a loss", loss_catalog());
+  // Prediction needs no loss, so a model opens in a program that hasn't registered its own.
+  const JsonNode saved_loss = root.at("loss");
+  const std::string loss_type =
+      saved_loss.json().is_string() ? saved_loss.text() : saved_loss.at("type").text();
+  const bool knows_loss = loss_catalog().contains(loss_type);
+  const Spec loss = knows_loss ? saved_loss.spec("a loss", loss_catalog()) : Spec{"mse"};
+  preprocessor.quantiles = quantiles_of(loss);
   Architecture architecture = make_architecture(
       read_layers(root.at("layers")), loss, preprocessor.width(), output_width(preprocessor, loss));
+  if (!knows_loss) {
+    architecture.loss = {loss_type};
+    const Json options = saved_loss.json().is_object() ? saved_loss.json() : Json::object();
+    for (const auto& [name, value] : options.items()) {
+      if (name != "type") architecture.loss.options[name] = saved_loss.at(name).option_value();
+    }
+  }
   std::vector<NamedTensors> members = members_in(std::move(file.tensors));
   for (const NamedTensors& weights : members) architecture.graph.check_tensors(weights);
   return {std::move(members), std::move(architecture), std::move(preprocessor)};

@@ -8,7 +8,7 @@ namespace matchstick::detail {
 Decoding decoding_of(const Preprocessor& preprocessor, Index outputs, Index column) {
   if (preprocessor.task == Task::regression) {
     // A constant target has the scale 0, and is always its offset.
-    const Column& target = preprocessor.targets[column];
+    const Column& target = preprocessor.targets[column / preprocessor.outputs_per_target()];
     return {column, target.offset, target.scale != 0 ? target.scale : INFINITY, -INFINITY,
             INFINITY};
   }
@@ -27,11 +27,15 @@ Predictions::Predictions(ConstView outputs, const Preprocessor& preprocessor, do
       width_(outputs.columns),
       preprocessor_(&preprocessor),
       shared_output_(preprocessor.task == Task::classification && width_ == 1),
-      threshold_(threshold) {}
+      threshold_(threshold),
+      central_quantile_(
+          std::ranges::min_element(preprocessor.quantiles, {},
+                                   [](double quantile) { return std::abs(quantile - 0.5); }) -
+          preprocessor.quantiles.begin()) {}
 
 double Predictions::operator()(Index row, Index column) const {
   const auto [source, offset, divisor, low, high] = decoding_of(*preprocessor_, width_, column);
-  return decode<double>(output(row, source), offset, divisor, low, high);
+  return feature::decode(double{output(row, source)}, offset, divisor, low, high);
 }
 
 std::optional<Index> Predictions::first_overflow() const {

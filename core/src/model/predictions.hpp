@@ -1,27 +1,12 @@
 #pragma once
 
 #include "core/src/preprocess/preprocessor.hpp"
+#include "kernels/internal/row_coding.hpp"
 
 namespace matchstick::detail {
 
-/// How one of a network's outputs becomes a value that users see.
-struct Decoding {
-  Index output = 0;  ///< the network's output that it reads
-  double offset = 0;
-  double divisor = 1;
-  double low = 0;  ///< under a loss such as mse, a classifier's outputs need not be probabilities
-  double high = 1;
-};
-
 /// The decoding of a prediction's column. If two classes share one output, it is the second's.
 Decoding decoding_of(const Preprocessor& preprocessor, Index outputs, Index column);
-
-/// Prediction runs this formula on doubles, and export runs it on `Expression`s.
-template <class T>
-T decode(const T& output, const T& offset, const T& divisor, const T& low, const T& high) {
-  using std::clamp;
-  return offset + clamp(output, low, high) / divisor;
-}
 
 /// A network's outputs as users see them: a probability for each class or label, or the targets in
 /// their own units.
@@ -38,6 +23,10 @@ class Predictions {
   const Preprocessor& preprocessor() const { return *preprocessor_; }
 
   double operator()(Index row, Index column) const;
+  /// The value that scores compare with a target. Of several quantiles it is the most central.
+  double estimate(Index row, Index target) const {
+    return (*this)(row, target * preprocessor_->outputs_per_target() + central_quantile_);
+  }
   /// The first row with an output that is not finite.
   std::optional<Index> first_overflow() const;
   /// The index of the class that a classifier chooses.
@@ -55,6 +44,7 @@ class Predictions {
   const Preprocessor* preprocessor_;
   bool shared_output_;  ///< whether two classes share one output
   double threshold_;
+  Index central_quantile_;
 };
 
 }  // namespace matchstick::detail

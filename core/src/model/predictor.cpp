@@ -1,5 +1,6 @@
 #include "core/src/model/predictor.hpp"
 
+#include "core/src/model/input_gradients.hpp"
 #include "kernels/internal/errors.hpp"
 
 namespace matchstick::detail {
@@ -20,11 +21,25 @@ Predictor::Predictor(ModelData model, Device device)
     : model_(std::move(model)),
       input_names_(names_of(model_.preprocessor.inputs)),
       output_names_(model_.preprocessor.output_names()),
-      parameters_(model_.architecture, device, std::ssize(model_.members)) {
-  Stream stream(device);
+      parameters_(model_.architecture, device, std::ssize(model_.members)),
+      stream_(device) {
   for (Index k = 0; k < std::ssize(model_.members); ++k) {
-    parameters_.upload(stream, model_.members[k], parameters_.flat(k));
+    parameters_.upload(stream_, model_.members[k], parameters_.flat(k));
   }
+  if (device.is_cuda()) on_device_.emplace(stream_, parameters_, model_.preprocessor);
+}
+
+void Predictor::predict_on_device(ConstView rows, View out, CUstream_st* callers_stream) {
+  if (!on_device_) {
+    reject("predict: the rows are on {0}, but the model is on the cpu; load it for {0}",
+           rows.device.name());
+  }
+  const std::scoped_lock lock(mutex_);
+  on_device_->predict(rows, out, callers_stream);
+}
+
+std::vector<float> Predictor::input_gradients(ConstView rows) {
+  return detail::input_gradients(parameters_, model_.preprocessor, rows);
 }
 
 std::unique_ptr<Predictor::Worker, Predictor::ReturnWorker> Predictor::take_worker() {

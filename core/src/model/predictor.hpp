@@ -4,6 +4,7 @@
 #include <list>
 #include <mutex>
 
+#include "core/src/model/device_predictor.hpp"
 #include "core/src/model/evaluator.hpp"
 #include "core/src/model/model_file.hpp"
 #include "core/src/preprocess/row_encoder.hpp"
@@ -23,6 +24,9 @@ class Predictor {
   /// Hands over the predictions a block at a time, each with the index of its first row. It
   /// allocates only for more rows or more threads than before.
   void predict(const RawRows& rows, const std::function<void(Index, const Predictions&)>& take);
+  /// Predicts rows that are on the model's GPU. Calls take turns, on the host and on the device.
+  void predict_on_device(ConstView rows, View out, CUstream_st* callers_stream);
+  std::vector<float> input_gradients(ConstView rows);
   /// Scores the model on a dataset that is on the CPU.
   Scores score(Dataset dataset);
 
@@ -50,6 +54,9 @@ class Predictor {
   std::vector<std::string> input_names_;
   std::vector<std::string> output_names_;
   Parameters parameters_;
+  Stream stream_;
+  /// A model on a GPU makes it at once, since a caller may first need it while recording a graph.
+  std::optional<DevicePredictor> on_device_;
   std::mutex mutex_;
   std::list<Worker> workers_;
   std::vector<Worker*> idle_;  ///< has capacity for every worker, so returning one never allocates

@@ -71,6 +71,15 @@ Tensor read_tensor(const JsonNode& entry, std::string_view data, TensorRanges& t
 
 }  // namespace
 
+NamedTensors take_prefixed(NamedTensors& all, const std::string& prefix) {
+  NamedTensors set;
+  for (auto at = all.lower_bound(prefix); at != all.end() && at->first.starts_with(prefix);) {
+    set[at->first.substr(prefix.size())] = std::move(at->second);
+    at = all.erase(at);
+  }
+  return set;
+}
+
 Safetensors parse_safetensors(std::string_view bytes) {
   std::uint64_t length = 0;
   if (bytes.size() <= sizeof length || bytes[sizeof length] != '{') {

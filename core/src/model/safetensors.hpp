@@ -16,4 +16,7 @@ Safetensors parse_safetensors(std::string_view bytes);
 
 std::string safetensors_bytes(const Safetensors& file);
 
+/// Moves the tensors whose names have a prefix out of `all`, and gives them without it.
+NamedTensors take_prefixed(NamedTensors& all, const std::string& prefix);
+
 }  // namespace matchstick::detail

@@ -59,8 +59,12 @@ void check_seal(const Safetensors& file, std::string_view format) {
     reject("is corrupted: its checksum doesn't match its contents");
   }
   if (metadata_value(file, "format") != format) {
-    reject("is a {}",
-           format == model_format ? "checkpoint, not a model" : "model, not a checkpoint");
+    const auto kind_of = [](std::string_view name) {
+      return name == model_format        ? "model"
+             : name == checkpoint_format ? "checkpoint"
+                                         : "trainer's state";
+    };
+    reject("is a {}, not a {}", kind_of(metadata_value(file, "format")), kind_of(format));
   }
 }
 

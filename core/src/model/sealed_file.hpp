@@ -9,6 +9,7 @@ namespace matchstick::detail {
 
 inline constexpr std::string_view model_format = "matchstick";
 inline constexpr std::string_view checkpoint_format = "matchstick-checkpoint";
+inline constexpr std::string_view trainer_state_format = "matchstick-trainer-state";
 
 /// The bytes of the file, with its format, version and checksum added.
 std::string sealed_bytes(Safetensors file, std::string_view format);

@@ -12,15 +12,22 @@
 namespace matchstick::detail {
 namespace {
 
+void forget_classes(Preprocessor& preprocessor, const DataSettings& data) {
+  preprocessor.task = data.task.value_or(Task::regression);
+  preprocessor.labels.clear();
+  preprocessor.label_map = data.label_map;
+}
+
 class Fitter {
  public:
-  Fitter(Settings& settings, std::optional<Preprocessor> inherited, std::vector<std::string>& notes)
+  Fitter(Settings& settings, FitRequest& request, std::vector<std::string>& notes)
       : settings_(settings),
         notes_(notes),
-        inherited_(inherited.has_value()),
-        preprocessor_(inherited ? std::move(*inherited)
-                                : Preprocessor{.label_map = settings.data.label_map,
-                                               .rules = settings.data.rules}) {}
+        inherited_(request.inherited.has_value()),
+        use_new_outputs_(request.use_new_outputs),
+        preprocessor_(request.inherited ? std::move(*request.inherited)
+                                        : Preprocessor{.label_map = settings.data.label_map,
+                                                       .rules = settings.data.rules}) {}
 
   FitResult from_files() {
     if (!data_.train) reject("data.train: is missing; name the file to train on");
@@ -29,7 +36,10 @@ class Fitter {
       data_.train->dialect.missing = {"",    "NA",  "N/A",  "n/a",  "#N/A",
                                       "NaN", "nan", "NULL", "null", "?"};
     }
-    Samples train = (inherited_ ? read_training_again : read_training)(data_, preprocessor_);
+    const std::size_t model_targets = preprocessor_.targets.size();
+    Samples train = inherited_ ? read_training_again(data_, preprocessor_, settings_.new_outputs)
+                               : read_training(data_, preprocessor_);
+    if (inherited_ && preprocessor_.targets.size() != model_targets) use_new_outputs();
     note_reading(*data_.train, train);
     fit(std::move(train), data_.validation.has_value());
     if (data_.validation) sets_.validation = held_out(*data_.validation);
@@ -91,12 +101,21 @@ class Fitter {
     return held_out(samples);
   }
 
+  void use_new_outputs() {
+    if (settings_.new_outputs) return;
+    use_new_outputs_();
+    forget_classes(preprocessor_, data_);
+  }
+
   void fit(Samples train, bool has_validation) {
     if (train.inputs.rows > INT32_MAX) {
       reject("{}: has more than 2^31 - 1 rows", train.inputs.source);
     }
     const std::vector<Index> rows = labelled_rows(train.targets, notes_);
-    if (!inherited_) describe_targets(train.targets, rows);
+    if (inherited_ && !settings_.new_outputs && !fits_targets(preprocessor_, train.targets, rows))
+      use_new_outputs();
+    const bool fits_outputs = !inherited_ || settings_.new_outputs;
+    if (fits_outputs) describe_targets(train.targets, rows);
     const Spec loss = choose_loss(settings_, preprocessor_.task, preprocessor_.targets[0].name);
     const double share = has_validation ? 0 : data_.validation_share;
     // In order, a fold's member would train on later rows, so the members share the last rows.
@@ -122,10 +141,10 @@ class Fitter {
     const Architecture architecture =
         make_architecture(choose_layers(settings_, loss), loss, preprocessor_.width(),
                           output_width(preprocessor_, loss));
-    if (!inherited_ && data_.preprocess != "none") {
-      scale_targets(preprocessor_, train.targets, split.train, architecture.layers);
+    if (fits_outputs && data_.preprocess != "none") {
+      scale_targets(preprocessor_, train.targets, split.train, architecture);
     }
-    check_reachable(preprocessor_, train.targets, rows, architecture.layers);
+    check_reachable(preprocessor_, train.targets, rows, architecture);
     fit_weights(preprocessor_, train, split.train, data_, notes_);
     sets_.train = encode(train, split.train);
     if (!split.validation.empty()) {
@@ -176,8 +195,10 @@ class Fitter {
   }
 
   void fit_columns(Samples& train, std::span<const Index> rows) {
-    // Another program's weights have one input for each column of numbers.
-    if (!settings_.weights.empty() && !train.inputs.is_array() && data_.preprocess == "auto") {
+    // Another program's weights have one input for each column of numbers, and so has an encoding.
+    const bool keeps_columns = (!settings_.weights.empty() && !train.inputs.is_array()) ||
+                               takes_coordinates(settings_.layers);
+    if (keeps_columns && data_.preprocess == "auto") {
       data_.preprocess = "standard";
     }
     leave_out_useless(train.inputs, rows, data_, notes_);
@@ -206,11 +227,13 @@ class Fitter {
     const bool guessed = !data_.task;
     const Task task = guessed ? guess_task(settings_, targets, rows) : *data_.task;
     data_.task = preprocessor_.task = task;
-    const bool in_table = !data_.target.empty();
+    const bool in_table = data_.train ? data_.train->targets.empty() : !data_.target.empty();
     preprocessor_.targets = plain_targets(targets.fields, in_table, in_table || targets.has_header);
     std::string size = counted(targets.columns(), "target");
     if (task == Task::classification) {
-      const auto& labels = preprocessor_.labels = find_labels(targets, rows, data_, notes_);
+      DataSettings data = data_;
+      data.rules = preprocessor_.rules;  // An inherited preprocessor keeps its own.
+      const auto& labels = preprocessor_.labels = find_labels(targets, rows, data, notes_);
       size = fmt::format("{} classes: {}{}", labels.size(), brief_list(labels),
                          labels.size() == 2 ? " as the positive one" : "");
     } else if (data_.positive_class) {
@@ -224,6 +247,7 @@ class Fitter {
   DataSettings& data_ = settings_.data;
   std::vector<std::string>& notes_;
   bool inherited_;
+  std::function<void()> use_new_outputs_;
   Preprocessor preprocessor_;
   Datasets sets_;
 };
@@ -232,7 +256,7 @@ class Fitter {
 
 FitResult fit_preprocessor(Settings& settings, FitRequest request,
                            std::vector<std::string>& notes) {
-  Fitter fitter(settings, std::move(request.inherited), notes);
+  Fitter fitter(settings, request, notes);
   return request.memory ? fitter.from_memory(*request.memory) : fitter.from_files();
 }
 
@@ -240,21 +264,26 @@ std::vector<std::string> preview_fit(const DataSettings& data, Samples samples) 
   Settings settings{.data = data};
   std::vector<std::string> notes;
   try {
-    Fitter(settings, std::nullopt, notes).preview(std::move(samples));
+    FitRequest request;
+    Fitter(settings, request, notes).preview(std::move(samples));
   } catch (const InputError& error) {
     notes.push_back(fmt::format("training would stop: {}", error.what()));
   }
   return notes;
 }
 
-Preprocessor inherit_preprocessor(Preprocessor preprocessor, DataSettings& data) {
-  if (data.task && data.task != preprocessor.task) {
-    reject("data.task: is {}, but the model in model.weights is for {}", name_of(*data.task),
-           name_of(preprocessor.task));
-  }
+Preprocessor inherit_preprocessor(Preprocessor preprocessor, Settings& settings) {
+  DataSettings& data = settings.data;
   if (data.preprocess != "auto" && (data.preprocess == "none") == preprocessor.scales_inputs()) {
     reject(R"(data.preprocess: is "{}", but the model in model.weights brings another; use "auto")",
            data.preprocess);
+  }
+  preprocessor.weight.reset();
+  preprocessor.class_weights.clear();
+  preprocessor.quantiles.clear();
+  if (settings.new_outputs) {
+    forget_classes(preprocessor, data);
+    return preprocessor;
   }
   if (data.positive_class &&
       (preprocessor.labels.size() != 2 ||
@@ -262,8 +291,6 @@ Preprocessor inherit_preprocessor(Preprocessor preprocessor, DataSettings& data)
     reject("data.positive_class: is not that of the model in model.weights");
   }
   data.task = preprocessor.task;
-  preprocessor.weight.reset();
-  preprocessor.class_weights.clear();
   for (const auto& [from, to] : data.label_map)
     preprocessor.label_map[normal_spelling(from, preprocessor.rules)] = to;
   return preprocessor;

@@ -2,6 +2,7 @@
 
 // The entry point that fits a preprocessor to the training data, and encodes the data with it.
 
+#include <functional>
 #include <matchstick/core/trainer.hpp>
 
 #include "core/src/config/settings.hpp"
@@ -20,6 +21,9 @@ struct FitRequest {
   std::optional<DataInMemory> memory;
   /// The result of `inherit_preprocessor`. Only the weights of rows and classes are fitted again.
   std::optional<Preprocessor> inherited;
+  /// It is called if the targets turn out not to be those of `inherited`, and must set
+  /// `Settings::new_outputs`. With that setting, the targets are fitted again too.
+  std::function<void()> use_new_outputs;
 };
 
 struct FitResult {
@@ -36,7 +40,7 @@ std::vector<std::string> preview_fit(const DataSettings& data, Samples samples);
 
 /// Adapts the preprocessor of the model in `model.weights` to a new run, and sets `data.task`.
 /// Throws if the data settings contradict it.
-Preprocessor inherit_preprocessor(Preprocessor preprocessor, DataSettings& data);
+Preprocessor inherit_preprocessor(Preprocessor preprocessor, Settings& settings);
 
 /// A preprocessor that changes nothing, for a program that brings its own batches.
 Preprocessor plain_preprocessor(Task task, Index inputs, Index outputs);

@@ -4,9 +4,9 @@
 #include <map>
 #include <optional>
 
-#include "core/src/preprocess/features.hpp"
 #include "core/src/table/cells.hpp"
 #include "core/src/table/table.hpp"
+#include "kernels/internal/features.hpp"
 
 namespace matchstick::detail {
 
@@ -51,16 +51,17 @@ struct Input {
   template <class Visit>
   void for_each_feature(const Visit& visit) const {
     if (kind != Kind::text) {
-      soft_clip ? visit(feature::clipped, offset, scale) : visit(feature::scaled, offset, scale);
+      soft_clip ? visit(feature::Clipped(), offset, scale)
+                : visit(feature::Scaled(), offset, scale);
     }
-    for (const Bin& bin : bins) visit(feature::bin, bin.low, bin.high, bin.mean);
-    for (const double weekday : weekdays) visit(feature::weekday, weekday);
-    for (const double month : months) visit(feature::month, month);
-    for (const double hour : hours) visit(feature::hour, hour);
+    for (const Bin& bin : bins) visit(feature::Bin(), bin.low, bin.high, bin.mean);
+    for (const double weekday : weekdays) visit(feature::Weekday(), weekday);
+    for (const double month : months) visit(feature::Month(), month);
+    for (const double hour : hours) visit(feature::Hour(), hour);
     for (int i = 0, count = static_cast<int>(categories.size()); i < count; ++i) {
-      visit(feature::one_hot, static_cast<double>(i));
+      visit(feature::OneHot(), static_cast<double>(i));
     }
-    if (flags_gaps) visit(feature::gap_flag);
+    if (flags_gaps) visit(feature::GapFlag());
   }
 
   /// The number of the network's inputs that come from this column.

@@ -145,10 +145,9 @@ Samples read_fitted(TableReader& reader, Source& source, const Preprocessor& pre
 void move_targets(Preprocessor& preprocessor, const TableReader& reader,
                   const std::vector<Index>& positions) {
   std::vector<Column>& targets = preprocessor.targets;
-  if (positions.size() != targets.size()) {
-    reject("data.target: names {}, but the model in model.weights has {}",
-           counted(std::ssize(positions), "column"), targets.size());
-  }
+  const std::vector<Index> before =
+      all_but(preprocessor.table_columns, training_positions(targets));
+  targets.resize(positions.size());
   if (goes_by_name(reader, preprocessor)) {
     const bool same = std::ranges::all_of(targets, [&](const Column& target) {
       return has(positions, reader.column_names().find(target.name).value_or(-1));
@@ -158,8 +157,6 @@ void move_targets(Preprocessor& preprocessor, const TableReader& reader,
     }
     return;
   }
-  const std::vector<Index> before =
-      all_but(preprocessor.table_columns, training_positions(targets));
   preprocessor.table_columns = std::ssize(before) + std::ssize(targets);
   const std::vector<Index> after = all_but(preprocessor.table_columns, positions);
   for (Input& input : preprocessor.inputs) {
@@ -194,7 +191,7 @@ Samples read_samples(Source& source, const Preprocessor& preprocessor) {
   return read_fitted(reader, source, preprocessor);
 }
 
-Samples read_training_again(DataSettings& data, Preprocessor& preprocessor) {
+Samples read_training_again(DataSettings& data, Preprocessor& preprocessor, bool new_outputs) {
   Source& source = *data.train;
   if (source.dialect.missing) preprocessor.missing = source.dialect.missing;
   source.dialect.missing = preprocessor.missing;
@@ -202,6 +199,11 @@ Samples read_training_again(DataSettings& data, Preprocessor& preprocessor) {
                                            : open_training(data, preprocessor.notation);
   const std::vector<Index> targets = target_positions(reader, data);
   if (!targets.empty()) move_targets(preprocessor, reader, targets);
+  if (new_outputs && !source.targets.empty()) {
+    const TableReader target_reader(source.targets, source.dialect);
+    preprocessor.targets.clear();
+    for (const std::string& name : target_reader.names()) preprocessor.targets.push_back({name});
+  }
   preprocessor.weight = weight_column(reader, data, targets);
   if (preprocessor.weight && goes_by_name(reader, preprocessor)) preprocessor.weight->position = -1;
   return read_fitted(reader, source, preprocessor, group_position(reader, data, targets));

@@ -17,6 +17,6 @@ Samples read_samples(Source& source, const Preprocessor& preprocessor);
 
 /// Reads the training data for a preprocessor that is already fitted. The other files and the saved
 /// model must go by this run's targets and weights, so it puts those in.
-Samples read_training_again(DataSettings& data, Preprocessor& preprocessor);
+Samples read_training_again(DataSettings& data, Preprocessor& preprocessor, bool new_outputs);
 
 }  // namespace matchstick::detail

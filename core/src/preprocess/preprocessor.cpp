@@ -33,7 +33,7 @@ std::vector<double> classes_in(const Preprocessor& preprocessor, const Table& ta
     if (code == Levels::gap || class_of_level[code] < 0) {
       reject(
           "{}: the label {} is not one of the model's {} classes ({}); data.label_map can rename "
-          "it",
+          "it, and model.new_outputs lets a model start on other classes",
           table.place(rows[classes.size()], 0),
           in_quotes(code == Levels::gap ? "" : levels.names[code]), preprocessor.labels.size(),
           brief_list(preprocessor.labels));
@@ -250,7 +250,13 @@ std::vector<std::string> Preprocessor::gap_marks() const {
 }
 
 std::vector<std::string> Preprocessor::output_names() const {
-  return task == Task::classification ? labels : names_of(targets);
+  if (quantiles.empty()) return task == Task::classification ? labels : names_of(targets);
+  std::vector<std::string> names;
+  for (const Column& target : targets) {
+    for (const double quantile : quantiles)
+      names.push_back(fmt::format("{}_q{}", target.name, quantile));
+  }
+  return names;
 }
 
 Dataset to_device(Stream& stream, Dataset dataset) {

@@ -37,6 +37,7 @@ struct Preprocessor {
   std::vector<double> class_weights;   ///< one for each label, or none
   std::vector<double> constant_guess;  ///< each output's mean over the training rows, or none
   Rules rules = Rules::current;
+  std::vector<double> quantiles;  ///< those that the loss predicts of each target, if it does
 
   /// The number of the network's inputs.
   Index width() const;
@@ -60,7 +61,8 @@ struct Preprocessor {
   bool changes_nothing() const;
   /// The marks in `missing`, or else the usual ones.
   std::vector<std::string> gap_marks() const;
-  /// The labels, or the targets' names.
+  Index outputs_per_target() const { return std::max<Index>(std::ssize(quantiles), 1); }
+  /// The labels, or the targets' names. A quantile's name is like "price_q0.9".
   std::vector<std::string> output_names() const;
 };
 

@@ -37,9 +37,24 @@ double mean_weight(std::span<const double> weights, std::string_view key) {
 }  // namespace
 
 Index output_width(const Preprocessor& preprocessor, const Spec& loss) {
-  if (preprocessor.task != Task::classification) return std::ssize(preprocessor.targets);
+  if (preprocessor.task != Task::classification) {
+    return std::ssize(preprocessor.targets) * outputs_per_target(loss);
+  }
   const Index classes = std::ssize(preprocessor.labels);
   return classes == 2 && traits_of(loss).targets != LossTargets::one_class ? 1 : classes;
+}
+
+bool fits_targets(const Preprocessor& preprocessor, const Table& targets,
+                  std::span<const Index> rows) {
+  if (targets.fields.size() != preprocessor.targets.size()) return false;
+  const bool has_classes = preprocessor.task == Task::classification;
+  if (!has_classes && targets.fields[0].kind == Kind::number) return true;
+  const CategoryIndex labels(preprocessor.labels, preprocessor.rules);
+  return std::ranges::any_of(
+      levels_of(targets, 0, rows, preprocessor.rules, preprocessor.label_map).names,
+      [&](const std::string& name) {
+        return has_classes ? labels.find(name) >= 0 : target_number(name).has_value();
+      });
 }
 
 std::vector<Column> plain_targets(const std::vector<Field>& fields, bool in_table, bool named) {
@@ -124,13 +139,13 @@ void note_odd_classes(const Preprocessor& preprocessor, const Table& targets, co
 }
 
 void scale_targets(Preprocessor& preprocessor, const Table& targets, std::span<const Index> rows,
-                   std::span<const Spec> layers) {
-  const Interval range = output_range(layers);
+                   const Architecture& architecture) {
+  const Interval range = output_range(architecture.layers);
   if (preprocessor.task != Task::regression || std::isfinite(range.high)) return;
   for (Index i = 0; i < targets.columns(); ++i) {
     const auto [mean, deviation] = moments_of(
         target_numbers(targets, i, rows, preprocessor.label_map, preprocessor.rules), targets, i);
-    const bool keeps_sign = std::isfinite(range.low);
+    const bool keeps_sign = std::isfinite(range.low) || traits_of(architecture.loss).keeps_zero;
     const double size = keeps_sign ? std::hypot(mean, deviation) : deviation;
     preprocessor.targets[i].offset = keeps_sign ? 0 : mean;
     preprocessor.targets[i].scale = size > 0 ? 1 / size : 0;
@@ -138,7 +153,8 @@ void scale_targets(Preprocessor& preprocessor, const Table& targets, std::span<c
 }
 
 void check_reachable(const Preprocessor& preprocessor, const Table& targets,
-                     std::span<const Index> rows, std::span<const Spec> layers) {
+                     std::span<const Index> rows, const Architecture& architecture) {
+  const std::vector<Spec>& layers = architecture.layers;
   const Interval range = output_range(layers);
   if (preprocessor.task != Task::regression || !std::isfinite(range.low)) return;
   const std::vector<double> truth = preprocessor.truth_of(targets, rows);

@@ -12,6 +12,11 @@ namespace matchstick::detail {
 /// The network's width for these targets. Two classes share one output, except under cross-entropy.
 Index output_width(const Preprocessor& preprocessor, const Spec& loss);
 
+/// Whether these can be the targets that the preprocessor was fitted to: there are as many columns,
+/// and some row has one of its classes, or a number if it has no classes.
+bool fits_targets(const Preprocessor& preprocessor, const Table& targets,
+                  std::span<const Index> rows);
+
 /// Targets that pass the fields' values on unchanged. They have positions only if they are
 /// `in_table` with the inputs.
 std::vector<Column> plain_targets(const std::vector<Field>& fields, bool in_table, bool named);
@@ -26,12 +31,12 @@ void note_odd_classes(const Preprocessor& preprocessor, const Table& targets, co
 
 /// Standardises regression targets, as far as the network's last layer can reach the result.
 void scale_targets(Preprocessor& preprocessor, const Table& targets, std::span<const Index> rows,
-                   std::span<const Spec> layers);
+                   const Architecture& architecture);
 
 /// Throws if the last layer can't give some regression target. Such a network would train without
 /// complaint, and learn nothing.
 void check_reachable(const Preprocessor& preprocessor, const Table& targets,
-                     std::span<const Index> rows, std::span<const Spec> layers);
+                     std::span<const Index> rows, const Architecture& architecture);
 
 /// Sets the weights of rows and classes, so that the mean of their product over `rows` is 1.
 void fit_weights(Preprocessor& preprocessor, const Samples& samples, std::span<const Index> rows,

@@ -52,6 +52,10 @@ bool has_words(const Table& targets, std::span<const Index> rows, const DataSett
   return word != levels.names.end();
 }
 
+bool needs_classes(const LossTraits& loss) {
+  return loss.targets == LossTargets::one_class || loss.targets == LossTargets::labels;
+}
+
 bool ends_in_probabilities(const Settings& settings) {
   return !settings.layers.empty() && gives_probabilities(settings.layers.back());
 }
@@ -63,8 +67,9 @@ Task guess_task(const Settings& settings, const Table& targets, std::span<const 
   const bool names_classes = data.positive_class || data.balanced || !data.class_weights.empty();
   if (has_words(targets, rows, data)) return Task::classification;
   const std::optional<Spec>& loss = settings.loss;
-  const bool expects_classes = names_classes || ends_in_probabilities(settings) ||
-                               (loss && traits_of(*loss).targets != LossTargets::values);
+  if (loss && traits_of(*loss).targets == LossTargets::quantities) return Task::regression;
+  const bool expects_classes =
+      names_classes || ends_in_probabilities(settings) || (loss && needs_classes(traits_of(*loss)));
   if (loss && !expects_classes) return Task::regression;
   std::vector<double> values;
   for (Index i = 0; i < targets.columns(); ++i) {
@@ -97,15 +102,21 @@ Spec choose_loss(const Settings& settings, Task task, const std::string& target_
            "regression; use mse, or set data.task to classification",
            settings.loss->type, target_name);
   }
+  if (task != Task::regression && settings.loss &&
+      traits_of(*settings.loss).targets == LossTargets::quantities) {
+    reject(R"(loss: {} is for amounts, but the target "{}" makes the task {}; leave the loss out, )"
+           "or set data.task to regression",
+           settings.loss->type, target_name, name_of(task));
+  }
   if (settings.loss) return *settings.loss;
   if (task == Task::classification && suits_head(layers.back(), for_classes)) return for_classes;
   return task != Task::regression && suits_head(layers.back(), for_labels) ? for_labels
                                                                            : Spec{"mse"};
 }
 
-std::vector<Spec> choose_layers(const Settings& settings, const Spec& loss) {
+std::vector<Spec> choose_layers(const Settings& settings, const Spec& loss, bool has_dropout) {
   if (!settings.layers.empty()) return settings.layers;
-  std::vector<Spec> layers = recipe::layers();
+  std::vector<Spec> layers = recipe::layers(has_dropout);
   const LossTraits& traits = traits_of(loss);
   const bool needs_probabilities =
       settings.data.task != Task::regression || traits.needs_probabilities;

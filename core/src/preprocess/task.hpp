@@ -14,6 +14,7 @@ Task guess_task(const Settings& settings, const Table& targets, std::span<const 
 Spec choose_loss(const Settings& settings, Task task, const std::string& target_name);
 
 /// The config's layers, or else the recipe's.
-std::vector<Spec> choose_layers(const Settings& settings, const Spec& loss);
+std::vector<Spec> choose_layers(const Settings& settings, const Spec& loss,
+                                bool has_dropout = true);
 
 }  // namespace matchstick::detail

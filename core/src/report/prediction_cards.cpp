@@ -152,7 +152,7 @@ std::string labels_card(const ReportInput& run, const Sample& sample) {
 
 std::string scatter_cards(const ReportInput& run, const Sample& sample) {
   const Predictions& predictions = sample.predictions;
-  const Index targets = predictions.columns();
+  const Index targets = std::ssize(run.preprocessor.targets);
   const Index shown = std::min<Index>(targets, 4);
   const Index count = std::min<Index>(predictions.rows(), shown > 2 ? 500 : 1000);
   std::string cards;
@@ -161,7 +161,7 @@ std::string scatter_cards(const ReportInput& run, const Sample& sample) {
     html::Extent extent;
     for (Index i = 0; i < count; ++i) {
       const Index row = i * predictions.rows() / count;
-      points.push_back({sample.truth[row * targets + target], predictions(row, target)});
+      points.push_back({sample.truth[row * targets + target], predictions.estimate(row, target)});
       extent.add(points.back().x);
       extent.add(points.back().y);
     }

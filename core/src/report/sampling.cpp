@@ -96,7 +96,7 @@ double error_of(const Predictions& predictions, Index first, std::span<const dou
       total += 1 - predictions(row, static_cast<Index>(truth[i]));
       continue;
     }
-    const double error = (predictions(row, i % width) - truth[i]) *
+    const double error = (predictions.estimate(row, i % width) - truth[i]) *
                          (width > 1 ? preprocessor.targets[i % width].scale : 1);
     total += preprocessor.task == Task::regression ? error * error : std::abs(error);
   }

@@ -27,6 +27,9 @@ std::pair<Device, std::string> choose_device(const Plan& plan, int local_rank) {
   if (const Node* node = plan.architecture.graph.unsupported(device, Scalar::float32)) {
     return {Device::cpu(), fmt::format(R"(the layer "{}" doesn't run on a GPU)", node->layer_type)};
   }
+  if (const Spec& loss = plan.architecture.loss; !runs_on(loss, device)) {
+    return {Device::cpu(), fmt::format(R"(the loss "{}" doesn't run on a GPU)", loss.type)};
+  }
   return {device, ""};
 }
 
@@ -108,7 +111,9 @@ Hardware choose_hardware(Plan& plan, int local_rank) {
   const auto [device, reason] = choose_device(plan, local_rank);
   const DeviceInfo info = backend_for(device).info(device);
   const std::string precision = choose_precision(plan, device, info);
-  Hardware hardware{.device = device, .batch_size = training.integer("batch_size")};
+  Hardware hardware{.device = device,
+                    .batch_size = training.integer("batch_size"),
+                    .clips_norm = plan.settings.optimizer.has("clip_norm")};
   if (precision != "fp32")
     hardware.precision = precision == "bf16" ? Precision::bf16 : Precision::tf32;
   if (plan.sets->train) hardware.batch_size = std::min(hardware.batch_size, plan.training_rows());

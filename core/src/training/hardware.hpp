@@ -15,9 +15,10 @@ struct Hardware {
   Index batch_size = 1;  ///< It is no more than the number of training rows.
   const EngineFactory* engine = nullptr;
   Index members = 1;  ///< As in `EngineRequest`.
+  bool clips_norm = false;
 
   EngineRequest request_for(const Architecture& architecture) const {
-    return {architecture, device, precision, batch_size, members};
+    return {architecture, device, precision, batch_size, members, clips_norm};
   }
   EngineEstimate estimate_for(const Architecture& architecture) const {
     return std::get<EngineEstimate>(engine->estimate(request_for(architecture)));

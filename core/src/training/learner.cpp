@@ -42,12 +42,9 @@ Learner::Learner(std::vector<Member> members, const Hardware& hardware)
 }
 
 void Learner::initialize(Index member) {
-  const View flat = parameters_.flat(member);
-  if (plan_.weights) return parameters_.upload(stream_, *plan_.weights, flat);
   parameters_.initialize(stream_, members_[member].seed(), member);
-  if (const std::vector<float>& bias = plan_.output_bias; !bias.empty()) {
-    const std::size_t last = plan_.architecture.graph.nodes_before_loss - 1;
-    transfer(stream_, parameters_.views(last, flat)[1], {bias.data(), 1, std::ssize(bias)});
+  if (!plan_.starting_tensors.empty()) {
+    parameters_.upload(stream_, plan_.starting_tensors, parameters_.flat(member));
   }
 }
 

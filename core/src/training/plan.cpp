@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <matchstick/kernels/detail/rounding.hpp>
+#include <ranges>
 
 #include "core/src/config/defaults.hpp"
 #include "core/src/preprocess/fitting.hpp"
 #include "core/src/preprocess/targets.hpp"
 #include "core/src/preprocess/task.hpp"
+#include "core/src/training/starting_weights.hpp"
 #include "layers/internal/losses.hpp"
 #include "layers/internal/registry.hpp"
 
@@ -18,22 +20,26 @@ namespace {
 class Planner {
  public:
   explicit Planner(const Config& config) : plan_{read_settings(config)} {
-    if (settings_.weights.empty()) return;
+    if (settings_.weights.empty()) {
+      if (settings_.new_outputs)
+        reject("model.new_outputs: needs a model to start from in model.weights");
+      return;
+    }
     StartingPoint start =
         with_context("model.weights", [&] { return load_starting_point(settings_.weights); });
     if (start.members.size() > 1) reject("model.weights: is an ensemble, but must be one network");
-    plan_.weights = std::make_shared<NamedTensors>(std::move(start.members[0]));
+    saved_tensors_ = std::move(start.members[0]);
     if (!start.preprocessor || !start.architecture) return;
-    inherited_ = inherit_preprocessor(std::move(*start.preprocessor), data_);
-    if (settings_.layers.empty()) settings_.layers = start.architecture->layers;
-    if (!settings_.loss && settings_.layers.back() == start.architecture->layers.back()) {
-      settings_.loss = start.architecture->loss;
-    }
-    note("starting from {}, with its preprocessing and labels", settings_.weights.string());
+    saved_ = std::move(start.architecture);
+    settings_.new_outputs |= data_.task && data_.task != start.preprocessor->task;
+    inherited_ = inherit_preprocessor(std::move(*start.preprocessor), settings_);
+    inherit_layers_and_loss();
   }
 
   Plan from_data(std::optional<DataInMemory> memory) {
-    FitResult fitted = fit_preprocessor(settings_, {memory, std::move(inherited_)}, plan_.notes);
+    FitResult fitted = fit_preprocessor(
+        settings_, {std::move(memory), std::move(inherited_), [this] { use_new_outputs(); }},
+        plan_.notes);
     preprocessor_ = std::move(fitted.preprocessor);
     sets() = std::move(fitted.sets);
     choose_loss_and_layers();
@@ -42,6 +48,7 @@ class Planner {
   }
 
   Plan sharing_data(const Plan& other) {
+    if (saved_ && other.settings.new_outputs) use_new_outputs();
     data_ = other.settings.data;
     preprocessor_ = other.preprocessor;
     plan_.sets = other.sets;
@@ -59,9 +66,10 @@ class Planner {
     if (data_.balanced || !data_.class_weights.empty() || data_.weight) {
       reject("data.weight and data.class_weights need training data, but a StepPlan has none");
     }
-    if (!inherited_) describe_plain_data(shape);
+    if (saved_ && shape.outputs != saved_->outputs()) use_new_outputs();
     if (inherited_) preprocessor_ = std::move(*inherited_);
-    choose_loss_and_layers();
+    if (!inherited_ || settings_.new_outputs) describe_plain_data(shape);
+    choose_loss_and_layers(/*for_table=*/false);
     const Index outputs = output_width(preprocessor_, loss_);
     if (shape.inputs != std::ssize(preprocessor_.inputs) || shape.outputs != outputs) {
       reject("the StepPlan has {} inputs and {} outputs, but this task and loss need {} and {}",
@@ -92,14 +100,51 @@ class Planner {
                             : targets == LossTargets::labels  ? Task::multilabel
                                                               : Task::regression);
     data_.task = preprocessor_.task;
-    data_.preprocess = "none";
-    preprocessor_ = plain_preprocessor(preprocessor_.task, shape.inputs, shape.outputs);
+    const Index columns =
+        shape.outputs / (settings_.loss ? outputs_per_target(*settings_.loss) : 1);
+    Preprocessor plain =
+        plain_preprocessor(preprocessor_.task, shape.inputs, std::max<Index>(columns, 1));
+    if (inherited_) {
+      preprocessor_.targets = std::move(plain.targets);
+      preprocessor_.labels = std::move(plain.labels);
+      preprocessor_.constant_guess.clear();
+    } else {
+      data_.preprocess = "none";
+      preprocessor_ = std::move(plain);
+    }
     preprocessor_.label_map = data_.label_map;
   }
 
-  void choose_loss_and_layers() {
+  void inherit_layers_and_loss() {
+    const bool new_outputs = settings_.new_outputs;
+    if (given_.layers.empty()) settings_.layers = inherited_layers(saved_->layers, new_outputs);
+    const bool ends_alike = inherited_layers({settings_.layers.back()}, false) ==
+                            inherited_layers({saved_->layers.back()}, false);
+    if (!given_.loss && !new_outputs && ends_alike) settings_.loss = saved_->loss;
+  }
+
+  void use_new_outputs() {
+    settings_.new_outputs = true;
+    settings_.loss = given_.loss;
+    data_.task = given_.data.task;
+    inherit_layers_and_loss();
+  }
+
+  /// The recipe's dropout and weight decay suit its own network on a noisy table. They would only
+  /// blur a smooth function, so other networks and a program's own batches go without.
+  void choose_loss_and_layers(bool for_table = true) {
+    const std::vector<Spec> recipe_layers = recipe::layers();
+    const bool is_recipe =
+        settings_.layers.empty() ||
+        (given_.layers.empty() &&
+         std::ranges::equal(settings_.layers | std::views::take(recipe_layers.size()),
+                            recipe_layers, {}, &Spec::type, &Spec::type));
+    if (settings_.has_recipe_decay && !(for_table && is_recipe) &&
+        data_.rules != Rules::version_1) {
+      settings_.optimizer.options["weight_decay"] = 0.0;
+    }
     loss_ = choose_loss(settings_, preprocessor_.task, preprocessor_.targets.front().name);
-    settings_.layers = choose_layers(settings_, loss_);
+    settings_.layers = choose_layers(settings_, loss_, /*has_dropout=*/for_table);
   }
 
   void build_network() {
@@ -115,9 +160,15 @@ class Planner {
           settings_.layers.size() - 1, loss_.type);
     }
     check_ensemble_fits_a_file();
-    if (plan_.weights) {
-      with_context("model.weights: " + settings_.weights.string(),
-                   [&] { plan_.architecture.graph.check_tensors(*plan_.weights); });
+    preprocessor_.quantiles = quantiles_of(plan_.architecture.loss);
+    if (settings_.weights.empty()) return;
+    plan_.starting_tensors = with_context("model.weights: " + settings_.weights.string(), [&] {
+      return inherited_tensors(std::move(saved_tensors_), plan_.architecture.graph,
+                               settings_.new_outputs);
+    });
+    if (saved_) {
+      note("starting from {}, with its preprocessing and {}", settings_.weights.string(),
+           settings_.new_outputs ? "a new last layer" : "labels");
     }
   }
 
@@ -133,7 +184,8 @@ class Planner {
 
   Plan finish_with_data() {
     Spec& training = settings_.training;
-    plan_.output_bias = starting_logits(preprocessor_, *sets().train, plan_.architecture);
+    plan_.starting_tensors.merge(
+        measured_tensors(plan_.architecture, preprocessor_, *sets().train));
     if (training.has("patience") && !sets().validation && sets().folds.empty()) {
       reject("training.patience: needs validation rows, but there are none; set data.validation");
     }
@@ -186,7 +238,12 @@ class Planner {
   DataSettings& data_ = plan_.settings.data;
   Preprocessor& preprocessor_ = plan_.preprocessor;
   Spec loss_;
-  std::optional<Preprocessor> inherited_;  ///< It comes from the model in `model.weights`.
+  const Settings given_ = plan_.settings;  ///< The config, before any decision.
+
+  // These come from `model.weights`. Another program's file has only the tensors.
+  NamedTensors saved_tensors_;
+  std::optional<Architecture> saved_;
+  std::optional<Preprocessor> inherited_;
 };
 
 }  // namespace
@@ -206,9 +263,10 @@ std::string encoding_signature(const Config& config) {
   const Settings settings = read_settings(config);
   // The loss and the last layer decide the task, and how the targets are encoded.
   const Interval range = output_range(settings.layers);
-  return fmt::format(
-      "{} {} {} {} {}", data_signature(settings), settings.loss ? settings.loss->type : "",
-      settings.layers.empty() ? "" : settings.layers.back().type, range.low, range.high);
+  return fmt::format("{} {} {} {} {} {}", data_signature(settings),
+                     takes_coordinates(settings.layers), settings.loss ? settings.loss->type : "",
+                     settings.layers.empty() ? "" : settings.layers.back().type, range.low,
+                     range.high);
 }
 
 Plan plan_sharing_data(const Config& config, const Plan& other) {

@@ -12,9 +12,8 @@ struct Plan {
   Settings settings;  ///< The config, with every decision filled in.
   Architecture architecture;
   Preprocessor preprocessor;
-  std::shared_ptr<const NamedTensors> weights;  ///< The starting weights, or null for seeded ones.
-  std::vector<float>
-      output_bias;  ///< The last layer's biases in seeded weights. Empty means zeros.
+  /// The tensors that don't start from the seed, but from `model.weights` or the training rows.
+  NamedTensors starting_tensors;
   std::shared_ptr<Datasets> sets = std::make_shared<Datasets>();
   Index steps = 0;  ///< The steps of the member that has the most rows, or of a `StepPlan`.
   std::vector<std::string> notes;

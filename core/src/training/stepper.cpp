@@ -3,37 +3,32 @@
 #include <utility>
 
 #include "core/src/preprocess/sources.hpp"
-#include "kernels/internal/backend.hpp"
 #include "kernels/internal/checks.hpp"
 #include "kernels/internal/errors.hpp"
+#include "kernels/internal/streams.hpp"
 
 namespace matchstick::detail {
 
-template <class T>
-BackedUp<T> Stepper::with_backup(View array) {
-  Buffer& backup = backups_.emplace_back(stream_.device(), scalar_of<T>, 1, array.size());
-  return {static_cast<T*>(array.data), static_cast<T*>(backup.view().data), array.size()};
+void Stepper::prepare() {
+  engine_.prepare(engine_.batch_size());
+  if (stream_.device().is_cuda()) predictor();
 }
 
-Stepper::Stepper(Learner& learner)
-    : learner_(learner),
-      rollback_{with_backup<float>(learner.parameters().flat()),
-                with_backup<float>(learner.optimizer().first_moments()),
-                with_backup<float>(learner.optimizer().second_moments()),
-                with_backup<double>(engine_.losses().rows()),
-                static_cast<float*>(verdict_.view().data),
-                static_cast<double*>(undone_.view().data)} {}
+void Stepper::check_batch_size(std::string_view method, Index rows) const {
+  if (rows >= 1 && rows <= engine_.batch_size()) return;
+  reject("{}: the batch has {} rows, but must have from 1 to {}; see training.batch_size", method,
+         rows, engine_.batch_size());
+}
+
+void Stepper::check_schedule(std::string_view method) const {
+  if (!learner_.optimizer().schedule_has_ended()) return;
+  reject("{}: the cosine schedule ended after {} steps; plan more, or use the schedule constant",
+         method, plan_.steps);
+}
 
 void Stepper::step(ConstView inputs, ConstView targets, CUstream_st* callers_stream) {
-  if (inputs.rows < 1 || inputs.rows > engine_.batch_size()) {
-    reject("step: the batch has {} rows, but must have from 1 to {}; see training.batch_size",
-           inputs.rows, engine_.batch_size());
-  }
-  if (learner_.optimizer().schedule_has_ended()) {
-    reject(
-        "step: the cosine schedule ended after {} steps; plan more, or use the schedule constant",
-        plan_.steps);
-  }
+  check_batch_size("step", inputs.rows);
+  check_schedule("step");
   if (inputs.device.is_cuda() || targets.device.is_cuda()) {
     step_on_device(inputs, targets, callers_stream);
   } else {
@@ -63,32 +58,63 @@ void Stepper::step_on_device(ConstView inputs, ConstView targets, CUstream_st* c
         "step: a batch on the GPU is not preprocessed, but this trainer scales its data or "
         R"(renumbers its classes; pass the batch on the cpu, or set data.preprocess to "none")");
   }
-  stream_.queue().wait_for(callers_stream);
-  train_or_skip({inputs, targets});
-  stream_.queue().hold_back(callers_stream);
+  in_order_of(callers_stream, stream_, [&] { train_or_skip({inputs, targets}); });
 }
 
 void Stepper::train_or_skip(const EncodedRows& batch) {
-  back_up(stream_, rollback_);
-  engine_.train_batch(batch);
-  undo_unless_finite(stream_, rollback_, batch.inputs.rows);
-  engine_.reload_parameters();
+  guard_.run(batch.inputs.rows, [&] { engine_.train_batch(batch); });
   rows_given_ += batch.inputs.rows;
 }
 
-std::array<double, 2> Stepper::undone() {
-  std::array<double, 2> counts{};
-  transfer(stream_, {counts.data(), 1, 2}, undone_.view());
+void Stepper::forward(ConstView inputs, View outputs, CUstream_st* callers_stream) {
+  check_batch_size("forward", inputs.rows);
+  if (!plan_.preprocessor.changes_nothing()) {
+    reject(
+        "forward: runs the network alone, but this trainer scales its data or renumbers its "
+        R"(classes; use a StepPlan, or set data.preprocess to "none")");
+  }
+  in_order_of(callers_stream, stream_, [&] { external().forward(inputs, outputs); });
+}
+
+void Stepper::backward(ConstView output_gradient, View input_gradient,
+                       CUstream_st* callers_stream) {
+  in_order_of(callers_stream, stream_,
+              [&] { external().backward(output_gradient, input_gradient); });
+}
+
+void Stepper::update() {
+  check_schedule("update");
+  external().update(guard_);
+}
+
+DevicePredictor& Stepper::predictor() {
+  return predictor_ ? *predictor_
+                    : predictor_.emplace(stream_, learner_.parameters(), plan_.preprocessor);
+}
+
+void Stepper::predict(ConstView rows, View out, CUstream_st* callers_stream) {
+  if (rows.device == stream_.device()) return predictor().predict(rows, out, callers_stream);
+  Buffer own_rows(stream_.device(), Scalar::float64, rows.rows, rows.columns);
+  Buffer own_out(stream_.device(), Scalar::float64, out.rows, out.columns);
+  copy_across(stream_, own_rows.view(), rows);
+  predictor().predict(own_rows.view(), own_out.view(), callers_stream);
+  copy_across(stream_, out, own_out.view());
   stream_.synchronize();
-  return counts;
+}
+
+void Stepper::set_learning_rate(double rate) {
+  const double configured = learner_.optimizer().rule(0).learning_rate;
+  if (!std::isfinite(rate) || rate < 0)
+    reject("set_learning_rate: the rate must be 0 or more, but is {}", rate);
+  if (configured == 0)
+    reject("set_learning_rate: needs a config whose optimizer.learning_rate is above 0");
+  learner_.optimizer().set_rate_factor(rate / configured);
 }
 
 double Stepper::recent_loss() {
-  const Index trained = rows_given_ - static_cast<Index>(undone()[1]);
+  const Index trained = rows_given_ - static_cast<Index>(guard_.undone().rows);
   const auto rows = static_cast<double>(trained - std::exchange(rows_reported_, trained));
   return static_cast<float>(engine_.take_loss_sums()[0] / rows);
 }
-
-Index Stepper::skipped_batches() { return static_cast<Index>(undone()[0]); }
 
 }  // namespace matchstick::detail

@@ -10,6 +10,7 @@
   extern "C" float name##f(float) noexcept __attribute__((simd("notinbranch"))); \
   extern "C" double name(double) noexcept __attribute__((simd("notinbranch")))
 
+MATCHSTICK_VECTOR_FORM(erf);
 MATCHSTICK_VECTOR_FORM(exp);
 MATCHSTICK_VECTOR_FORM(log);
 MATCHSTICK_VECTOR_FORM(log1p);

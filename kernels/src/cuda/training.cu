@@ -7,8 +7,9 @@
 
 namespace matchstick::detail {
 
-static const CudaKernels<GatherCall, SoftmaxCall, SoftmaxDerivativeCall, LossCall, UpdateCall,
-                         StoreCall, BackupCall<false>, BackupCall<true>, VerdictReduction>
+static const CudaKernels<GatherCall, SoftmaxCall, SoftmaxDerivativeCall, LossCall, GivenLossCall,
+                         OneHotCall, MapCall<ClipNorm>, UpdateCall, StoreCall, BackupCall<false>,
+                         BackupCall<true>, VerdictReduction>
     kernels;
 
 }  // namespace matchstick::detail

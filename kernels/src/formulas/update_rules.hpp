@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "kernels/internal/scalars.hpp"
 #include "kernels/internal/update.hpp"
 
 namespace matchstick::detail {
@@ -23,6 +24,18 @@ MATCHSTICK_HD float flush_tiny(float value) { return std::abs(value) < 1e-30F ? 
 MATCHSTICK_HD float clipped(float value, float limit) {
   return value > limit ? limit : value < -limit ? -limit : value;
 }
+
+/// Scales one element of a gradient as PyTorch's `clip_grad_norm_` does.
+struct ClipNorm {
+  using Types = TypeList<float>;
+
+  MATCHSTICK_HD float operator()(float gradient, float squared_norm, float limit) const {
+    const float factor = limit / (std::sqrt(squared_norm) + 1e-6F);
+    // A norm that overflows must give NaN, and not pass for a gradient of 0. The padding and the
+    // frozen parameters, which no backward pass writes again, must stay 0.
+    return gradient == 0 ? 0 : gradient * (factor < 1 ? factor : 1) + 0 * squared_norm;
+  }
+};
 
 struct Sgd {
   static constexpr bool has_second_moment = false;

@@ -1,3 +1,5 @@
+#include <matchstick/kernels/copy.hpp>
+
 #include "kernels/internal/checks.hpp"
 #include "kernels/src/ops/loss_call.hpp"
 
@@ -21,7 +23,8 @@ void compute_loss(Stream& stream, const LossFormula& formula, const LossOperands
 
   const bool classes = targets.scalar == Scalar::int32;
   checks.device(1, targets, stream);
-  checks.shape(1, targets, outputs.rows, classes ? 1 : outputs.columns);
+  checks.shape(1, targets, outputs.rows,
+               classes ? 1 : outputs.columns / formula.outputs_per_target);
   if (!classes) checks.scalar(1, targets, outputs.scalar);
 
   checks.device(2, row_losses, stream);
@@ -41,6 +44,17 @@ void compute_loss(Stream& stream, const LossFormula& formula, const LossOperands
     checks.scalar(4, weights, Scalar::float32);
   }
   launch(stream, LossCall{formula, operands});
+}
+
+void expand_targets(Stream& stream, View out, ConstView targets) {
+  if (targets.scalar != Scalar::int32) return ops::copy(stream, out, targets);
+  launch(stream, OneHotCall{out, targets});
+}
+
+void finish_loss(Stream& stream, ConstView values, ConstView derivatives,
+                 const LossOperands& operands) {
+  launch(stream, GivenLossCall{{values, derivatives, operands.row_losses, operands.gradient,
+                                operands.weights}});
 }
 
 }  // namespace matchstick::detail

@@ -5,9 +5,10 @@
 
 namespace matchstick::detail {
 
-template <class T, class Gradient>
+/// Adds each row's weighted loss to its sum, and writes the gradient of the rows' mean loss.
+template <class T, class Gradient, class Loss>
 struct LossFunctor {
-  RowLoss<T> row_loss;
+  Loss row_loss;
   Matrix<const T> outputs;
   Matrix<const T> values;
   Matrix<const std::int32_t> classes;
@@ -33,28 +34,83 @@ struct LossFunctor {
   }
 };
 
+template <class Loops, template <class> class Loss>
+void run_loss(Stream& stream, const LossFormula& formula, const LossOperands& operands) {
+  const ConstView& outputs = operands.outputs;
+  const View gradient = operands.gradient.empty() ? View() : operands.gradient;
+  const Scalar scalar = gradient.empty() ? outputs.scalar : gradient.scalar;
+  with_scalar(Floats(), scalar, [&]<class Gradient>() {
+    using T = Arithmetic<Gradient>;
+    const LossFunctor<T, Gradient, Loss<T>> functor{
+        {formula, outputs.columns},
+        outputs,
+        operands.targets,
+        operands.targets,
+        operands.targets.scalar == Scalar::int32,
+        operands.weights.empty() ? ConstView() : operands.weights,
+        operands.row_losses,
+        gradient,
+        1 / static_cast<T>(outputs.rows)};
+    Loops::rows(stream, outputs, functor);
+  });
+}
+
+template <class T>
+using BuiltInLoss = RowLoss<T>;
+
 struct LossCall {
   const LossFormula& formula;
   const LossOperands& operands;
 
   template <class Loops>
   void run(Stream& stream) const {
-    const ConstView& outputs = operands.outputs;
-    const View gradient = operands.gradient.empty() ? View() : operands.gradient;
-    const Scalar scalar = gradient.empty() ? outputs.scalar : gradient.scalar;
-    with_scalar(Floats(), scalar, [&]<class Gradient>() {
-      using T = Arithmetic<Gradient>;
-      const LossFunctor<T, Gradient> functor{
-          {formula, outputs.columns},
-          outputs,
-          operands.targets,
-          operands.targets,
-          operands.targets.scalar == Scalar::int32,
-          operands.weights.empty() ? ConstView() : operands.weights,
-          operands.row_losses,
-          gradient,
-          1 / static_cast<T>(outputs.rows)};
-      Loops::rows(stream, outputs, functor);
+    run_loss<Loops, BuiltInLoss>(stream, formula, operands);
+  }
+};
+
+/// A loss that has been computed already. Its values take the place of the outputs, and its
+/// derivatives that of the targets.
+template <class T>
+struct Given {
+  MATCHSTICK_HD T value(T given_value, T /*given_derivative*/) const { return given_value; }
+  MATCHSTICK_HD T derivative(T /*given_value*/, T given_derivative) const {
+    return given_derivative;
+  }
+};
+
+template <class T>
+using GivenLoss = RowLoss<T, std::tuple<Given<T>>>;
+
+struct GivenLossCall {
+  LossOperands operands;
+
+  template <class Loops>
+  void run(Stream& stream) const {
+    run_loss<Loops, GivenLoss>(stream, {}, operands);
+  }
+};
+
+template <class T>
+struct OneHotFunctor {
+  Matrix<T> out;
+  Matrix<const std::int32_t> classes;
+  Index columns;
+
+  MATCHSTICK_HD T load(Index row, Index column) const {
+    return ClassTargets<T, Index>(classes(row, 0), columns)(column);
+  }
+  MATCHSTICK_HD void store(Index row, Index column, T value) const { out.set(row, column, value); }
+};
+
+struct OneHotCall {
+  View out;
+  ConstView classes;
+
+  template <class Loops>
+  void run(Stream& stream) const {
+    with_scalar(Reals(), out.scalar, [&]<class T>() {
+      Loops::template each<1>(stream, out.rows, out.columns,
+                              OneHotFunctor<T>{out, classes, out.columns});
     });
   }
 };

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/src/formulas/update_rules.hpp"
-#include "kernels/src/ops/launch.hpp"
+#include "kernels/src/ops/elementwise.hpp"
 
 namespace matchstick::detail {
 

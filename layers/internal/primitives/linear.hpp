@@ -12,8 +12,8 @@ namespace matchstick::detail::primitive {
 /// y = x W^T + b, where W is [units, inputs].
 class Linear final : public Primitive {
  public:
-  /// The weights start uniform, with a variance of gain^2 / inputs.
-  Linear(Index inputs, Index units, double gain) : inputs_(inputs), units_(units), gain_(gain) {}
+  Linear(Index inputs, Index units, WeightStart start)
+      : inputs_(inputs), units_(units), start_(start) {}
 
   std::shared_ptr<const Primitive> tuned(const Tuning& tuning) const override {
     auto copy = std::make_shared<Linear>(*this);
@@ -29,8 +29,11 @@ class Linear final : public Primitive {
 
   void initialize(Stream& stream, std::span<const View> parameters,
                   const RandomKey& random) const override {
-    const double bound = gain_ * std::sqrt(3 / static_cast<double>(inputs_));
+    const double bound = start_.gain * std::sqrt(3 / static_cast<double>(inputs_));
     ops::random_uniform(stream, parameters[0], random, -bound, bound);
+    if (start_.bias_bound == 0) return;
+    const RandomKey for_biases{~random.seed, random.sequence};
+    ops::random_uniform(stream, parameters[1], for_biases, -start_.bias_bound, start_.bias_bound);
   }
 
   void forward(const PrimitivePass& pass) const override {
@@ -87,7 +90,7 @@ class Linear final : public Primitive {
 
   Index inputs_;
   Index units_;
-  double gain_;
+  WeightStart start_;
   Tuning tuning_;
 };
 

@@ -29,13 +29,13 @@ struct ScaleShift final : Primitive {
   }
 
   void forward(const PrimitivePass& pass) const override {
-    multiply_add(pass.stream, pass.output, pass.inputs[0], for_each_row(pass, 0),
-                 has_bias ? for_each_row(pass, 1) : 0);
+    multiply_add(pass.stream, pass.output, pass.inputs[0], pass.for_each_row(0),
+                 has_bias ? pass.for_each_row(1) : 0);
   }
 
   void backward(const PrimitivePass& pass, std::size_t /*input*/, ConstView output_gradient,
                 View input_gradient) const override {
-    multiply_add(pass.stream, input_gradient, output_gradient, for_each_row(pass, 0), 0);
+    multiply_add(pass.stream, input_gradient, output_gradient, pass.for_each_row(0), 0);
   }
 
   void parameter_gradients(const PrimitivePass& pass, ConstView output_gradient,
@@ -46,16 +46,8 @@ struct ScaleShift final : Primitive {
 
   Expression trace(std::span<const Expression> inputs,
                    std::span<const Tensor> parameters) const override {
-    const auto constant = [](const Tensor& tensor) {
-      return Expression(std::vector<double>(tensor.values.begin(), tensor.values.end()));
-    };
-    const Expression scaled = inputs[0] * constant(parameters[0]);
-    return has_bias ? scaled + constant(parameters[1]) : scaled;
-  }
-
- private:
-  Operand for_each_row(const PrimitivePass& pass, std::size_t parameter) const {
-    return pass.parameters[parameter].broadcast(pass.output.rows, width);
+    const Expression scaled = inputs[0] * parameters[0].traced();
+    return has_bias ? scaled + parameters[1].traced() : scaled;
   }
 };
 

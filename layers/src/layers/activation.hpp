@@ -36,12 +36,21 @@ LayerType activation() {
   const auto range = [=](const Spec& spec, Interval inputs) {
     return activation_range<Activation>(setting_in(spec), inputs);
   };
+  const auto weight_start = [=]([[maybe_unused]] const Spec& spec, [[maybe_unused]] Index inputs,
+                                [[maybe_unused]] bool is_first) {
+    if constexpr (requires { &Activation::weight_start; }) {
+      return Activation::weight_start(setting_in(spec), static_cast<double>(inputs), is_first);
+    } else {
+      return WeightStart{traits.gain};
+    }
+  };
   return {.name = std::string(Activation::name),
           .description = std::string(traits.description),
           .options = options_for({&traits.setting, 1}),
           .build = build,
           .range = range,
-          .gain = traits.gain};
+          .weight_start = weight_start,
+          .takes_coordinates = traits.takes_coordinates};
 }
 
 }  // namespace matchstick::detail::layer

@@ -12,9 +12,10 @@ inline Value build_dense(LayerBuilder& layer) {
     reject("{}.units: is missing; only the last dense layer takes its units from the targets",
            layer.place);
   }
-  spec.options.try_emplace("init_gain", layer.next_gain);
+  spec.options.try_emplace("init_gain", layer.weight_start.gain);
   const Index units = spec.integer("units");
-  return layer.add(primitive::Linear(layer.input_width(), units, spec.number("init_gain")),
+  return layer.add(primitive::Linear(layer.input_width(), units,
+                                     {spec.number("init_gain"), layer.weight_start.bias_bound}),
                    {layer.input}, units);
 }
 

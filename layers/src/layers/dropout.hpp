@@ -20,7 +20,7 @@ inline LayerType dropout() {
                        .description = "The share of values that are zeroed."}},
           .build = build_dropout,
           .range = [](const Spec& /*spec*/, Interval inputs) { return inputs; },
-          .gain = std::nullopt,
+          .weight_start = nullptr,
           .shared_launch_option = "rate"};
 }
 

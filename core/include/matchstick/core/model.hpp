@@ -2,7 +2,7 @@
 
 #include <filesystem>
 #include <limits>
-#include <matchstick/kernels/view.hpp>
+#include <matchstick/kernels/stream.hpp>
 #include <memory>
 #include <span>
 #include <string>
@@ -68,8 +68,15 @@ class Model {
 
   /// These write into a view on the CPU, and reuse the memory of earlier calls. With float64, large
   /// targets keep their digits.
-  void predict(ConstView rows, View out) const;
   void predict(std::span<const std::string> columns, std::span<const Cell> rows, View out) const;
+  /// The same, from a matrix of numbers. Both views may instead be on the model's GPU. The work
+  /// then takes its turn in `stream`, a `cudaStream_t`, with no allocation, copy or wait, and a row
+  /// with a value that the model can't take gives NaN.
+  void predict(ConstView rows, View out, CUstream_st* stream = nullptr) const;
+
+  /// For each raw row on the CPU, gives the derivative of each prediction by each input, in their
+  /// own units. That of output j by input i is at `(row * outputs + j) * inputs + i`.
+  std::vector<float> input_gradients(ConstView rows) const;
 
   /// A classifier's choice for each row, as an index into `output_names`.
   std::vector<Index> classify(ConstView rows) const;

@@ -78,6 +78,26 @@ class Trainer {
   /// The number of batches that `step` has left out. It waits for the steps so far.
   Index skipped_batches();
 
+  /// Runs the network on a batch of up to `batch_size` rows, as in training, for a program that
+  /// computes its own loss. The trainer must have no preprocessing.
+  void forward(ConstView inputs, View outputs, CUstream_st* stream = nullptr);
+  /// Takes the gradient of that loss at the last `forward`'s outputs, and adds the parameters'
+  /// gradients to those since the last `update`. Unless `input_gradient` is empty, it gets the
+  /// gradient at the inputs.
+  void backward(ConstView output_gradient, View input_gradient = {}, CUstream_st* stream = nullptr);
+  /// Takes one step of the optimizer with those gradients, and clears them.
+  void update();
+
+  /// Predicts raw rows with the live weights, as `Model::predict` does on the trainer's device.
+  /// Rows on the CPU may also be given to a trainer on a GPU, which copies them and waits.
+  void predict(ConstView rows, View out, CUstream_st* stream = nullptr);
+  /// Replaces `optimizer.learning_rate` from the next step on. The schedule still scales it.
+  void set_learning_rate(double rate);
+  /// Saves the weights, the optimizer's state and the step count in one file.
+  void save_state(const std::filesystem::path& file);
+  /// Goes on exactly where `save_state` left off. The trainer must have been made in the same way.
+  void load_state(const std::filesystem::path& file);
+
   /// Returns a copy of the current weights, which predicts on `device`.
   Model model(Device device = {});
   /// Returns the config with every default and guess filled in.

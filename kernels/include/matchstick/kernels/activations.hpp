@@ -2,8 +2,13 @@
 
 // Activations and the custom error, for float32, float64 and bfloat16.
 
+#include <matchstick/kernels/activations/exp.hpp>
+#include <matchstick/kernels/activations/gelu.hpp>
+#include <matchstick/kernels/activations/leaky_relu.hpp>
 #include <matchstick/kernels/activations/relu.hpp>
 #include <matchstick/kernels/activations/sigmoid.hpp>
+#include <matchstick/kernels/activations/sine.hpp>
+#include <matchstick/kernels/activations/softplus.hpp>
 #include <matchstick/kernels/activations/softsign.hpp>
 #include <matchstick/kernels/activations/softsign_sigmoid.hpp>
 #include <matchstick/kernels/activations/swish.hpp>
@@ -16,7 +21,8 @@
 namespace matchstick::activation {
 
 /// The registry. Naming an activation here makes it a layer of every engine and of export.
-using All = std::tuple<Softsign, SoftsignSigmoid, Tanh, Sigmoid, Relu, Swish>;
+using All = std::tuple<Softsign, SoftsignSigmoid, Tanh, Sigmoid, Relu, Swish, Gelu, LeakyRelu,
+                       Softplus, Sine, Exp>;
 
 }  // namespace matchstick::activation
 

@@ -9,7 +9,7 @@
 
 namespace matchstick {
 
-using OptionValue = std::variant<bool, Index, double, std::string>;
+using OptionValue = std::variant<bool, Index, double, std::string, std::vector<double>>;
 
 /// A layer or a loss as a config names it, such as `{"dense", {{"units", 64}}}`.
 struct Spec {
@@ -18,11 +18,12 @@ struct Spec {
   std::vector<Spec> layers = {};  ///< The layers inside a layer such as `residual`.
 
   bool has(std::string_view name) const { return options.contains(name); }
-  /// Each of these four throws if the option is absent or of another type.
+  /// Each of these five throws if the option is absent or of another type.
   bool flag(std::string_view name) const;
   Index integer(std::string_view name) const;
   double number(std::string_view name) const;
   const std::string& text(std::string_view name) const;
+  const std::vector<double>& numbers(std::string_view name) const;
 
   bool operator==(const Spec&) const = default;
 };

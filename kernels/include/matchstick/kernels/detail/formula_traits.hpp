@@ -26,14 +26,21 @@ struct Setting {
   bool excludes_high = false;
 };
 
+/// How the dense layer before an activation should start.
+struct WeightStart {
+  double gain = 1;        ///< The weights are uniform, with a variance of gain^2 / inputs.
+  double bias_bound = 0;  ///< The biases are uniform within this of 0.
+};
+
 struct ActivationTraits {
   std::string_view description;
   Interval range;  ///< The values that the activation can give.
   /// The factor on the starting weights of the dense layer before the activation that keeps the
-  /// signal's size.
+  /// signal's size. An activation that needs more has a function `weight_start`, as `Sine` does.
   double gain = 1;
   /// If there is a setting, `value` and `derivative` take it as a second argument.
   Setting setting;
+  bool takes_coordinates = false;  ///< As in `LayerType`.
 };
 
 /// Calls `visit<Formula>(index)` for each type of a `std::tuple`, in order.

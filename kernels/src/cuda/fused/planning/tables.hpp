@@ -113,7 +113,7 @@ struct alignas(16) DeviceMember {
   float* second_moments;
   double* losses;
   std::uint64_t seed;
-  RowLoss<float> loss;
+  RowLoss<float, loss::OneOutputPerTarget<float>> loss;
   Sgd sgd;
   Adam adam;
   float weight_decay;

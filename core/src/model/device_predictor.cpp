@@ -1,0 +1,107 @@
+#include "core/src/model/device_predictor.hpp"
+
+#include "core/src/model/evaluator.hpp"
+#include "kernels/internal/checks.hpp"
+#include "kernels/internal/layer_ops.hpp"
+#include "kernels/internal/scalars.hpp"
+#include "kernels/internal/streams.hpp"
+
+namespace matchstick::detail {
+namespace {
+
+std::vector<Encoding> encodings_of(const Preprocessor& preprocessor) {
+  std::vector<Encoding> encodings;
+  for (int column = 0; const Input& input : preprocessor.inputs) {
+    input.for_each_feature([&]<class Formula>(const Formula& /*formula*/, auto... parameters) {
+      Encoding encoding{column, 0, {parameters...}, input.fill.value_or(NAN)};
+      for_each_formula<feature::All>([&]<class Other>(int index) {
+        if (std::is_same_v<Other, Formula>) encoding.formula = index;
+      });
+      // A row of numbers holds a category itself, and not its index.
+      if constexpr (std::is_same_v<Formula, feature::OneHot>) {
+        double& category = encoding.parameters[0];
+        category = number_in(input.categories[static_cast<Index>(category)]).value_or(NAN);
+      }
+      encodings.push_back(encoding);
+    });
+    ++column;
+  }
+  return encodings;
+}
+
+std::vector<Decoding> decodings_of(const Preprocessor& preprocessor, Index outputs) {
+  std::vector<Decoding> decodings(preprocessor.output_names().size());
+  for (Index i = 0; i < std::ssize(decodings); ++i)
+    decodings[i] = decoding_of(preprocessor, outputs, i);
+  return decodings;
+}
+
+}  // namespace
+
+template <class T>
+std::span<const T> DevicePredictor::upload(const std::vector<T>& table) {
+  const auto words = static_cast<Index>(table.size() * sizeof(T) / sizeof(double));
+  const View copy = tables_.emplace_back(stream_.device(), Scalar::float64, 1, words).view();
+  transfer(stream_, copy, {table.data(), Scalar::float64, 1, words});
+  stream_.synchronize();
+  return {static_cast<const T*>(copy.data), table.size()};
+}
+
+DevicePredictor::DevicePredictor(Stream& stream, Parameters& parameters,
+                                 const Preprocessor& preprocessor)
+    : stream_(stream),
+      parameters_(parameters),
+      preprocessor_(preprocessor),
+      max_rows_(rows_scored_at_once(parameters.architecture(), stream.device())),
+      network_(parameters, {.max_rows = max_rows_}),
+      inputs_(network_.make_inputs(max_rows_)),
+      mean_(stream.device(), Scalar::float32, parameters.flat().rows > 1 ? max_rows_ : 0,
+            parameters.graph().outputs()),
+      encodings_(upload(encodings_of(preprocessor))),
+      gap_marks_(upload(CellFormat('.', false, preprocessor.gap_marks()).gap_numbers())),
+      decodings_(upload(decodings_of(preprocessor, parameters.graph().outputs()))) {
+  const auto text = std::ranges::find_if_not(preprocessor.inputs, &Input::takes_numbers);
+  if (text != preprocessor.inputs.end()) text_input_ = &*text;
+}
+
+void DevicePredictor::predict(ConstView rows, View out, CUstream_st* callers_stream) {
+  if (text_input_ != nullptr) {
+    reject(
+        "predict: the column {} holds text, which a matrix of numbers can't; give a Model its "
+        "cells by name",
+        in_quotes(text_input_->name));
+  }
+  const Checks checks("predict(out, rows)");
+  checks.output(out, stream_);
+  checks.separate_input(out, 1, rows, stream_);
+  checks.shape(0, out, rows.rows, std::ssize(decodings_));
+  checks.shape(1, rows, rows.rows, std::ssize(preprocessor_.inputs));
+  if (!includes(Reals(), out.scalar)) checks.reject_scalar(0, out.scalar);
+  if (!includes(Reals(), rows.scalar)) checks.reject_scalar(1, rows.scalar);
+  in_order_of(callers_stream, stream_, [&] {
+    for (Index first = 0; first < rows.rows; first += max_rows_) {
+      const Index count = std::min(max_rows_, rows.rows - first);
+      predict_block(rows.slice_rows(first, count), out.slice_rows(first, count));
+    }
+  });
+}
+
+void DevicePredictor::predict_block(ConstView rows, View out) {
+  const View inputs = inputs_.view.slice_rows(0, rows.rows);
+  encode_rows(stream_, inputs, rows, encodings_.data(), gap_marks_);
+  const Index members = parameters_.flat().rows;
+  ConstView outputs;
+  for (Index member = 0; member < members; ++member) {
+    network_.use_parameters(parameters_.flat(member));
+    network_.forward(stream_, {inputs});
+    outputs = network_.outputs(stream_, {inputs});
+    if (members == 1) break;
+    const View mean = mean_.view().slice_rows(0, rows.rows);
+    multiply_add(stream_, mean, outputs, 1 / static_cast<double>(members),
+                 member > 0 ? Operand(mean) : Operand(0));
+    outputs = mean;
+  }
+  decode_rows(stream_, out, outputs, inputs, decodings_.data());
+}
+
+}  // namespace matchstick::detail

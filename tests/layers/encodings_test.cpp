@@ -1,0 +1,114 @@
+// The layers that encode coordinates, and the activations that suit them.
+
+#include <cmath>
+#include <numbers>
+
+#include "tests/support/tables.hpp"
+
+namespace matchstick::test {
+namespace {
+
+Config with_layers(const std::string& layers, const std::string& device) {
+  return Config::parse(R"({"loss": "mse", "optimizer": {"learning_rate": 0.01, "epsilon": 1e-12},
+                           "data": {"validation": 0}})")
+      .set("model.layers", layers)
+      .set("training.device", device);
+}
+
+constexpr const char* small_grid =
+    R"([{"type": "hash_grid", "levels": 4, "log2_size": 7, "base_resolution": 4, "growth": 2},
+        {"type": "dense", "units": 16}, "relu", "dense"])";
+
+SUITE_ON_DEVICES(Encodings);
+
+TEST_P(Encodings, FourierGivesSinesAndCosinesOverItsRange) {
+  Trainer trainer(
+      with_layers(R"([{"type": "fourier", "frequencies": 2, "low": 10, "high": 18}, "dense"])",
+                  GetParam()),
+      StepPlan{1, 1, 1});
+  const std::vector<float> weights = tensors_of(trainer.model()).at("layers.1.weight").values;
+  const double half = std::numbers::sqrt2 / 2;
+  EXPECT_NEAR(trainer.model(device()).predict(std::vector{12.0F})[0],
+              half * weights[0] + half * weights[1] + weights[2], 1e-6);
+}
+
+TEST_P(Encodings, TheyScaleTheirInputsFromTheTrainingRange) {
+  std::vector<float> wave(256);
+  for (std::size_t i = 0; i < wave.size(); ++i) wave[i] = std::sin(0.2F * static_cast<float>(i));
+  for (
+      const char* layers :
+      {small_grid,
+       R"([{"type": "fourier", "frequencies": 6}, {"type": "dense", "units": 16}, "relu", "dense"])"}) {
+    for (const char* preprocess : {"auto", "none"}) {
+      std::vector<float> places(wave.size());
+      for (std::size_t i = 0; i < wave.size(); ++i) places[i] = 5000 + 30 * static_cast<float>(i);
+      const Config config = with_layers(layers, GetParam())
+                                .set("data.preprocess", preprocess)
+                                .set("training.epochs", "60")
+                                .set("training.batch_size", "64");
+      Trainer trainer(config, Data{{places.data(), 256, 1}, {wave.data(), 256, 1}});
+      EXPECT_GT(trainer.fit().train.r2, 0.9) << layers << preprocess;
+    }
+  }
+}
+
+TEST_P(Encodings, AGridRepeatsBitForBitThoughManyPointsShareItsRows) {
+  const Problem problem(Task::regression, 4096, 2, 1);
+  const auto trained = [&](const char* precision) {
+    Trainer trainer(with_layers(small_grid, GetParam())
+                        .set("training.epochs", "3")
+                        .set("training.batch_size", "4096")
+                        .set("training.precision", precision),
+                    problem.data());
+    trainer.fit();
+    return weights_of(trainer.model());
+  };
+  for (const char* precision : {"fp32", "bf16"}) EXPECT_EQ(trained(precision), trained(precision));
+}
+
+TEST_P(Encodings, AGridsGradientsHoldInEveryDimension) {
+  const Spec grid{"hash_grid",
+                  {{"levels", 3}, {"log2_size", 5}, {"base_resolution", 2}, {"features", 3}}};
+  for (Index inputs = 1; inputs <= 4; ++inputs) {
+    EXPECT_TRUE(check_gradients({grid, {"dense", {{"units", 2}}}}, {"mse"}, inputs,
+                                {.device = device(), .samples = 12})
+                    .passed)
+        << inputs;
+  }
+}
+
+TEST(Encoding, ColumnsThatRepeatAreNotBinnedBeforeAGrid) {
+  const std::string pixels = table_text(
+      "a,b,y", 900, [](int i) { return fmt::format("{},{},{}.5", i % 30, i / 30, i % 7); });
+  EXPECT_GT(plan_for(pixels).architecture.inputs(), 4);
+  EXPECT_EQ(plan_for(pixels, {R"(model.layers=["hash_grid", "dense"])"}).architecture.inputs(), 2);
+}
+
+TEST(Encoding, WrongUseIsRefusedWithThePlaceAndARemedy) {
+  const auto make = [](const char* layers, Index inputs) {
+    Trainer(with_layers(layers, "cpu"), StepPlan{inputs, 1, 1});
+  };
+  EXPECT_REJECTS(make(R"(["hash_grid", "dense"])", 50),
+                 "model.layers[0]: a hash grid takes 1 to 4 inputs, but has 50; name the columns");
+  EXPECT_REJECTS(make(R"([{"type": "hash_grid", "growth": 9}, "dense"])", 2),
+                 "lower levels or growth");
+  EXPECT_REJECTS(make(R"([{"type": "fourier", "low": 1}, "dense"])", 2),
+                 "model.layers[0].high: must be above low");
+  EXPECT_REJECTS(make(R"([{"type": "sine", "frequency": 0}, "dense"])", 2),
+                 "model.layers[0].frequency");
+}
+
+TEST(Encoding, SineLayersStartAsSirensDo) {
+  Trainer trainer(
+      with_layers(
+          R"([{"type": "dense", "units": 64}, "sine", {"type": "dense", "units": 64}, "sine", "dense"])",
+          "cpu"),
+      StepPlan{2, 1, 1});
+  const auto tensors = tensors_of(trainer.model());
+  const auto largest = [&](const char* name) { return std::ranges::max(tensors.at(name).values); };
+  EXPECT_NEAR(largest("layers.0.weight"), 1.0 / 2, 0.02);
+  EXPECT_NEAR(largest("layers.2.weight"), std::sqrt(6.0 / 64) / 30, 1e-4);
+}
+
+}  // namespace
+}  // namespace matchstick::test
