@@ -1,4 +1,5 @@
-// Prints the milliseconds that `Model::predict` takes for a file of raw float32 rows. cpu.py runs it.
+// Prints the milliseconds that `Model::predict` takes for a file of raw float32 rows. cpu.py runs
+// it.
 
 #include <filesystem>
 #include <fstream>

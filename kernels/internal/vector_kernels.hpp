@@ -134,7 +134,7 @@ struct VectorKernels {
   /// The same for one row of `a`, and a `b` whose columns are contiguous. It copies nothing, and
   /// rounds differently. Only the fields up to `bias`, and `finish`, are read.
   void (*multiply_one_row)(const BlockProduct<float>& product);
-  /// The region starts at a multiple of `panel_width` columns.
+  /// The region starts at a multiple of 8 columns.
   void (*apply_steps)(const ElementBlock& block, const Region& region);
   /// Turns the gradient at the steps' output into the one at their input.
   void (*undo_steps)(const ElementBlock& block, Strided<float> gradient, const Region& region);

@@ -43,6 +43,7 @@ inline Strided<float> strided(View view) {
 struct KeptRows {
   std::vector<Buffer> values;
   std::vector<Buffer> gradients;
+  std::vector<Buffer> slopes;  ///< These are for the element steps that give a value.
 };
 
 /// Some rows of a batch.
@@ -68,7 +69,12 @@ class BlockNetwork {
   View gradient(const RowBlock& block, Value value) const { return gradients_[value].of(block); }
 
   /// Runs the nodes before the loss in training, and otherwise all of them.
-  void forward(const RowBlock& block);
+  void forward(const RowBlock& block, std::size_t first_stage = 0);
+  /// Runs the first stage, which must be a product, for only some of its units. The first of them
+  /// is a multiple of `widest_vector`.
+  void forward_units(const RowBlock& block, Index first, Index end) {
+    forward_product(block, stages_[0], first, end);
+  }
   void backward(const RowBlock& block);
   /// Gives what a general stage's primitive runs on, until the next call.
   PrimitivePass pass_of(Stream& stream, const RowBlock& block, const BlockStage& stage);
@@ -90,7 +96,8 @@ class BlockNetwork {
   Strided<const float> parameter(const RowBlock& block, const BlockStage& stage,
                                  std::size_t index) const;
   ElementBlock elements_of(const RowBlock& block, const BlockStage& stage) const;
-  void forward_product(const RowBlock& block, const BlockStage& stage);
+  void forward_product(const RowBlock& block, const BlockStage& stage, Index first_unit,
+                       Index end_unit);
   void backward_product(const RowBlock& block, const BlockStage& stage, Flow flow,
                         const BlockStage* to_undo);
   void backward_other(const RowBlock& block, const BlockStage& stage, std::size_t input, Flow flow);

@@ -39,7 +39,9 @@ void BlockNetwork::plan_backward() {
   for (const BlockStage& stage : stages_) {
     if (!stage.needs_gradient) continue;
     gradients_[stage.output] = make_place(stage.output, &kept_->gradients);
-    if (stage.steps.needs_slopes()) slopes_[stage.output] = make_place(stage.output, nullptr);
+    if (stage.steps.needs_slopes()) {
+      slopes_[stage.output] = make_place(stage.output, &kept_->slopes);
+    }
   }
   // The last stage to read a value writes its gradient, and the earlier ones add to that.
   std::vector<bool> written(graph_.widths.size());
@@ -82,7 +84,7 @@ ElementBlock BlockNetwork::elements_of(const RowBlock& block, const BlockStage& 
   ElementBlock elements{stage.steps,
                         strided(value(block, input)),
                         strided(value(block, stage.output)),
-                        strided(slopes_[stage.output].view),
+                        strided(slopes_[stage.output].of(block)),
                         block.first,
                         graph_.widths[stage.output]};
   elements.steps.random.seed = block.random.seed;
@@ -90,10 +92,10 @@ ElementBlock BlockNetwork::elements_of(const RowBlock& block, const BlockStage& 
   return elements;
 }
 
-void BlockNetwork::forward(const RowBlock& block) {
-  for (const BlockStage& stage : stages_) {
+void BlockNetwork::forward(const RowBlock& block, std::size_t first_stage) {
+  for (const BlockStage& stage : std::span(stages_).subspan(first_stage)) {
     if (stage.kind == BlockStage::Kind::product) {
-      forward_product(block, stage);
+      forward_product(block, stage, 0, graph_.widths[stage.output]);
     } else if (stage.kind == BlockStage::Kind::elements) {
       const ElementBlock elements = elements_of(block, stage);
       kernels_.apply_steps(elements, {0, 0, block.rows, elements.width});
@@ -103,18 +105,21 @@ void BlockNetwork::forward(const RowBlock& block) {
   }
 }
 
-void BlockNetwork::forward_product(const RowBlock& block, const BlockStage& stage) {
+void BlockNetwork::forward_product(const RowBlock& block, const BlockStage& stage, Index first_unit,
+                                   Index end_unit) {
   const Value input = graph_.nodes[stage.node].inputs[0];
   const ElementBlock elements = elements_of(block, stage);
-  const auto apply = [&](const Region& region) { kernels_.apply_steps(elements, region); };
+  const auto apply = [&](const Region& done) {
+    kernels_.apply_steps(elements, {done.row, first_unit + done.column, done.rows, done.columns});
+  };
   (block.is_single_row ? kernels_.multiply_one_row : kernels_.multiply)(
-      {.c = elements.output,
+      {.c = elements.output.from(0, first_unit),
        .a = strided(value(block, input)),
-       .b = parameter(block, stage, 0).transposed(),
+       .b = parameter(block, stage, 0).transposed().from(0, first_unit),
        .rows = block.rows,
-       .columns = elements.width,
+       .columns = end_unit - first_unit,
        .depth = graph_.widths[input],
-       .bias = parameter(block, stage, 1).data,
+       .bias = parameter(block, stage, 1).at(0, first_unit),
        .skips_zeros = true,
        .finish = stage.steps.empty() ? RegionVisitor() : RegionVisitor(&apply)});
 }

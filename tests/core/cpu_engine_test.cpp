@@ -151,15 +151,17 @@ TEST_P(CpuEngine, PredictionsAreThoseOfTheLayeredNetwork) {
 }
 
 TEST_P(CpuEngine, TheNumberOfThreadsChangesNoBit) {
-  // The first network has no shards. The second has small ones, and the third has long ones.
-  for (const auto& [units, batch_size] : {std::pair{150, 100}, {60, 300}, {9, 9'000}}) {
+  // The first network has no shards, and the second's first layer is divided by units. The third
+  // has short shards, and the fourth has long ones.
+  for (const auto& [inputs, units, batch_size] :
+       {std::tuple{5, 150, 100}, {300, 110, 40}, {5, 60, 300}, {5, 9, 9'000}}) {
     RandomTraining training(1);
     training.json = fmt::format(R"({{"data": {{"validation": 0}}, "model": {{"layers": [
-      {{"type": "dense", "units": {0}}}, "relu", {{"type": "dropout", "rate": 0.3}},
-      {{"type": "dense", "units": {0}}}, "swish", "dense"]}},
+      {{"type": "dense", "units": {0}}}, "swish", {{"type": "dropout", "rate": 0.3}},
+      {{"type": "dense", "units": {0}}}, "relu", "dense"]}},
       "training": {{"epochs": 1, "batch_size": {1}, "device": "cpu"}}}})",
                                 units, batch_size);
-    training.problem.emplace(Task::classification, batch_size + 77, 5, 3);
+    training.problem.emplace(Task::classification, batch_size + 77, inputs, 3);
     const std::vector<double> alone = training.train("fused", 1);
     EXPECT_EQ(training.train("fused", 5), alone) << units;
     EXPECT_TRUE(close(training.train("layered", 1), alone, 1e-3, 1e-4)) << units;

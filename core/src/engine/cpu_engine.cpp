@@ -49,9 +49,6 @@ class CpuEngine final : public Engine {
     order_ = nullptr;
   }
 
-  /// The row pass deals out whole shards if there are any, and otherwise groups of a few rows.
-  Index rows_per_group() const { return layout_.shards > 0 ? layout_.shard_rows : 2; }
-
   /// A thread needs enough work to outweigh the exchange of weights and values with the others.
   Index parts_for(Index rows) const {
     constexpr Index multiplications_per_thread = 400'000;
@@ -65,17 +62,16 @@ class CpuEngine final : public Engine {
                          .parameters = strided(parameters_.flat()).data,
                          .random = {.seed = seed_, .step = &state.step}};
     const Index parts = parts_for(rows);
-    const Index groups = divide_up(rows, rows_per_group());
-    const Index row_parts = std::min(parts, groups);
-    threads_of(stream()).divide(row_parts, 1, [&](Index part, Index /*end*/) {
-      const FlushSubnormals flush;
-      const Index end = std::min(rows, groups * (part + 1) / row_parts * rows_per_group());
-      RowBlock block = batch;
-      for (block.first = groups * part / row_parts * rows_per_group(); block.first < end;
-           block.first += block.rows) {
-        block.rows = std::min(layout_.block_rows, end - block.first);
-        run_block(networks_[part], block, rows);
-      }
+    const bool splits = layout_.splits_first_layer && parts > 1;
+    if (splits) {
+      each_block(batch, parts,
+                 [&](BlockNetwork& network, const RowBlock& block) { gather(network, block); });
+      run_first_layer(batch, parts);
+    }
+    each_block(batch, parts, [&](BlockNetwork& network, const RowBlock& block) {
+      if (!splits) gather(network, block);
+      network.forward(block, splits ? 1 : 0);
+      run_backward(network, block, rows);
     });
     if (optimizer().clips_norm()) {
       optimizer().clip(stream(), weight_pass_.take_gradients(stream(), networks_[0], batch, parts));
@@ -85,25 +81,53 @@ class CpuEngine final : public Engine {
     }
   }
 
-  void run_block(BlockNetwork& network, const RowBlock& block, Index batch_rows) {
-    const View targets = targets_.targets(block.first, block.rows);
-    const View weights = targets_.weights(block.first, block.rows);
+  /// Deals the batch's rows out to the threads, in whole shards if there are any.
+  template <class Visit>
+  void each_block(const RowBlock& batch, Index most_parts, const Visit& visit) {
+    const Index group = layout_.shards > 0 ? layout_.shard_rows : 2;
+    const Index groups = divide_up(batch.rows, group);
+    const Index parts = std::min(most_parts, groups);
+    threads_of(stream()).divide(parts, 1, [&](Index part, Index /*end*/) {
+      const FlushSubnormals flush;
+      const Index end = std::min(batch.rows, groups * (part + 1) / parts * group);
+      RowBlock block = batch;
+      for (block.first = groups * part / parts * group; block.first < end;
+           block.first += block.rows) {
+        block.rows = std::min(layout_.block_rows, end - block.first);
+        visit(networks_[part], block);
+      }
+    });
+  }
+
+  void gather(const BlockNetwork& network, const RowBlock& block) {
+    const View inputs = network.value(block, 0);
     if (order_ == nullptr) {
-      gather_block(network.value(block, 0), data_.inputs.slice_rows(block.first, block.rows),
-                   nullptr);
-    } else {
-      const std::int32_t* const order = order_ + block.first;
-      gather_block(network.value(block, 0), data_.inputs, order);
-      gather_block(targets, data_.targets, order);
-      if (!weights.empty()) gather_block(weights, data_.weights, order);
+      return gather_block(inputs, data_.inputs.slice_rows(block.first, block.rows), nullptr);
     }
-    network.forward(block);
+    const std::int32_t* const order = order_ + block.first;
+    gather_block(inputs, data_.inputs, order);
+    gather_block(targets_.targets(block.first, block.rows), data_.targets, order);
+    if (const View weights = targets_.weights(block.first, block.rows); !weights.empty()) {
+      gather_block(weights, data_.weights, order);
+    }
+  }
+
+  void run_first_layer(const RowBlock& batch, Index parts) {
+    threads_of(stream()).divide(parts, 1, [&](Index part, Index /*end*/) {
+      const FlushSubnormals flush;
+      const Index units = graph_.widths[1];
+      networks_[part].forward_units(batch, first_unit_of(part, parts, units),
+                                    first_unit_of(part + 1, parts, units));
+    });
+  }
+
+  void run_backward(BlockNetwork& network, const RowBlock& block, Index batch_rows) {
     vector_kernels().loss(loss_,
                           {.outputs = network.value(block, graph_.nodes_before_loss),
-                           .targets = targets,
+                           .targets = targets_.targets(block.first, block.rows),
                            .row_losses = losses().rows().slice_rows(block.first, block.rows),
                            .gradient = network.gradient(block, graph_.nodes_before_loss),
-                           .weights = weights},
+                           .weights = targets_.weights(block.first, block.rows)},
                           batch_rows);
     network.backward(block);
     if (layout_.shards > 0) weight_pass_.add_to_shards(network, block);

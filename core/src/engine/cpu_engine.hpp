@@ -4,8 +4,8 @@
 
 namespace matchstick::detail {
 
-/// Trains any graph of built-in layers on the CPU. Its threads meet twice in a step, and its
-/// results don't depend on their number.
+/// Trains any graph of built-in layers on the CPU. Its threads meet two to four times in a step,
+/// and its results don't depend on their number.
 extern const EngineFactory fused_cpu_engine;
 
 }  // namespace matchstick::detail

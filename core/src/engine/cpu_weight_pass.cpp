@@ -16,7 +16,8 @@ constexpr Index fewest_shard_rows = 64;
 CpuLayout::CpuLayout(const Graph& graph, Index batch_size) {
   Index values_per_row = graph.inputs();
   Index weights = 0;
-  for (const BlockStage& stage : fuse_stages(graph, /*training=*/true)) {
+  const std::vector<BlockStage> stages = fuse_stages(graph, /*training=*/true);
+  for (const BlockStage& stage : stages) {
     const Index width = graph.widths[stage.output];
     values_per_row += 2 * width;
     if (stage.kind != BlockStage::Kind::product) continue;
@@ -36,6 +37,11 @@ CpuLayout::CpuLayout(const Graph& graph, Index batch_size) {
     shards = divide_up(batch_size, shard_rows);
   }
   block_rows = std::min(most_rows_in_product, batch_size);
+
+  if (shards > 0 || batch_size > block_rows || stages.empty()) return;
+  const Index units = graph.widths[stages[0].output];
+  splits_first_layer = stages[0].kind == BlockStage::Kind::product && stages[0].is_trained &&
+                       graph.inputs() * units > batch_size * (graph.inputs() / 2 + units);
 }
 
 CpuWeightPass::CpuWeightPass(Parameters& parameters, Optimizer& optimizer, const CpuLayout& layout,
@@ -43,6 +49,7 @@ CpuWeightPass::CpuWeightPass(Parameters& parameters, Optimizer& optimizer, const
     : parameters_(parameters), optimizer_(optimizer), layout_(layout) {
   kept_.values.resize(graph_.widths.size());
   kept_.gradients.resize(graph_.widths.size());
+  kept_.slopes.resize(graph_.widths.size());
   shard_sums_.resize(graph_.nodes.size());
   gradient_views_.resize(graph_.nodes.size());
   for (const Node& node : graph_.nodes) {
@@ -65,7 +72,9 @@ CpuWeightPass::CpuWeightPass(Parameters& parameters, Optimizer& optimizer, const
       continue;
     }
     for (const Value input : graph_.nodes[stage.node].inputs) keep(kept_.values, input);
-    if (!is_product) keep(kept_.values, stage.output);
+    const bool is_split = stage.node == 0 && layout.splits_first_layer;
+    if (!is_product || is_split) keep(kept_.values, stage.output);
+    if (is_split && stage.steps.needs_slopes()) keep(kept_.slopes, stage.output);
     keep(kept_.gradients, stage.output);
   }
   if (products_.empty() && others_.empty()) {
@@ -170,13 +179,16 @@ void CpuWeightPass::run_products(Stream& stream, const RowBlock& batch, Index pa
       const Index inputs = inputs_of(stage);
       for (Index column = 0; column < inputs; column += panel) {
         const Index columns = std::min(panel, inputs - column);
-        const auto first_unit_of = [&](Index some_part) {
+        const auto start_of = [&](Index some_part) {
+          if (stage.node == 0 && layout_.splits_first_layer) {
+            return first_unit_of(some_part, parts, units);
+          }
           const Index weights_before = units * inputs * some_part / parts - units * column;
           return std::min(units,
                           round_up(std::max<Index>(weights_before, 0) / columns, widest_vector));
         };
-        const Index end = first_unit_of(part + 1);
-        for (Index unit = first_unit_of(part); unit < end; unit += most_rows_in_product) {
+        const Index end = start_of(part + 1);
+        for (Index unit = start_of(part); unit < end; unit += most_rows_in_product) {
           const Region piece{unit, column, std::min(most_rows_in_product, end - unit), columns};
           run_piece(stage, batch, piece, room, state);
         }

@@ -18,9 +18,18 @@ struct CpuLayout {
   /// layers' values are kept for the whole batch, and each weight's gradient is one sum.
   Index shard_rows = 0;
   Index shards = 0;
+  /// Whether several threads would divide the first layer by its units, and not by the batch's
+  /// rows. Its weights then never leave the core that updates them, and its smaller inputs travel
+  /// instead.
+  bool splits_first_layer = false;
   /// The cost of the forward pass for one row, with the element steps counted as multiplications.
   Index multiplications_per_row = 0;
 };
+
+/// Gives the first of a layer's units that belongs to one part of the work.
+inline Index first_unit_of(Index part, Index parts, Index units) {
+  return std::min(units, round_up(units * part / parts, widest_vector));
+}
 
 class CpuWeightPass {
  public:

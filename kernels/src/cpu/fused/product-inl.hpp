@@ -7,14 +7,16 @@
 
 namespace matchstick::detail::HWY_NAMESPACE {
 
-/// A row's mask has this many bits.
-constexpr Index max_panel_depth = 64;
+constexpr Index max_panel_bytes = 32 << 10;
 
-/// Gives the depth at which a panel leaves a third of the L1 cache to the other operands.
-inline Index panel_depth() {
-  static const Index depth =
-      HWY_TARGET == HWY_AVX3 && sysconf(_SC_LEVEL1_DCACHE_SIZE) < 48 << 10 ? 48 : max_panel_depth;
-  return depth;
+/// Gives the depth at which a panel leaves a quarter or a third of the L1 cache to the other
+/// operands. With masks, it is also no more than a mask's bits.
+template <class T>
+HWY_INLINE Index panel_depth(Index columns, bool masked) {
+  static const Index bytes =
+      sysconf(_SC_LEVEL1_DCACHE_SIZE) < 48 << 10 ? 24 << 10 : max_panel_bytes;
+  const Index width = round_up(std::min(columns, panel_width<T>), lanes<T>);
+  return std::min<Index>(bytes / (width * sizeof(T)), masked ? 64 : unlimited);
 }
 
 HWY_INLINE bool is_sparse(const std::uint64_t* masks, Index rows, Index depth) {
@@ -29,7 +31,7 @@ template <class T>
 HWY_INLINE void multiply_panel(const BlockProduct<T>& product, const Region& panel,
                                const std::uint64_t* masks) {
   const auto [k, column, depth, columns] = panel;
-  alignas(64) T room[max_panel_depth * panel_width<T>];
+  alignas(64) T room[max_panel_bytes / sizeof(T)];
   Strided<const T> b = product.b.from(k, column);
   if (!product.b_is_padded) b = copy_panel(room, b, depth, columns);
 
@@ -76,8 +78,9 @@ void multiply(const BlockProduct<T>& product) {
   for (Index first = 0; first < product.columns; first += columns_at_once) {
     const Index end = std::min(first + columns_at_once, product.columns);
     const bool masked = product.skips_zeros && end - first > panel_width<T> - lanes<T>;
-    for (Index k = 0; k < product.depth; k += panel_depth()) {
-      const Index depth = std::min(panel_depth(), product.depth - k);
+    const Index most_depth = panel_depth<T>(end - first, masked);
+    for (Index k = 0; k < product.depth; k += most_depth) {
+      const Index depth = std::min(most_depth, product.depth - k);
       if constexpr (std::is_same_v<T, float>) {
         if (masked) find_nonzeros(masks, product.a.from(0, k), product.rows, depth);
       }

@@ -17,6 +17,10 @@ constexpr int strip_height = 6;
 /// A dense tile's sums take 24 of 32 registers, or 12 of 16.
 constexpr int tile_vectors = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEON ? 4 : 2;
 
+/// Whether there are also tiles of two and four rows. They aren't worth compiling for slow cases.
+template <class T>
+constexpr bool has_low_tiles = std::is_same_v<T, float> && HWY_TARGET != HWY_SCALAR;
+
 /// Describes c = start + a b.
 template <class T>
 struct Strip {
@@ -33,8 +37,10 @@ struct Strip {
 template <int Rows, int Vectors, class T>
 HWY_NOINLINE void dense_tiles(const Strip<T>& strip, Index column, Index count) {
   const hn::ScalableTag<T> d;
-  const Index rows = strip.rows;
-  const auto row = [&](int r) { return std::min<Index>(r, rows - 1); };
+  const Index last = strip.rows - 1;
+  const auto row = [&](int r) -> Index {
+    return has_low_tiles<T> && r + 1 < Rows ? r : std::min<Index>(r, last);
+  };
   const Index a_step = strip.a.column_stride;
   const Index b_step = strip.b.row_stride;
   const T* a[Rows];
@@ -85,7 +91,7 @@ HWY_INLINE void dense_columns(const Strip<T>& strip, Index column, Index vectors
 
 template <class T>
 HWY_INLINE void dense_strip(const Strip<T>& strip, Index vectors) {
-  if constexpr (std::is_same_v<T, float> && HWY_TARGET != HWY_SCALAR) {
+  if constexpr (has_low_tiles<T>) {
     if (strip.rows <= 2) return dense_columns<2>(strip, 0, vectors);
     if (strip.rows <= 4) return dense_columns<4>(strip, 0, vectors);
   }
