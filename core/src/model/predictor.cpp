@@ -79,7 +79,16 @@ void Predictor::predict(const RawRows& rows,
   for (Index first = 0; first < rows.count; first += block) {
     const Index count = std::min(block, rows.count - first);
     const View encoded = matrix_in(worker->encoded, count, architecture.inputs());
-    worker->encoder.encode(rows, first, encoded);
+    const auto encode = [&](Index from, Index end) {
+      worker->encoder.encode(rows, first + from, encoded.slice_rows(from, end - from));
+    };
+    if (worker->stream.device().is_cuda()) {
+      encode(0, count);
+    } else {
+      constexpr Index values_per_thread = 4096;
+      threads_of(worker->stream)
+          .divide(count, divide_up(values_per_thread, encoded.columns), encode);
+    }
     const Predictions predictions =
         worker->evaluator.predict(worker->stream, parameters_.flat(), encoded,
                                   matrix_in(worker->outputs, count, architecture.outputs()));
