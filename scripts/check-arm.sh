@@ -26,5 +26,5 @@ compile cpu -O0 kernels/src/cpu/*.cpp
 compile runtime -O0 kernels/src/runtime/*.cpp
 compile ops -O0 kernels/src/ops/{copy,layer_ops,loss,product,random,reductions,store,update}.cpp
 compile test -O0 tests/kernels/vector_kernels_test.cpp "$gtest"/src/gtest{-all,_main}.cc
-aarch64-linux-gnu-g++ -static "$build"/*.o -o "$build/vector_kernels_test"
-qemu-aarch64 "$build/vector_kernels_test" "$@"
+aarch64-linux-gnu-g++ "$build"/*.o -o "$build/vector_kernels_test"
+qemu-aarch64 -L /usr/aarch64-linux-gnu "$build/vector_kernels_test" "$@"
