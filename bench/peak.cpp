@@ -11,9 +11,12 @@ namespace {
 constexpr int rounds = 1'000'000;
 constexpr int sums = 12;  // This many independent sums keep two pipelines full.
 
-template <int Lanes>
+using Floats4 = float __attribute__((vector_size(16)));
+using Floats8 = float __attribute__((vector_size(32)));
+using Floats16 = float __attribute__((vector_size(64)));
+
+template <class Vector>
 [[gnu::always_inline]] inline void multiply_and_add() {
-  typedef float Vector __attribute__((vector_size(4 * Lanes)));
   static volatile float unknown = 0.5F;
   const Vector factor = Vector{} + unknown;
   Vector totals[sums];
@@ -23,12 +26,12 @@ template <int Lanes>
     for (Vector& total : totals) total = total * factor + factor;
   }
   for (int i = 1; i < sums; ++i) totals[0] += totals[i];
-  for (int lane = 0; lane < Lanes; ++lane) unknown = totals[0][lane] / (2 * sums);
+  for (unsigned lane = 0; lane < sizeof(Vector) / 4; ++lane) unknown = totals[0][lane] / (2 * sums);
 }
 
 #ifdef __x86_64__
-[[gnu::target("avx512f,fma")]] void with_16_lanes() { multiply_and_add<16>(); }
-[[gnu::target("avx2,fma")]] void with_8_lanes() { multiply_and_add<8>(); }
+[[gnu::target("avx512f,fma")]] void with_16_lanes() { multiply_and_add<Floats16>(); }
+[[gnu::target("avx2,fma")]] void with_8_lanes() { multiply_and_add<Floats8>(); }
 #endif
 
 void print_rate(int lanes, void (*work)()) {
@@ -45,7 +48,7 @@ int main() try {
     return 0;
   }
 #endif
-  print_rate(4, [] { multiply_and_add<4>(); });
+  print_rate(4, [] { multiply_and_add<Floats4>(); });
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;
