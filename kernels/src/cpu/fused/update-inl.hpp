@@ -17,6 +17,8 @@ HWY_FLATTEN void update_by(const UpdateBlock& block, Index rows, Index columns) 
     if (row + rows_ahead < rows + block.rows_after) {
       for (Index i = rows_ahead * pitch; i < rows_ahead * pitch + columns; i += widest_vector) {
         prefetch_to_write(values + i);
+        prefetch_to_read(first + i);
+        prefetch_to_read(second + i);
       }
     }
 #pragma omp simd
