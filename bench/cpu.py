@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from common import median_seconds, output_of, parser, print_header, print_row, train
+from numpy.typing import NDArray
 from training import PEERS, peer_time, write_config
 from workloads import WORKLOADS, Workload
 
@@ -100,8 +101,8 @@ def share_of_peak(arguments: Namespace) -> None:
         print_row([title, f"{peak:.0f}", f"{rate:.0f}", f"{rate / peak:.0%}"])
 
 
-def runtime_milliseconds(model: Path, rows: np.ndarray, threads: int) -> float:
-    """Times ONNX Runtime on all the rows at once and on parts that fit the cache, and takes the best."""
+def runtime_milliseconds(model: Path, rows: NDArray[np.float32], threads: int) -> float:
+    """Returns the best time, from the rows all at once or in parts that fit the cache."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()

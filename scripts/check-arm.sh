@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 source scripts/packages.sh
 install_missing "${arm_packages[@]}"
 
-build=build-arm
+build="build-arm"
 gtest=/usr/src/googletest/googletest
 mkdir -p "$build/include"
 # These libraries are used as headers alone, so the host's copies serve.
