@@ -31,6 +31,8 @@ if(MATCHSTICK_TESTS)
 
   matchstick_example(embed.cpp matchstick::matchstick)
   matchstick_example(custom_layer.cpp matchstick::cpu)
+  matchstick_example(custom_loss.cpp matchstick::cpu)
+  matchstick_example(surrogate.cpp matchstick::cpu)
   matchstick_example(from_memory.cpp matchstick::cpu)
   matchstick_example(threads.cpp matchstick::cpu)
   if(MATCHSTICK_HAS_CUDA)

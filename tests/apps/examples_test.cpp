@@ -1,5 +1,6 @@
 // Every config, example program and piece of the README that users are invited to run.
 
+#include <cmath>
 #include <regex>
 
 #include "core/src/support/files.hpp"
@@ -41,8 +42,20 @@ TEST_P(Examples, SmallConfigsLearn) {
       Config::load("configs/diabetes-sweep.json").set("training.device", GetParam());
   EXPECT_GT(Trainer::sweep(sweep).fit().test.value_or(Scores()).r2, 0.4);
   const std::filesystem::directory_iterator configs("configs");
-  EXPECT_EQ(std::ranges::distance(configs), 6 + 1)
+  EXPECT_EQ(std::ranges::distance(configs), 7 + 1)
       << "beside the schema, a new config needs a test";
+}
+
+TEST_P(Examples, TheGuidesSmallPhotographReaches30Decibels) {
+  const Folder folder;
+  const std::string on_device =
+      fmt::format(R"(matchstick() {{ command matchstick "$@" --device {}; }}; )", GetParam());
+  const std::string out =
+      run(folder, on_device + blocks_in("docs/guides/fit-a-photograph.md", "sh").at(0)).out;
+  std::smatch found;
+  ASSERT_TRUE(std::regex_search(out, found, std::regex(R"(train: .* rmse (\S+))"))) << out;
+  EXPECT_GT(20 * std::log10(255 / std::stod(found[1])), 30);
+  EXPECT_THAT(folder.read("colours.npy"), HasSubstr("'shape': (4096, 3)"));
 }
 
 TEST_P(Examples, FashionMnistReaches89Percent) {
@@ -56,6 +69,20 @@ TEST(ExamplePrograms, Run) {
   EXPECT_THAT(run(folder, "example_embed").out, HasSubstr("the chance of a 1 is 0.9"));
   EXPECT_EQ(run(folder, "example_custom_layer").out, "gradients pass; 10 becomes 30\n");
   EXPECT_EQ(run(folder, "example_from_memory").out, "12 by 16 has a diagonal of 20\n");
+}
+
+TEST(ExamplePrograms, ALossOfOnesOwnFindsItsMinimum) {
+  // 3 x^3 = (4 - x)^3 at x = 1.638.
+  EXPECT_EQ(run(Folder(), "example_custom_loss").out,
+            "gradients pass; the fits are 1.64 and 1.64\n");
+}
+
+TEST(ExamplePrograms, TheSurrogatesGradientsSolveTheInverseProblem) {
+  const std::string out = run(Folder(), "example_surrogate 500").out;
+  std::smatch found;
+  ASSERT_TRUE(std::regex_search(out, found, std::regex(R"(at (\S+) m after (\S+) s\n$)"))) << out;
+  EXPECT_NEAR(std::stod(found[1]), 30, 1);
+  EXPECT_NEAR(std::stod(found[2]), 3, 0.1);
 }
 
 using GpuExamples = OnGpu;
@@ -172,8 +199,8 @@ TEST(Docs, TheirCodeComesFromTheExamplePrograms) {
   for (const auto& file : std::filesystem::directory_iterator("apps/examples")) {
     examples += without_spaces(detail::read_file(file));
   }
-  for (const char* page :
-       {"README.md", "docs/api.md", "docs/operations.md", "docs/guides/train-in-cpp.md"}) {
+  for (const char* page : {"README.md", "docs/api.md", "docs/operations.md",
+                           "docs/guides/train-in-cpp.md", "docs/guides/surrogate.md"}) {
     const std::vector<std::string> blocks = blocks_in(page, "cpp");
     EXPECT_FALSE(blocks.empty()) << page;
     for (const std::string& block : blocks) {
