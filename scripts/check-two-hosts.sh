@@ -80,8 +80,8 @@ ranks_on() {
   done
 }
 no_rank_is_left() { [ -z "$(ranks_on "$first")$(ranks_on "$second")" ]; }
-finished() { cat runs/broken/leaderboard.csv 2> /dev/null | grep -c ',ok$' || true; }
-has_finished_more_than() { [ "$(finished)" -gt "$1" ]; }
+finished() { grep -sc ',ok$' runs/broken/leaderboard.csv || true; }
+has_finished_more_than() { [[ $(finished) -gt $1 ]]; }
 
 compare() {
   for name in model.safetensors history.jsonl leaderboard.csv config.json; do
