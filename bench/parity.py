@@ -29,12 +29,22 @@ LAYERS: list[Block] = [{"type": name} for name in ACTIVATIONS] + [
     {"type": "leaky_relu", "negative_slope": 0.2},
     {"type": "sine", "frequency": 3},
     {"type": "layer_norm"},
-    {"type": "residual", "layers": [{"type": "layer_norm"}, {"type": "dense", "units": HIDDEN}, {"type": "gelu"}]},
+    {
+        "type": "residual",
+        "layers": [{"type": "layer_norm"}, {"type": "dense", "units": HIDDEN}, {"type": "gelu"}],
+    },
     {"type": "dense", "units": HIDDEN, "frozen": True},
 ]
 ENCODINGS: list[Block] = [
     {"type": "fourier", "frequencies": 3},
-    {"type": "hash_grid", "levels": 3, "features": 2, "log2_size": 7, "base_resolution": 2, "growth": 1.5},
+    {
+        "type": "hash_grid",
+        "levels": 3,
+        "features": 2,
+        "log2_size": 7,
+        "base_resolution": 2,
+        "growth": 1.5,
+    },
 ]
 LOSSES: list[Block] = [
     {"type": "cross_entropy"},
@@ -88,7 +98,11 @@ class Case:
 
     def layers(self) -> list[Block]:
         outputs = OUTPUTS * len(self.loss.get("quantiles", [0.5]))
-        layers = [{"type": "dense", "units": HIDDEN}, self.layer, {"type": "dense", "units": outputs}]
+        layers = [
+            {"type": "dense", "units": HIDDEN},
+            self.layer,
+            {"type": "dense", "units": outputs},
+        ]
         return [self.encoding, *layers] if self.encoding else layers
 
     def config(self, weights: str) -> Block:
@@ -238,7 +252,9 @@ def main() -> None:
             ours = train_matchstick(config, folder, arguments.bin / "matchstick", arguments.device)
             error = max(float((ours[key] - t).norm() / t.norm()) for key, t in theirs.items())
             worst = max(worst, error)
-            blocks = [" ".join(map(str, b.values())) for b in (case.loss, case.optimizer, case.schedule)]
+            blocks = [
+                " ".join(map(str, b.values())) for b in (case.loss, case.optimizer, case.schedule)
+            ]
             print_row([(case.encoding or case.layer)["type"], *blocks, f"{error:.1e}"])
             first = next(key for key in theirs if key.endswith("weight"))
             rounded = [float(f"{value:.8g}") for value in theirs[first].flatten()]

@@ -70,9 +70,14 @@ class Fourier(Encoding):
 class HashGrid(Encoding):
     def __init__(self, block: Block, sample: Tensor) -> None:
         super().__init__(block, sample)
-        self.resolutions = [int(block["base_resolution"] * block["growth"] ** level) for level in range(block["levels"])]
+        self.resolutions = [
+            int(block["base_resolution"] * block["growth"] ** level)
+            for level in range(block["levels"])
+        ]
         corners = [(resolution + 1) ** sample.shape[1] for resolution in self.resolutions]
-        self.sizes = [2 ** min(math.ceil(math.log2(count)), block["log2_size"]) for count in corners]
+        self.sizes = [
+            2 ** min(math.ceil(math.log2(count)), block["log2_size"]) for count in corners
+        ]
         self.table = nn.Parameter(torch.randn(sum(self.sizes), block["features"]))
 
     def forward(self, x: Tensor) -> Tensor:
@@ -101,7 +106,9 @@ def module(block: Block, sample: Tensor) -> nn.Module:
     """Makes the layer that a config's block describes, for inputs such as `sample`."""
     match block:
         case {"type": "dense"}:
-            return nn.Linear(sample.shape[1], block["units"]).requires_grad_(not block.get("frozen"))
+            return nn.Linear(sample.shape[1], block["units"]).requires_grad_(
+                not block.get("frozen")
+            )
         case {"type": "layer_norm"}:
             return nn.LayerNorm(sample.shape[1])
         case {"type": "residual"}:

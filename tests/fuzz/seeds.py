@@ -44,7 +44,20 @@ def idx_arrays() -> list[bytes]:
 
 def npy_arrays() -> list[bytes]:
     arrays = []
-    for kind in "|b1 |u1 |i1 <u2 >i2 <u4 >i4 <u8 <i8 <f2 <f4 >f8".split():
+    for kind in [
+        "|b1",
+        "|u1",
+        "|i1",
+        "<u2",
+        ">i2",
+        "<u4",
+        ">i4",
+        "<u8",
+        "<i8",
+        "<f2",
+        "<f4",
+        ">f8",
+    ]:
         for fortran in [False, True]:
             header = repr({"descr": kind, "fortran_order": fortran, "shape": (2, 1, 3)}).ljust(70)
             start = b"\x93NUMPY\1\0" + struct.pack("<H", len(header))
