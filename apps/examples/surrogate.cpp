@@ -44,7 +44,7 @@ ms::Model train_surrogate(int steps) {
   })"),
                       ms::StepPlan{.inputs = 2, .outputs = 2, .steps = steps});
 
-  std::mt19937 random(1);  // NOLINT(*-random-generator-seed,cert-*): the example should repeat.
+  std::mt19937 random(1);
   std::uniform_real_distribution<float> speeds(1, 3);
   std::uniform_real_distribution<float> angles(0.2F, 1.3F);
   std::vector<float> launches;
