@@ -56,6 +56,23 @@ TEST(Columns, RowLabelsAreLeftOutWhereverTheyStartAndHoweverTheyStumble) {
   EXPECT_FALSE(keeps("tag", [](int i) { return fmt::format("R{}", i % 100); }));
 }
 
+TEST(Columns, ARisingNumberUnderTheNameOfAThingIsAnId) {
+  for (const char* name : {"Invoice", "CUSTID", "booking_number", "level_0", "rownames", "obs"}) {
+    EXPECT_FALSE(keeps(name, [](int i) { return 1000 + 10 * i; })) << name;
+  }
+  for (const char* name : {"product", "NO2", "PT08.S4(NO2)"}) {
+    EXPECT_TRUE(keeps(name, [](int i) { return i * 37 % 127; })) << name;
+  }
+  for (const char* name : {"dose", "Temperature", "Jahr"}) {
+    EXPECT_TRUE(keeps(name, [](int i) { return 1900 + i; })) << name;
+  }
+}
+
+TEST(Columns, ANumberWithAUnitIsNeverAnId) {
+  EXPECT_TRUE(keeps("fee", [](int i) { return fmt::format("${}", i + 1); }));
+  EXPECT_TRUE(keeps("ID", [](int i) { return fmt::format("{} mm", i + 1); }));
+}
+
 TEST(Columns, TextStaysIfItRepeats) {
   EXPECT_TRUE(keeps(
       "unit", [](int i) { return fmt::format("the office of the head of unit {}", i % 55); }));

@@ -32,20 +32,27 @@ std::vector<std::string> words_of(const std::string& name) {
 
 /// The things that business tables number.
 const Words& entities() {
-  static const Words words{"account",  "card",    "case",   "client",      "customer", "device",
-                           "employee", "invoice", "item",   "line",        "member",   "order",
-                           "patient",  "person",  "phone",  "policy",      "product",  "record",
-                           "row",      "sample",  "serial", "session",     "speaker",  "store",
-                           "student",  "subject", "ticket", "transaction", "user"};
+  static const Words words{
+      "account", "acct",        "applicant",  "application", "booking", "card",
+      "case",    "claim",       "client",     "contract",    "cust",    "customer",
+      "device",  "emp",         "employee",   "invoice",     "item",    "line",
+      "loan",    "member",      "obs",        "observation", "order",   "participant",
+      "patient", "person",      "phone",      "policy",      "product", "receipt",
+      "record",  "reservation", "respondent", "row",         "sample",  "serial",
+      "session", "shipment",    "speaker",    "store",       "student", "subject",
+      "ticket",  "transaction", "txn",        "user"};
   return words;
 }
 
 /// Whether a name is that of a quantity which may rise by one from row to row.
 bool names_a_quantity(const std::string& name) {
-  static const Words quantities{"age",       "cycle",    "date",      "day",   "depth",  "distance",
-                                "epoch",     "hour",     "iteration", "level", "minute", "month",
-                                "period",    "quarter",  "second",    "size",  "step",   "time",
-                                "timestamp", "timestep", "week",      "year",  "yr"};
+  static const Words quantities{
+      "age",    "amount",    "annee",  "anno",        "année",    "año",       "cycle",    "date",
+      "day",    "depth",     "dia",    "distance",    "dose",     "día",       "epoch",    "height",
+      "hour",   "iteration", "jahr",   "jour",        "length",   "level",     "minute",   "mois",
+      "monat",  "month",     "period", "price",       "quantity", "quarter",   "second",   "size",
+      "speed",  "step",      "temp",   "temperature", "time",     "timestamp", "timestep", "week",
+      "weight", "woche",     "year",   "yr"};
   const auto is_quantity = [](std::string_view word) {
     return quantities.contains(word) ||
            (word.ends_with('s') && quantities.contains(word.substr(0, word.size() - 1)));
@@ -55,22 +62,29 @@ bool names_a_quantity(const std::string& name) {
 }
 
 /// Whether a name is like "id", "Row No", "customer_id", "order_number" or pandas's "Unnamed: 0".
-/// "reynolds_number" and "price_index" are not.
+/// "reynolds_number", "price_index" and the gas "NO2" are not.
 bool names_an_id(const std::string& name) {
-  static const Words anywhere{"guid", "id", "idx", "unnamed", "uuid"};
+  static const Words anywhere{"guid", "id", "idx", "rownames", "unnamed", "uuid"};
   static const Words at_the_end{"key", "no", "nr", "pk", "ref", "row", "sku"};
   static const Words after_an_entity{"code", "index", "num", "number"};
   const std::vector<std::string> words = words_of(name);
   if (words.empty()) return name.empty();
+  if (name == "level_0") return true;  // pandas's name for a second column of row numbers
   const std::string& last = words.back();
   if (std::ranges::any_of(words, [](const auto& word) { return anywhere.contains(word); }) ||
       (last.ends_with("id") && entities().contains(last.substr(0, last.size() - 2)))) {
     return true;
   }
-  if (names_a_quantity(name)) return false;
+  if (names_a_quantity(name) || name_key(name).find("no2") != std::string::npos) return false;
   return at_the_end.contains(last) ||
          (after_an_entity.contains(last) &&
           (words.size() == 1 || entities().contains(words[words.size() - 2])));
+}
+
+/// Whether a name is only that of a thing which tables number, such as "Invoice".
+bool names_an_entity(const std::string& name) {
+  const std::vector<std::string> words = words_of(name);
+  return words.size() == 1 && entities().contains(words[0]);
 }
 
 /// Whether the values count up or down from row to row. Rows may have been deleted, and the count
@@ -100,11 +114,13 @@ bool are_whole(std::span<const double> values) {
 bool is_row_label(const Table& table, Index column) {
   constexpr Index few = 10;
   constexpr Index max_restarts = 4;  // a count that starts again more often is a cycle, like hours
+  if (!table.fields[column].notation.unit.empty()) return false;
   const std::string& name = table.fields[column].name;
   std::vector<double> values = present_values(table, column, all_rows(table.rows));
   if (!are_whole(values)) return false;
   const bool counts = counts_rows(values);
-  const bool is_named = names_an_id(name);
+  const bool is_named =
+      names_an_id(name) || (names_an_entity(name) && std::ranges::is_sorted(values));
   if (!is_named && (!counts || names_a_quantity(name))) return false;
   if (is_named && counts) return true;
   std::ranges::sort(values);
@@ -118,8 +134,7 @@ bool is_repeated_id(const Table& table, Index column, std::span<const Index> row
   constexpr Index many = 50;
   const Field& field = table.fields[column];
   const std::vector<std::string> words = words_of(field.name);
-  const bool is_named = names_an_id(field.name) ||
-                        (words.size() == 1 && entities().contains(words[0])) ||
+  const bool is_named = names_an_id(field.name) || names_an_entity(field.name) ||
                         (words.size() == 2 && entities().contains(words[0]) && words[1] == "name");
   if (field.kind != Kind::text &&
       !(field.kind == Kind::number && is_named && are_whole(present_values(table, column, rows)))) {
