@@ -28,6 +28,15 @@ TEST(Titles, AreSkippedAboveAHeader) {
                "name,y\nash,1\nelm,2\nash,3\n");
 }
 
+TEST(Titles, MayBeNamesWithValuesInASpreadsheetsFirstColumns) {
+  expect_clean({"Report,Trees,,\nYear,2024,,\n" + table});
+  EXPECT_REJECTS(read_table("fir,2024,,\n" + rows), "line 1: may be a title or a damaged row");
+}
+
+TEST(Rulers, OfMarkdownAreSkipped) {
+  EXPECT_EQ(read_table("| a | b |\n|:---|---:|\n| x | 1 |\n| y | 2 |\n").rows, 2);
+}
+
 TEST(Titles, AboveRowsAloneAreSkippedOnlyIfTheyCannotBeRows) {
   expect_clean({"Trees of the park\n" + rows, "Trees\n\n" + rows}, rows);
   EXPECT_REJECTS(read_table("fir\n" + rows), "line 1: may be a title or a damaged row");
@@ -93,9 +102,10 @@ TEST(Header, ThatIsOneShortHasRowNamesOnlyIfTheyLookSo) {
 }
 
 TEST(Footer, IsSkipped) {
-  for (const char* footer : {"Source: us\n", "\nEnd\n", "(5 rows)\n", "5 rows selected.\n", "\x1a",
-                             ",,,\nSource: the ledger,,,\n,,,\n",
-                             "\nNotes:\n1 Estimated, in part\nSee page 2\n", "Rows:,5\n"}) {
+  for (const char* footer :
+       {"Source: us\n", "\nEnd\n", "(5 rows)\n", "5 rows selected.\n", "\x1a",
+        ",,,\nSource: the ledger,,,\n,,,\n", "\nNotes:\n1 Estimated, in part\nSee page 2\n",
+        "Rows:,5\n", "END OF REPORT,,,\n", "Stand: 01.02.2024,,,\n"}) {
     expect_clean({table + footer});
   }
   const std::string statement = "day,text,ref,sum\n2024-01-02,rent,a,-5\n2024-01-03,pay,b,9\n";
@@ -106,8 +116,8 @@ TEST(Footer, NeverTakesARow) {
   for (const char* last : {"as", "ash", "fir,2", "\nfir,2", "\nash", "fir,1,2,3,4"}) {
     EXPECT_REJECTS(read_table(table + last), "expected 4 fields");
   }
-  for (const char* last :
-       {"fir,,,", "\nfir,,,", "Source: us,1,2,3", "Max,1,2,3", "Total Recall,1,2,3"}) {
+  for (const char* last : {"fir,,,", "\nfir,,,", "Source: us,1,2,3", "Max,1,2,3",
+                           "Total Recall,1,2,3", "(not set),,,5"}) {
     EXPECT_EQ(read_table(table + last).rows, 6) << last;
   }
   EXPECT_REJECTS(read_table(table + "Source: us\n" + rows), "line 7: expected 4 fields");
@@ -127,6 +137,28 @@ TEST(Totals, AreSkippedIfTheyAddUp) {
   expect_clean({"id,x\n1,5\n2,6\n3,7\nTotal,99\n"}, "id,x\n1,5\n2,6\n3,7\n");
   EXPECT_REJECTS(read_table(table + "Total,1,2,3\n"),
                  R"(line 7: "Total" suggests a row of totals)");
+}
+
+TEST(Totals, AreFoundAboveAnyRemark) {
+  expect_clean({table + "Total,17,15,35\nUnaudited,,,\n", table + "Total,17,15,35\nUnaudited\n"});
+  EXPECT_REJECTS(read_table(table + "Total,17,15,35\nash\n"), "line 8: expected 4 fields");
+}
+
+TEST(Totals, NeedNoKnownLabelIfTheNumbersProveThem) {
+  const std::string twice = table + rows;
+  expect_clean({twice + "Gesamtergebnis,,,70\n"}, twice);
+  expect_clean({twice + "elm,1,1,1\n,3.18,2.82,6.45\n"}, twice + "elm,1,1,1\n");
+  for (const char* last : {"ash,,,70", "fir,,,71", "fir,3.4,3,7", ",,3,7"})
+    EXPECT_EQ(read_table(twice + last).rows, 11) << last;
+}
+
+TEST(Totals, MayHaveRatesBesideOneSum) {
+  const std::string twice = table + rows;
+  expect_clean({twice + "Total,0.1,9.9,70\n", twice + "Total: all trees,0.1,9.9,70\n"}, twice);
+}
+
+TEST(Totals, AreNotInATableWithoutNumbers) {
+  EXPECT_EQ(read_table("a,b\nx,low\ny,high\nx,low\ny,total\n").rows, 4);
 }
 
 TEST(Totals, ACategoryOfThatNameIsARow) {

@@ -83,9 +83,13 @@ void Body::drop_footer() {
 
 bool Body::is_at_end() const {
   constexpr std::size_t max_summary_rows = 10;
-  const auto has_label = [](const Record& record) { return summary_label(record).has_value(); };
+  const BodyProfile& body = layout_.body;
+  const auto may_follow_totals = [&](const Record& record) {
+    return summary_label(record) || (body.has_value_columns() && record.nonempty() == 1 &&
+                                     body.fit(record).values == 0 && !body.recurs(record, 0));
+  };
   return has_read_all_ && ahead_.size() < max_summary_rows &&
-         std::ranges::all_of(ahead_, has_label);
+         std::ranges::all_of(ahead_, may_follow_totals);
 }
 
 void Body::skip_rest(std::string_view what) {

@@ -17,7 +17,8 @@ class Body {
   const Record* next();
   /// From now on, a line of only separators above the last row gives a record with no cells.
   void keep_empty_rows() { keeps_empty_rows_ = true; }
-  /// Whether the latest record is the last, or only a few such as "Average" follow it.
+  /// Whether the latest record is the last, or only a few lines follow it that have a label such
+  /// as "Average", or one cell of words.
   bool is_at_end() const;
   /// Passes over the latest record and all after it.
   void skip_rest(std::string_view what);

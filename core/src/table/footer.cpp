@@ -11,7 +11,8 @@ bool starts_as_a_note(std::string_view text) {
   }
   const bool has_colon = text.substr(word.size()).starts_with(':');
   return take_prefix(text, {"*", "©", "(", "--", "==", "\x1a"}) ||
-         (has_colon && is_listed(word, " source sources note notes quelle fuente fonte ")) ||
+         is_listed(text, " confidential eof ") || name_key(text) == "end of report" ||
+         (has_colon && is_listed(word, " source sources note notes stand quelle fuente fonte ")) ||
          (word.size() < text.size() &&
           is_listed(word, " copyright generated exported printed downloaded "));
 }
@@ -26,8 +27,11 @@ bool is_note(const Record& record, bool is_set_apart, const BodyProfile& body) {
   const auto is_alike = [](std::string_view cell) {
     return !cell.empty() && starts_as_a_note(cell);
   };
-  if (starts_as_a_note(first) && !body.any_other_row(record, i, is_alike))
-    return !has_values || is_short || 2 * record.nonempty() <= body.width();
+  if (starts_as_a_note(first) && !body.any_other_row(record, i, is_alike)) {
+    // With a value beside it, "(not set)" or "*other" is a category.
+    return !has_values || is_short ||
+           (is_letter(first[0]) && 2 * record.nonempty() <= body.width());
+  }
   if (has_values && 2 * record.nonempty() > body.width()) return false;
   if (body.is_value_column(i)) {  // Words can't start a row here, but a typing error can.
     const bool is_wordy = !is_digit(first[0]) && std::ranges::count_if(first, is_letter) >= 3;

@@ -70,7 +70,8 @@ bool is_better_header(const Record& later, const Record& earlier) {
 }
 
 /// The index of the header, if it stands above all rows. Lines such as "Year,2024" look like rows,
-/// but a few may stand above it if a blank line sets them apart.
+/// but a few may stand above it if a blank line sets them apart, or they fill at most half the
+/// width.
 template <class Test>
 std::optional<Index> find_header(const BodyProfile& body, const Test& could_be_header) {
   constexpr Index max_title_lines = 100;
@@ -90,8 +91,9 @@ std::optional<Index> find_header(const BodyProfile& body, const Test& could_be_h
                                    ? body.has_row_size(record) && fit.values > fit.misfits
                                    : body.is_row(record);
     if (!is_like_a_row) continue;
+    like_rows += body.is_wide(record) ? 1 : 0;
     if (best || body.type_of(record[0]) != CellType::word || body.recurs(record, 0) ||
-        ++like_rows > max_lines_like_rows)
+        like_rows > max_lines_like_rows)
       break;
   }
   return best;

@@ -10,11 +10,11 @@ namespace matchstick::detail {
 
 namespace {
 
-/// Whether a line only draws a rule, as SQL clients do below the header.
+/// Whether a line only draws a rule, as SQL clients and Markdown do below the header.
 bool is_ruler(std::string_view line, char delimiter) {
-  if (line[0] != '-' && line[0] != '=' && line[0] != '+') return false;
+  if (line[0] != '-' && line[0] != '=' && line[0] != '+' && line[0] != '|') return false;
   const auto draws = [&](char c) {
-    return c == delimiter || c <= ' ' || c == '-' || c == '=' || c == '+';
+    return c == delimiter || c <= ' ' || c == '-' || c == '=' || c == '+' || c == ':';
   };
   return std::ranges::all_of(line, draws) &&
          (line.find("----") != line.npos || line.find("====") != line.npos ||

@@ -10,6 +10,7 @@ struct SummaryEvidence {
   Index numbers = 0;
   Index near = 0;  ///< those that are the sum or the mean, but for rounding
   Index exact_sums = 0;
+  Index exact_means = 0;  ///< fractions that are the mean to their last digit
 };
 
 SummaryEvidence compare_with_rows(const Record& record, std::span<const ColumnBuilder> columns,
@@ -23,7 +24,8 @@ SummaryEvidence compare_with_rows(const Record& record, std::span<const ColumnBu
     const std::size_t mark = amount->digits.find(format.decimal());
     const double decimals =
         mark == std::string_view::npos ? 0 : static_cast<double>(amount->digits.size() - mark - 1);
-    const double slack = 0.501 * std::pow(10, -decimals) + 1e-3 * std::abs(value);
+    const double rounding = 0.501 * std::pow(10, -decimals);
+    const double slack = rounding + 1e-3 * std::abs(value);
     const double mean = tally.sum / static_cast<double>(tally.count);
     ++evidence.numbers;
     evidence.near +=
@@ -31,8 +33,23 @@ SummaryEvidence compare_with_rows(const Record& record, std::span<const ColumnBu
     // A small sum, or one of only a few numbers, could be chance.
     const bool is_exact = std::abs(value - tally.sum) <= 1e-6 * std::abs(value);
     evidence.exact_sums += is_exact && tally.nonzero >= 5 && std::abs(value) >= 10 ? 1 : 0;
+    evidence.exact_means +=
+        value != std::trunc(value) && std::abs(value - mean) <= rounding ? 1 : 0;
   }
   return evidence;
+}
+
+/// Whether the numbers show a summary by themselves, under a label in any language or under none.
+bool numbers_prove_summary(const Record& record, const SummaryEvidence& evidence, Index rows,
+                           const BodyProfile& body) {
+  const bool has_label = !record[0].empty();
+  if (!has_label && evidence.exact_sums > 0) return true;
+  if (rows < 10) return false;
+  if (evidence.exact_sums >= 2 && 2 * evidence.exact_sums > evidence.numbers) return true;
+  if (body.recurs(record, 0)) return false;
+  if (!has_label) return evidence.exact_means >= 2 && evidence.near == evidence.numbers;
+  return evidence.exact_sums == 1 && evidence.numbers == 1 &&
+         body.type_of(record[0]) == CellType::word;
 }
 
 }  // namespace
@@ -41,14 +58,10 @@ bool is_summary_row(const Record& record, std::span<const ColumnBuilder> columns
                     const TableLayout& layout) {
   using Meaning = SummaryLabel::Meaning;
   const SummaryEvidence evidence = compare_with_rows(record, columns, layout.format);
-  const bool has_no_label = record[0].empty();
-  if (has_no_label
-          ? evidence.exact_sums > 0
-          : rows >= 10 && evidence.exact_sums >= 2 && 2 * evidence.exact_sums > evidence.numbers) {
-    return true;
-  }
+  if (numbers_prove_summary(record, evidence, rows, layout.body)) return true;
   const std::optional<SummaryLabel> label = summary_label(record);
-  if (!label || rows < 2) return false;
+  if (!label || rows < 2 || (evidence.numbers == 0 && !layout.body.has_value_columns()))
+    return false;
   const std::string key = name_key(record[label->position]);
   const auto is_category = [&](const ColumnBuilder& column) {
     return column.position() == label->position && column.knows_category(record);
@@ -61,15 +74,14 @@ bool is_summary_row(const Record& record, std::span<const ColumnBuilder> columns
   if (layout.body.is_value_column(label->position))
     return label->position == record.first_nonempty();
 
+  // The other numbers may be rates, which are neither sums nor plain means.
+  if (rows >= 10 && evidence.exact_sums > 0) return true;
   const bool agrees = evidence.near > 0 && 2 * evidence.near >= evidence.numbers;
   if (label->meaning == Meaning::other) {  // It could be a name, such as Max or Total Recall.
-    return rows >= 10 && evidence.near == evidence.numbers &&
-           (evidence.near > 1 || evidence.exact_sums > 0);
+    return rows >= 10 && evidence.near == evidence.numbers && evidence.near > 1;
   }
   if (label->meaning == Meaning::mean && rows < 4) return false;
-  if (agrees || (evidence.numbers == 0 && record.nonempty() < layout.body.width() &&
-                 layout.body.has_value_columns()))
-    return true;
+  if (agrees || (evidence.numbers == 0 && record.nonempty() < layout.body.width())) return true;
   if (label->meaning == Meaning::mean && (rows < 10 || evidence.numbers == 0)) return false;
   reject(
       "{} line {}: {} suggests a row of totals, but its numbers don't add up; {} to leave it out, "
