@@ -30,6 +30,29 @@ TEST(Amounts, LoseTheirUnitAndKeepTheirSign) {
   EXPECT_THAT(values_of(read_column({"₹1,23,456", "₹7"})), ElementsAre(123'456, 7));
 }
 
+TEST(Amounts, MayBeSpeltInLocalWays) {
+  const std::vector<Cells> columns{{"R12.00", "R 7.00"},     {"12,-", "7,-"},
+                                   {"CHF 12.–", "CHF 7.00"}, {"NGN 12", "NGN 7"},
+                                   {"12\"", "7\""},          {"12 sq. ft.", "7 sq. ft."},
+                                   {"12 Kg", "7 kg"}};
+  for (const Cells& cells : columns) {
+    EXPECT_NO_THROW(EXPECT_THAT(values_of(read_column(cells)), ElementsAre(12, 7))) << cells[0];
+  }
+  EXPECT_EQ(read_column({"R10.9", "R07.4", "R51"}).fields[0].kind, Kind::text);
+  EXPECT_REJECTS(read_column({"5 mW", "6 mW", "7 MW"}), "are mixed");
+}
+
+TEST(Booleans, AreNumbersOnlyAmongZerosAndOnes) {
+  Cells cells(40, "0");
+  cells.insert(cells.end(), {"1", "True"});
+  EXPECT_EQ(read_column(cells)(41, 0), 1);
+  cells[0] = "2";
+  EXPECT_REJECTS(read_column(cells), R"("True" is not a number)");
+  const detail::Plan plan =
+      plan_for("x,y\n1,0.5\n0,1.5\n", {"data.test=other.csv"}, "x,y\nTRUE,0.5\nFalse,1.5\n");
+  EXPECT_EQ(values_of(plan.sets->test), values_of(plan.sets->train));
+}
+
 TEST(Amounts, MixedUnitsAndTypingErrorsAreRefused) {
   EXPECT_REJECTS(read_column({"5 kg", "6 kg", "7 lb"}), R"(line 4, column "x": "7 lb")");
   EXPECT_REJECTS(read_column({"$5", "$5", "$5", "€7", "€7"}), R"(the units "€" and "$" are mixed)");
@@ -66,7 +89,8 @@ TEST(Amounts, TheDecimalMarkIsSettledWhereOnlyOneIsPossible) {
 }
 
 TEST(GapMarks, SomeAreGapsOnlyAmongNumbers) {
-  for (const char* mark : {"None", "-", ".", ".A", "<NA>", "\\N", "#DIV/0!", "n.a.", "..", "NaT"}) {
+  for (const char* mark :
+       {"None", "-", ".", ".A", "<NA>", "\\N", "#DIV/0!", "n.a.", "..", "NaT", ":", "n.d."}) {
     EXPECT_THAT(cells_of(read_column({mark, "1", mark, "2"})),
                 ElementsAre("x", "_", "1", "_", "2"));
   }
@@ -107,6 +131,21 @@ TEST(Dates, AreDaysSince1970) {
                            "3:1", "13:00 PM", "5/5/202", "May"}) {
     EXPECT_EQ(detail::date_in(text), std::nullopt) << text;
   }
+}
+
+TEST(Dates, MayBeQuartersOrAsLogsWriteThem) {
+  for (const char* text :
+       {"1970Q2", "1970-Q2", "Q2 1970", "Apr '70", "01APR70:00:00:00",
+        "Wed Apr 01 00:00:00 UTC 1970", "1970-04-01 09:00:00,000 JST", "1 Apr 1970 - 00:00"}) {
+    EXPECT_EQ(detail::date_in(text), 90) << text;
+  }
+  for (const char* text : {"1970Q5", "Q2", "Q5 1970", "1 Apr 10:20:30"})
+    EXPECT_EQ(detail::date_in(text), std::nullopt) << text;
+}
+
+TEST(Dates, ShortYearsRunFrom1940To2039) {
+  EXPECT_EQ(detail::date_in("31-Jan-40"), detail::date_in("1940-01-31").value());
+  EXPECT_EQ(detail::date_in("31-Jan-39"), detail::date_in("2039-01-31").value());
 }
 
 TEST(Dates, TheOrderIsSettledOverTheWholeColumn) {

@@ -11,7 +11,8 @@ namespace {
 
 constexpr std::string_view currency_codes =
     " usd eur gbp jpy cny rmb chf cad aud nzd hkd sgd inr krw sek nok dkk pln czk huf ron rub try "
-    "brl mxn zar aed sar ils thb idr myr php rs rs. rp rm kr kr. fr. zł kč lei euro 円 元 원 ";
+    "brl mxn zar aed sar ils thb idr myr php ars bdt bgn clp cop egp isk kes lkr ngn pkr twd uah "
+    "vnd ksh tl s/ s/. rs rs. rp rm kr kr. fr. zł kč lei euro 円 元 원 ";
 
 constexpr std::string_view known_units =
     " kg mg µg oz lb lbs km cm mm µm nm mi ft yd ml cl dl gal cc ha m2 m² m3 m³ km2 km² cm2 cm² "
@@ -32,10 +33,11 @@ bool is_currency(std::string_view text) {
 
 bool is_known_unit(std::string_view text) {
   if (text.starts_with("°") || text.starts_with("º")) return text.size() <= 4;
-  take_prefix(text, {"sq ", "sq. ", "cu ", "fl "});
+  take_prefix(text, {"sq ", "sq. ", "sq.", "square ", "cu ", "cu. ", "cubic ", "fl ", "fl. "});
+  if (is_listed(text, " feet ft. in. oz. ")) return true;
   if (text == "deg C" || text == "deg F" || text == "per cent") return true;
   text = text.substr(0, text.find('/'));  // km/h is as good as km
-  return text.size() == 1 ? std::string_view("%gmshlLWVkKM").find(text[0]) != text.npos
+  return text.size() == 1 ? std::string_view("%\"gmshlLWVkKM").find(text[0]) != text.npos
                           : is_listed(text, known_units);
 }
 
@@ -85,6 +87,10 @@ bool set_unit(Amount& amount, std::string_view text, bool after_space) {
   } else {
     return false;
   }
+  // Case tells mW from MW, but these units have no twin.
+  const std::string unit =
+      is_listed(text, " kg km cm lb lbs oz ") ? name_key(text) : std::string(text);
+  text = unit;
   const bool is_plural = text.size() > 2 && text.ends_with('s') &&
                          is_letter(text[text.size() - 2]) &&
                          (amount.kind == UnitKind::word || text == "lbs" || text == "hrs");
@@ -113,6 +119,8 @@ std::optional<Amount> split_amount(std::string_view cell) {
   std::string_view before = without_spaces(cell.substr(0, start));
   std::string_view after = without_spaces(cell.substr(end));
   const bool after_space = !after.empty() && after.data() != cell.data() + end;
+  // In much of Europe, a price of "1200,-" has no cents.
+  if (take_prefix(after, {",-", ".-", ",–", ".–"})) after = without_spaces(after);
 
   // A code such as CAD123 or EUR-7 is no amount.
   if (start > 0 && is_letter(before.empty() ? ' ' : before[0]) &&
@@ -131,7 +139,10 @@ std::optional<Amount> split_amount(std::string_view cell) {
       after = rest;
     }
   }
-  if (!before.empty() && !is_currency(before)) return {};
+  // R is the rand only before cents, since it also starts codes.
+  const std::size_t mark = amount.digits.find_last_of(".,");
+  const bool is_rand = before == "R" && mark != cell.npos && mark + 3 == amount.digits.size();
+  if (!before.empty() && !is_currency(before) && !is_rand) return {};
   if (!after.empty() && !set_unit(amount, after, after_space)) return {};
   if (!before.empty()) {  // With both, as in $5k or $5/hr, the unit is the pair.
     amount.kind = after.empty() ? UnitKind::currency : UnitKind::word;

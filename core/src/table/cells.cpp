@@ -64,8 +64,9 @@ bool CellFormat::is_gap(std::string_view cell) const {
 
 bool CellFormat::is_gap_among_values(std::string_view cell) const {
   constexpr std::string_view marks =
-      " none na n/a n.a. n.a nan -nan null (null) [null] <null> nil missing undefined (blank) "
-      "- -- --- – — . .. ... … * ** *** **** 1.#ind -1.#ind 1.#qnan -1.#qnan -nan(ind) #error! "
+      " none na n/a n.a. n.a n.d. n/d nan -nan null (null) [null] <null> nil missing undefined "
+      "(blank) "
+      "- -- --- – — : . .. ... … * ** *** **** 1.#ind -1.#ind 1.#qnan -1.#qnan -nan(ind) #error! "
       "#spill! #calc! "
       "#nv #wert! #zahl! #bezug! #valeur! #¡div/0! #n/d 0000-00-00 ";
   if (is_gap(cell)) return true;

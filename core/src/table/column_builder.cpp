@@ -35,6 +35,7 @@ ColumnBuilder::ColumnBuilder(Request request, const TableLayout& layout)
 void ColumnBuilder::take_kind(Kind kind, const ColumnStatistics& statistics) {
   kind_ = kind;
   collects_ = false;
+  takes_booleans_ = statistics.is_binary();
   if (kind == Kind::number) take_unit(statistics.usual_unit().value_or(Amount()));
 }
 
@@ -87,6 +88,8 @@ std::optional<double> ColumnBuilder::read_number(std::string_view cell) {
     if (!unit_.unit.empty() && !format_.is_gap(cell)) check_unit({}, *bare, cell);
     return bare;
   }
+  if (takes_booleans_ && is_listed(cell, " true false ") && !format_.is_gap(cell))
+    return is_listed(cell, " true ") ? 1 : 0;
   const std::optional<Amount> amount = format_.is_gap(cell) ? std::nullopt : split_amount(cell);
   const std::optional<double> value =
       amount ? amount->with_sign(format_.number(amount->digits)) : std::nullopt;

@@ -84,6 +84,7 @@ class ColumnBuilder {
   bool collects_ = true;
   bool may_hold_numbers_ = false;
   bool takes_plain_numbers_ = false;
+  bool takes_booleans_ = false;  ///< whether True and False stand for 1 and 0
 
   std::unordered_map<std::string, Index, TextHash, std::equal_to<>> entry_of_;
   std::vector<Entry> entries_;

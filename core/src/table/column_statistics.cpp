@@ -18,6 +18,7 @@ void ColumnStatistics::add(std::string_view cell, Index rows) {
   others_recur_ = others_recur_ && (value || rows > 1);
   if (is_bare) {
     ++numbers_;
+    is_binary_ = is_binary_ && (value == 0 || value == 1);
     number_rows_ += value ? rows : 0;
     zero_rows_ += value == 0 ? rows : 0;
   } else if (moment) {

@@ -26,6 +26,8 @@ class ColumnStatistics {
   std::optional<Amount> usual_unit() const;
   /// Whether the cells could be a classifier's labels: a few whole numbers.
   bool has_few_whole_numbers() const { return are_whole_ && numbers_ <= 100; }
+  /// Whether it has no numbers but 0 and 1.
+  bool is_binary() const { return is_binary_ && units_.empty(); }
   /// Whether there are few enough distinct cells with a unit for them to be classes.
   bool has_few_amounts() const { return !units_.empty() && units_.begin()->second.cells <= 20; }
 
@@ -51,6 +53,7 @@ class ColumnStatistics {
   std::map<std::string, UnitCount> units_;
   bool others_recur_ = true;  ///< whether every cell that is no bare number has several rows
   bool are_whole_ = true;
+  bool is_binary_ = true;
 };
 
 }  // namespace matchstick::detail

@@ -25,6 +25,7 @@ struct DatePattern {
   bool has_month_name = has('b');
   bool has_short_year = has('y');
   bool has_dots = has('.');
+  bool has_quarter = has('Q');  ///< which is read as a month from 1 to 4
   bool ends_in_year = std::string_view(text).ends_with('Y');
 
   constexpr bool has(char c) const {
@@ -72,6 +73,8 @@ constexpr DatePattern date_patterns[] = {{"%Y-%m-%d"},
                                          {"%b/%d/%Y"},
                                          {"%b %d %H:%M:%S %Y"},
                                          {"%b %d %H:%M:%S %z %Y"},
+                                         {"%b %d %H:%M:%S UTC %Y"},
+                                         {"%b %d %H:%M:%S GMT %Y"},
                                          {"%Y-%m"},
                                          {"%Y/%m"},
                                          {"%YM%m"},
@@ -83,12 +86,21 @@ constexpr DatePattern date_patterns[] = {{"%Y-%m-%d"},
                                          {"%b, %Y"},
                                          {"%b-%Y"},
                                          {"%b/%Y"},
-                                         {"%b-%y"}};
+                                         {"%b-%y"},
+                                         {"%b '%y"},
+                                         {"%Y Q%m"},
+                                         {"%Y-Q%m"}};
 
-/// The zones of RFC 822, and central Europe's, with their hours ahead of UTC.
+/// The patterns that start with no field.
+constexpr DatePattern quarter_first_patterns[] = {{"Q%m %Y"}, {"Q%m-%Y"}, {"Q%m/%Y"}};
+
+/// The zones of RFC 822, and some others whose names have one usual meaning, with their hours ahead
+/// of UTC.
 constexpr std::pair<std::string_view, int> zones[] = {
-    {"Z", 0},    {"UTC", 0},  {"GMT", 0},  {"EST", -5}, {"EDT", -4}, {"CST", -6}, {"CDT", -5},
-    {"MST", -7}, {"MDT", -6}, {"PST", -8}, {"PDT", -7}, {"CET", 1},  {"CEST", 2}};
+    {"Z", 0},    {"UTC", 0},  {"GMT", 0},   {"EST", -5}, {"EDT", -4}, {"CST", -6}, {"CDT", -5},
+    {"MST", -7}, {"MDT", -6}, {"PST", -8},  {"PDT", -7}, {"CET", 1},  {"CEST", 2}, {"BST", 1},
+    {"WET", 0},  {"WEST", 1}, {"EET", 2},   {"EEST", 3}, {"MSK", 3},  {"HKT", 8},  {"SGT", 8},
+    {"JST", 9},  {"KST", 9},  {"AEST", 10}, {"AEDT", 11}};
 
 /// Moves `text`, which must end at a NUL, past the pattern if it starts with that.
 bool take_pattern(std::string_view& text, const char* pattern, std::tm& fields) {
@@ -153,7 +165,11 @@ std::optional<Moment> match_date(std::string_view text, const DatePattern& patte
   fields.tm_mday = 1;
   if (!take_pattern(text, pattern.text, fields)) return {};
   const std::string_view date = whole.substr(0, whole.size() - text.size());
-  const int year = fields.tm_year + 1900;
+  // Two digits more often mean a birth in 1950 than a day in 2050, which is what %y would give.
+  constexpr int last_short_year = 2039;
+  int year = fields.tm_year + 1900;
+  if (pattern.has_short_year && year > last_short_year) year -= 100;
+  if (pattern.has_quarter) fields.tm_mon *= 3;
   // %Y would take fewer than four digits, and a version such as 1.2.10 is no date.
   if (pattern.ends_in_year && (date.size() < 4 || number_in(date.substr(date.size() - 4)) != year ||
                                !is_digit(date[date.size() - 4]))) {
@@ -166,8 +182,10 @@ std::optional<Moment> match_date(std::string_view text, const DatePattern& patte
   std::optional<double> seconds =
       3600 * fields.tm_hour + 60 * fields.tm_min + fields.tm_sec - fields.tm_gmtoff;
   if (!text.empty()) {
-    if (!pattern.has_day || !(take_prefix(text, {"T", " AT ", " ", ", "}) ||
-                              (!pattern.has_short_year && take_prefix(text, {":"})))) {
+    // SAS writes 31JAN24:10:20:30, but in "31 Jan 10:20:30" the 10 is no year.
+    const bool may_take_colon = !pattern.has_short_year || date.find(' ') == date.npos;
+    if (!pattern.has_day || !(take_prefix(text, {"T", " AT ", " - ", " ", ", "}) ||
+                              (may_take_colon && take_prefix(text, {":"})))) {
       return {};
     }
     while (take_prefix(text, {" "})) {
@@ -184,12 +202,15 @@ std::optional<Moment> match_date(std::string_view text, const DatePattern& patte
 }
 
 /// Copies a cell in upper case, and without what `strptime` doesn't know: the T of SEPT, the full
-/// stop of JAN. and the ending of 1ST.
+/// stop of JAN. and the ending of 1ST. A decimal comma after the seconds becomes a point.
 std::string_view tidy_date(std::string_view cell, std::array<char, 72>& buffer) {
   std::size_t size = 0;
   int letters = 0;
   for (const char c : cell) {
-    buffer[size++] = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+    const bool follows_seconds = size > 6 && buffer[size - 3] == ':' && buffer[size - 6] == ':';
+    buffer[size++] = c == ',' && follows_seconds ? '.'
+                     : c >= 'a' && c <= 'z'      ? static_cast<char>(c - 'a' + 'A')
+                                                 : c;
     letters += is_letter(c) ? 1 : 0;
   }
   buffer[size] = '\0';
@@ -214,11 +235,13 @@ bool may_be_moment(std::string_view cell) {
   const std::string_view rest(std::ranges::find_if_not(cell, is_digit), cell.end());
   if (rest.empty() || cell.size() - rest.size() > 4) return false;
   if (rest.size() == cell.size()) {
+    if (cell[0] == 'Q') return is_digit(cell[1]);
     return std::ranges::any_of(cell, is_digit) && is_letter(cell[1]) &&
            (is_listed(cell.substr(0, 3), months) ||
             is_listed(cell.substr(0, 3), " mon tue wed thu fri sat sun "));
   }
-  return !is_letter(rest[0]) || rest[0] == 'M' || is_listed(rest.substr(0, 3), months) ||
+  return !is_letter(rest[0]) || rest[0] == 'M' || rest[0] == 'Q' ||
+         is_listed(rest.substr(0, 3), months) ||
          is_listed(rest.substr(0, 2), " am pm st nd rd th ");
 }
 
@@ -228,6 +251,12 @@ std::optional<Moment> parse_moment(std::string_view cell, DateOrder order) {
   std::array<char, 72> buffer;
   if (cell.size() >= buffer.size() || !may_be_moment(cell)) return {};
   std::string_view text = tidy_date(cell, buffer);
+  if (text[0] == 'Q') {
+    for (const DatePattern& pattern : quarter_first_patterns) {
+      if (const std::optional<Moment> moment = match_date(text, pattern)) return moment;
+    }
+    return {};
+  }
   if (std::tm ignored{}; !is_digit(text[0]) && take_pattern(text, "%a", ignored)) {
     take_prefix(text, {", ", " "});
   }
