@@ -1,5 +1,6 @@
 #include "core/src/table/totals.hpp"
 
+#include "core/src/table/dialect_detection.hpp"
 #include "core/src/table/footer.hpp"
 
 namespace matchstick::detail {
