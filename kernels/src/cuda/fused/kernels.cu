@@ -142,7 +142,7 @@ int clusters_at_once(unsigned size, int shared_bytes) {
   const cudaLaunchConfig_t config{size,    lanes,    static_cast<std::size_t>(shared_bytes),
                                   nullptr, &cluster, 1};
   int count = 0;
-  check(cudaOccupancyMaxActiveClusters(&count, row_pass<true>, &config),
+  check(cudaOccupancyMaxActiveClusters(&count, first_kernel<false>(Form::cluster), &config),
         "count the GPU's clusters");
   return count;
 }
@@ -155,7 +155,7 @@ class CudaKernels final : public Kernels {
   /// and not the GPU's compute capability.
   std::optional<GpuLimits> limits_of(Device device) const override {
     const DeviceScope scope(device);
-    const int architecture = attributes_of(row_pass<true>).ptxVersion;
+    const int architecture = attributes_of(first_kernel<false>(Form::cluster)).ptxVersion;
     if (architecture < 80) return std::nullopt;
     GpuLimits gpu{attribute(cudaDevAttrMultiProcessorCount, device),
                   allow_all_shared_memory(grouped_weight_pass, device),

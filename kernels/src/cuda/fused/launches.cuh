@@ -23,12 +23,16 @@ struct Launch {
   StepArguments step;
 };
 
+template <bool FastPath>
+Kernel first_kernel(Form form) {
+  if (form == Form::l2) return row_pass<FastPath, /*Clustered=*/false>;
+  if (form == Form::tall_l2) return row_pass<FastPath, /*Clustered=*/false, tall_row_tiles>;
+  if (form == Form::cluster) return row_pass<FastPath, /*Clustered=*/true>;
+  return form == Form::resident ? resident_pass<FastPath> : persistent_kernel<FastPath>;
+}
+
 inline Kernel first_kernel(Form form, bool fast_path) {
-  if (form == Form::l2) return row_pass<false>;
-  if (form == Form::tall_l2) return row_pass<false, tall_row_tiles>;
-  if (form == Form::cluster) return row_pass<true>;
-  if (form == Form::resident) return fast_path ? resident_pass<true> : resident_pass<false>;
-  return fast_path ? persistent_kernel<true> : persistent_kernel<false>;
+  return fast_path ? first_kernel<true>(form) : first_kernel<false>(form);
 }
 
 inline Launch first_launch(const Layout& layout, const StepArguments& step, unsigned members) {

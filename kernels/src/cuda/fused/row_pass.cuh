@@ -17,7 +17,9 @@
 
 namespace matchstick::detail::fused {
 
-template <bool Clustered, int Rows = 1>
+/// On the `FastPath` every stage takes its fast path, so the kernel has no code for the other
+/// activations. Even unused, that code costs a twentieth of a small step.
+template <bool FastPath, bool Clustered, int Rows>
 class RowPass {
  public:
   MATCHSTICK_DEVICE RowPass(const StepArguments& step, SharedTables& tables, void* barriers,
@@ -68,6 +70,10 @@ class RowPass {
     int tiles = 0;
   };
 
+  MATCHSTICK_DEVICE static bool is_fast(const Stage& stage) {
+    return FastPath || __builtin_expect(stage.fast_path, 1);
+  }
+
   MATCHSTICK_DEVICE bool has_stage() const { return Clustered && threadIdx.x <= 2 * step_.layers; }
 
   MATCHSTICK_DEVICE void set_up() {
@@ -92,7 +98,7 @@ class RowPass {
       const int tile = stage.outputs.first + index;
       FloatTile values;
       rows.load_inputs<1>(&values, source, stage.width, tile);
-      apply_elementwise(values, tables_, stage, {row_tile_, tile});
+      if constexpr (!FastPath) apply_elementwise(values, tables_, stage, {row_tile_, tile});
       publish(0, stage.sends, shared_ + (stage.output + tile), rounded(values));
     }
   }
@@ -179,14 +185,14 @@ class RowPass {
     each_product</*Biased=*/true>(stage, first, [&](const OutputTile& tile, Sums& sums) {
 #pragma unroll 1
       for (int r = 0; r < Rows; ++r) {
-        const HiddenOutput hidden = __builtin_expect(stage.fast_path, 1)
+        const HiddenOutput hidden = is_fast(stage)
                                         ? finish_relu(sums[0])
                                         : finish_any(sums[0], tables_, stage,
                                                      {row_tile_ + r - local_row_tile_, tile.index});
         publish(s, stage.sends, tile.values + r * step_.shared_tiles, hidden.values);
         if constexpr (Clustered) {
           publish(s, stage.sends_derivatives, tile.derivatives, hidden.derivatives);
-        } else if (!stage.fast_path) {
+        } else if (!is_fast(stage)) {
           store_global(saved_column(stage.derivatives + tile.index) + (r - local_row_tile_) * lanes,
                        hidden.derivatives);
         }
@@ -208,7 +214,7 @@ class RowPass {
     if (has_tile) product</*Biased=*/true>(sums, stage.input_tiles, {tile.input}, tile.weights);
     const TilePosition position{row_tile_, warp_};
     const LossResult result =
-        __builtin_expect(stage.fast_path, 1)
+        is_fast(stage)
             ? loss_and_gradient<true>(sums[0], targets, step_, tables_, stage, position, 1)
             : loss_and_gradient<false>(sums[0], targets, step_, tables_, stage, position,
                                        stage.outputs.count);
@@ -229,7 +235,7 @@ class RowPass {
       }
 #pragma unroll
       for (int r = 0; r < Rows; ++r) {
-        if (!Clustered && stage.fast_path)
+        if (!Clustered && is_fast(stage))
           derivatives[r] = relu_derivatives(transposed(derivatives[r]));
         publish(s, stage.sends, tile.values + r * step_.shared_tiles,
                 rounded(sums[r]) * derivatives[r]);
@@ -269,13 +275,13 @@ class RowPass {
   Tile* saved_ = nullptr;
 };
 
-template <bool Clustered, int Rows = 1>
+template <bool FastPath, bool Clustered, int Rows = 1>
 __global__ void __launch_bounds__(max_warps* lanes, 1)
     row_pass(const __grid_constant__ StepArguments step) {
   extern __shared__ Tile shared_tiles[];
   __shared__ SharedTables tables;
   __shared__ std::uint64_t barriers[max_stages];
-  RowPass<Clustered, Rows>(step, tables, barriers, shared_tiles).run();
+  RowPass<FastPath, Clustered, Rows>(step, tables, barriers, shared_tiles).run();
 }
 
 }  // namespace matchstick::detail::fused
