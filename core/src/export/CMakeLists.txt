@@ -9,10 +9,13 @@ cmake_path(GET MATCHSTICK_ONNX_SCHEMA PARENT_PATH schema_folder)
 add_custom_command(OUTPUT onnx.pb.cc onnx.pb.h
   COMMAND ${MATCHSTICK_PROTOC} --cpp_out=lite:. --proto_path=${schema_folder} onnx.proto
   DEPENDS ${MATCHSTICK_ONNX_SCHEMA} ${MATCHSTICK_PROTOC} VERBATIM)
+# With a target of its own, the linter can have the header without building the libraries.
+add_custom_target(matchstick_onnx_schema DEPENDS onnx.pb.h)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(matchstick_export STATIC ${sources} onnx.pb.cc)
 matchstick_own_target(matchstick_export)
+add_dependencies(matchstick_export matchstick_onnx_schema)
 target_include_directories(matchstick_export SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(matchstick_export PUBLIC matchstick_core PRIVATE ${MATCHSTICK_PROTOBUF_LITE})
 # Exporting needs no speed, and protobuf's classes take long to optimise.
