@@ -216,5 +216,14 @@ y       text       0  "b" 75%, "a" 25%
               HasSubstr("2 classes: a, b"));
 }
 
+TEST(Inspect, CountsTheClassesThatTrainingDoes) {
+  const Folder folder;
+  folder.write("t.csv", table_text("x,y", 60, [](int i) {
+                 return fmt::format("{}.5,{}", i * 7 % 11, std::array{"007", "7", "12"}[i % 3]);
+               }));
+  const Outcome outcome = run(folder, "matchstick inspect t.csv --target y");
+  EXPECT_THAT(outcome.out + outcome.error, HasSubstr("3 classes"));
+}
+
 }  // namespace
 }  // namespace matchstick::test

@@ -65,7 +65,13 @@ TableDescription inspect_file(const std::string& file, const std::vector<std::st
   if (targets.empty() && reader.dialect()) targets = {reader.columns() - 1};
   const std::vector<Index> ignored = positions_of(reader, data.ignore, "data.ignore");
   const std::optional<Index> group = group_position(reader, data, targets);
-  Table table = reader.read(guessing_requests(reader, data, ignored));
+  std::vector<Request> requests = guessing_requests(reader, data, ignored);
+  for (Request& request : requests) {
+    const bool is_target =
+        !data.target.empty() && std::ranges::count(targets, request.position) > 0;
+    if (is_target && request.reading == Reading::guess) request.reading = Reading::label;
+  }
+  Table table = reader.read(requests);
   const std::vector<Index> rows = all_rows(table.rows);
 
   const auto reference = [&](Index position) {
