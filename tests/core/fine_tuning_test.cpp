@@ -102,10 +102,39 @@ TEST_F(NewOutputs, OtherTargetsGetANewLastLayerOnTheSameInputs) {
     EXPECT_THAT(trainer.model().input_names(), testing::ElementsAre("x", "colour"));
     EXPECT_THAT(trainer.notes(), testing::Contains(HasSubstr("a new last layer")));
 
+    trainer.model().save(folder / "tuned");
+    EXPECT_EQ(Model::load(folder / "tuned").output_names(), trainer.model().output_names());
+
     Trainer again(trainer.config());
     again.fit();
     EXPECT_EQ(weights_of(again.model()), weights_of(trainer.model()));
   }
+}
+
+TEST_F(NewOutputs, LaterFilesWithoutAHeaderFollowTheNewTrainingFile) {
+  const auto row = [](int i) { return fmt::format("{},red,{}", 3 * std::sin(i), std::sin(i)); };
+  folder.write("moved.csv", table_text("y,colour,x", 100, row));
+  folder.write("bare.csv", table_text(row(200), 30, row));
+  Trainer(
+      from_base(R"("y")").set("data.train", folder / "moved.csv").set("output", folder / "tuned"))
+      .fit();
+  const Outcome outcome = run(folder, "matchstick evaluate tuned bare.csv");
+  EXPECT_THAT(outcome.out, HasSubstr("r2 0.9")) << outcome.error;
+}
+
+TEST_F(NewOutputs, ALossThatNeedsOtherOutputsGetsThem) {
+  Trainer(from_base(R"("size")").set("output", folder / "amounts")).fit();
+  for (const char* loss : {"poisson", "relative_mse", "quantile"}) {
+    Trainer trainer(config(R"("size")").set("model.weights", folder / "amounts").set("loss", loss));
+    EXPECT_THAT(trainer.notes(), testing::Contains(HasSubstr("a new last layer"))) << loss;
+    EXPECT_GT(trainer.fit().train.r2, 0.9) << loss;
+  }
+}
+
+TEST_F(NewOutputs, AnInputOfTheModelIsNoTargetAndCannotBeIgnored) {
+  EXPECT_REJECTS(Trainer(from_base(R"("x")")), R"(data.target: "x" is an input)");
+  EXPECT_REJECTS(Trainer(from_base(R"("size")").set("data.ignore", R"(["x"])")),
+                 R"(data.ignore: "x" is an input)");
 }
 
 TEST_F(NewOutputs, TheSameTargetKeepsItsLastLayer) {

@@ -116,7 +116,7 @@ TEST_P(Objectives, TheGradientCheckCoversAUsersOwn) {
 
 TEST(LossChoice, WrongUseIsRefused) {
   const std::string amounts = "x,y\n1,3\n2,-1\n3,5\n";
-  EXPECT_REJECTS(plan_for(amounts, {"loss=poisson"}), "line 3");
+  EXPECT_REJECTS(plan_for(amounts, {"loss=poisson"}), "the loss poisson needs targets from 0 up");
   EXPECT_REJECTS(plan_for("x,y\n1,a\n2,b\n", {"loss=quantile"}), "quantile is for amounts");
   EXPECT_REJECTS(plan_for(amounts, {R"(loss={"type": "quantile", "quantiles": [0.5, 0.1]})"}),
                  "loss.quantiles: must have 1 to");

@@ -101,6 +101,16 @@ class Fitter {
     return held_out(samples);
   }
 
+  /// Only the classes of an inherited model can lack a training row's label.
+  std::vector<double> training_classes(const Table& targets, std::span<const Index> rows) const {
+    try {
+      return preprocessor_.truth_of(targets, rows);
+    } catch (const InputError& error) {
+      if (!inherited_ || settings_.new_outputs) throw;
+      reject("{}, and model.new_outputs gives the model other classes", error.what());
+    }
+  }
+
   void use_new_outputs() {
     if (settings_.new_outputs) return;
     use_new_outputs_();
@@ -123,7 +133,7 @@ class Fitter {
         share > 0 && members() > 1 && (data_.split != "ordered" || data_.rules == Rules::version_1);
     const bool has_classes = preprocessor_.task == Task::classification;
     const auto classes =
-        has_classes ? preprocessor_.truth_of(train.targets, rows) : std::vector<double>();
+        has_classes ? training_classes(train.targets, rows) : std::vector<double>();
     const Splitter splitter(rows, classes, train.groups, data_);
     const Split split = splitter.hold_out(has_folds ? 0 : share);
     if (share > 0 && !has_folds) check_split(split, std::ssize(rows), splitter.groups());

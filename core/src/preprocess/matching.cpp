@@ -51,7 +51,8 @@ Dialect dialect_for(const Source& source, const Preprocessor& preprocessor) {
 std::vector<Index> unnamed_layout(const TableReader& reader, const Preprocessor& preprocessor,
                                   bool with_targets) {
   const Index count = preprocessor.table_columns;
-  const std::vector<Index> inputs = training_positions(preprocessor.inputs);
+  std::vector<Index> inputs = training_positions(preprocessor.inputs);
+  std::ranges::sort(inputs);
   std::vector<std::vector<Index>> layouts{all_rows(count)};
   if (!with_targets) {
     layouts.push_back(all_but(count, training_positions(preprocessor.targets)));
@@ -165,6 +166,21 @@ void move_targets(Preprocessor& preprocessor, const TableReader& reader,
   for (std::size_t i = 0; i < targets.size(); ++i) targets[i].position = positions[i];
 }
 
+/// Makes a file with a header the training table, by which later files without one are matched.
+void adopt_positions(Preprocessor& preprocessor, const TableReader& reader, bool has_targets) {
+  const ColumnNames& names = reader.column_names();
+  const std::vector<Index> inputs =
+      names.positions_of(names_of(preprocessor.inputs), "an input of the model");
+  for (std::size_t i = 0; i < inputs.size(); ++i) preprocessor.inputs[i].position = inputs[i];
+  for (Column& target : preprocessor.targets) {
+    target.position = has_targets ? names.position_of(target.name, "a target of the model") : -1;
+    if (has(inputs, target.position)) {
+      reject("data.target: {} is an input of the model in model.weights", in_quotes(target.name));
+    }
+  }
+  preprocessor.table_columns = reader.columns();
+}
+
 }  // namespace
 
 TableReader open_for(const Source& source, const Preprocessor& preprocessor) {
@@ -199,13 +215,21 @@ Samples read_training_again(DataSettings& data, Preprocessor& preprocessor, bool
                                            : open_training(data, preprocessor.notation);
   const std::vector<Index> targets = target_positions(reader, data);
   if (!targets.empty()) move_targets(preprocessor, reader, targets);
+  for (const ColumnReference& column : data.ignore) {
+    const auto* name = std::get_if<std::string>(&column);
+    if (name != nullptr && std::ranges::count(preprocessor.inputs, *name, &Input::name) > 0) {
+      reject("data.ignore: {} is an input of the model in model.weights", in_quotes(*name));
+    }
+  }
   if (new_outputs && !source.targets.empty()) {
     const TableReader target_reader(source.targets, source.dialect);
     preprocessor.targets.clear();
     for (const std::string& name : target_reader.names()) preprocessor.targets.push_back({name});
   }
   preprocessor.weight = weight_column(reader, data, targets);
-  if (preprocessor.weight && goes_by_name(reader, preprocessor)) preprocessor.weight->position = -1;
+  if (goes_by_name(reader, preprocessor)) {
+    adopt_positions(preprocessor, reader, source.targets.empty());
+  }
   return read_fitted(reader, source, preprocessor, group_position(reader, data, targets));
 }
 

@@ -33,7 +33,7 @@ std::vector<double> classes_in(const Preprocessor& preprocessor, const Table& ta
     if (code == Levels::gap || class_of_level[code] < 0) {
       reject(
           "{}: the label {} is not one of the model's {} classes ({}); data.label_map can rename "
-          "it, and model.new_outputs lets a model start on other classes",
+          "it",
           table.place(rows[classes.size()], 0),
           in_quotes(code == Levels::gap ? "" : levels.names[code]), preprocessor.labels.size(),
           brief_list(preprocessor.labels));

@@ -127,7 +127,7 @@ void check_parts(const Preprocessor& preprocessor) {
   for (const Input& input : preprocessor.inputs) positions.insert(input.position);
   const auto is_input = [&](const Column& target) { return positions.contains(target.position); };
   if (positions.empty() || preprocessor.targets.empty() ||
-      !std::ranges::equal(positions, preprocessor.inputs, {}, {}, &Input::position) ||
+      positions.size() != preprocessor.inputs.size() ||
       std::ranges::any_of(preprocessor.targets, is_input) ||
       !fits(preprocessor.class_weights, classes ? preprocessor.labels.size() : 0) ||
       !fits(preprocessor.constant_guess, preprocessor.output_names().size())) {

@@ -161,6 +161,11 @@ void check_reachable(const Preprocessor& preprocessor, const Table& targets,
   for (Index i = 0; i < std::ssize(truth); ++i) {
     const Column& column = preprocessor.targets[i % targets.columns()];
     const double value = (truth[i] - column.offset) * column.scale;
+    if (value < range.low && !traits_of(architecture.loss).head.empty()) {
+      reject("{}: the loss {} needs targets from {} up, but this is {}",
+             targets.place(rows[i / targets.columns()], i % targets.columns()),
+             architecture.loss.type, range.low, truth[i]);
+    }
     if (value < range.low || value > range.high) {
       reject(R"({}: the target {} is outside what the last layer, "{}", can give; end in "dense" )"
              "with the loss mse",

@@ -32,6 +32,7 @@ class Planner {
     if (!start.preprocessor || !start.architecture) return;
     saved_ = std::move(start.architecture);
     settings_.new_outputs |= data_.task && data_.task != start.preprocessor->task;
+    settings_.new_outputs |= given_.loss && !suits_outputs(*given_.loss, *start.preprocessor);
     inherited_ = inherit_preprocessor(std::move(*start.preprocessor), settings_);
     inherit_layers_and_loss();
   }
@@ -113,6 +114,16 @@ class Planner {
       preprocessor_ = std::move(plain);
     }
     preprocessor_.label_map = data_.label_map;
+  }
+
+  /// Whether a loss can use the saved model's outputs, with the scaling of its targets.
+  bool suits_outputs(const Spec& loss, const Preprocessor& saved) const {
+    if (outputs_per_target(loss) != outputs_per_target(saved_->loss)) return false;
+    const LossTraits traits = traits_of(loss);
+    if (traits.targets == LossTargets::quantities && saved.task != Task::regression) return false;
+    const auto is_shifted = [](const Column& target) { return target.offset != 0; };
+    return !(traits.keeps_zero || traits.head == "exp") ||
+           std::ranges::none_of(saved.targets, is_shifted);
   }
 
   void inherit_layers_and_loss() {
