@@ -2,6 +2,7 @@
 
 #include "core/src/model/model_file.hpp"
 #include "core/src/preprocess/preprocessor_json.hpp"
+#include "core/src/preprocess/targets.hpp"
 #include "layers/internal/losses.hpp"
 #include "tests/fuzz/target.hpp"
 
@@ -38,7 +39,7 @@ static void read_model(std::string_view bytes) {
   for (const char* key : {"layers", "loss", "preprocessing", "labels"}) {
     description[key] = parse_json(file.metadata[key]);
   }
-  check_weights(read_description(description), file.tensors);
+  read_description(description).graph.check_tensors(file.tensors);
 }
 
 FUZZ_TARGET(read_model)
