@@ -3,11 +3,11 @@ if(MATCHSTICK_SANITIZE)
          " -fsanitize=${MATCHSTICK_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS")
 endif()
 
-# With CMAKE_UNITY_BUILD, the .cpp files of each of a target's folders are compiled as one, which
-# parses and instantiates their headers only once. Two files of one folder then can't use the same
-# private name: change one, or give a file the property SKIP_UNITY_BUILD_INCLUSION.
+# The .cpp files of each of a target's folders are compiled as one, which parses and instantiates
+# their headers only once. Two files of one folder then can't use the same private name: change one,
+# or give a file the property SKIP_UNITY_BUILD_INCLUSION.
 function(matchstick_group_by_folder target)
-  set_property(TARGET ${target} PROPERTY UNITY_BUILD_MODE GROUP)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     if(source MATCHES "([a-z_]+)/[^/]+\\.cpp$")

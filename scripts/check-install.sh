@@ -43,7 +43,7 @@ if [ $back_end = cuda ]; then
     -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON
   configure fetched-cuda "${fetch[@]}" -DBACK_END=cuda # Building it would take minutes.
 fi
-build_and_test fetched "${fetch[@]}" -DBACK_END=cpu -DMATCHSTICK_CUDA=OFF -DCMAKE_UNITY_BUILD=ON
+build_and_test fetched "${fetch[@]}" -DBACK_END=cpu -DMATCHSTICK_CUDA=OFF
 cmake --install fetched --prefix parent
 if [ -e parent ]; then
   echo "The parent project installed Matchstick's files." >&2

@@ -15,12 +15,12 @@ build-lint/python/bin/ruff check
 build-lint/python/bin/ruff format --check
 build-lint/python/bin/mypy
 
-# clang-tidy takes each file alone, and so finds a missing #include. Version 22 skips the system's
-# headers, which halves its time. It can't parse CUDA 13, so .cu files have only nvcc's warnings.
+# clang-tidy 22 skips the system's headers, which halves its time. It can't parse CUDA 13, so .cu
+# files have only nvcc's warnings. A .cxx file is one that includes a folder's sources.
 cmake --preset tests -B build-lint -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON >/dev/null
 ninja -C build-lint -t targets all | grep -oE '^[^/][^:]*\.pb\.h' | # protoc writes these headers.
   xargs ninja -C build-lint >/dev/null
 run-clang-tidy-22 -quiet -p build-lint -j "$(nproc)" -extra-arg=-Wno-unknown-warning-option \
-  -extra-arg=-Wno-unknown-pragmas '\.cpp$' >build-lint/clang-tidy.log 2>&1 ||
+  -extra-arg=-Wno-unknown-pragmas '\.(cpp|cxx)$' >build-lint/clang-tidy.log 2>&1 ||
   { grep -A3 -E 'error: |warning: ' build-lint/clang-tidy.log; exit 1; }
 echo "The linters found nothing."

@@ -5,6 +5,6 @@ cd "$(dirname "$0")/.."
 source scripts/packages.sh
 
 install_missing "${build_packages[@]}"
-configure_build --preset default -DCMAKE_UNITY_BUILD=ON # A unity build is quicker from scratch.
+configure_build --preset default
 cmake --build --preset default --target matchstick
 build/bin/matchstick train configs/digits.json --overwrite
