@@ -66,7 +66,7 @@ Json value_json(const std::optional<T>& value) {
 
 /// Completes a type whose value `read` returns and `field` holds.
 template <class T, class Read>
-KeyType in_field(T DataSettings::* field, KeyType type, Read read) {
+KeyType in_field(T DataSettings::* field, KeyType type, const Read& read) {
   type.read = [=](const JsonNode& node, Settings& settings) { settings.data.*field = read(node); };
   type.write = [=](const Settings& settings) { return value_json(settings.data.*field); };
   return type;

@@ -10,9 +10,9 @@ void Input::set_categories(std::vector<std::string> names, Rules compared_by) {
   index = CategoryIndex(categories, rules);
 }
 
-Index Input::category_of(std::string_view text) const {
-  const auto found = std::lower_bound(categories.begin(), categories.end(), text);
-  return found != categories.end() && *found == text ? found - categories.begin() : -1;
+Index Input::category_of(std::string_view name) const {
+  const auto found = std::lower_bound(categories.begin(), categories.end(), name);
+  return found != categories.end() && *found == name ? found - categories.begin() : -1;
 }
 
 std::optional<double> Input::recorded_value(std::string_view cell) const {
@@ -42,6 +42,7 @@ std::vector<double> Input::category_values(const Table& table, Index column,
            table.column_name(column), brief_list(categories));
   }
   std::vector<double> of_level;
+  of_level.reserve(levels.names.size());
   for (const std::string& text : levels.names)
     of_level.push_back(static_cast<double>(index.find(text)));
   std::vector<double> values;

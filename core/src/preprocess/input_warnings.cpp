@@ -12,6 +12,7 @@ void InputWarnings::add(const Table& table, std::span<const Index> rows) {
     if (inputs_[i].kind != Kind::text) continue;
     const Levels levels = levels_of(table, i, rows, inputs_[i].rules);
     std::vector<bool> unseen;
+    unseen.reserve(levels.names.size());
     for (const std::string& name : levels.names) unseen.push_back(inputs_[i].index.find(name) < 0);
     for (const std::int32_t code : levels.codes) {
       if (code == Levels::gap) {

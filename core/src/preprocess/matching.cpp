@@ -196,6 +196,7 @@ std::vector<Request> input_requests(const TableReader& reader, const Preprocesso
                                                "an input of the model")
           : unnamed_input_positions(reader, preprocessor);
   std::vector<Request> requests;
+  requests.reserve(positions.size());
   for (const Input& input : preprocessor.inputs) {
     requests.push_back(input_request(positions[requests.size()], input, preprocessor));
   }

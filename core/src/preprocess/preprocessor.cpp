@@ -26,6 +26,7 @@ std::vector<double> classes_in(const Preprocessor& preprocessor, const Table& ta
   const Levels levels = levels_of(table, 0, rows, preprocessor.rules, preprocessor.label_map);
   const CategoryIndex labels(preprocessor.labels, preprocessor.rules);
   std::vector<Index> class_of_level;
+  class_of_level.reserve(levels.names.size());
   for (const std::string& name : levels.names) class_of_level.push_back(labels.find(name));
   std::vector<double> classes;
   classes.reserve(rows.size());

@@ -87,7 +87,7 @@ Task guess_task(const Settings& settings, const Table& targets, std::span<const 
 
 Spec choose_loss(const Settings& settings, Task task, const std::string& target_name) {
   const std::vector<Spec> layers = settings.layers.empty() ? recipe::layers() : settings.layers;
-  const Spec for_classes{"cross_entropy"};
+  Spec for_classes{"cross_entropy"};
   const Spec for_labels{"binary_cross_entropy"};
   const bool loss_picks_one =
       settings.loss && traits_of(*settings.loss).targets == LossTargets::one_class;

@@ -1,5 +1,7 @@
 #include "core/src/table/body.hpp"
 
+#include <utility>
+
 #include "core/src/table/footer.hpp"
 
 namespace matchstick::detail {
@@ -57,7 +59,7 @@ void Body::read_ahead() {
       skipped_.add("a comment", record);
     } else {
       bytes_ahead_ += record.text.size();
-      ahead_.push_back(std::move(record));
+      ahead_.push_back(std::exchange(record, {}));
     }
   }
 }

@@ -144,8 +144,9 @@ std::optional<double> clock_seconds(std::string_view text, bool after_date) {
   if (has_minutes && take_two_digits(has_dots ? ".%S" : ":%S")) seconds += fields.tm_sec;
   double fraction = 0;
   if (has_minutes && text.size() > 1 && text[0] == '.' && is_digit(text[1])) {
-    const char* const end = text.data() + text.size();
-    text = {std::from_chars(text.data(), end, fraction, std::chars_format::fixed).ptr, end};
+    const char* const begin = text.data();
+    const char* const end = begin + text.size();
+    text = {std::from_chars(begin, end, fraction, std::chars_format::fixed).ptr, end};
   }
   const bool is_pm = take_prefix(text, {" PM", "PM", "\u202fPM", " P.M."});
   if (is_pm || take_prefix(text, {" AM", "AM", "\u202fAM", " A.M."})) {

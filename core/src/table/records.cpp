@@ -95,7 +95,8 @@ void Records::split(Record& record) {
     const char* const text = record.text.c_str();
     std::size_t start = position;
     while (is_padding(text[position])) ++position;
-    if (by_spaces && ends_line(text[start = position])) break;
+    if (by_spaces) start = position;
+    if (by_spaces && ends_line(text[start])) break;
     if (text[position] != '"' || !take_quoted_cell(record, position)) {
       while (!ends_cell(text[position])) ++position;
       record.bounds.emplace_back(start, position);

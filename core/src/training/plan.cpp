@@ -39,8 +39,7 @@ class Planner {
 
   Plan from_data(std::optional<DataInMemory> memory) {
     FitResult fitted = fit_preprocessor(
-        settings_, {std::move(memory), std::move(inherited_), [this] { use_new_outputs(); }},
-        plan_.notes);
+        settings_, {memory, std::move(inherited_), [this] { use_new_outputs(); }}, plan_.notes);
     preprocessor_ = std::move(fitted.preprocessor);
     sets() = std::move(fitted.sets);
     choose_loss_and_layers();
