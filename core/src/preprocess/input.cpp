@@ -10,9 +10,9 @@ void Input::set_categories(std::vector<std::string> names, Rules compared_by) {
   index = CategoryIndex(categories, rules);
 }
 
-Index Input::category_of(std::string_view name) const {
-  const auto found = std::lower_bound(categories.begin(), categories.end(), name);
-  return found != categories.end() && *found == name ? found - categories.begin() : -1;
+Index Input::category_of(std::string_view category_name) const {
+  const auto found = std::lower_bound(categories.begin(), categories.end(), category_name);
+  return found != categories.end() && *found == category_name ? found - categories.begin() : -1;
 }
 
 std::optional<double> Input::recorded_value(std::string_view cell) const {
