@@ -43,7 +43,12 @@ if [ $back_end = cuda ]; then
     -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON
   configure fetched-cuda "${fetch[@]}" -DBACK_END=cuda # Building it would take minutes.
 fi
-build_and_test fetched "${fetch[@]}" -DBACK_END=cpu -DMATCHSTICK_CUDA=OFF
+# Fetching compiles the libraries again, so QUICK=1 only configures that project.
+if [ "${QUICK:-}" = 1 ]; then
+  configure fetched "${fetch[@]}" -DBACK_END=cpu -DMATCHSTICK_CUDA=OFF
+else
+  build_and_test fetched "${fetch[@]}" -DBACK_END=cpu -DMATCHSTICK_CUDA=OFF
+fi
 cmake --install fetched --prefix parent
 if [ -e parent ]; then
   echo "The parent project installed Matchstick's files." >&2
