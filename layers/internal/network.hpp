@@ -9,6 +9,7 @@ enum class Precision : std::uint8_t {
   full,  ///< That of the parameters: float32 or float64.
   tf32,
   bf16,
+  fp16,  ///< Its gradients need a `LossScale`.
 };
 
 /// One batch on its way through a network.

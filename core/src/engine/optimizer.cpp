@@ -39,7 +39,9 @@ Optimizer::Optimizer(const std::vector<Spec>& specs, const Schedule& schedule,
     : parameters_(parameters),
       schedule_(schedule),
       decay_biases_(specs[0].flag("decay_biases")),
-      first_moments_(parameters.zeros_like(Scalar::float32)) {
+      first_moments_(parameters.zeros_like(Scalar::float32)),
+      gradient_peaks_(parameters.flat().device, Scalar::float32, std::ssize(specs),
+                      sizeof(GradientPeaks) / sizeof(float)) {
   std::ranges::transform(specs, std::back_inserter(rules_), rule_of);
   if (specs[0].has("clip_norm")) {
     clip_norm_ = specs[0].number("clip_norm");

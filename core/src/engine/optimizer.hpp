@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/src/engine/schedule.hpp"
+#include "kernels/internal/loss_scale.hpp"
 #include "kernels/internal/update.hpp"
 #include "layers/internal/network.hpp"
 
@@ -23,6 +24,10 @@ class Optimizer {
   View first_moments() { return first_moments_.view(); }
   /// The view is empty for SGD.
   View second_moments() { return second_moments_.view(); }
+  /// Gives the state of a member's loss scale, on the device. Only fp16 steps use it.
+  GradientPeaks* gradient_peaks(Index member) {
+    return static_cast<GradientPeaks*>(gradient_peaks_.view().data) + member;
+  }
   double learning_rate(Index member, Index step) const {
     return rules_[member].learning_rate * rate_factor_ * schedule_(step);
   }
@@ -44,6 +49,7 @@ class Optimizer {
   bool decay_biases_;
   Buffer first_moments_;
   Buffer second_moments_;
+  Buffer gradient_peaks_;
   std::optional<double> clip_norm_;
   Buffer squared_norm_;
   double rate_factor_ = 1;
