@@ -1,8 +1,9 @@
 #pragma once
 
-// This function is in the library matchstick_export, so that only its users need protobuf.
+// These functions are in the library matchstick_export, so that only their users need protobuf.
 
 #include <filesystem>
+#include <matchstick/core/model.hpp>
 #include <string>
 #include <vector>
 
@@ -12,5 +13,6 @@ namespace matchstick::detail {
 /// returns lines for the user, which list the export's inputs and outputs.
 std::vector<std::string> export_model(const std::filesystem::path& model_path,
                                       const std::filesystem::path& file);
+std::vector<std::string> export_model(const Model& model, const std::filesystem::path& file);
 
 }  // namespace matchstick::detail

@@ -16,9 +16,10 @@ void load_best_weights(Learner& learner, const MemberState& state) {
   learner.engine().reload_parameters();
 }
 
-/// Scores the outcome's model and, unless its loss is not finite, writes the run folder.
+/// Scores the outcome's model and, unless its loss is not finite, writes the run folder. Unless
+/// `report` is null, it gets the report too.
 Summary score_and_publish(const Outcome& outcome, const Hardware& hardware,
-                          CheckpointWriter& writer) {
+                          CheckpointWriter& writer, std::string* report) {
   const Plan& plan = outcome.plan();
   const std::vector<NamedTensors>& members = outcome.model().members;
   Stream stream(hardware.device, hardware.threads);
@@ -30,21 +31,23 @@ Summary score_and_publish(const Outcome& outcome, const Hardware& hardware,
   Summary summary = outcome.summarize(stream, evaluator, parameters.flat());
   if (!std::isfinite(summary.train.loss)) return summary;
 
-  writer.publish(outcome, summary, [&] {
+  const auto make_report = [&] {
     const Datasets& sets = *plan.sets;
     const auto [role, rows] = sets.test         ? std::pair{"test", &*sets.test}
                               : sets.validation ? std::pair{"validation", &*sets.validation}
                                                 : std::pair{"train", &*sets.train};
     return report_html({summary, outcome.history(), settings_json(plan.settings), plan.architecture,
                         plan.preprocessor, *rows, role, stream, evaluator, parameters.flat()});
-  });
+  };
+  if (report != nullptr) *report = make_report();
+  writer.publish(outcome, summary, [&] { return report != nullptr ? *report : make_report(); });
   return summary;
 }
 
 }  // namespace
 
 TrainingResult fit(const Experiment& experiment, Learner* learner, ExistingRun existing,
-                   Callbacks& callbacks, Communicator& communicator) {
+                   Callbacks& callbacks, Communicator& communicator, bool keeps_report) {
   if (!communicator.is_root()) {
     train_as_worker(experiment, learner, callbacks, communicator);
     return {};
@@ -62,8 +65,10 @@ TrainingResult fit(const Experiment& experiment, Learner* learner, ExistingRun e
     fail("{}", failure);
   }
   Summary summary;
+  std::string report;
   try {
-    summary = score_and_publish(outcome, experiment.hardware[outcome.winner()], writer);
+    summary = score_and_publish(outcome, experiment.hardware[outcome.winner()], writer,
+                                keeps_report ? &report : nullptr);
   } catch (const Error&) {
     results.save();  // The training is sound, so a resume only has to score it.
     throw;
@@ -73,7 +78,8 @@ TrainingResult fit(const Experiment& experiment, Learner* learner, ExistingRun e
         "training diverged: the trained network's loss is not finite; lower "
         "optimizer.learning_rate");
   }
-  return {std::move(summary), outcome.winner(), outcome.model()};
+  return {std::move(summary), outcome.winner(), outcome.model(), outcome.history(),
+          std::move(report)};
 }
 
 }  // namespace matchstick::detail

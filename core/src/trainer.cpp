@@ -1,8 +1,12 @@
 #include <utility>
 
+#include "core/internal/frame_training.hpp"
 #include "core/internal/training.hpp"
 #include "core/src/fit.hpp"
 #include "core/src/model/predictor.hpp"
+#include "core/src/model/summary_json.hpp"
+#include "core/src/preprocess/input_warnings.hpp"
+#include "core/src/preprocess/matching.hpp"
 #include "core/src/training/stepper.hpp"
 #include "kernels/internal/errors.hpp"
 
@@ -31,8 +35,13 @@ class Trainer::State {
     const auto read = [&](const Config& own) {
       return detail::plan_from_memory(own, train, validation, test);
     };
+    return from_reader(config, sweep, read);
+  }
+
+  static std::unique_ptr<State> from_reader(const Config& config, bool sweep,
+                                            const detail::PlanReader& read) {
     auto state = std::make_unique<State>(config, sweep, read);
-    state->for_resume_ = state->experiment_for_resume(read);  // The views may be gone by `fit`.
+    state->for_resume_ = state->experiment_for_resume(read);  // The data may be gone by `fit`.
     return state;
   }
 
@@ -47,7 +56,7 @@ class Trainer::State {
     if (existing == ExistingRun::resume && for_resume_) prepare(std::move(*for_resume_));
     for_resume_.reset();
     fitted_ = detail::fit(experiment, learner_ ? &*learner_ : nullptr, existing, callbacks,
-                          communicator_);
+                          communicator_, keeps_report);
     if (learner_) {
       fitted_->model = {};
       learner_->optimizer().schedule().restart_at(learner_->optimizer().steps_taken());
@@ -92,13 +101,15 @@ class Trainer::State {
     return experiment.plans[fitted_ ? fitted_->winner : 0].settings;
   }
 
+  const detail::Plan& plan() const { return experiment.plans[0]; }
+  const detail::TrainingResult& result() const { return fitted_.value(); }
+
   detail::Experiment experiment;
   detail::Callbacks callbacks;
   std::vector<std::string> notes;
+  bool keeps_report = false;
 
  private:
-  const detail::Plan& plan() const { return experiment.plans[0]; }
-
   /// Plans again, if the output folder has a checkpoint that was made under older rules.
   std::optional<detail::Experiment> experiment_for_resume(const detail::PlanReader& read) const {
     const std::optional<Config> resumed = detail::config_for_resume(config_);
@@ -209,4 +220,31 @@ Config Trainer::config() const { return Config::parse(settings_json(state_->sett
 
 const std::vector<std::string>& Trainer::notes() const { return state_->notes; }
 
+namespace detail {
+
+FrameTrainer::FrameTrainer(const Config& config, const TrainingFrames& frames)
+    : Trainer(
+          State::from_reader(config, read_settings(config).sweep.has_value(),
+                             [&](const Config& own) { return plan_from_frames(own, frames); })) {
+  state_->keeps_report = true;
+}
+
+std::string FrameTrainer::history() const { return history_text(state_->result().history); }
+
+const std::string& FrameTrainer::report() const { return state_->result().report; }
+
+std::vector<std::string> FrameTrainer::step_through(std::shared_ptr<const Frame> frame) {
+  const Preprocessor& preprocessor = state_->plan().preprocessor;
+  Source source{.frame = std::move(frame)};
+  const Samples samples = read_samples(source, preprocessor);
+  std::vector<std::string> notes = samples.notes;
+  const std::vector<Index> rows = labelled_rows(samples.targets, notes);
+  state_->stepper().step(preprocessor.encode(samples, rows, Threads{1}));
+  InputWarnings warnings(preprocessor);
+  warnings.add(samples.inputs, rows);
+  std::ranges::copy(warnings.notes(), std::back_inserter(notes));
+  return notes;
+}
+
+}  // namespace detail
 }  // namespace matchstick

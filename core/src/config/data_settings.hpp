@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <map>
 #include <matchstick/core/model.hpp>
+#include <memory>
 #include <variant>
 
 #include "core/src/config/dialect.hpp"
@@ -13,11 +14,14 @@
 
 namespace matchstick::detail {
 
+struct Frame;
+
 /// A table, or a file of inputs with a file of targets.
 struct Source {
   std::filesystem::path path;
   std::filesystem::path targets;  ///< It is empty for a table.
   Dialect dialect;
+  std::shared_ptr<const Frame> frame;  ///< A table in memory, which takes the place of `path`.
 };
 
 /// A column's name, or its index from 0.
@@ -43,6 +47,8 @@ struct DataSettings {
   std::optional<std::string> positive_class;
   bool balanced = false;  ///< Whether `class_weights` is "balanced".
   std::map<std::string, double> class_weights;
+  /// Classes that later batches may have, though the training rows don't. No key sets them.
+  std::vector<std::string> later_classes;
 };
 
 /// Returns the tasks' names, in the order of `Task`.

@@ -1,20 +1,20 @@
 #include "core/internal/export.hpp"
+#include "core/internal/frame_prediction.hpp"
 #include "core/src/export/formats.hpp"
 #include "core/src/model/output_checks.hpp"
 #include "core/src/support/output_file.hpp"
 #include "core/src/table/cells.hpp"
 
 namespace matchstick::detail {
+namespace {
 
-std::vector<std::string> export_model(const std::filesystem::path& model_path,
-                                      const std::filesystem::path& file) {
+std::vector<std::string> write_export(const ModelData& model, const std::filesystem::path& file) {
   const bool onnx = file.extension() == ".onnx";
   if (!onnx && file.extension() != ".hpp") {
     reject("--output: {} must end in .onnx or .hpp", file.string());
   }
-  check_output_file(file, {model_path});
-  const Trace traced =
-      trace(load_model(model_path), onnx ? Precision::narrowest : Precision::float64);
+  check_output_file(file, {});
+  const Trace traced = trace(model, onnx ? Precision::narrowest : Precision::float64);
   write_file(file, onnx ? onnx_bytes(traced) : header_text(traced, file.stem().string()));
 
   std::vector<std::string> notes;
@@ -29,6 +29,18 @@ std::vector<std::string> export_model(const std::filesystem::path& model_path,
   list("categorical", ValueType::text, names_of(traced.categorical));
   list("outputs", traced.result->type, traced.output_names);
   return notes;
+}
+
+}  // namespace
+
+std::vector<std::string> export_model(const std::filesystem::path& model_path,
+                                      const std::filesystem::path& file) {
+  check_not_an_input(file, {model_path});
+  return write_export(load_model(model_path), file);
+}
+
+std::vector<std::string> export_model(const Model& model, const std::filesystem::path& file) {
+  return write_export(parse_model(bytes_of(model)), file);
 }
 
 }  // namespace matchstick::detail

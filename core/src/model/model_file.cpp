@@ -54,6 +54,10 @@ StartingPoint read_matchstick_model(Safetensors file) {
   return {std::move(members), std::move(architecture), std::move(preprocessor)};
 }
 
+ModelData model_of(StartingPoint start) {
+  return {std::move(*start.architecture), std::move(*start.preprocessor), std::move(start.members)};
+}
+
 }  // namespace
 
 StartingPoint load_starting_point(const fs::path& path) {
@@ -82,7 +86,11 @@ ModelData load_model(const fs::path& path) {
         "model.weights",
         path.string());
   }
-  return {std::move(*start.architecture), std::move(*start.preprocessor), std::move(start.members)};
+  return model_of(std::move(start));
+}
+
+ModelData parse_model(const std::string& bytes) {
+  return model_of(read_matchstick_model(parse_safetensors(bytes)));
 }
 
 std::string names_text(const std::vector<std::string>& names) { return Json(names).dump(); }

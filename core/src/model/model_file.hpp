@@ -19,6 +19,8 @@ struct ModelData {
 /// Reads a model from a run folder or a file.
 ModelData load_model(const std::filesystem::path& path);
 std::string model_bytes(const ModelData& model);
+/// Reads what `model_bytes` wrote.
+ModelData parse_model(const std::string& bytes);
 /// The names as a JSON list, which is how metadata holds them.
 std::string names_text(const std::vector<std::string>& names);
 

@@ -62,4 +62,12 @@ class Predictor {
   std::vector<Worker*> idle_;  ///< has capacity for every worker, so returning one never allocates
 };
 
+/// Lets the library's other parts make a `Model`, and look inside one.
+struct ModelAccess {
+  static Model make(ModelData model, Device device) {
+    return Model(std::make_shared<Predictor>(std::move(model), device));
+  }
+  static Predictor& predictor(const Model& model) { return *model.predictor_; }
+};
+
 }  // namespace matchstick::detail

@@ -184,7 +184,7 @@ void adopt_positions(Preprocessor& preprocessor, const TableReader& reader, bool
 }  // namespace
 
 TableReader open_for(const Source& source, const Preprocessor& preprocessor) {
-  return {source.path, dialect_for(source, preprocessor),
+  return {source, dialect_for(source, preprocessor),
           preprocessor.has_header ? names_of(preprocessor.inputs) : std::vector<std::string>(),
           preprocessor.notation};
 }

@@ -124,7 +124,7 @@ TableReader open_training(DataSettings& data, const Notation& trained) {
     const auto* name = std::get_if<std::string>(&column);
     if (name != nullptr && !number_in(*name)) names.push_back(*name);  // a row may have a number
   }
-  TableReader reader(data.train->path, data.train->dialect, names, trained);
+  TableReader reader(*data.train, data.train->dialect, names, trained);
   record_dialect(*data.train, reader);
   return reader;
 }

@@ -78,6 +78,10 @@ std::vector<std::string> find_labels(const Table& targets, std::span<const Index
   if (!levels.merged.empty())
     notes.push_back("labels that count as one: " + brief_list(levels.merged));
   std::vector<std::string> labels = levels.names;
+  for (const CategoryIndex seen(labels, data.rules);
+       const std::string& label : data.later_classes) {
+    if (seen.find(label) < 0) labels.push_back(label);
+  }
   if (labels.size() < 2) {
     reject("{}: is {}, and so is every other row's target; there is nothing to learn",
            targets.place(rows[0], 0), in_quotes(labels[0]));

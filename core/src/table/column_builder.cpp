@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 namespace matchstick::detail {
 namespace {
@@ -12,14 +13,13 @@ double& value_at(Table& table, Index row, Index column) {
 
 }  // namespace
 
-ColumnBuilder::ColumnBuilder(Request request, const TableLayout& layout)
-    : request_(std::move(request)),
-      format_(layout.format),
-      dates_(layout.dialect.date_order, request_.trained) {
+ColumnBuilder::ColumnBuilder(Request request, const CellFormat& format,
+                             std::optional<DateOrder> date_order, std::span<const Record> sample)
+    : request_(std::move(request)), format_(format), dates_(date_order, request_.trained) {
   const Reading reading = request_.reading;
   if (reading == Reading::text || reading == Reading::verbatim) return;
   std::unordered_map<std::string_view, Index> counts;
-  for (const Record& record : layout.sample) ++counts[record[position()]];
+  for (const Record& record : sample) ++counts[record[position()]];
   ColumnStatistics statistics(format_);
   for (const auto& [cell, rows] : counts) statistics.add(cell, rows);
 
@@ -177,6 +177,19 @@ void ColumnBuilder::settle_dates(Table& table, Index column,
                   [&](Index row, double days) { value_at(table, row, column) = days; });
   });
   table.fields[column].notation = dates_.notation();
+}
+
+void settle_columns(std::span<ColumnBuilder> columns, Table& table) {
+  std::set<DateOrder> orders;
+  for (Index i = 0; i < table.columns(); ++i) {
+    columns[i].settle_kind(table, i);
+    if (const std::optional<DateOrder> order = columns[i].date_order()) orders.insert(*order);
+  }
+  orders.erase(DateOrder::ymd);
+  for (Index i = 0; i < table.columns(); ++i) {
+    columns[i].settle_dates(table, i,
+                            orders.size() == 1 ? std::optional(*orders.begin()) : std::nullopt);
+  }
 }
 
 /// Whether two labels spell one whole number but are different codes, as 007 and 7 are.

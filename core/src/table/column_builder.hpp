@@ -21,8 +21,9 @@ struct Tally {
 /// and a column whose first rows leave its kind open, is collected and judged at the end.
 class ColumnBuilder {
  public:
-  /// The layout must outlive it.
-  ColumnBuilder(Request request, const TableLayout& layout);
+  /// `sample` has the first rows. The format must outlive the builder.
+  ColumnBuilder(Request request, const CellFormat& format, std::optional<DateOrder> date_order,
+                std::span<const Record> sample);
 
   Index position() const { return request_.position; }
   /// Whether the column holds numbers, or has shown nothing yet.
@@ -95,5 +96,8 @@ class ColumnBuilder {
   std::map<double, std::string> spellings_;
   DateColumn dates_;
 };
+
+/// Ends a block of rows, for a table that has a column for each builder.
+void settle_columns(std::span<ColumnBuilder> columns, Table& table);
 
 }  // namespace matchstick::detail

@@ -1,7 +1,6 @@
 #include "core/src/table/csv.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "core/src/table/dialect_detection.hpp"
 #include "core/src/table/totals.hpp"
@@ -31,7 +30,10 @@ Table CsvReader::read(std::span<const Request> requests, Index max_rows) {
   for (Field& field : table.fields) {
     field.position = requests[field.slot].position;
     field.name = name_at(field.position);
-    if (columns_.size() < requests.size()) columns_.emplace_back(requests[field.slot], layout_);
+    if (columns_.size() < requests.size()) {
+      columns_.emplace_back(requests[field.slot], layout_.format, layout_.dialect.date_order,
+                            layout_.sample);
+    }
   }
 
   for (Index line = -1; table.rows < max_rows; ++table.rows, ++rows_read_) {
@@ -50,7 +52,7 @@ Table CsvReader::read(std::span<const Request> requests, Index max_rows) {
     add_row(*record, table);
   }
   table.values = reinterpret_cast<double*>(table.storage->data());
-  settle_columns(table);
+  settle_columns(columns_, table);
   table.mark_gaps(layout_.format.gap_numbers());
   return table;
 }
@@ -71,19 +73,6 @@ void CsvReader::add_row(const Record& record, Table& table) {
            may_be_units
                ? "; if the line holds units, " + advice_to_skip(layout_.dialect, record.line)
                : "");
-  }
-}
-
-void CsvReader::settle_columns(Table& table) {
-  std::set<DateOrder> orders;
-  for (Index i = 0; i < table.columns(); ++i) {
-    columns_[i].settle_kind(table, i);
-    if (const std::optional<DateOrder> order = columns_[i].date_order()) orders.insert(*order);
-  }
-  orders.erase(DateOrder::ymd);
-  for (Index i = 0; i < table.columns(); ++i) {
-    columns_[i].settle_dates(table, i,
-                             orders.size() == 1 ? std::optional(*orders.begin()) : std::nullopt);
   }
 }
 

@@ -27,7 +27,6 @@ class CsvReader {
   void check_size(const Record& record) const;
   void look_for_decimal(const Record& record);
   void add_row(const Record& record, Table& table);
-  void settle_columns(Table& table);
   std::string name_at(Index position) const;
 
   Lines lines_;

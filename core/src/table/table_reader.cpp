@@ -7,25 +7,32 @@
 
 namespace matchstick::detail {
 
-TableReader::TableReader(const std::filesystem::path& file, const Dialect& dialect,
+TableReader::TableReader(const Source& source, const Dialect& dialect,
                          std::span<const std::string> expected_names, const Notation& trained) {
+  if (!source.frame) {
+    open(source.path, dialect, expected_names, trained);
+    return;
+  }
+  frame_.emplace(source.frame, dialect, trained);
+  source_ = source.frame->source;
+  names_ = {frame_->names(), "a column of " + source_};
+  unread_.has_header = source.frame->has_names;
+}
+
+void TableReader::open(const std::filesystem::path& file, const Dialect& dialect,
+                       std::span<const std::string> expected_names, const Notation& trained) {
   InputFile input(file);
   source_ = input.name();
   if (is_npy(input.start()) || is_idx(input.start())) {
     Table array = (is_npy(input.start()) ? parse_npy : parse_idx)(input.read_all(), source_);
     if (dialect.missing) array.mark_gaps(CellFormat('.', false, *dialect.missing).gap_numbers());
-    hold(std::move(array));
+    names_ = {array.names(), "a column of " + source_};
+    unread_ = std::move(array);
     return;
   }
   reject_other_formats(input.start(), source_);
   csv_ = std::make_unique<CsvReader>(std::move(input), dialect, expected_names, trained);
   names_ = {csv_->layout().names, "a column of " + source_};
-}
-
-void TableReader::hold(Table columns) {
-  source_ = columns.source;
-  names_ = {columns.names(), "a column of " + source_};
-  unread_ = std::move(columns);
 }
 
 bool TableReader::may_have(Index count) const {
@@ -45,19 +52,14 @@ Table TableReader::read(std::span<const Request> requests, Index max_rows) {
 }
 
 Table TableReader::take_rows(std::span<const Request> requests, Index max_rows) {
+  if (frame_ && !unread_.storage) unread_ = frame_->read(requests);
+  const Index rows = std::min(max_rows, unread_.rows);
+  Table table = unread_.slice_rows(0, rows);
+  unread_ = unread_.slice_rows(rows, unread_.rows);
+  if (frame_) return table;
   std::vector<Index> positions;
   std::ranges::transform(requests, std::back_inserter(positions), &Request::position);
-  const Index rows = std::min(max_rows, unread_.rows);
-  Table table = unread_.select_columns(positions).slice_rows(0, rows);
-  unread_ = unread_.slice_rows(rows, unread_.rows);
-  for (Index i = 0; i < table.columns(); ++i) {
-    const bool needs_numbers =
-        requests[i].reading == Reading::number || requests[i].reading == Reading::date;
-    if (needs_numbers && table.fields[i].kind == Kind::text) {
-      reject("{}: {} holds text, where numbers or dates are needed", source_, table.column_name(i));
-    }
-  }
-  return table;
+  return table.select_columns(positions);
 }
 
 std::vector<Request> TableReader::request_all(Reading reading) const {

@@ -5,6 +5,7 @@
 #include <matchstick/kernels/detail/rounding.hpp>
 #include <ranges>
 
+#include "core/internal/frame.hpp"
 #include "core/src/config/defaults.hpp"
 #include "core/src/preprocess/fitting.hpp"
 #include "core/src/preprocess/targets.hpp"
@@ -45,6 +46,17 @@ class Planner {
     choose_loss_and_layers();
     build_network();
     return finish_with_data();
+  }
+
+  Plan from_frames(const TrainingFrames& frames) {
+    data_.train = {.dialect = data_.dialect, .frame = frames.train};
+    if (frames.validation)
+      data_.validation = {.dialect = data_.dialect, .frame = frames.validation};
+    data_.later_classes = frames.later_classes;
+    Plan plan = from_data({});
+    plan.settings.data.train.reset();  // A saved config can't name a frame.
+    if (frames.validation) plan.settings.data.validation.reset();
+    return plan;
   }
 
   Plan sharing_data(const Plan& other) {
@@ -288,6 +300,10 @@ Plan plan_from_files(const Config& config) { return Planner(config).from_data({}
 Plan plan_from_memory(const Config& config, const Data& train,
                       const std::optional<Data>& validation, const std::optional<Data>& test) {
   return Planner(config).from_data(DataInMemory{train, validation, test});
+}
+
+Plan plan_from_frames(const Config& config, const TrainingFrames& frames) {
+  return Planner(config).from_frames(frames);
 }
 
 Plan plan_for_steps(const Config& config, const StepPlan& shape) {

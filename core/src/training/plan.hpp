@@ -7,6 +7,8 @@
 
 namespace matchstick::detail {
 
+struct TrainingFrames;
+
 /// What a config will train, decided from it and its data. Nothing in it depends on a device.
 struct Plan {
   Settings settings;  ///< The config, with every decision filled in.
@@ -28,6 +30,7 @@ struct Plan {
 Plan plan_from_files(const Config& config);
 Plan plan_from_memory(const Config& config, const Data& train,
                       const std::optional<Data>& validation, const std::optional<Data>& test);
+Plan plan_from_frames(const Config& config, const TrainingFrames& frames);
 Plan plan_for_steps(const Config& config, const StepPlan& shape);
 
 /// Returns text that is the same for two configs if they encode their data in the same way.

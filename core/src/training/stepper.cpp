@@ -38,12 +38,22 @@ void Stepper::step(ConstView inputs, ConstView targets, CUstream_st* callers_str
 
 void Stepper::step_from_host(ConstView inputs, ConstView targets) {
   const Preprocessor& preprocessor = plan_.preprocessor;
-  const Dataset batch =
+  step(
       preprocessor.encode(pair_up(table_of(inputs, "the batch's inputs", preprocessor.missing),
-                                  table_of(targets, "the batch's targets", preprocessor.missing)));
-  const EncodedRows rows = rows_of(batch);
-  train_or_skip({inputs_.put(stream_, rows.inputs), targets_.put(stream_, rows.targets),
-                 weights_.put(stream_, rows.weights)});
+                                  table_of(targets, "the batch's targets", preprocessor.missing))));
+}
+
+void Stepper::step(const Dataset& dataset) {
+  const EncodedRows all = rows_of(dataset);
+  for (Index first = 0; first < dataset.rows(); first += engine_.batch_size()) {
+    check_schedule("step");
+    const Index count = std::min(engine_.batch_size(), dataset.rows() - first);
+    const auto part = [&](ConstView view) {
+      return view.empty() ? view : view.slice_rows(first, count);
+    };
+    train_or_skip({inputs_.put(stream_, part(all.inputs)), targets_.put(stream_, part(all.targets)),
+                   weights_.put(stream_, part(all.weights))});
+  }
 }
 
 void Stepper::step_on_device(ConstView inputs, ConstView targets, CUstream_st* callers_stream) {

@@ -17,6 +17,8 @@ class Stepper {
   void prepare();
 
   void step(ConstView inputs, ConstView targets, CUstream_st* callers_stream);
+  /// Trains on the rows in turn, with a step for each `batch_size` of them.
+  void step(const Dataset& dataset);
   void forward(ConstView inputs, View outputs, CUstream_st* callers_stream);
   void backward(ConstView output_gradient, View input_gradient, CUstream_st* callers_stream);
   void update();

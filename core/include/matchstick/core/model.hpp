@@ -14,7 +14,8 @@ namespace matchstick {
 
 namespace detail {
 class Predictor;
-}
+struct ModelAccess;
+}  // namespace detail
 
 enum class Task : std::uint8_t { classification, multilabel, regression };
 
@@ -85,6 +86,7 @@ class Model {
 
  private:
   friend class Trainer;
+  friend struct detail::ModelAccess;
   explicit Model(std::shared_ptr<detail::Predictor> predictor) : predictor_(std::move(predictor)) {}
 
   std::shared_ptr<detail::Predictor> predictor_;

@@ -12,6 +12,7 @@ class Trainer;
 
 namespace detail {
 class Communicator;
+class FrameTrainer;
 Trainer distributed_trainer(const Config& config, bool sweep, Communicator& communicator);
 }  // namespace detail
 
@@ -107,6 +108,7 @@ class Trainer {
 
  private:
   class State;
+  friend class detail::FrameTrainer;
   friend Trainer detail::distributed_trainer(const Config& config, bool sweep,
                                              detail::Communicator& communicator);
   explicit Trainer(std::unique_ptr<State> state);
