@@ -62,8 +62,8 @@ Config Arguments::load_config() const {
 }
 
 int predict(const Arguments& arguments) {
-  detail::predict_file(model_and_data(arguments), {arguments.output, print, arguments.keep},
-                       tell_line);
+  detail::predict_file(model_and_data(arguments),
+                       {arguments.output, print, arguments.keep, arguments.interval}, tell_line);
   return 0;
 }
 
@@ -71,6 +71,17 @@ int evaluate(const Arguments& arguments) {
   const Scores scores = detail::evaluate_file(model_and_data(arguments), tell_line);
   print(arguments.json ? detail::to_json(scores)
                        : describe(arguments.data, scores) + describe_footer(scores));
+  return 0;
+}
+
+int explain(const Arguments& arguments) {
+  if (arguments.rows) {
+    detail::explain_file(model_and_data(arguments), arguments.json, print, tell_line);
+    return 0;
+  }
+  const detail::ImportanceTable table =
+      detail::importances_in_file(model_and_data(arguments), tell_line);
+  print(arguments.json ? table.json() : describe(table));
   return 0;
 }
 

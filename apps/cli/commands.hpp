@@ -3,6 +3,7 @@
 // The subcommands. Each one returns the exit status, or throws.
 
 #include <matchstick/matchstick.hpp>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,8 @@ struct Arguments {
   std::vector<std::string> ignore;
   std::vector<std::string> keep;
   std::vector<std::string> changes;
+  std::optional<double> interval;
+  bool rows = false;
   bool overwrite = false;
   bool resume = false;
   bool json = false;
@@ -41,6 +44,7 @@ int train(const Arguments& arguments);
 int sweep(const Arguments& arguments);
 int predict(const Arguments& arguments);
 int evaluate(const Arguments& arguments);
+int explain(const Arguments& arguments);
 int inspect(const Arguments& arguments);
 int gradcheck(const Arguments& arguments);
 int export_model(const Arguments& arguments);

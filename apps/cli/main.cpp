@@ -46,6 +46,10 @@ class Parser {
                         "FILE.csv, FILE.tsv or FILE.npy (default: CSV on standard output)");
     add_repeated(predict, "--keep", arguments_.keep, "COLUMN",
                  "Copy a column of DATA to the output");
+    predict
+        ->add_option("--interval", arguments_.interval,
+                     "Add bounds that hold a regression's target this often, such as 0.9")
+        ->type_name("LEVEL");
 
     CLI::App* evaluate =
         add("evaluate", matchstick::cli::evaluate, "Score a model on labelled data",
@@ -53,6 +57,14 @@ class Parser {
     add_model_and_data(evaluate);
     evaluate->add_option("TARGETS", arguments_.targets, "The targets, if DATA doesn't hold them");
     evaluate->add_flag("--json", arguments_.json, "Print the scores as JSON");
+
+    CLI::App* explain =
+        add("explain", matchstick::cli::explain, "Say which columns move a model's predictions",
+            "runs/diabetes data/diabetes/test.csv");
+    add_model_and_data(explain);
+    explain->add_flag("--rows", arguments_.rows,
+                      "Print each column's share in each prediction, as CSV");
+    explain->add_flag("--json", arguments_.json, "Print JSON");
 
     CLI::App* inspect =
         add("inspect", matchstick::cli::inspect, "Describe a table's columns, and suggest a config",

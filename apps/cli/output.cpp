@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cmath>
 #include <cstdio>
 #include <system_error>
 
@@ -28,6 +29,17 @@ std::string regression_text(const Errors& scores, const Errors* baseline) {
                       baseline ? std::optional<double>(baseline->*member) : std::nullopt);
   };
   return of("rmse", &Errors::rmse) + of("mae", &Errors::mae) + of("r2", &Errors::r2) + "\n";
+}
+
+/// Formats a classifier's scores. Those of its probabilities have a line of their own.
+std::string class_text(const Scores& scores, const Scores& baseline) {
+  const auto of = [&](std::string_view name, std::optional<double> Scores::* member) {
+    return score_text(name, scores.*member, baseline.*member);
+  };
+  const std::string second = of("average precision", &Scores::average_precision) +
+                             of("log loss", &Scores::log_loss) + of("brier", &Scores::brier);
+  return of("accuracy", &Scores::accuracy) + of("f1", &Scores::f1) + of("auc", &Scores::auc) +
+         (second.empty() ? "" : "\n  " + second.substr(2));
 }
 
 }  // namespace
@@ -63,10 +75,7 @@ std::string describe(std::string_view title, const Scores& scores) {
   const Scores baseline = scores.baseline ? *scores.baseline : Scores();
   std::string text = fmt::format("{}: {} row{}, loss {:.5g}", title, scores.rows,
                                  scores.rows == 1 ? "" : "s", scores.loss) +
-                     score_text("accuracy", scores.accuracy, baseline.accuracy) +
-                     score_text("f1", scores.f1, baseline.f1) +
-                     score_text("auc", scores.auc, baseline.auc) +
-                     regression_text(scores, &baseline);
+                     class_text(scores, baseline) + regression_text(scores, &baseline);
   for (std::size_t i = 0; i < scores.per_target.size(); ++i) {
     text +=
         "  " + scores.per_target[i].name +
@@ -75,9 +84,28 @@ std::string describe(std::string_view title, const Scores& scores) {
   if (const auto& spread = scores.spread) {
     text += fmt::format("  spread between folds: loss {:.2g}", spread->loss) +
             score_text("accuracy", spread->accuracy, {}) + score_text("f1", spread->f1, {}) +
-            score_text("auc", spread->auc, {}) + regression_text<Scores>(*spread, nullptr);
+            score_text("auc", spread->auc, {}) + score_text("log loss", spread->log_loss, {}) +
+            regression_text<Scores>(*spread, nullptr);
   }
   return text;
+}
+
+std::string describe(const detail::ImportanceTable& table) {
+  constexpr double longest_bar = 30;
+  const double highest = table.columns[0].second;
+  const int decimals =
+      highest > 0 ? std::clamp(3 - static_cast<int>(std::floor(std::log10(highest))), 0, 30) : 0;
+  std::vector<std::vector<std::string>> rows{{"column", "importance", ""}};
+  for (const auto& [name, importance] : table.columns) {
+    const long bar = highest > 0 ? std::lround(longest_bar * importance / highest) : 0;
+    rows.push_back({name, fmt::format("{:.{}f}", importance, decimals), std::string(bar, '#')});
+  }
+  return aligned(rows, 1, 2) +
+         fmt::format(
+             "(how far a column moves a prediction on average, in {}, over {}{} row{})\n",
+             table.unit,
+             table.sampled_rows < table.rows ? fmt::format("{} of the ", table.sampled_rows) : "",
+             table.rows, table.rows == 1 ? "" : "s");
 }
 
 std::string describe_footer(const Scores& scores) {

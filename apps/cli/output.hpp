@@ -3,6 +3,8 @@
 #include <matchstick/core/summary.hpp>
 #include <string_view>
 
+#include "core/internal/prediction.hpp"
+
 namespace matchstick::cli {
 
 /// Writes a result to standard output, and throws if it can't.
@@ -18,6 +20,9 @@ std::string aligned(const std::vector<std::vector<std::string>>& rows, std::size
 
 /// Formats scores as "test: 360 rows, loss 0.08, accuracy 0.9778", with their baselines.
 std::string describe(std::string_view title, const Scores& scores);
+
+/// Lists the columns' importances, each with a bar.
+std::string describe(const detail::ImportanceTable& table);
 
 /// Explains the brackets of `describe`, and adds the confusion matrix if it is small enough to
 /// read.

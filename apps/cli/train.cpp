@@ -62,6 +62,11 @@ void print_results(const Summary& summary) {
                       summary.epochs, summary.steps, summary.train_seconds, summary.device,
                       summary.best_epoch));
   }
+  if (summary.temperature) {
+    print(fmt::format("calibrated the probabilities, with the temperature {}\n",
+                      *summary.temperature));
+  }
+  if (summary.threshold) print(fmt::format("threshold: {:.4g}\n", *summary.threshold));
   print(describe("train", summary.train));
   if (const std::optional<Scores>& scores = summary.validation)
     print(describe(scores->spread ? "out of fold" : "validation", *scores));

@@ -9,17 +9,19 @@
 namespace matchstick::detail {
 namespace {
 
-void load_best_weights(Learner& learner, const MemberState& state) {
+void load_best_weights(Learner& learner, const Outcome& outcome) {
   // A resumed run that had already finished has not touched the learner.
-  if (learner.optimizer().steps_taken() == 0) learner.restore(0, state);
-  learner.parameters().upload(learner.stream(), state.best, learner.parameters().flat());
+  if (learner.optimizer().steps_taken() == 0)
+    learner.restore(0, outcome.checkpoint().members.at(0));
+  learner.parameters().upload(learner.stream(), outcome.model().members[0],
+                              learner.parameters().flat());
   learner.engine().reload_parameters();
 }
 
-/// Scores the outcome's model and, unless its loss is not finite, writes the run folder. Unless
-/// `report` is null, it gets the report too.
-Summary score_and_publish(const Outcome& outcome, const Hardware& hardware,
-                          CheckpointWriter& writer, std::string* report) {
+/// Completes and scores the outcome's model and, unless its loss is not finite, writes the run
+/// folder. Unless `report` is null, it gets the report too.
+Summary score_and_publish(Outcome& outcome, const Hardware& hardware, CheckpointWriter& writer,
+                          std::string* report) {
   const Plan& plan = outcome.plan();
   const std::vector<NamedTensors>& members = outcome.model().members;
   Stream stream(hardware.device, hardware.threads);
@@ -27,17 +29,16 @@ Summary score_and_publish(const Outcome& outcome, const Hardware& hardware,
   for (Index k = 0; k < std::ssize(members); ++k) {
     parameters.upload(stream, members[k], parameters.flat(k));
   }
-  Evaluator evaluator(parameters, plan.preprocessor);
-  Summary summary = outcome.summarize(stream, evaluator, parameters.flat());
+  const Preprocessor& preprocessor = outcome.model().preprocessor;
+  Evaluator evaluator(parameters, preprocessor);
+  const Networks networks{plan.architecture, preprocessor, stream, evaluator, parameters.flat()};
+  outcome.complete_model(networks, parameters);
+  Summary summary = outcome.summarize(networks);
   if (!std::isfinite(summary.train.loss)) return summary;
 
   const auto make_report = [&] {
-    const Datasets& sets = *plan.sets;
-    const auto [role, rows] = sets.test         ? std::pair{"test", &*sets.test}
-                              : sets.validation ? std::pair{"validation", &*sets.validation}
-                                                : std::pair{"train", &*sets.train};
-    return report_html({summary, outcome.history(), settings_json(plan.settings), plan.architecture,
-                        plan.preprocessor, *rows, role, stream, evaluator, parameters.flat()});
+    return report_html({summary, outcome.history(), settings_json(plan.settings), networks,
+                        outcome.model().average_row, *plan.sets, outcome.held_out(networks)});
   };
   if (report != nullptr) *report = make_report();
   writer.publish(outcome, summary, [&] { return report != nullptr ? *report : make_report(); });
@@ -56,9 +57,9 @@ TrainingResult fit(const Experiment& experiment, Learner* learner, ExistingRun e
   ResultCollector results(experiment, writer);
   train_as_root(experiment, learner, callbacks, results, communicator);
 
-  const Outcome outcome(experiment, results.checkpoint());
+  Outcome outcome(experiment, results.checkpoint());
   if (learner != nullptr && !outcome.model().members.empty()) {
-    load_best_weights(*learner, results.checkpoint().members.at(0));
+    load_best_weights(*learner, outcome);
   }
   if (const std::string failure = outcome.failure(); !failure.empty()) {
     writer.save_diverged(outcome);
@@ -78,6 +79,7 @@ TrainingResult fit(const Experiment& experiment, Learner* learner, ExistingRun e
         "training diverged: the trained network's loss is not finite; lower "
         "optimizer.learning_rate");
   }
+  if (learner != nullptr && summary.temperature) load_best_weights(*learner, outcome);
   return {std::move(summary), outcome.winner(), outcome.model(), outcome.history(),
           std::move(report)};
 }

@@ -58,7 +58,6 @@ class Trainer::State {
     fitted_ = detail::fit(experiment, learner_ ? &*learner_ : nullptr, existing, callbacks,
                           communicator_, keeps_report);
     if (learner_) {
-      fitted_->model = {};
       learner_->optimizer().schedule().restart_at(learner_->optimizer().steps_taken());
     }
     return fitted_->summary;
@@ -92,9 +91,12 @@ class Trainer::State {
     if (const std::string failure = learner_->check_state({})[0]; !failure.empty())
       detail::fail("{}", failure);
     detail::Parameters& parameters = learner_->parameters();
-    return {plan().architecture,
-            plan().preprocessor,
-            {parameters.download(learner_->stream(), parameters.flat())}};
+    detail::ModelData model =
+        fitted_ ? fitted_->model : detail::ModelData{plan().architecture, plan().preprocessor};
+    const std::vector live{parameters.download(learner_->stream(), parameters.flat())};
+    if (model.members != live) model.errors = {};  // They are the errors of other weights.
+    model.members = live;
+    return model;
   }
 
   const detail::Settings& settings() const {

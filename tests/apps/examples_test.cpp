@@ -127,6 +127,14 @@ TEST(Docs, TheColumnExamplesRun) {
   EXPECT_THAT(run_commands(folder, "docs/columns.md").error, HasSubstr("groups: 3 of island"));
 }
 
+TEST(Docs, ThePredictionExamplesRun) {
+  const Folder folder;
+  const std::string out = run_commands(folder, "docs/predictions.md").out;
+  EXPECT_THAT(out, HasSubstr("\nthreshold: 0."));
+  EXPECT_THAT(out, HasSubstr("body_mass_g,body_mass_g_low,body_mass_g_high\n"));
+  EXPECT_THAT(out, HasSubstr("row,output,prediction,base,species,"));
+}
+
 TEST(Docs, TheCommandAndResumeExamplesRun) {
   const Folder folder;
   EXPECT_THAT(run_commands(folder, "docs/command.md").out, HasSubstr("passed in float64"));

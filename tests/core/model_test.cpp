@@ -131,17 +131,23 @@ TEST(Metrics, MatchScikitLearn) {
   const Scores two =
       scores_for({Task::classification}, 1, {0.1, 0.4, 0.4, 0.8, 0.7}, {0, 0, 1, 1, 0});
   EXPECT_TRUE(close(listed({two.accuracy, two.f1, two.auc}), {0.6, 0.5, 0.75}, 1e-6, 0));
+  EXPECT_TRUE(close(listed({two.average_precision, two.log_loss, two.brier}),
+                    {0.75, 0.59191865, 0.212}, 1e-6, 0));
 
   const Scores three =
       scores_for({Task::classification}, 3,
                  {.6, .3, .1, .2, .5, .3, .5, .1, .4, .1, .2, .7, .3, .4, .3}, {0, 1, 2, 2, 0});
   EXPECT_TRUE(
       close(listed({three.accuracy, three.f1, three.auc}), {0.6, 0.61111111, 0.94444444}, 1e-6, 0));
+  EXPECT_TRUE(close(listed({three.average_precision, three.log_loss, three.brier}),
+                    {0.94444444, 0.73618226, 0.428}, 1e-6, 0));
 
   const Scores labels =
       scores_for({Task::multilabel}, 2, {.9, .2, .6, .7, .3, .1}, {1, 0, 0, 1, 1, 0});
   EXPECT_TRUE(
       close(listed({labels.accuracy, labels.f1, labels.auc}), {0.33333333, 0.75, 0.75}, 1e-6, 0));
+  EXPECT_TRUE(close(listed({labels.average_precision, labels.log_loss, labels.brier}),
+                    {0.91666667, 0.48513384, 0.16666667}, 1e-6, 0));
 
   const Scores values = scores_for({.task = Task::regression, .targets = {{"a"}, {"b", 10, 0.5}}},
                                    2, {1, 0, 2, 1, 4, 2}, {1, 11, 3, 12, 3, 17});

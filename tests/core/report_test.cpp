@@ -1,5 +1,6 @@
+#include "core/src/model/explanation.hpp"
+#include "core/src/report/budget.hpp"
 #include "core/src/report/markup.hpp"
-#include "core/src/report/sampling.hpp"
 #include "tests/support/tables.hpp"
 
 namespace matchstick::test {
@@ -40,8 +41,13 @@ struct Finished {
   }
 
   ReportInput input() {
-    return {summary,           history, "{}",   plan.architecture, plan.preprocessor,
-            *plan.sets->train, "train", stream, evaluator,         parameters.flat()};
+    const Networks networks{plan.architecture, plan.preprocessor, stream, evaluator,
+                            parameters.flat()};
+    return {summary, history, "{}", networks, average_row, *plan.sets};
+  }
+
+  std::vector<double> importances() {
+    return importances_of(explain_shown_rows(input()).explanation, plan.preprocessor);
   }
 
   /// Checks what holds for every page.
@@ -57,6 +63,8 @@ struct Finished {
   Plan plan;
   Parameters parameters;
   Evaluator evaluator{parameters, plan.preprocessor};
+  std::vector<float> average_row =
+      average_inputs(source_of(stream, *plan.sets->train), plan.architecture.inputs());
   Summary summary{.epochs = 1000, .best_epoch = 1};
   std::vector<EpochReport> history;
 };
@@ -106,20 +114,15 @@ TEST(Markup, TextIsEscapedValidAndCutBetweenLetters) {
 
 SUITE_ON_DEVICES(Report);
 
-TEST_P(Report, ImportanceShufflesEachColumnWhole) {
+TEST_P(Report, ShowsEachColumnsImportanceAndEffect) {
   Finished run(stream(), linear_table(3000), {"data.preprocess=standard", "data.task=regression"},
                9);
   const auto scale = static_cast<float>(run.plan.preprocessor.targets[0].scale);
   run.set({3 * scale, -2 * scale, 2 * scale, 0});
-  const Importance importance = measure_importance(run.input());
-  ASSERT_EQ(importance.groups.size(), 3);
-  // A shuffle changes half of the rows, by 6 or by 4. The share varies by 0.01 between shuffles.
-  for (const auto& [column, change] : {std::pair{0, 6}, {1, 4}, {2, 0}}) {
-    EXPECT_EQ(importance.groups[column].first, column);
-    EXPECT_NEAR(importance.groups[column].error_increase, change * std::sqrt(0.5),
-                change * 0.03 + 1e-6);
-  }
+  EXPECT_TRUE(close(run.importances(), {3, 2, 0}, 1e-4, 1e-5));
   const std::string page = run.page();
+  EXPECT_THAT(page, testing::ContainsRegex("Effect of [^/]*>c<.*>q<.*2.000.*>p<.*−2.000"));
+  EXPECT_THAT(page, HasSubstr(R"(share of the prediction against a">)"));
   EXPECT_THAT(page, HasSubstr("with 8 of the 9 members"));
   EXPECT_THAT(page, HasSubstr("a sample of 1,000 of the 3,000 training rows"));
   run.plan.sets->train = to_device(stream(), std::move(*run.plan.sets->train));
@@ -136,10 +139,10 @@ TEST_P(Report, WideArraysGoInGroups) {
   std::vector<float> weights(2 * 784);
   weights[784 + 60] = 9;
   run.set(weights);
-  const Importance importance = measure_importance(run.input());
-  ASSERT_EQ(importance.groups.size(), 28);
-  EXPECT_GT(importance.groups[0].error_increase, 0.1);
-  EXPECT_NEAR(importance.groups[1].error_increase, 0, 1e-6);
+  std::vector<double> importances = run.importances();
+  ASSERT_EQ(importances.size(), 28);
+  EXPECT_GT(std::exchange(importances[2], 0), 0.1);
+  EXPECT_THAT(importances, testing::Each(testing::DoubleNear(0, 1e-6)));
   EXPECT_THAT(run.page(), HasSubstr("columns 57 to 84"));
 }
 
@@ -147,9 +150,8 @@ TEST(ReportPage, ShortTrainingBuysFewPredictions) {
   Stream stream;
   Finished run(stream, linear_table(3000));
   run.summary.epochs = 1;
-  const Importance importance = measure_importance(run.input());
-  EXPECT_EQ(importance.rows, 2048 / 4);
-  EXPECT_THAT(run.page(), HasSubstr("shuffled, on a sample of 512 of the 3,000 training rows"));
+  EXPECT_EQ(predict_shown_rows(run.input()).predictions.rows(), 2048);
+  EXPECT_THAT(run.page(), HasSubstr("on a sample of 400 of the 3,000 training rows"));
 }
 
 TEST(ReportPage, EachTaskGetsItsPictures) {
@@ -162,7 +164,8 @@ TEST(ReportPage, EachTaskGetsItsPictures) {
   };
   EXPECT_THAT(page({"data.target=<script>"}),
               testing::AllOf(HasSubstr("<title>&lt;script&gt;"), HasSubstr("Confusion matrix"),
-                             HasSubstr("是</bdi> as positive")));
+                             HasSubstr("是</bdi> as positive"), HasSubstr("<h2>Calibration"),
+                             HasSubstr("<h2>Precision and recall")));
   EXPECT_THAT(page({R"(data.target=["y","z"])", "data.task=multilabel"}),
               HasSubstr("false alarms"));
   EXPECT_THAT(page({R"(data.target=["y","z"])", "data.task=regression"}),

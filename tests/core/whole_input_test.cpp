@@ -87,14 +87,17 @@ TEST(WholeInput, TextKeepsItsRawSpellings) {
 }
 
 TEST(TypedColumns, AreReadByNameAndInParts) {
-  detail::Table columns = read_table("size,colour\n1,red\n2,blue\n3,red\n");
-  columns.lines.clear();
-  detail::TableReader reader(columns);
+  detail::Frame frame{"frame", true, 3, {{"size"}, {"colour", detail::FrameColumn::Type::text}}};
+  frame.columns[0].hold({1, 2, 3});
+  for (const char* cell : {"red", "blue", "red"}) frame.columns[1].texts.add(cell);
+  const detail::Source columns{.frame = std::make_shared<detail::Frame>(frame)};
+  detail::TableReader reader(columns, {});
   EXPECT_EQ(reader.column_names().find("COLOUR"), 1);
   const std::vector<detail::Request> colour{{1, detail::Reading::text}};
   EXPECT_THAT(values_of(reader.read(colour, 2)), ElementsAre(0, 1));
   EXPECT_THAT(reader.read(colour).place(0, 0), testing::EndsWith(R"(row 2, column "colour")"));
-  EXPECT_REJECTS(detail::TableReader(columns).read_all(detail::Reading::number), "holds text");
+  EXPECT_REJECTS(detail::TableReader(columns, {}).read_all(detail::Reading::number),
+                 "is not a number");
 }
 
 TEST(MappedFile, ThatIsCutShortReadsAsZerosAndSaysSo) {

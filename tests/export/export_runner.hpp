@@ -51,6 +51,9 @@ class ExportRunner : public testing::Test {
     for (const std::string& name : names) {
       includes += fmt::format("#include \"{}.hpp\"\n", name);
       calls += fmt::format("RUN_HEADER({});\n", name);
+      if (!Model::load(folder / name).threshold()) continue;
+      calls +=
+          fmt::format("write_labels(\"{0}.out\", \"{0}.labels\", matchstick_{0}::labels);\n", name);
     }
     std::filesystem::copy("tests/export/run_header.hpp", folder.path());
     folder.write("main.cpp",

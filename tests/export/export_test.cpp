@@ -121,9 +121,14 @@ class Export : public ExportRunner {
     train("fourier", {{"mass"}, {"x", odd_text}, R"("dense")", {"model.layers[0]", "fourier"}});
     train("quantiles", {.target = {"price", "mass"}, .changes = {"loss", "quantile"}});
     train("counts", {.target = {"mass"}, .changes = {"loss", "poisson"}});
+    train("relative", {.target = {"mass"}, .changes = {"loss", "relative_mse"}});
     train("classes", {.target = {"kind"}, .members = 3});
     train("shared", {.target = {"yes"}, .changes = {"data.task", "classification", "loss", "mse"}});
-    train("labels", {.target = {"yes", "tall"}, .changes = {"data.task", "multilabel"}});
+    train("labels", {.target = {"yes", "tall"},
+                     .changes = {"data.task", "multilabel", "model.threshold", "0.4"}});
+    train("cut", {.target = {"yes"},
+                  .changes = {"data.validation", "0.5", "model.threshold", "f1", "loss",
+                              R"({"type": "cross_entropy", "label_smoothing": 0.5})"}});
     train("values",
           {.target = {"price", "mass"}, .changes = {"data.preprocess", "standard"}, .members = 2});
     train("categories", {{"tall"}, {"colour", "grade"}});
@@ -144,6 +149,16 @@ class Export : public ExportRunner {
       EXPECT_TRUE(close(values, predicted(name, "new.csv", width), relative ? 1e-5 : 0,
                         relative ? 0 : 1e-5))
           << name;
+    }
+    for (const std::string name : {"labels", "cut"}) {
+      const Model model = Model::load(folder / name);
+      const std::vector<double> values = results(name).second;
+      std::string labels;
+      for (std::size_t i = 0; i < values.size(); ++i) {
+        if (name == "labels" || i % 2 == 1) labels += values[i] > model.threshold() ? "1 " : "0 ";
+      }
+      EXPECT_NE(model.threshold(), 0.5);
+      EXPECT_EQ(folder.read(name + ".labels"), labels);
     }
     const std::vector<double> gaps = results("gaps").second;
     for (int i = 0; i < 2 * new_rows; ++i) EXPECT_EQ(std::isnan(gaps.at(i)), i / 2 % 4 == 0) << i;

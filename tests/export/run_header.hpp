@@ -5,6 +5,7 @@
 // so that the test can look for one in the program.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
@@ -59,6 +60,22 @@ void run_header(const char* rows_name, const char* out_name, Predict predict) {
     }
   }
   std::fclose(file);
+}
+
+/// Writes NAME.labels, from the probabilities in NAME.out.
+template <std::size_t Outputs, std::size_t Labels>
+void write_labels(const char* out_name, const char* labels_name,
+                  std::array<int, Labels> (*labels_of)(const std::array<double, Outputs>&)) {
+  std::FILE* in = std::fopen(out_name, "rb");
+  std::FILE* out = std::fopen(labels_name, "wb");
+  while (std::fgetc(in) != '\x1e') continue;
+  std::array<double, Outputs> row{};
+  for (std::size_t i = 0; std::fscanf(in, "%lf", &row[i % Outputs]) == 1; ++i) {
+    if ((i + 1) % Outputs != 0) continue;
+    for (const int label : labels_of(row)) std::fprintf(out, "%d ", label);
+  }
+  std::fclose(in);
+  std::fclose(out);
 }
 
 #define RUN_HEADER(name)                                                             \

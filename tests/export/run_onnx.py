@@ -24,7 +24,9 @@ def run(name: str) -> None:
     feed = {"numeric": np.array(numbers, dtype=np.float64 if wide else np.float32)}
     if json.loads(metadata["categorical"]):
         feed["categorical"] = np.array(cells("categorical"), dtype=object)
-    values = session.run(None, feed)[0].ravel().tolist()
+    values, *labels = (output.ravel().tolist() for output in session.run(None, feed))
+    if labels:
+        Path(f"{name}.labels").write_text("".join(f"{label} " for label in labels[0]))
     fields = ["\x1f".join(json.loads(metadata["outputs"])), " ".join(map(repr, values))]
     Path(f"{name}.out").write_text("\x1f\x1e".join(fields), encoding="utf-8")
 

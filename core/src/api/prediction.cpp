@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/src/api/model_inputs.hpp"
 #include "core/src/api/prediction_writer.hpp"
 #include "core/src/api/reading_settings.hpp"
 #include "core/src/model/output_checks.hpp"
@@ -19,37 +20,28 @@ void predict_file(const ModelAndData& input, const PredictionOutput& output,
   PredictionWriter writer(output);
   Predictor predictor(load_model(input.model), input.device);
   const Preprocessor& preprocessor = predictor.model().preprocessor;
-  const DataSettings data = reading_settings(input.data, {}, input.changes);
-  TableReader reader = open_for(*data.train, preprocessor);
-  if (const auto dialect = reader.dialect()) {
-    note(fmt::format("{}: {}", reader.source(), describe(*dialect)));
-  }
-  reader.keep_empty_rows();
-  std::vector<Request> requests = input_requests(reader, preprocessor);
-  const Index inputs = std::ssize(requests);
-  const std::vector<ColumnReference> keep(output.keep.begin(), output.keep.end());
-  for (const Index position : positions_of(reader, keep, "--keep")) {
-    requests.push_back({position, Reading::verbatim});
-  }
-
+  std::optional<IntervalPredictor> interval_predictor;
+  if (output.interval)
+    interval_predictor.emplace(predictor.model().errors, preprocessor.task, *output.interval);
+  ModelInputs file(input, preprocessor, note, output.keep);
+  const Index inputs = std::ssize(preprocessor.inputs);
   const Index widest = std::max(preprocessor.width(), std::ssize(predictor.output_names()));
   const Index block_rows = std::clamp<Index>((Index{1} << 22) / widest, 1, 1 << 14);
-  InputWarnings warnings(preprocessor);
-  Table table = reader.read(requests, block_rows);
+  Table table = file.read(block_rows);
   do {  // A table with no rows still gets its header.
     const Table features = table.slice_columns(0, inputs);
-    writer.write(table.slice_columns(inputs, table.columns()), predictor.predict(features));
-    warnings.add(features, all_rows(table.rows));
-    table = reader.read(requests, block_rows);
+    const Predictions predictions = predictor.predict(features);
+    Intervals intervals;
+    if (interval_predictor) {
+      const Buffer encoded = preprocessor.encode_inputs(features, all_rows(table.rows), Threads{1});
+      interval_predictor->append(intervals, predictions, encoded.view());
+    }
+    writer.write(table.slice_columns(inputs, table.columns()), predictions, intervals);
+    file.inspect(table);
+    table = file.read(block_rows);
   } while (table.rows > 0);
   writer.finish();
-
-  for (const std::string& line : reader.notes()) note(line);
-  for (const std::string& warning : warnings.notes()) note(warning);
-  if (reader.empty_rows() > 0) {
-    note(fmt::format("warning: {}: {} of only separators, predicted with every value missing",
-                     reader.source(), counted(reader.empty_rows(), "row")));
-  }
+  file.tell_notes();
 }
 
 Scores evaluate_file(const ModelAndData& input, const NoteCallback& note) {

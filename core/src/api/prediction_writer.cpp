@@ -24,12 +24,16 @@ constexpr std::string_view other_formats =
 /// The predictions' columns keep their names. A kept column whose name is taken, as the target's
 /// is, gets the suffix "_actual".
 std::vector<std::string> output_header(std::vector<std::string> kept,
-                                       const Preprocessor& preprocessor) {
+                                       const Preprocessor& preprocessor, bool has_intervals) {
   std::vector<std::string> predicted = preprocessor.task == Task::regression
                                            ? preprocessor.output_names()
                                            : names_of(preprocessor.targets);
   if (preprocessor.task != Task::regression) {
     for (const std::string& name : preprocessor.output_names()) predicted.push_back("p_" + name);
+  }
+  for (const Column& target : preprocessor.targets) {
+    if (has_intervals)
+      predicted.insert(predicted.end(), {target.name + "_low", target.name + "_high"});
   }
   std::set<std::string> taken;
   std::vector<std::string*> repeated;
@@ -43,6 +47,18 @@ std::vector<std::string> output_header(std::vector<std::string> kept,
   }
   kept.insert(kept.end(), predicted.begin(), predicted.end());
   return kept;
+}
+
+/// Calls `visit` with each of a row's predictions, and then with the ends of its intervals.
+template <class Visit>
+void for_each_number(const Predictions& predictions, const Intervals& intervals, Index row,
+                     const Visit& visit) {
+  for (Index column = 0; column < predictions.columns(); ++column) visit(predictions(row, column));
+  const Index targets = std::ssize(intervals.low) / predictions.rows();
+  for (Index i = row * targets; i < (row + 1) * targets; ++i) {
+    visit(intervals.low[i]);
+    visit(intervals.high[i]);
+  }
 }
 
 template <class T>
@@ -67,18 +83,22 @@ PredictionWriter::PredictionWriter(const PredictionOutput& output) : output_(out
   file_.emplace(output.file);
 }
 
-void PredictionWriter::write(const Table& kept, const Predictions& predictions) {
-  is_npy_ ? write_array(predictions) : write_text(kept, predictions);
+void PredictionWriter::write(const Table& kept, const Predictions& predictions,
+                             const Intervals& intervals) {
+  is_npy_ ? write_array(predictions, intervals) : write_text(kept, predictions, intervals);
   has_started_ = true;
 }
 
-void PredictionWriter::write_text(const Table& kept, const Predictions& predictions) {
+void PredictionWriter::write_text(const Table& kept, const Predictions& predictions,
+                                  const Intervals& intervals) {
   const Preprocessor& preprocessor = predictions.preprocessor();
   const Task task = preprocessor.task;
   std::string text;
   const auto add = [&](std::string_view field) { text.append(field).push_back(delimiter_); };
   if (!has_started_) {
-    for (const std::string& name : output_header(kept.names(), preprocessor)) add(csv_field(name));
+    for (const std::string& name :
+         output_header(kept.names(), preprocessor, output_.interval.has_value()))
+      add(csv_field(name));
     text.back() = '\n';
   }
   for (Index row = 0; row < predictions.rows(); ++row) {
@@ -92,27 +112,26 @@ void PredictionWriter::write_text(const Table& kept, const Predictions& predicti
     for (Index column = 0; task == Task::multilabel && column < predictions.columns(); ++column) {
       add(predictions.is_on(row, column) ? "1" : "0");
     }
-    for (Index column = 0; column < predictions.columns(); ++column) {
+    for_each_number(predictions, intervals, row, [&](double value) {
       // A target far from 0 has more good digits than a float, because its offset is exact.
-      const double value = predictions(row, column);
       add(task == Task::regression ? fmt::format("{:.15g}", value)
                                    : fmt::to_string(static_cast<float>(value)));
-    }
+    });
     text.back() = '\n';
   }
   file_ ? file_->write(text) : output_.print(text);
 }
 
-void PredictionWriter::write_array(const Predictions& predictions) {
+void PredictionWriter::write_array(const Predictions& predictions, const Intervals& intervals) {
   rows_ += predictions.rows();
-  columns_ = predictions.columns();
+  const Index targets = std::ssize(predictions.preprocessor().targets);
+  columns_ = predictions.columns() + (output_.interval ? 2 * targets : 0);
   is_float64_ = predictions.preprocessor().task == Task::regression;
   std::string bytes = has_started_ ? "" : npy_header();
   for (Index row = 0; row < predictions.rows(); ++row) {
-    for (Index column = 0; column < columns_; ++column) {
-      const double value = predictions(row, column);
+    for_each_number(predictions, intervals, row, [&](double value) {
       is_float64_ ? append_bytes(bytes, value) : append_bytes(bytes, static_cast<float>(value));
-    }
+    });
   }
   if (file_) file_->write(bytes);
 }

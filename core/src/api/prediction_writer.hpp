@@ -16,14 +16,15 @@ class PredictionWriter {
   /// Throws if the file's extension names another format. `output` must outlive the writer.
   explicit PredictionWriter(const PredictionOutput& output);
 
-  /// `kept` has the columns to copy, with a row for each prediction.
-  void write(const Table& kept, const Predictions& predictions);
+  /// `kept` has the columns to copy, with a row for each prediction. The intervals are empty
+  /// unless the output asks for them.
+  void write(const Table& kept, const Predictions& predictions, const Intervals& intervals);
   /// An output file appears only at this call.
   void finish();
 
  private:
-  void write_text(const Table& kept, const Predictions& predictions);
-  void write_array(const Predictions& predictions);
+  void write_text(const Table& kept, const Predictions& predictions, const Intervals& intervals);
+  void write_array(const Predictions& predictions, const Intervals& intervals);
   std::string npy_header() const;
 
   const PredictionOutput& output_;

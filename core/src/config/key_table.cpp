@@ -71,8 +71,13 @@ std::vector<ConfigKey> make_key_table() {
        "The layers, in order. The last dense layer takes its units from the targets."},
       {"model.weights", file_path(&Settings::weights), fixed, shares_nothing,
        "A safetensors file to start from."},
-      {"model.new_outputs", switch_on(&Settings::new_outputs), fixed, shares_nothing,
+      {"model.new_outputs", quiet_flag(&Settings::new_outputs, false), fixed, shares_nothing,
        "Starts from model.weights with a new last layer, for other targets or classes."},
+      {"model.calibrate", quiet_flag(&Settings::calibrate, true), may_change, refused,
+       "Whether to calibrate the probabilities on the validation rows, where that helps."},
+      {"model.threshold", threshold(), may_change, shares_data,
+       "The probability above which a label, or the second of two classes, is chosen. f1 takes "
+       "the one with the best F1 on the validation rows."},
 
       {"loss", loss_spec(), fixed, shares_data,
        "What training makes smaller. Without it, the task and the last layer decide."},
@@ -123,8 +128,11 @@ std::vector<ConfigKey> make_key_table() {
        "Gives the same starting weights, shuffles and dropout masks on every device."},
       {"training.shuffle", flag(true), fixed, shares_data,
        "Whether each epoch takes the rows in a new order."},
+      {"training.metric", metric_name(), fixed, refused,
+       "The validation score that chooses the best epoch and ranks a sweep. Without it, the loss "
+       "chooses the epoch, and the accuracy or the RMSE ranks."},
       {"training.patience", optional_count(1), may_change, shares_data,
-       "Stops after this many epochs without a lower validation loss. It is off unless set."},
+       "Stops after this many epochs without a better validation loss or metric. It is off unless set."},
       {"training.device", device_name(), may_change, shares_data,
        "auto, cpu, cuda or cuda:N. auto is the first usable GPU, if there is one."},
       {"training.precision", choice({"auto", "fp32", "tf32", "bf16"}), may_change, shares_data,

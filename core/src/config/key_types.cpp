@@ -1,6 +1,7 @@
 #include "core/src/config/key_types.hpp"
 
 #include "core/src/config/defaults.hpp"
+#include "core/src/config/named_scores.hpp"
 #include "core/src/support/files.hpp"
 #include "layers/internal/losses.hpp"
 
@@ -39,6 +40,12 @@ KeyType optional_count(double minimum, double maximum) {
 
 KeyType optional_limit() {
   return {Option{.fallback = 1.0, .minimum = 0, .excludes_minimum = true, .optional = true}};
+}
+
+KeyType metric_name() {
+  Option option{.fallback = "loss", .choices = {"loss"}, .optional = true};
+  for (const NamedScore& score : named_scores) option.choices.emplace_back(score.name);
+  return {option};
 }
 
 KeyType ignored_text() { return {.schema = R"({"type": "string"})"}; }
@@ -139,17 +146,36 @@ KeyType file_path(std::filesystem::path Settings::* field) {
               }};
 }
 
-KeyType switch_on(bool Settings::* field) {
+KeyType quiet_flag(bool Settings::* field, bool fallback) {
   return {.schema = R"({"type": "boolean"})",
-          .default_value = false,
+          .default_value = fallback,
           .read =
               [=](const JsonNode& node, Settings& settings) {
                 settings.*field = std::get<bool>(node.as({.fallback = false}));
               },
           .write =
               [=](const Settings& settings) {
-                return settings.*field ? std::optional(Json(true)) : std::nullopt;
+                return settings.*field != fallback ? std::optional(Json(!fallback)) : std::nullopt;
               }};
+}
+
+KeyType threshold() {
+  const auto read = [](const JsonNode& node, Settings& settings) {
+    const Json& value = node.json();
+    settings.threshold_by_f1 = value == "f1";
+    if (settings.threshold_by_f1) return;
+    if (!value.is_number() || value <= 0 || value >= 1) {
+      reject(R"({}: must be a probability between 0 and 1, or "f1")", node.path());
+    }
+    settings.threshold = node.number();
+  };
+  return {.schema = R"({"anyOf": [{"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1},
+                                  {"const": "f1"}]})",
+          .read = read,
+          .write = [](const Settings& settings) -> std::optional<Json> {
+            if (settings.threshold) return Json(*settings.threshold);
+            return settings.threshold_by_f1 ? std::optional(Json("f1")) : std::nullopt;
+          }};
 }
 
 KeyType output_path() {

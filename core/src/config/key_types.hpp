@@ -22,6 +22,8 @@ KeyType device_name();
 KeyType optional_count(double minimum, double maximum = 0x1p31 - 1);
 /// A positive number that is absent unless it is given.
 KeyType optional_limit();
+/// "loss" or the name of a score. It is absent unless it is given.
+KeyType metric_name();
 
 // Top-level keys, and those of `model` and `sweep`.
 KeyType ignored_text();
@@ -35,8 +37,9 @@ KeyType training_spec();
 KeyType sweep_axes();
 KeyType sweep_count(Index Sweep::* field, double minimum, double maximum = INFINITY);
 KeyType file_path(std::filesystem::path Settings::* field);
-/// A flag that is off by default, and is written only when it is on.
-KeyType switch_on(bool Settings::* field);
+/// A flag that is written only when it differs from its default.
+KeyType quiet_flag(bool Settings::* field, bool fallback);
+KeyType threshold();
 /// A path that a run's `config.json` leaves out.
 KeyType output_path();
 

@@ -20,6 +20,9 @@ struct Settings {
   std::vector<Spec> layers;  ///< If it is empty, the recipe's layers are used.
   std::filesystem::path weights;
   bool new_outputs = false;
+  bool calibrate = true;
+  std::optional<double> threshold;
+  bool threshold_by_f1 = false;  ///< Whether `model.threshold` is "f1".
   std::optional<Spec> loss;
   Spec optimizer;
   bool has_recipe_decay = false;  ///< Whether the optimizer's `weight_decay` is the recipe's.

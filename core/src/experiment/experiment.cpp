@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/src/experiment/decisions.hpp"
 #include "core/src/experiment/groups.hpp"
 #include "core/src/training/memory.hpp"
 #include "kernels/internal/backend.hpp"
@@ -25,6 +26,7 @@ const std::vector<double>& validated_truth(const Plan& plan) {
 }
 
 void add_plan(Experiment& experiment, Plan plan) {
+  plan_decisions(plan);
   experiment.hardware.push_back(choose_hardware(plan, experiment.rank.local_number));
   experiment.plans.push_back(std::move(plan));
 }
@@ -32,7 +34,7 @@ void add_plan(Experiment& experiment, Plan plan) {
 void add_candidates(Experiment& experiment, const Config& config, const PlanReader& read) {
   std::map<std::string, std::size_t> first_with_data;
   experiment.candidates = candidates_of(config);
-  for (const CandidateSummary& candidate : experiment.candidates) {
+  for (CandidateSummary& candidate : experiment.candidates) {
     with_context(
         fmt::format("sweep, candidate {} ({})", candidate.number, values_text(candidate)), [&] {
           const Config own = config_of(candidate, config);
@@ -41,6 +43,7 @@ void add_candidates(Experiment& experiment, const Config& config, const PlanRead
           add_plan(experiment,
                    is_new ? read(own) : plan_sharing_data(own, experiment.plans[first->second]));
           Plan& plan = experiment.plans.back();
+          candidate.metric = ranking_metric(plan);
           if (plan.preprocessor.task != experiment.plans[0].preprocessor.task ||
               names_of(plan.preprocessor.targets) !=
                   names_of(experiment.plans[0].preprocessor.targets) ||
@@ -106,8 +109,7 @@ void collect_notes(Experiment& experiment) {
   }
   experiment.notes.push_back(
       fmt::format("sweep: {} candidates, ranked by validation {}; the notes above are of the first",
-                  experiment.candidates.size(),
-                  experiment.plans[0].preprocessor.task == Task::regression ? "rmse" : "accuracy"));
+                  experiment.candidates.size(), experiment.candidates[0].metric));
   for (const Plan& plan : experiment.plans) {
     for (const std::string& note : plan.notes) {
       if (note.starts_with("warning") && std::ranges::count(experiment.notes, note) == 0)

@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/src/model/summary_json.hpp"
+#include "core/src/config/named_scores.hpp"
+#include "core/src/model/metrics.hpp"
 #include "core/src/table/records.hpp"
 
 namespace matchstick::detail {
@@ -50,9 +51,12 @@ TargetScores pooled_target(std::span<const Scores> folds, std::size_t i) {
           mean(&TargetScores::mae, 1).value_or(0), mean(&TargetScores::r2, 1)};
 }
 
-/// A higher merit is better.
-double merit_of(const Scores& scores) {
-  return scores.rmse ? -*scores.rmse : scores.accuracy.value_or(0);
+/// The score that the leaderboard shows beside the loss.
+const NamedScore& shown_score(const CandidateSummary& best) {
+  const NamedScore* metric = find_score(best.metric);
+  return metric != nullptr
+             ? *metric
+             : *find_score(best.validation && best.validation->rmse ? "rmse" : "accuracy");
 }
 
 }  // namespace
@@ -64,7 +68,8 @@ Scores pooled(std::span<const Scores> folds) {
   const PooledScore loss = pool_score(folds, std::mem_fn(&Scores::loss));
   all.loss = loss.mean.value_or(0);
   spread.loss = loss.spread.value_or(0);
-  for (const auto& [name, score] : named_scores) {
+  for (const NamedScore& named : named_scores) {
+    const auto score = named.score;
     const PooledScore pool = pool_score(folds, std::mem_fn(score), score == &Scores::rmse ? 2 : 1);
     all.*score = pool.mean;
     spread.*score = pool.spread;
@@ -112,7 +117,8 @@ bool ranks_above(const CandidateSummary& a, const CandidateSummary& b) {
   const auto order = [](const CandidateSummary& candidate) {
     const std::optional<Scores>& scores = candidate.validation;
     return std::tuple(!scores, !candidate.finished, !candidate.failure.empty(),
-                      scores ? -merit_of(*scores) : 0, scores ? scores->loss : 0, candidate.number);
+                      scores ? metric_cost(*scores, candidate.metric) : 0,
+                      scores ? scores->loss : 0, candidate.number);
   };
   return order(a) < order(b);
 }
@@ -129,18 +135,17 @@ std::vector<CandidateSummary> leaderboard_of(const Experiment& experiment,
 
 std::vector<std::vector<std::string>> leaderboard_cells(
     std::span<const CandidateSummary> leaderboard, int digits) {
-  const std::optional<Scores>& best = leaderboard[0].validation;
+  const NamedScore& shown = shown_score(leaderboard[0]);
   std::vector<std::vector<std::string>> rows{{"rank", "candidate"}};
   for (const auto& [key, value] : leaderboard[0].values) rows[0].push_back(key);
-  rows[0].insert(rows[0].end(), {!best        ? "validation_score"
-                                 : best->rmse ? "validation_rmse"
-                                              : "validation_accuracy",
-                                 "validation_loss", "best_epoch", "status"});
+  rows[0].insert(rows[0].end(), {std::string("validation_") + shown.name, "validation_loss",
+                                 "best_epoch", "status"});
   for (const CandidateSummary& candidate : leaderboard) {
     std::vector<std::string> row{fmt::to_string(rows.size()), fmt::to_string(candidate.number)};
     for (const auto& [key, value] : candidate.values) row.push_back(value);
     if (const std::optional<Scores>& scores = candidate.validation) {
-      row.insert(row.end(), {fmt::format("{:.{}g}", std::abs(merit_of(*scores)), digits),
+      const std::optional<double> score = (*scores).*shown.score;
+      row.insert(row.end(), {score ? fmt::format("{:.{}g}", *score, digits) : "",
                              fmt::format("{:.{}g}", scores->loss, digits),
                              fmt::to_string(candidate.best_epoch)});
     }

@@ -14,8 +14,7 @@ Scores pooled(std::span<const Scores> folds);
 CandidateSummary summarize_candidate(const Experiment& experiment, const MemberStates& states,
                                      Index candidate);
 
-/// Compares by accuracy or RMSE. The loss only breaks ties, because it depends on the settings that
-/// are being compared.
+/// Compares by the candidates' metric. The loss breaks ties.
 bool ranks_above(const CandidateSummary& a, const CandidateSummary& b);
 
 /// Returns the candidates, best first. There are none unless the experiment is a sweep.

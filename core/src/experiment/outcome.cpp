@@ -1,8 +1,11 @@
 #include "core/src/experiment/outcome.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/src/experiment/leaderboard.hpp"
+#include "core/src/model/calibration.hpp"
+#include "core/src/model/explanation.hpp"
 #include "core/src/model/summary_json.hpp"
 #include "kernels/internal/errors.hpp"
 
@@ -57,7 +60,44 @@ RunFolder::Files Outcome::files() const {
   return files;
 }
 
-Summary Outcome::summarize(Stream& stream, Evaluator& evaluator, ConstView weights) const {
+std::vector<SamplePart> Outcome::held_out(const Networks& networks) const {
+  if (plan_.sets->validation) return {{*plan_.sets->validation, networks}};
+  std::vector<SamplePart> parts;
+  for (Index k = 0; k < std::ssize(in_model_); ++k) {
+    if (const Fold* fold = in_model_[k].fold)
+      parts.push_back({fold->validation, networks.slice(k, 1)});
+  }
+  return parts;
+}
+
+void Outcome::complete_model(const Networks& networks, Parameters& parameters) {
+  const Architecture& architecture = model_.architecture;
+  Preprocessor& preprocessor = model_.preprocessor;
+  const Dataset& train = *plan_.sets->train;
+  model_.average_row = average_inputs(source_of(networks.stream, train), architecture.inputs());
+  const std::vector<SamplePart> parts = held_out(networks);
+  if (parts.empty()) return;
+
+  // A checkpoint of 1.0.0 must end in the model that it would have given then.
+  if (plan_.settings.calibrate && plan_.settings.data.rules != Rules::version_1 &&
+      takes_temperature(architecture, preprocessor.task)) {
+    temperature_ = fit_temperature(parts);
+  }
+  for (Index k = 0; temperature_ && k < networks.members(); ++k) {
+    apply_temperature(model_.members[k], architecture, *temperature_);
+    parameters.upload(networks.stream, model_.members[k], parameters.flat(k));
+  }
+  if (std::exchange(preprocessor.seeks_threshold, false)) {
+    const Sample sample = predict_sample(parts, (Index{1} << 22) / architecture.outputs() + 1);
+    preprocessor.threshold = best_f1_threshold(sample.predictions, sample.truth);
+  }
+  model_.errors = fit_error_model(networks, parts, train);
+}
+
+Summary Outcome::summarize(const Networks& networks) const {
+  Stream& stream = networks.stream;
+  Evaluator& evaluator = networks.evaluator;
+  const ConstView weights = networks.weights;
   const auto score = [&](const std::optional<Dataset>& set) -> std::optional<Scores> {
     if (!set) return std::nullopt;
     return evaluator.score(stream, weights, *set, ScoreDetail::full);
@@ -71,7 +111,10 @@ Summary Outcome::summarize(Stream& stream, Evaluator& evaluator, ConstView weigh
                   .validation = score(plan_.sets->validation),
                   .test = score(plan_.sets->test),
                   .leaderboard = leaderboard_,
-                  .validation_caveat = plan_.sets->validation_caveat};
+                  .validation_caveat = plan_.sets->validation_caveat,
+                  .metric = training.has("metric") ? training.text("metric") : "",
+                  .temperature = temperature_,
+                  .threshold = model_.preprocessor.threshold};
   std::vector<Scores> folds;
   for (Index k = 0; k < std::ssize(in_model_); ++k) {
     const MemberProgress& reached = progress(in_model_[k]);

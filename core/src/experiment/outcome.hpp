@@ -3,7 +3,7 @@
 #include "core/src/experiment/checkpoint.hpp"
 #include "core/src/experiment/experiment.hpp"
 #include "core/src/experiment/run_folder.hpp"
-#include "core/src/model/evaluator.hpp"
+#include "core/src/model/sampling.hpp"
 
 namespace matchstick::detail {
 
@@ -27,8 +27,15 @@ class Outcome {
 
   /// The config and the history, and the model and the leaderboard if there are any.
   RunFolder::Files files() const;
-  /// Scores the model on each data set. `weights` has a row for each of the model's members.
-  Summary summarize(Stream& stream, Evaluator& evaluator, ConstView weights) const;
+
+  // In these three, `networks` has the model's preprocessor and members.
+  /// The rows that no part's networks trained on: the validation rows, or each member's fold.
+  std::vector<SamplePart> held_out(const Networks& networks) const;
+  /// Gives the model its calibration, threshold, intervals and average row, and never looks at the
+  /// test rows. It brings `parameters`, which the networks read, up to date.
+  void complete_model(const Networks& networks, Parameters& parameters);
+  /// Scores the model on each data set.
+  Summary summarize(const Networks& networks) const;
 
  private:
   const MemberProgress& progress(const Member& member) const {
@@ -41,6 +48,7 @@ class Outcome {
   const Plan& plan_ = experiment_.plans[winner()];
   std::vector<Member> in_model_;
   ModelData model_{plan_.architecture, plan_.preprocessor};
+  std::optional<double> temperature_;
 };
 
 }  // namespace matchstick::detail

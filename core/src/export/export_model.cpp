@@ -8,13 +8,15 @@
 namespace matchstick::detail {
 namespace {
 
+void check_extension(const std::filesystem::path& file) {
+  if (file.extension() == ".onnx" || file.extension() == ".hpp") return;
+  reject("--output: {} must end in .onnx or .hpp", file.string());
+}
+
 std::vector<std::string> write_export(const ModelData& model, const std::filesystem::path& file) {
   const bool onnx = file.extension() == ".onnx";
-  if (!onnx && file.extension() != ".hpp") {
-    reject("--output: {} must end in .onnx or .hpp", file.string());
-  }
   check_output_file(file, {});
-  const Trace traced = trace(model, onnx ? Precision::narrowest : Precision::float64);
+  const Trace traced = trace(model, onnx ? NumberTypes::narrowest : NumberTypes::float64);
   write_file(file, onnx ? onnx_bytes(traced) : header_text(traced, file.stem().string()));
 
   std::vector<std::string> notes;
@@ -28,6 +30,8 @@ std::vector<std::string> write_export(const ModelData& model, const std::filesys
   list("numeric", traced.number_type, names_of(traced.numeric));
   list("categorical", ValueType::text, names_of(traced.categorical));
   list("outputs", traced.result->type, traced.output_names);
+  if (traced.labels)
+    notes.push_back(fmt::format("labels: by the threshold {:.4g}", *traced.threshold));
   return notes;
 }
 
@@ -35,11 +39,13 @@ std::vector<std::string> write_export(const ModelData& model, const std::filesys
 
 std::vector<std::string> export_model(const std::filesystem::path& model_path,
                                       const std::filesystem::path& file) {
+  check_extension(file);
   check_not_an_input(file, {model_path});
   return write_export(load_model(model_path), file);
 }
 
 std::vector<std::string> export_model(const Model& model, const std::filesystem::path& file) {
+  check_extension(file);
   return write_export(parse_model(bytes_of(model)), file);
 }
 

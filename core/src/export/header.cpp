@@ -72,8 +72,24 @@ std::array<double, {outputs}> predict({parameters}) {{
 {checks}  using namespace detail;
 {body}  return result;
 }}
-
+{labels}
 }}  // namespace {name}
+)";
+
+constexpr std::string_view labels_frame = R"(
+/// A label, or the second of two classes, is chosen if its probability is above this.
+inline constexpr double threshold = {threshold};
+
+/// Takes the result of `predict`. Gives 1 or 0 for each label, or the chosen one of two classes as an
+/// index into `output_names`. A NaN gives -1.
+inline std::array<int, {count}> labels(const std::array<double, {outputs}>& probabilities) {{
+  std::array<int, {count}> result;
+  for (std::size_t i = 0; i < result.size(); ++i) {{
+    const double p = probabilities[probabilities.size() - result.size() + i];
+    result[i] = std::isnan(p) ? -1 : p > threshold ? 1 : 0;
+  }}
+  return result;
+}}
 )";
 
 bool is_alphanumeric(char c) {
@@ -238,6 +254,15 @@ std::string name_list(std::string_view name, const std::vector<std::string>& nam
                      names.size(), name, braced(names));
 }
 
+std::string labels_text(const Trace& model) {
+  if (!model.threshold) return "";
+  const std::size_t outputs = model.output_names.size();
+  return fmt::format(labels_frame,
+                     fmt::arg("threshold", literal(*model.threshold, ValueType::float64)),
+                     fmt::arg("count", model.task == Task::multilabel ? outputs : 1),
+                     fmt::arg("outputs", outputs));
+}
+
 }  // namespace
 
 std::string header_text(const Trace& model, std::string_view name) {
@@ -268,7 +293,7 @@ std::string header_text(const Trace& model, std::string_view name) {
                      fmt::arg("sizes", fmt::join(sizes, ", ")),
                      fmt::arg("outputs", model.output_names.size()),
                      fmt::arg("parameters", fmt::join(parameters, ",")), fmt::arg("checks", checks),
-                     fmt::arg("body", writer.body));
+                     fmt::arg("body", writer.body), fmt::arg("labels", labels_text(model)));
 }
 
 }  // namespace matchstick::detail

@@ -40,9 +40,11 @@ class GraphWriter {
  public:
   explicit GraphWriter(onnx::GraphProto& graph) : graph_(graph) {}
 
+  /// Leaves out the terms that an earlier result has needed.
   void write(const Expression& result, const std::string& result_name) {
     for (const Term* term : terms_in_order(result)) {
       std::string& name = names_[term];
+      if (!name.empty()) continue;
       if (term->operation == Operation::input) {
         name = term->type == ValueType::text ? "categorical" : "numeric";
         continue;
@@ -123,10 +125,10 @@ std::string onnx_bytes(const Trace& model) {
     operators.set_version(version);
   };
   // Users' text goes only here and into the keys of categories, and never into the graph's names.
-  const auto describe = [&](const std::string& key, const std::vector<std::string>& names) {
+  const auto describe = [&](const std::string& key, const Json& value) {
     onnx::StringStringEntryProto& entry = *file.add_metadata_props();
     entry.set_key(key);
-    entry.set_value(names_text(names));
+    entry.set_value(value.dump());
   };
   int operator_set = Formula().onnx_version;
   for (const Term* term : terms_in_order(model.result))
@@ -138,6 +140,7 @@ std::string onnx_bytes(const Trace& model) {
   describe("numeric", names_of(model.numeric));
   describe("categorical", names_of(model.categorical));
   describe("outputs", model.output_names);
+  if (model.threshold) describe("threshold", *model.threshold);
   for (const Input& input : model.categorical)
     describe("categories." + input.name, input.categories);
 
@@ -150,7 +153,12 @@ std::string onnx_bytes(const Trace& model) {
   }
   const std::string output = model.task == Task::regression ? "values" : "probabilities";
   declare(*graph.add_output(), output, model.result->type, model.output_names.size());
-  GraphWriter(graph).write(model.result, output);
+  GraphWriter writer(graph);
+  writer.write(model.result, output);
+  if (model.labels) {
+    declare(*graph.add_output(), "labels", ValueType::index, (*model.labels)->width);
+    writer.write(*model.labels, "labels");
+  }
   if (file.ByteSizeLong() > INT_MAX) reject("the model is larger than ONNX's limit of 2 GiB");
   return file.SerializeAsString();
 }

@@ -44,6 +44,17 @@ Expression nan_unless_finite(const Expression& a) {
   return dense(a * 0, std::vector<double>(a->width, 1), {0});
 }
 
+Expression labels_of(const Expression& probabilities, Task task, double threshold) {
+  const Expression p = cast(task == Task::classification ? pick(probabilities, {1}) : probabilities,
+                            ValueType::float64);
+  const Expression is_on(Term{Operation::formula,
+                              ValueType::flag,
+                              p->width,
+                              {p, Expression(threshold)},
+                              {"Greater", "{0} > {1}"}});
+  return cast(where(is_nan(p), -1, cast(is_on, ValueType::float64)), ValueType::index);
+}
+
 /// The most that rounding to float32 changes a number of this size.
 double rounding_at(double size) {
   return size > FLT_MAX ? INFINITY : std::max(size * FLT_EPSILON / 2, double{FLT_TRUE_MIN});
@@ -79,10 +90,10 @@ bool target_needs_float64(const Column& target) {
 
 }  // namespace
 
-Trace trace(const ModelData& model, Precision precision) {
+Trace trace(const ModelData& model, NumberTypes types) {
   const Preprocessor& preprocessor = model.preprocessor;
   const auto type_for = [&](const auto& columns, const auto& needs_float64) {
-    return precision == Precision::float64 || std::ranges::any_of(columns, needs_float64)
+    return types == NumberTypes::float64 || std::ranges::any_of(columns, needs_float64)
                ? ValueType::float64
                : ValueType::float32;
   };
@@ -99,7 +110,10 @@ Trace trace(const ModelData& model, Precision precision) {
   Trace traced{.output_names = preprocessor.output_names(),
                .task = preprocessor.task,
                .number_type = number_type,
-               .result = cast(result, type_for(preprocessor.targets, target_needs_float64))};
+               .result = cast(result, type_for(preprocessor.targets, target_needs_float64)),
+               .threshold = model.threshold()};
+  if (preprocessor.threshold)
+    traced.labels = labels_of(traced.result, traced.task, *preprocessor.threshold);
   for (const Input& input : preprocessor.inputs) {
     (input.kind == Kind::text ? traced.categorical : traced.numeric).push_back(input);
   }

@@ -14,14 +14,18 @@ struct Trace {
   Task task;
   ValueType number_type;  ///< the type of the array of numbers
   Expression result;
+  std::optional<double> threshold;  ///< As `Model::threshold`.
+  /// If the config set a threshold, this is 1 or 0 for each label, or for the second of two
+  /// classes. A row that gives NaN has -1.
+  std::optional<Expression> labels;
 };
 
-enum class Precision : std::uint8_t {
+enum class NumberTypes : std::uint8_t {
   narrowest,  ///< the numbers and the result are each float32, unless that would lose digits
   float64,
 };
 
 /// Throws if the model has a user's own layer.
-Trace trace(const ModelData& model, Precision precision);
+Trace trace(const ModelData& model, NumberTypes types);
 
 }  // namespace matchstick::detail

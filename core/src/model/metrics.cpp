@@ -1,7 +1,11 @@
 #include "core/src/model/metrics.hpp"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
+#include <utility>
+
+#include "core/src/config/named_scores.hpp"
 
 namespace matchstick::detail {
 namespace {
@@ -46,7 +50,7 @@ class ConstantGuess {
   Index majority_class_;
 };
 
-/// The F1 and AUC of one class or label against the rest.
+/// The F1, AUC and average precision of one class or label against the rest.
 class BinaryScores {
  public:
   void add(double score, bool chosen, bool actual) {
@@ -61,18 +65,34 @@ class BinaryScores {
                : std::nullopt;
   }
 
-  /// The chance that a positive row outscores a negative one, with a tie as a half.
-  std::optional<double> auc() {
-    if (positives_.empty() || negatives_.empty()) return std::nullopt;
+  /// Returns the AUC, which is the chance that a positive row outscores a negative one with a tie
+  /// as a half, and the average precision.
+  std::pair<std::optional<double>, std::optional<double>> ranking_scores() {
+    if (positives_.empty()) return {};
     std::ranges::sort(positives_);
     double wrong_pairs = 0;
+    // Entry i counts the negative rows that reach the scores of just the i lowest positive ones.
+    std::vector<double> reaching(positives_.size() + 1);
     for (const double score : negatives_) {
       if (score < positives_.front()) continue;
       const auto [tie, above] = std::ranges::equal_range(positives_, score);
       wrong_pairs +=
           static_cast<double>(tie - positives_.begin()) + static_cast<double>(above - tie) / 2;
+      ++reaching[above - positives_.begin()];
     }
-    return 1 - wrong_pairs / static_cast<double>(positives_.size() * negatives_.size());
+    const auto count = static_cast<double>(positives_.size());
+    double precisions = 0;
+    double false_alarms = 0;
+    double tied = 0;
+    for (std::size_t i = positives_.size(); i-- > 0;) {
+      false_alarms += reaching[i + 1];
+      ++tied;
+      if (i > 0 && positives_[i - 1] == positives_[i]) continue;
+      const double found = count - static_cast<double>(i);
+      precisions += std::exchange(tied, 0) * found / (found + false_alarms);
+    }
+    if (negatives_.empty()) return {std::nullopt, precisions / count};
+    return {1 - wrong_pairs / count / static_cast<double>(negatives_.size()), precisions / count};
   }
 
  private:
@@ -111,16 +131,34 @@ Scores classification_scores(const Predicted& predictions, std::span<const doubl
 
   Mean f1;
   Mean auc;
+  Mean average_precision;
+  double squared_errors = 0;
   for (Index column = has_classes && columns == 2 ? 1 : 0; column < columns; ++column) {
     BinaryScores binary;
     for (Index row = 0; row < rows; ++row) {
-      binary.add(predictions(row, column), chosen(row, column), actual(row, column));
+      const double probability = predictions(row, column);
+      binary.add(probability, chosen(row, column), actual(row, column));
+      const double error = probability - (actual(row, column) ? 1 : 0);
+      squared_errors += error * error;
     }
     f1.add(has_classes && columns > 2 ? binary.f1() : binary.f1().value_or(0));
-    auc.add(binary.auc());
+    const auto [area, precision] = binary.ranking_scores();
+    auc.add(area);
+    average_precision.add(precision);
   }
   scores.f1 = f1.value();
   scores.auc = auc.value();
+  scores.average_precision = average_precision.value();
+  scores.brier = squared_errors / static_cast<double>(truth.size());
+
+  Mean log_loss;
+  for (Index i = 0; i < std::ssize(truth); ++i) {
+    const double given = has_classes ? predictions(i, static_cast<Index>(truth[i]))
+                                     : predictions(i / columns, i % columns);
+    log_loss.add(
+        -std::log(std::max(has_classes || truth[i] == 1 ? given : 1 - given, DBL_EPSILON)));
+  }
+  scores.log_loss = log_loss.value();
   return scores;
 }
 
@@ -205,14 +243,63 @@ Scores task_scores(const Predicted& predictions, std::span<const double> truth,
 
 Scores scores_of(const Predictions& predictions, std::span<const double> truth,
                  ScoreDetail detail) {
-  Scores scores = task_scores(predictions, truth, detail);
-  if (detail == ScoreDetail::quick) return scores;
+  Scores scores =
+      predictions.preprocessor().seeks_threshold
+          ? task_scores(predictions.with_threshold(best_f1_threshold(predictions, truth)), truth,
+                        detail)
+          : task_scores(predictions, truth, detail);
+  if (detail != ScoreDetail::full) return scores;
   add_confusion(scores, predictions, truth);
   if (!predictions.preprocessor().constant_guess.empty()) {
     const ConstantGuess guess(predictions.preprocessor(), predictions.rows());
     scores.baseline = std::make_shared<Scores>(task_scores(guess, truth, detail));
   }
   return scores;
+}
+
+double best_f1_threshold(const Predictions& predictions, std::span<const double> truth) {
+  const Index labels = std::ssize(truth) / predictions.rows();
+  const Index first_column = predictions.columns() - labels;
+  std::vector<std::pair<double, Index>> ranked;
+  std::vector<double> found(labels);
+  std::vector<double> sizes(labels);  // A label's F1 is twice its found rows over this.
+  for (Index i = 0; i < std::ssize(truth); ++i) {
+    const double probability = predictions(i / labels, first_column + i % labels);
+    if (probability > 0) ranked.emplace_back(-probability, i);
+    sizes[i % labels] += truth[i];
+  }
+  std::ranges::sort(ranked);
+  double sum = 0;
+  double best_sum = 0;
+  double best = 0.5;
+  for (std::size_t k = 0; k < ranked.size(); ++k) {
+    const auto [negated, i] = ranked[k];
+    const Index label = i % labels;
+    if (found[label] > 0) sum -= found[label] / sizes[label];
+    found[label] += truth[i];
+    sum += found[label] / ++sizes[label];
+    const double next = k + 1 < ranked.size() ? ranked[k + 1].first : 0;
+    if (next == negated || sum <= best_sum) continue;
+    best_sum = sum;
+    best = -(negated + next) / 2;
+  }
+  return best;
+}
+
+double metric_cost(const Scores& scores, std::string_view metric) {
+  const NamedScore* named = find_score(metric);
+  const std::optional<double> value = named != nullptr ? scores.*named->score : std::nullopt;
+  if (!value) return scores.loss;
+  return named->higher_is_better ? -*value : *value;
+}
+
+double metric_cost(const Scores& scores, const Spec& training) {
+  return training.has("metric") ? metric_cost(scores, training.text("metric")) : scores.loss;
+}
+
+ScoreDetail epoch_detail(const Spec& training) {
+  const std::string metric = training.has("metric") ? training.text("metric") : "loss";
+  return metric == "loss" || metric == "accuracy" ? ScoreDetail::quick : ScoreDetail::numbers;
 }
 
 }  // namespace matchstick::detail

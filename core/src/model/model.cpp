@@ -120,4 +120,32 @@ std::vector<Index> Model::classify(std::span<const std::string> columns,
   return classes_of(*predictor_, {columns, rows});
 }
 
+std::optional<double> Model::threshold() const { return predictor_->model().threshold(); }
+
+Intervals Model::intervals(ConstView rows, double level) const {
+  return predictor_->intervals(predictor_->source_of(rows), level);
+}
+
+Intervals Model::intervals(std::span<const std::string> columns, std::span<const Cell> rows,
+                           double level) const {
+  return predictor_->intervals(predictor_->source_of({columns, rows}), level);
+}
+
+Explanation Model::explain(ConstView rows) const {
+  return predictor_->explain(predictor_->source_of(rows));
+}
+
+Explanation Model::explain(std::span<const std::string> columns, std::span<const Cell> rows) const {
+  return predictor_->explain(predictor_->source_of({columns, rows}));
+}
+
+std::vector<double> Model::importances(ConstView rows) const {
+  return predictor_->importances(predictor_->source_of(rows)).values;
+}
+
+std::vector<double> Model::importances(std::span<const std::string> columns,
+                                       std::span<const Cell> rows) const {
+  return predictor_->importances(predictor_->source_of({columns, rows})).values;
+}
+
 }  // namespace matchstick

@@ -25,10 +25,29 @@ std::vector<NamedTensors> members_in(NamedTensors tensors) {
   return members;
 }
 
+/// Reads what a run learnt about its model after the training.
+void read_findings(StartingPoint& start, Preprocessor& preprocessor, const JsonNode& root) {
+  if (const auto node = root.find("threshold")) {
+    preprocessor.threshold =
+        std::get<double>(node->as({.fallback = 0.5, .minimum = 0, .maximum = 1}));
+  }
+  if (const auto node = root.find("errors")) start.errors = read_error_model(*node, preprocessor);
+  if (const auto node = root.find("average_row")) {
+    for (const JsonNode& item : node->items())
+      start.average_row.push_back(static_cast<float>(item.number()));
+    if (std::ssize(start.average_row) != preprocessor.width())
+      node->reject_type("a number for each input");
+  }
+}
+
 StartingPoint read_matchstick_model(Safetensors file) {
   check_seal(file, model_format);
   Json document;
   for (const char* key : {"layers", "loss", "preprocessing", "labels"}) {
+    document[key] = with_context(key, [&] { return parse_json(file.metadata[key]); });
+  }
+  for (const char* key : {"threshold", "errors", "average_row"}) {
+    if (!file.metadata.contains(key)) continue;
     document[key] = with_context(key, [&] { return parse_json(file.metadata[key]); });
   }
   const JsonNode root(document, "");
@@ -49,16 +68,25 @@ StartingPoint read_matchstick_model(Safetensors file) {
       if (name != "type") architecture.loss.options[name] = saved_loss.at(name).option_value();
     }
   }
-  std::vector<NamedTensors> members = members_in(std::move(file.tensors));
-  for (const NamedTensors& weights : members) architecture.graph.check_tensors(weights);
-  return {std::move(members), std::move(architecture), std::move(preprocessor)};
+  StartingPoint start{.members = members_in(std::move(file.tensors))};
+  for (const NamedTensors& weights : start.members) architecture.graph.check_tensors(weights);
+  read_findings(start, preprocessor, root);
+  start.architecture = std::move(architecture);
+  start.preprocessor = std::move(preprocessor);
+  return start;
 }
 
 ModelData model_of(StartingPoint start) {
-  return {std::move(*start.architecture), std::move(*start.preprocessor), std::move(start.members)};
+  return {std::move(*start.architecture), std::move(*start.preprocessor), std::move(start.members),
+          std::move(start.average_row), std::move(start.errors)};
 }
 
 }  // namespace
+
+std::optional<double> ModelData::threshold() const {
+  if (!preprocessor.has_binary_outputs()) return std::nullopt;
+  return preprocessor.threshold.value_or(decision_threshold(architecture.loss));
+}
 
 StartingPoint load_starting_point(const fs::path& path) {
   std::error_code ignored;
@@ -100,6 +128,13 @@ std::string model_bytes(const ModelData& model) {
                         {"loss", spec_json(model.architecture.loss).dump()},
                         {"preprocessing", preprocessor_json(model.preprocessor).dump()},
                         {"labels", names_text(model.preprocessor.labels)}}};
+  if (const auto threshold = model.preprocessor.threshold)
+    contents.metadata["threshold"] = Json(*threshold).dump();
+  if (!model.errors.targets.empty())
+    contents.metadata["errors"] = error_model_json(model.errors).dump();
+  if (!model.average_row.empty()) {
+    contents.metadata["average_row"] = fmt::format("[{}]", fmt::join(model.average_row, ","));
+  }
   for (std::size_t k = 0; k < model.members.size(); ++k) {
     const std::string prefix = model.members.size() > 1 ? member_prefix(k) : "";
     for (const auto& [name, tensor] : model.members[k]) contents.tensors[prefix + name] = tensor;

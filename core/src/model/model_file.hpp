@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "core/src/model/intervals.hpp"
 #include "core/src/preprocess/preprocessor.hpp"
 #include "layers/internal/parameters.hpp"
 
@@ -14,6 +15,12 @@ struct ModelData {
   Architecture architecture;
   Preprocessor preprocessor;
   std::vector<NamedTensors> members;  ///< each network's weights; their outputs are averaged
+  // Only a run that has finished has these two.
+  std::vector<float> average_row = {};  ///< The training rows' mean inputs, for explanations.
+  ErrorModel errors = {};
+
+  /// As `Model::threshold`.
+  std::optional<double> threshold() const;
 };
 
 /// Reads a model from a run folder or a file.
@@ -29,6 +36,8 @@ struct StartingPoint {
   std::vector<NamedTensors> members;
   std::optional<Architecture> architecture;
   std::optional<Preprocessor> preprocessor;
+  std::vector<float> average_row;
+  ErrorModel errors;
 };
 
 StartingPoint load_starting_point(const std::filesystem::path& path);

@@ -27,7 +27,8 @@ Predictions::Predictions(ConstView outputs, const Preprocessor& preprocessor, do
       width_(outputs.columns),
       preprocessor_(&preprocessor),
       shared_output_(preprocessor.task == Task::classification && width_ == 1),
-      threshold_(threshold),
+      threshold_(preprocessor.threshold.value_or(threshold)),
+      cuts_two_outputs_(preprocessor.threshold && width_ == 2),
       central_quantile_(
           std::ranges::min_element(preprocessor.quantiles, {},
                                    [](double quantile) { return std::abs(quantile - 0.5); }) -
@@ -45,8 +46,15 @@ std::optional<Index> Predictions::first_overflow() const {
   return std::nullopt;
 }
 
+Predictions Predictions::with_threshold(double threshold) const {
+  Predictions other(ConstView(values_, rows_, width_), *preprocessor_, threshold);
+  other.threshold_ = threshold;
+  other.cuts_two_outputs_ = width_ == 2;
+  return other;
+}
+
 Index Predictions::chosen_class(Index row) const {
-  if (shared_output_) return is_on(row, 0) ? 1 : 0;
+  if (shared_output_ || cuts_two_outputs_) return is_on(row, width_ - 1) ? 1 : 0;
   const float* first = values_ + row * width_;
   return std::max_element(first, first + width_) - first;
 }

@@ -13,7 +13,8 @@ Decoding decoding_of(const Preprocessor& preprocessor, Index outputs, Index colu
 class Predictions {
  public:
   /// `outputs` is float32 on the CPU. The preprocessor must outlive this object. A label, or
-  /// the second of two classes that share an output, is chosen above `threshold`.
+  /// the second of two classes that share an output, is chosen above `threshold`, unless the
+  /// preprocessor has its own.
   Predictions(Buffer outputs, const Preprocessor& preprocessor, double threshold);
   /// Borrows contiguous outputs, which must outlive this object.
   Predictions(ConstView outputs, const Preprocessor& preprocessor, double threshold);
@@ -31,6 +32,8 @@ class Predictions {
   std::optional<Index> first_overflow() const;
   /// The index of the class that a classifier chooses.
   Index chosen_class(Index row) const;
+  /// Borrows these outputs, with another threshold.
+  Predictions with_threshold(double threshold) const;
   /// Whether a multilabel output counts as 1.
   bool is_on(Index row, Index column) const { return output(row, column) > threshold_; }
 
@@ -44,6 +47,7 @@ class Predictions {
   const Preprocessor* preprocessor_;
   bool shared_output_;  ///< whether two classes share one output
   double threshold_;
+  bool cuts_two_outputs_;  ///< whether two classes with an output each go by the threshold too
   Index central_quantile_;
 };
 

@@ -1,5 +1,8 @@
 #include "core/src/model/predictor.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 #include "core/src/model/input_gradients.hpp"
 #include "kernels/internal/errors.hpp"
 
@@ -8,6 +11,19 @@ namespace {
 
 [[noreturn]] void reject_overflow(const std::string& place) {
   reject("{}: the values are so large that the network overflows", place);
+}
+
+Explanation explain_or_reject(const Explainer& explainer, const RowSource& source,
+                              std::span<const Index> rows, Index walks) {
+  Explanation explanation = explainer.explain(source, rows, walks);
+  const std::vector<double>& shares = explanation.shares;
+  const auto bad =
+      std::ranges::find_if_not(shares, [](double share) { return std::isfinite(share); });
+  if (bad != shares.end()) {
+    reject_overflow(
+        source.place(rows[(bad - shares.begin()) / (std::ssize(shares) / std::ssize(rows))]));
+  }
+  return explanation;
 }
 
 View matrix_in(std::vector<float>& memory, Index rows, Index columns) {
@@ -103,6 +119,76 @@ Scores Predictor::score(Dataset dataset) {
   const auto worker = take_worker();
   if (!dataset.one_hot) dataset = to_device(worker->stream, std::move(dataset));
   return worker->evaluator.score(worker->stream, parameters_.flat(), dataset, ScoreDetail::full);
+}
+
+RowSource Predictor::source_of(const RawRows& rows) const {
+  const auto encoder = std::make_shared<RowEncoder>(model_.preprocessor);
+  encoder->find_columns(rows);
+  return {rows.count, [=, width = model_.architecture.inputs()](std::span<const Index> chosen) {
+            Buffer inputs({}, Scalar::float32, std::ssize(chosen), width);
+            for (Index i = 0; i < std::ssize(chosen); ++i) {
+              encoder->encode(rows, chosen[i], inputs.view().slice_rows(i, 1));
+            }
+            return inputs;
+          }};
+}
+
+Networks Predictor::networks_of(Worker& worker) {
+  return {model_.architecture, model_.preprocessor, worker.stream, worker.evaluator,
+          parameters_.flat()};
+}
+
+Intervals Predictor::intervals(const RowSource& rows, double level) {
+  const IntervalPredictor predictor(model_.errors, model_.preprocessor.task, level);
+  const auto worker = take_worker();
+  Intervals intervals;
+  for_each_block(all_rows(rows.count), model_.architecture.inputs(),
+                 [&](std::span<const Index> block) {
+                   const Buffer inputs = rows.encode(block);
+                   const Predictions predictions = networks_of(*worker).predict(inputs.view());
+                   if (const auto row = predictions.first_overflow())
+                     reject_overflow(rows.place(block[*row]));
+                   predictor.append(intervals, predictions, inputs.view());
+                 });
+  return intervals;
+}
+
+Explainer Predictor::explainer_for(Worker& worker, const RowSource& rows) {
+  if (!model_.average_row.empty()) return {networks_of(worker), model_.average_row};
+  if (rows.count < 2) {
+    reject(
+        "explain: this model has no record of its average training row, as one from Matchstick "
+        "1.0.0 hasn't, so it needs several rows to compare with each other");
+  }
+  return {networks_of(worker), average_inputs(rows, model_.architecture.inputs())};
+}
+
+Importances Predictor::importances(const RowSource& rows) {
+  if (rows.count == 0) reject("explain: there are no rows");
+  const auto worker = take_worker();
+  const Explainer explainer = explainer_for(*worker, rows);
+  const std::vector<Index> sample = explainer.affordable_sample(rows.count);
+  const Index walks = explainer.affordable_walks(std::ssize(sample));
+  return {importances_of(explain_or_reject(explainer, rows, sample, walks), model_.preprocessor),
+          std::ssize(sample)};
+}
+
+Explanation Predictor::explain(const RowSource& rows) {
+  const auto worker = take_worker();
+  const Explainer explainer = explainer_for(*worker, rows);
+  return explain_or_reject(explainer, rows, all_rows(rows.count),
+                           explainer.affordable_walks(rows.count));
+}
+
+void Predictor::explain(const RowSource& rows,
+                        const std::function<void(Index, const Explanation&)>& take) {
+  const auto worker = take_worker();
+  const Explainer explainer = explainer_for(*worker, rows);
+  const Index walks = explainer.affordable_walks(rows.count);
+  const Index shares_per_row = explainer.groups() * std::ssize(output_names_);
+  for_each_block(all_rows(rows.count), shares_per_row, [&](std::span<const Index> block) {
+    take(block[0], explain_or_reject(explainer, rows, block, walks));
+  });
 }
 
 }  // namespace matchstick::detail

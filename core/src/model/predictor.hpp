@@ -6,10 +6,16 @@
 
 #include "core/src/model/device_predictor.hpp"
 #include "core/src/model/evaluator.hpp"
+#include "core/src/model/explanation.hpp"
 #include "core/src/model/model_file.hpp"
 #include "core/src/preprocess/row_encoder.hpp"
 
 namespace matchstick::detail {
+
+struct Importances {
+  std::vector<double> values;  ///< It has one for each input column.
+  Index rows = 0;              ///< The number of rows in the sample that they come from.
+};
 
 /// A model on a device. Each thread that uses it at one time gets a stream and buffers of its own.
 class Predictor {
@@ -30,6 +36,14 @@ class Predictor {
   /// Scores the model on a dataset that is on the CPU.
   Scores score(Dataset dataset);
 
+  /// The source borrows the rows, and this object.
+  RowSource source_of(const RawRows& rows) const;
+  Intervals intervals(const RowSource& rows, double level);
+  Importances importances(const RowSource& rows);
+  Explanation explain(const RowSource& rows);
+  /// Hands over the explanations a block at a time, each with the index of its first row.
+  void explain(const RowSource& rows, const std::function<void(Index, const Explanation&)>& take);
+
  private:
   struct Worker {
     Stream stream;
@@ -49,6 +63,9 @@ class Predictor {
   };
 
   std::unique_ptr<Worker, ReturnWorker> take_worker();
+  Networks networks_of(Worker& worker);
+  /// A model that has no average row of its own takes that of the rows.
+  Explainer explainer_for(Worker& worker, const RowSource& rows);
 
   ModelData model_;
   std::vector<std::string> input_names_;

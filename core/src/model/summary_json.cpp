@@ -3,14 +3,16 @@
 #include <cmath>
 #include <sstream>
 
+#include "core/src/config/named_scores.hpp"
+
 namespace matchstick {
 
 using detail::Json;
 
 Json detail::json_of(const Scores& scores) {
   Json json{{"rows", scores.rows}, {"loss", scores.loss}};
-  for (const auto& [name, score] : detail::named_scores) {
-    if (const std::optional<double>& value = scores.*score) json[name] = *value;
+  for (const NamedScore& named : named_scores) {
+    if (const std::optional<double>& value = scores.*named.score) json[named.name] = *value;
   }
   for (const TargetScores& target : scores.per_target) {
     Json& entry = json["per_target"][target.name] = {{"rmse", target.rmse}, {"mae", target.mae}};
@@ -79,6 +81,9 @@ std::string Summary::json() const {
   if (validation) json["validation"] = json_of(*validation);
   if (!validation_caveat.empty()) json["validation_caveat"] = validation_caveat;
   if (test) json["test"] = json_of(*test);
+  if (!metric.empty()) json["metric"] = metric;
+  if (temperature) json["temperature"] = *temperature;
+  if (threshold) json["threshold"] = *threshold;
   for (const MemberSummary& member : members) json["members"].push_back(json_of(member));
   if (!leaderboard.empty()) {
     Json& sweep =
@@ -94,7 +99,8 @@ std::string detail::scores_json(const Scores& scores) { return json_of(scores).d
 
 Scores detail::read_scores(const JsonNode& node) {
   Scores scores{.rows = node.at("rows").count(), .loss = number_or_nan(node, "loss")};
-  for (const auto& [name, score] : named_scores) scores.*score = optional_number(node, name);
+  for (const NamedScore& named : named_scores)
+    scores.*named.score = optional_number(node, named.name);
   if (const std::optional<JsonNode> targets = node.find("per_target")) {
     for (const auto& entry : targets->json().items()) {
       const JsonNode target(entry.value(), targets->path());

@@ -1,18 +1,11 @@
 #pragma once
 
-#include <array>
 #include <matchstick/core/summary.hpp>
 #include <span>
 
 #include "core/src/config/json.hpp"
 
 namespace matchstick::detail {
-
-/// The scores that may be absent, by their names in JSON.
-inline constexpr std::array named_scores{
-    std::pair{"accuracy", &Scores::accuracy}, std::pair{"f1", &Scores::f1},
-    std::pair{"auc", &Scores::auc},           std::pair{"rmse", &Scores::rmse},
-    std::pair{"mae", &Scores::mae},           std::pair{"r2", &Scores::r2}};
 
 /// These two give scores as `summary.json` has them, as a JSON value and as text.
 Json json_of(const Scores& scores);

@@ -37,7 +37,15 @@ struct Preprocessor {
   std::vector<double> class_weights;   ///< one for each label, or none
   std::vector<double> constant_guess;  ///< each output's mean over the training rows, or none
   Rules rules = Rules::current;
-  std::vector<double> quantiles;  ///< those that the loss predicts of each target, if it does
+  std::vector<double> quantiles;    ///< those that the loss predicts of each target, if it does
+  std::optional<double> threshold;  ///< from `model.threshold`; it overrides the loss's own
+  /// While `model.threshold` is "f1" and is yet to be chosen, scores use the best for their rows.
+  bool seeks_threshold = false;
+
+  /// Whether each prediction is a yes or a no: a label, or the second of two classes.
+  bool has_binary_outputs() const {
+    return task == Task::multilabel || (task == Task::classification && labels.size() == 2);
+  }
 
   /// The number of the network's inputs.
   Index width() const;

@@ -75,6 +75,10 @@ double RowEncoder::value_of(const std::string& text, Place place) const {
     return is_date ? *value : value_of(*value, place);
   }
   if (format_.is_gap_among_values(cell)) return NAN;
+  const bool may_be_binary = !input.fill || (input.low >= 0 && input.high <= 1);
+  if (!is_date && may_be_binary && is_listed(cell, " true false ")) {
+    return is_listed(cell, " true ") ? 1 : 0;
+  }
   reject("{}: {} is not {}", text_of(place), in_quotes(cell),
          is_date ? "a date such as 2024-01-31" : "a number in the column's notation");
 }

@@ -3,12 +3,13 @@
 // Each of these functions returns the HTML of some of the report's cards, or nothing if they don't
 // apply to the run.
 
-#include <array>
+#include <algorithm>
 #include <optional>
 #include <string>
 
+#include "core/src/config/named_scores.hpp"
+#include "core/src/report/budget.hpp"
 #include "core/src/report/markup.hpp"
-#include "core/src/report/report.hpp"
 
 namespace matchstick::detail {
 
@@ -16,16 +17,20 @@ std::string leaderboard_card(const ReportInput& run);
 std::string members_card(const ReportInput& run);
 /// Plots the loss by epoch, and the validation score or else the learning rate.
 std::string curve_cards(const ReportInput& run);
-/// Shows a confusion matrix and ROC curve, each label's hits, or predicted against actual values.
+/// Shows a confusion matrix, each label's hits, or predicted against actual values.
 std::string task_cards(const ReportInput& run);
-std::string importance_card(const ReportInput& run);
+/// Draws the ROC, precision-recall and calibration curves.
+std::string probability_cards(const ReportInput& run, const ShownRows& shown);
+/// Shows the columns' importances, and the effects of the strongest.
+std::string column_cards(const ReportInput& run);
 
 inline constexpr Index max_table_rows = 10;
+inline constexpr Index max_listed = 16;
 
-struct Metric {
-  const char* title;
-  std::optional<double> Scores::* score;
+/// Says that only the first of some things are shown, if that is so.
+std::string truncation_note(Index shown, Index all, std::string_view things);
 
+struct Metric : NamedScore {
   bool is_share() const { return score == &Scores::accuracy; }
   std::string text(const Scores* scores) const {
     const std::optional<double> value = scores != nullptr ? scores->*score : std::nullopt;
@@ -36,11 +41,19 @@ struct Metric {
 };
 
 /// Returns the metrics of the run's task. The main one comes first.
-inline std::array<Metric, 3> metrics_of(const ReportInput& run) {
-  if (run.preprocessor.task == Task::regression) {
-    return {{{"RMSE", &Scores::rmse}, {"MAE", &Scores::mae}, {"R²", &Scores::r2}}};
+inline std::vector<Metric> metrics_of(const ReportInput& run) {
+  std::vector<Metric> metrics;
+  for (const NamedScore& named : named_scores) {
+    if (named.is_for_regression == (run.preprocessor.task == Task::regression))
+      metrics.push_back({named});
   }
-  return {{{"accuracy", &Scores::accuracy}, {"F1", &Scores::f1}, {"AUC", &Scores::auc}}};
+  return metrics;
+}
+
+/// Returns the score that chose the epochs, or else the task's main one.
+inline Metric leading_metric(const ReportInput& run) {
+  const NamedScore* chosen = find_score(run.summary.metric);
+  return chosen != nullptr ? Metric{*chosen} : metrics_of(run)[0];
 }
 
 }  // namespace matchstick::detail

@@ -18,7 +18,7 @@ struct ComparisonEntry {
 std::string comparison_card(const ReportInput& run, std::string_view title,
                             const html::Cells& headings,
                             const std::vector<ComparisonEntry>& entries, std::string note) {
-  const Metric metric = metrics_of(run)[0];
+  const Metric metric = leading_metric(run);
   const bool ranked = headings[0] == "rank";
   const double first = ranked ? 1 : 0;
   const Index count = std::ssize(entries);

@@ -104,8 +104,8 @@ std::string draw_validation(html::Plot& plot, const Summary& summary, const Curv
 
 std::string curve_cards(const ReportInput& run) {
   const Summary& summary = run.summary;
-  const bool regression = run.preprocessor.task == Task::regression;
-  const HistoryCurves history(run, regression ? &Scores::rmse : &Scores::accuracy);
+  const Metric metric = leading_metric(run);
+  const HistoryCurves history(run, metric.score);
   const bool validated = !history.validation.extent().empty();
   const html::Axis epochs{
       "epoch", {1, static_cast<double>(summary.epochs)}, html::Axis::Kind::counts};
@@ -130,12 +130,16 @@ std::string curve_cards(const ReportInput& run) {
                       html::legend_entry("blue", "at each epoch's last step") + rates.svg());
   }
   legend += draw_validation(losses, summary, history.validation, history.best_losses);
-  html::Plot scores(epochs, {regression ? "RMSE" : "accuracy", history.score.extent(),
-                             regression ? html::Axis::Kind::decay : html::Axis::Kind::shares});
+  html::Plot scores(epochs,
+                    {metric.title, history.score.extent(),
+                     metric.is_share() ? html::Axis::Kind::shares : html::Axis::Kind::decay});
   const std::string score_legend =
       draw_validation(scores, summary, history.score, history.best_scores);
   return html::card("Loss", legend + losses.svg(), band) +
-         html::card(regression ? "Error" : "Accuracy", score_legend + scores.svg(), band);
+         html::card(metric.is_share()         ? "Accuracy"
+                    : metric.higher_is_better ? "Score"
+                                              : "Error",
+                    score_legend + scores.svg(), band);
 }
 
 }  // namespace matchstick::detail

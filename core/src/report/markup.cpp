@@ -143,10 +143,14 @@ void Scale::tick_evenly(Axis::Kind kind, double steps) {
   for (Index i = first; i <= last; ++i) {
     const double value = static_cast<double>(i) * step;
     if (counts && (value < given.low || value > given.high)) continue;
-    ticks_.push_back({value, shares ? digits_of(100 * value, 1, decade_of(step) + 2) + "%"
-                                    : digits_of(value, std::max(-low, high), decade_of(step))});
+    ticks_.push_back({value, shares || kind == Axis::Kind::changes
+                                 ? digits_of(100 * value, 1, decade_of(step) + 2) + "%"
+                                 : digits_of(value, std::max(-low, high), decade_of(step))});
   }
-  for (const Tick& tick : ticks_) extent_.add(tick.value);
+  for (Tick& tick : ticks_) {
+    extent_.add(tick.value);
+    if (kind == Axis::Kind::years) std::erase(tick.label, ',');
+  }
 }
 
 void Scale::tick_by_decades(double steps) {

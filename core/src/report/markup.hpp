@@ -43,9 +43,11 @@ struct Extent {
 struct Axis {
   enum class Kind : std::uint8_t {
     plain,
-    counts,  ///< The ticks are whole numbers.
-    shares,  ///< The ticks are percentages.
-    decay,   ///< The scale is logarithmic if the values are positive and far apart.
+    counts,   ///< The ticks are whole numbers.
+    shares,   ///< The ticks are percentages.
+    changes,  ///< The ticks are percentages, of either sign.
+    years,    ///< The ticks have no commas.
+    decay,    ///< The scale is logarithmic if the values are positive and far apart.
   };
   std::string title;
   Extent extent;

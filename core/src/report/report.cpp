@@ -46,7 +46,7 @@ std::string heading(const ReportInput& run) {
                                               : "Regression";
   task += " from " + count_of(std::ssize(preprocessor.inputs), "column");
   if (!run.summary.members.empty())
-    task += ", by an ensemble of " + html::integer(run.members.rows);
+    task += ", by an ensemble of " + html::integer(run.networks.members());
   if (const Index candidates = std::ssize(run.summary.leaderboard); candidates > 0) {
     task += "; the best of " + count_of(candidates, "candidate");
   }
@@ -67,7 +67,9 @@ std::string headline_tiles(const ReportInput& run) {
   };
   const auto [role, scores] = headline_of(run.summary);
   for (const Metric& metric : metrics_of(run)) {
-    if (!(scores.*metric.score)) continue;
+    const bool is_minor =
+        metric.score == &Scores::average_precision || metric.score == &Scores::brier;
+    if (!(scores.*metric.score) || (is_minor && metric.name != run.summary.metric)) continue;
     add(role + " " + metric.title, metric.text(&scores),
         scores.baseline ? "a constant guess: " + metric.text(scores.baseline.get()) : "");
   }
@@ -109,7 +111,7 @@ std::string scores_card(const ReportInput& run) {
       std::string(spread != nullptr ? "± is the standard deviation between the folds. " : "") +
           (std::ssize(scores.per_target) > max_table_rows ? "summary.json has the other targets."
                                                           : ""),
-      /*wide=*/spread != nullptr);
+      /*wide=*/true);
 }
 
 std::string speed_card(const Summary& summary) {
@@ -196,7 +198,7 @@ std::string network_card(const ReportInput& run) {
   }
   return html::card(
       "Network", draw_stages(stages),
-      count_of(parameters, "parameter") + (run.members.rows > 1 ? " in each member." : "."));
+      count_of(parameters, "parameter") + (run.networks.members() > 1 ? " in each member." : "."));
 }
 
 }  // namespace
@@ -209,9 +211,8 @@ std::string report_html(const ReportInput& run) {
       html::escaped(target_name(run.preprocessor, 0), 80), html::style_sheet, heading(run),
       headline_tiles(run));
   page += leaderboard_card(run) + members_card(run) + curve_cards(run);
-  page += task_cards(run) + importance_card(run);
-  page += R"(<div class="stack">)" + scores_card(run) + speed_card(run.summary) + "</div>\n" +
-          network_card(run);
+  page += task_cards(run) + column_cards(run);
+  page += scores_card(run) + speed_card(run.summary) + network_card(run);
   return page + "<details><summary>Config</summary><pre>" + html::escaped(run.config, 20'000) +
          "</pre></details>\n</main></html>\n";
 }

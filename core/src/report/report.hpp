@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/src/model/evaluator.hpp"
+#include "core/src/model/sampling.hpp"
 
 namespace matchstick::detail {
 
@@ -9,13 +9,12 @@ struct ReportInput {
   const Summary& summary;
   std::span<const EpochReport> history;
   std::string_view config;  ///< The text of config.json.
-  const Architecture& architecture;
-  const Preprocessor& preprocessor;
-  const Dataset& data;    ///< The rows to predict, on the CPU or the stream's device.
-  std::string_view role;  ///< Which rows they are: "test", "validation" or "train".
-  Stream& stream;
-  Evaluator& evaluator;
-  ConstView members;  ///< The kept weights, with a row for each member.
+  Networks networks;
+  const std::vector<float>& average_row;
+  const Datasets& sets;
+  std::span<const SamplePart> held_out;  ///< The validation rows or the folds, if there are any.
+  const Architecture& architecture = networks.architecture;
+  const Preprocessor& preprocessor = networks.preprocessor;
 };
 
 /// Returns one page that needs no script and no other file. The same input gives the same page.

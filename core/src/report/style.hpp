@@ -23,9 +23,9 @@ header p { margin: 0; font-size: 15px }
 header small { color: var(--orange); font-weight: 600; letter-spacing: .08em }
 section, details, .tiles div { min-width: 0; padding: 16px 20px; border: 1px solid var(--rule);
   border-radius: 10px; background: var(--card); break-inside: avoid }
-main, .stack, .tiles { display: flex; flex-wrap: wrap; gap: 16px }
+main, .tiles { display: flex; flex-wrap: wrap; gap: 16px }
 main > * { flex: 1 1 400px; min-width: 0 }
-.wide, details, .stack > * { flex: 1 1 100% }
+.wide, details { flex: 1 1 100% }
 .pair { display: flex; flex-wrap: wrap; gap: 12px 40px; align-items: start }
 .pair > * { flex: 1 1 380px; min-width: 0 }
 .pair > div { flex-basis: auto }
@@ -51,6 +51,7 @@ table bdi { display: inline-block; max-width: 170px; overflow: hidden; text-over
 .bars td { padding-block: 3px; border: 0; font-size: 13px }
 .bars td:nth-child(2) { width: 100% }
 .bars svg { height: 14px; fill: var(--blue) }
+.bars .below { fill: var(--orange) }
 .matrix { width: auto; margin: auto; border-collapse: separate; border-spacing: 2px }
 .matrix tr > * { padding: 0; border: 0; text-align: center; font-size: 13px }
 .matrix tr > :first-child { padding-right: 8px; text-align: right; color: var(--soft) }
@@ -77,6 +78,7 @@ path, polyline { fill: none; stroke: currentColor; stroke-width: 2; stroke-linej
 .orange { color: var(--orange) }
 .area { fill: currentColor; stroke: none; opacity: .14 }
 .dots, .layer { fill: currentColor }
+.pale { opacity: .35 }
 .faint { fill-opacity: .4 }
 .key { margin-right: 12px; color: var(--soft); font-size: 12.5px; white-space: nowrap }
 .key svg { display: inline; width: 18px; margin-right: 6px }

@@ -4,6 +4,7 @@
 #include <limits>
 #include <matchstick/kernels/stream.hpp>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -36,6 +37,20 @@ class Cell {
 
  private:
   std::variant<double, std::string> value_ = std::numeric_limits<double>::quiet_NaN();
+};
+
+/// Prediction intervals. Each list has a value for each target of each row, row after row.
+struct Intervals {
+  std::vector<double> low;
+  std::vector<double> high;
+};
+
+/// Each input column's share in each prediction, in the prediction's own units. An output's base
+/// and its shares add up to its prediction.
+struct Explanation {
+  std::vector<double> base;         ///< Each output's prediction for the average training row.
+  std::vector<double> predictions;  ///< Output j of a row is at `row * outputs + j`.
+  std::vector<double> shares;  ///< Input i's share in it is at `(row * outputs + j) * inputs + i`.
 };
 
 /// A trained network with its preprocessing and labels. It never changes: copies are cheap, and
@@ -83,6 +98,23 @@ class Model {
   std::vector<Index> classify(ConstView rows) const;
   std::vector<Index> classify(std::span<const std::string> columns,
                               std::span<const Cell> rows) const;
+  /// The probability above which a label, or the second of two classes, is chosen. Other models
+  /// have none.
+  std::optional<double> threshold() const;
+
+  /// For a regression, gives intervals that hold the true value for about the share `level` of new
+  /// rows, such as 0.9. It throws if the model was trained without validation rows.
+  Intervals intervals(ConstView rows, double level) const;
+  Intervals intervals(std::span<const std::string> columns, std::span<const Cell> rows,
+                      double level) const;
+
+  /// Divides each prediction among the input columns, by estimating their Shapley values.
+  Explanation explain(ConstView rows) const;
+  Explanation explain(std::span<const std::string> columns, std::span<const Cell> rows) const;
+  /// Gives each input's mean absolute share in the predictions of these rows, or of a sample.
+  std::vector<double> importances(ConstView rows) const;
+  std::vector<double> importances(std::span<const std::string> columns,
+                                  std::span<const Cell> rows) const;
 
  private:
   friend class Trainer;

@@ -26,6 +26,9 @@ struct Scores {
   std::optional<double> rmse;
   std::optional<double> mae;
   std::optional<double> r2;
+  std::optional<double> average_precision;
+  std::optional<double> log_loss;  ///< Unlike `loss`, it is never weighted or smoothed.
+  std::optional<double> brier;
   std::vector<TargetScores> per_target;  ///< It is filled for regression with several targets.
   /// For up to 100 classes: `confusion[i][j]` rows of `labels[i]` were predicted as `labels[j]`.
   std::vector<std::vector<Index>> confusion;
@@ -42,13 +45,15 @@ struct EpochReport {
   std::optional<Index> member;     ///< The member's number in an ensemble, from 0.
   Index epoch = 0;                 ///< The first epoch is 1.
   Index epochs = 0;
-  Index steps = 0;                   ///< The steps since training began.
-  double loss = 0;                   ///< The mean loss of the epoch's rows during training.
-  double learning_rate = 0;          ///< The rate of the epoch's last step.
-  double seconds = 0;                ///< The epoch's duration, with its validation.
-  std::optional<Scores> validation;  ///< It has no F1, AUC, confusion matrix or baseline.
-  bool best = false;                 ///< Whether these weights are now the ones kept.
-  double progress = 0;               ///< The share of the whole run that is done.
+  Index steps = 0;           ///< The steps since training began.
+  double loss = 0;           ///< The mean loss of the epoch's rows during training.
+  double learning_rate = 0;  ///< The rate of the epoch's last step.
+  double seconds = 0;        ///< The epoch's duration, with its validation.
+  /// It has no confusion matrix or baseline. Of a classifier's scores it has only the accuracy,
+  /// unless `training.metric` names another.
+  std::optional<Scores> validation;
+  bool best = false;    ///< Whether these weights are now the ones kept.
+  double progress = 0;  ///< The share of the whole run that is done.
 };
 
 /// How one network of an ensemble did.
@@ -69,6 +74,7 @@ struct CandidateSummary {
   Index best_epoch = 0;
   bool finished = false;  ///< It is false if `stop` ended the sweep before this candidate did.
   std::string failure;    ///< How it or one of its members diverged, if it did.
+  std::string metric;     ///< The name of the score that ranks it, such as "rmse".
 };
 
 /// An ensemble's epochs, best epoch and steps are the highest of any member. A sweep's summary is
@@ -86,7 +92,10 @@ struct Summary {
   std::optional<Scores> test;
   std::vector<MemberSummary> members;         ///< It is empty unless this is an ensemble.
   std::vector<CandidateSummary> leaderboard;  ///< A sweep's candidates, best first.
-  std::string validation_caveat;  ///< What the validation scores don't show, if anything.
+  std::string validation_caveat;      ///< What the validation scores don't show, if anything.
+  std::string metric;                 ///< `training.metric`, if the config has one.
+  std::optional<double> temperature;  ///< What calibration divided the logits by, if it did.
+  std::optional<double> threshold;    ///< The threshold that `model.threshold` gave or chose.
 
   /// The text of `summary.json`.
   std::string json() const;
