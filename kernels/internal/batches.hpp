@@ -21,7 +21,7 @@ void permute_rows(Stream& stream, View out, ConstView keys, ConstView values = {
 void random_permutation(Stream& stream, View out, const RandomKey& key, Index round);
 
 /// Row i of `out` becomes row `order[i]` of `from`. Both are row-major and of one type, except
-/// that float32 may become bfloat16. `order` is a contiguous int32 column.
+/// that float32 may become a 16-bit type. `order` is a contiguous int32 column.
 void gather_rows(Stream& stream, View out, ConstView from, ConstView order);
 
 }  // namespace matchstick::detail

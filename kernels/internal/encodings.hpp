@@ -1,7 +1,7 @@
 #pragma once
 
 // Encodings of coordinates, which are expected between 0 and 1. The coordinates and all gradients
-// are float32 or float64. An output may be bfloat16 if they are float32.
+// are float32 or float64. An output may have 16 bits if they are float32.
 
 #include <matchstick/kernels/stream.hpp>
 #include <numbers>

@@ -1,6 +1,6 @@
 #pragma once
 
-// The operations that only the layers need. They take float32, float64 and bfloat16.
+// The operations that only the layers need. They take any floating-point type.
 
 #include <matchstick/kernels/activations.hpp>
 
@@ -13,7 +13,7 @@ void activation_backward(Stream& stream, const ActivationFormula& formula, View 
 /// out = a * b + c
 void multiply_add(Stream& stream, View out, const Operand& a, const Operand& b, const Operand& c);
 
-/// Writes the sum of a * b over each column into the row `out`, which is float32 for bfloat16.
+/// Writes the sum of a * b over each column into the row `out`, which is float32 for a 16-bit type.
 void column_dot(Stream& stream, View out, ConstView a, ConstView b);
 
 /// Gives each row a mean of 0 and a variance of 1. `epsilon` is added to the variance.

@@ -5,6 +5,8 @@
 #include <matchstick/kernels/stream.hpp>
 #include <vector>
 
+#include "kernels/internal/loss_scale.hpp"
+
 namespace matchstick::detail {
 
 inline constexpr int max_loss_settings = 3;
@@ -54,10 +56,12 @@ struct LossOperands {
   /// that is out of range makes the loss NaN.
   ConstView targets;
   View row_losses;  ///< Each row's loss is added to this float64 column.
-  /// If it is not empty, it gets the gradient of the rows' mean loss. It may be bfloat16 when the
+  /// If it is not empty, it gets the gradient of the rows' mean loss. It may have 16 bits when the
   /// outputs are float32.
   View gradient;
   ConstView weights;  ///< If it is not empty, this float32 column scales each row's loss.
+  /// If it is set, the gradient is that of the rows' summed loss, times the scale's factor.
+  StepScaling scaling = {};
 };
 
 /// Computes the loss and its gradient in one pass.

@@ -9,10 +9,12 @@
 #include <atomic>
 #include <cmath>
 #include <cstdint>
-#include <cstring>
 #include <matchstick/kernels/scalar.hpp>
 
 namespace matchstick::detail {
+
+inline constexpr float min_peak = 0x1p-100F;
+inline constexpr float max_peak = 0x1p80F;
 
 /// How one step scales its gradients.
 class LossScale {
@@ -39,19 +41,9 @@ class LossScale {
   MATCHSTICK_HD float decayed() const { return peak_ == 0 ? 0 : 0.989228F * bounded_; }
 
  private:
-  static constexpr float min_peak = 0x1p-100F;
-  static constexpr float max_peak = 0x1p80F;
-
-  MATCHSTICK_HD int exponent() const {
-    std::int32_t bits = 0;
-    std::memcpy(&bits, &bounded_, sizeof bits);
-    return (bits >> 23) - 127;
-  }
+  MATCHSTICK_HD int exponent() const { return (same_bits<int>(bounded_) >> 23) - 127; }
   MATCHSTICK_HD static float power_of_two(int exponent) {
-    const std::int32_t bits = (exponent + 127) << 23;
-    float power = 0;
-    std::memcpy(&power, &bits, sizeof power);
-    return power;
+    return same_bits<float>((exponent + 127) << 23);
   }
 
   float peak_;
@@ -68,6 +60,7 @@ struct GradientPeaks {
 
   /// Makes the next step's peak at least `value`, unless that is NaN. Any thread may call it.
   MATCHSTICK_HD void report(std::uint32_t step, float value) {
+    if (value > max_peak) value = max_peak;
     float& next = slots[(step + 1) % 4];
 #ifdef __CUDA_ARCH__
     // Floats that are not negative have the order of their bits.
@@ -89,6 +82,17 @@ struct GradientPeaks {
   MATCHSTICK_HD void set(std::uint32_t step, float value) {
     for (std::uint32_t slot = 0; slot < 4; ++slot) slots[slot] = slot == step % 4 ? value : 0;
   }
+};
+
+/// What the layered engine's kernels know of one step's scaling. Its pointers are to the device.
+struct StepScaling {
+  GradientPeaks* peaks = nullptr;  ///< It is null if the gradients are not scaled.
+  const std::uint32_t* step = nullptr;
+  float rows = 1;
+
+  MATCHSTICK_HD explicit operator bool() const { return peaks != nullptr; }
+  MATCHSTICK_HD LossScale scale() const { return peaks->scale(*step); }
+  MATCHSTICK_HD void report(float value) const { peaks->report(*step, value); }
 };
 
 }  // namespace matchstick::detail

@@ -4,6 +4,8 @@
 
 #include <matchstick/kernels/stream.hpp>
 
+#include "kernels/internal/loss_scale.hpp"
+
 namespace matchstick::detail {
 
 /// An array that a step changes, and room for its values from before the step.
@@ -22,6 +24,8 @@ struct Rollback {
   BackedUp<double> losses;
   float* verdict;  ///< Working space: 0 for a sound step, and otherwise NaN.
   double* undone;  ///< Two running counts: the steps that were undone, and their rows.
+  GradientPeaks*
+      peaks;  ///< A step that is undone clears them, so that it can't spoil the loss scale.
 };
 
 /// Call it before the step.

@@ -19,19 +19,29 @@ template <class... Types>
 struct TypeList {};
 
 using Reals = TypeList<float, double>;
-using Floats = TypeList<float, double, BFloat16>;
+using Floats = TypeList<float, double, Half>;
 using Numbers = TypeList<float, double, std::int32_t>;
-using AllScalars = TypeList<float, double, std::int32_t, BFloat16>;
+using AllScalars = TypeList<float, double, std::int32_t, Half>;
+
+/// Whether kernels store elements of this type as `T`.
+template <class T>
+constexpr bool is_stored_as(Scalar scalar) {
+  if constexpr (std::is_same_v<T, Half>) {
+    return is_half(scalar);
+  } else {
+    return scalar == scalar_of<T>;
+  }
+}
 
 template <class... Types>
 constexpr bool includes(TypeList<Types...> /*types*/, Scalar scalar) {
-  return ((scalar == scalar_of<Types>) || ...);
+  return (is_stored_as<Types>(scalar) || ...);
 }
 
 /// Calls `visit<T>()` for the type of the list that `scalar` names.
 template <class... Types, class Visit>
 void with_scalar(TypeList<Types...> /*types*/, Scalar scalar, const Visit& visit) {
-  ((scalar == scalar_of<Types> ? visit.template operator()<Types>() : void()), ...);
+  ((is_stored_as<Types>(scalar) ? visit.template operator()<Types>() : void()), ...);
 }
 
 /// A typed view for formulas. It checks nothing, and reads and writes in the arithmetic type.
@@ -41,18 +51,20 @@ struct Matrix {
   T* data;
   Index row_stride;
   Index column_stride;
+  Codec<std::remove_const_t<T>> codec;
 
   template <class Void>
   Matrix(const BasicView<Void>& view)
       : data(static_cast<T*>(view.data)),
         row_stride(view.row_stride),
-        column_stride(view.column_stride) {}
+        column_stride(view.column_stride),
+        codec(view.scalar) {}
 
   MATCHSTICK_HD Number operator()(Index row, Index column) const {
-    return data[row * row_stride + column * column_stride];
+    return codec.decode(data[row * row_stride + column * column_stride]);
   }
   MATCHSTICK_HD void set(Index row, Index column, Number value) const {
-    data[row * row_stride + column * column_stride] = T(value);
+    data[row * row_stride + column * column_stride] = codec.encode(value);
   }
 };
 

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <matchstick/kernels/stream.hpp>
 
+#include "kernels/internal/loss_scale.hpp"
+
 namespace matchstick::detail {
 
 /// What changes from step to step. It lies in the device's memory, so that one CUDA graph serves
@@ -35,16 +37,18 @@ struct UpdateOperands {
   const float* gradients;
   float* first_moments;
   float* second_moments;  ///< unused by SGD
-  BFloat16* rounded;      ///< gets a copy of the new parameters, unless it is null
   Index count;
   Index decayed;  ///< weight decay applies to this many, from the start
   const StepState* state;
+  View rounded = {};  ///< a 16-bit row that gets a copy of the new parameters, unless it is empty
+  StepScaling scaling = {};  ///< how the gradients are scaled, which needs `rounded`
 };
 
 void update_parameters(Stream& stream, const UpdateRule& rule, const UpdateOperands& operands);
 
-/// Scales a float32 row of gradients down, if need be, so that its norm is at most `limit`.
-/// `scratch` is one float32 on the stream's device.
-void clip_norm(Stream& stream, View gradients, double limit, View scratch);
+/// Scales a float32 row of gradients down, if need be, so that its unscaled norm is at most
+/// `limit`. `scratch` is one float32 on the stream's device.
+void clip_norm(Stream& stream, View gradients, double limit, View scratch,
+               const StepScaling& scaling);
 
 }  // namespace matchstick::detail

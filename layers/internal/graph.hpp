@@ -43,9 +43,9 @@ struct Graph {
   /// Counts the times that nodes read a value.
   Index uses_of(Value value) const;
   bool is_random() const;
-  /// The type of a value in a network that computes in `scalar`. With bfloat16, the values from the
-  /// last product's output on are float32, so that the loss sees full precision. So are those up to
-  /// the input of the last node that `needs_precise_inputs`.
+  /// The type of a value in a network that computes in `scalar`. With a 16-bit type, the values
+  /// from the last product's output on are float32, so that the loss sees full precision. So are
+  /// those up to the input of the last node that `needs_precise_inputs`.
   Scalar scalar_of(Value value, Scalar scalar) const;
   /// Gives the first node that can't run in this way, or null.
   const Node* unsupported(Device device, Scalar scalar) const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/internal/loss_scale.hpp"
 #include "layers/internal/parameters.hpp"
 
 namespace matchstick::detail {
@@ -12,6 +13,13 @@ enum class Precision : std::uint8_t {
   fp16,  ///< Its gradients need a `LossScale`.
 };
 
+/// The type in which a network keeps its values, if its parameters have the type `full`.
+constexpr Scalar storage_of(Precision precision, Scalar full = Scalar::float32) {
+  return precision == Precision::bf16   ? Scalar::bfloat16
+         : precision == Precision::fp16 ? Scalar::float16
+                                        : full;
+}
+
 /// One batch on its way through a network.
 struct Batch {
   ConstView inputs;  ///< They are rows of a buffer from `Network::make_inputs`.
@@ -20,6 +28,7 @@ struct Batch {
   std::uint64_t seed = 0;
   const std::uint32_t* step = nullptr;
   ConstView weights;  ///< They scale the rows' losses. If they are empty, each is 1.
+  StepScaling scaling = {};
 };
 
 /// Runs a graph one node at a time, and owns the buffers between the nodes. It offers the pieces of
@@ -47,7 +56,7 @@ class Network {
   Padded make_inputs(Index rows) const { return make_padded(rows, 0, scalar_of(0)); }
   /// Makes a network in full precision run on another row in the parameters' layout from now on.
   void use_parameters(ConstView flat);
-  /// Brings the bf16 copy of the parameters, if there is one, up to date.
+  /// Brings the 16-bit copy of the parameters, if there is one, up to date.
   void round_parameters(Stream& stream);
   /// Gives that copy, or an empty view.
   View rounded_parameters() { return rounded_.view(); }

@@ -57,9 +57,10 @@ class Primitive {
   virtual std::shared_ptr<const Primitive> tuned(const Tuning& /*tuning*/) const { return nullptr; }
   virtual bool supports(Device /*device*/, Scalar /*scalar*/) const { return true; }
   /// Whether it is a matrix product, whose parameters are padded for tensor cores, and which can
-  /// give float32 from bfloat16 inputs.
+  /// give float32 from 16-bit inputs.
   virtual bool is_product() const { return false; }
-  /// Whether bfloat16 would blur its inputs too much. It then gives bfloat16 from float32 inputs.
+  /// Whether 16 bits would blur its inputs too much. It then gives 16-bit outputs from float32
+  /// inputs.
   virtual bool needs_precise_inputs() const { return false; }
   /// Whether its outputs in training are random.
   virtual bool is_random() const { return false; }

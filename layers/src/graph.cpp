@@ -18,7 +18,7 @@ bool Graph::is_random() const {
 }
 
 Scalar Graph::scalar_of(Value value, Scalar scalar) const {
-  if (scalar != Scalar::bfloat16) return scalar;
+  if (!is_half(scalar)) return scalar;
   // Only a product or an encoding changes the type, and only where no connection skips it.
   bool before_last_product = false;
   Value earliest_read = nodes.size();

@@ -12,13 +12,13 @@ Network::Network(Parameters& parameters, const Options& options)
     : parameters_(parameters),
       graph_(parameters.graph()),
       options_(options),
-      scalar_(options.precision == Precision::bf16 ? Scalar::bfloat16 : parameters.flat().scalar) {
+      scalar_(storage_of(options.precision, parameters.flat().scalar)) {
   const Device device = parameters.flat().device;
   if (const Node* node = graph_.unsupported(device, scalar_)) {
     reject(R"({}: the layer "{}" doesn't support {} on {})", node->place, node->layer_type,
            name_of(scalar_of(node->inputs[0])), device.name());
   }
-  if (scalar_ == Scalar::bfloat16) rounded_ = parameters.zeros_like(scalar_);
+  if (is_half(scalar_)) rounded_ = parameters.zeros_like(scalar_);
   for (std::size_t node = 0; node < graph_.nodes.size(); ++node) add_stage(node);
   if (!options.with_gradients) return;
   add_gradients();
@@ -64,7 +64,7 @@ void Network::add_stage(std::size_t node) {
   // A matrix has the type of the input that it multiplies, and a vector has that of the output.
   for (const ParameterShape& shape : described.parameters) {
     const Value like = shape.dimensions.size() == 2 ? described.inputs[0] : node + 1;
-    const View flat = scalar_of(like) == Scalar::bfloat16 ? rounded_.view() : parameters_.flat();
+    const View flat = is_half(scalar_of(like)) ? rounded_.view() : parameters_.flat();
     stage.parameters.emplace_back(parameters_.views(node, flat)[stage.parameters.size()]);
   }
 }
@@ -75,8 +75,8 @@ void Network::add_gradients() {
   for (std::size_t node = end_; node-- > 0;) {
     Stage& stage = stages_[node];
     stage.parameter_gradients = parameters_.views(node, gradients_.view());
-    // A node's gradients have the type of its inputs. So the last product of a bf16 network gets a
-    // buffer of its own, into which the float32 gradient from the nodes after it is rounded.
+    // A node's gradients have the type of its inputs. So the last product of a 16-bit network gets
+    // a buffer of its own, into which the float32 gradient from the nodes after it is rounded.
     const Scalar scalar = scalar_of(graph_.nodes[node].inputs[0]);
     View& from_above = value_gradients_[node + 1];
     if (from_above.empty()) from_above = add_buffer(node + 1, scalar);
@@ -138,7 +138,7 @@ ConstView Network::outputs(Stream& stream, const Batch& batch) {
 void Network::loss(Stream& stream, const Batch& batch, View row_losses) {
   const Index rows = batch.inputs.rows;
   (*loss_)(stream, {before_loss(batch), batch.targets, row_losses.slice_rows(0, rows),
-                    output_gradient(rows), batch.weights});
+                    output_gradient(rows), batch.weights, batch.scaling});
 }
 
 void Network::backward_pass(Stream& stream, const Batch& batch, bool with_parameters) {

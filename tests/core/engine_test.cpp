@@ -62,7 +62,7 @@ TEST_P(Engine, AnyBatchSizeAndWidthAgreesWithOneCpuThread) {
 
 TEST_P(Engine, TheSameSeedGivesTheSameBits) {
   const Problem problem(Task::classification, 3'000, 40, 5);
-  for (const char* precision : {"fp32", "tf32", "bf16"}) {
+  for (const char* precision : {"fp32", "tf32", "bf16", "fp16"}) {
     Config config = config_for(GetParam(), 96, 70).set("training.precision", precision);
     config.set("optimizer", "adam").set("training.threads", "3");
     const std::vector<double> first = trained(config, problem);

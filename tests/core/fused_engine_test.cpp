@@ -140,13 +140,13 @@ TEST_F(Fused, AutoAvoidsBf16WhereItCanCostAccuracy) {
   Config config = config_for("auto", 16, 100);
   EXPECT_EQ(precision_of(config, values), "bf16");
   config.set("model.layers[0].rate", "0").set("model.layers[3].rate", "0");
-  EXPECT_EQ(precision_of(config, values), "tf32");
+  EXPECT_EQ(precision_of(config, values), "fp16");
 
   Problem classes(Task::classification, 200, 10, 3);
   EXPECT_EQ(precision_of(config.set("data.preprocess", "none"), classes), "bf16");
   Stream host;
   ops::affine(host, classes.inputs.view().slice_columns(7, 1), 1, 64);
-  EXPECT_EQ(precision_of(config, classes), "tf32");
+  EXPECT_EQ(precision_of(config, classes), "fp16");
   EXPECT_EQ(precision_of(config.set("data.preprocess", "standard"), classes), "bf16");
 }
 

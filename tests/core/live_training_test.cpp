@@ -118,7 +118,8 @@ TEST_P(LiveTraining, AModelsInputGradientsAreInTheUsersUnits) {
 }
 
 TEST_P(LiveTraining, PredictUsesTheLiveWeightsAndChangesNothing) {
-  for (const char* precision : {"fp32", "bf16"}) {  // On a GPU, these take different engines.
+  for (const char* precision :
+       {"fp32", "bf16", "fp16"}) {  // On a GPU, these take different engines.
     Trainer trainer(small_network(GetParam(), precision), StepPlan{3, 2, 20});
     Trainer undisturbed(small_network(GetParam(), precision), StepPlan{3, 2, 20});
     std::vector<float> live(2 * rows);
@@ -133,7 +134,7 @@ TEST_P(LiveTraining, PredictUsesTheLiveWeightsAndChangesNothing) {
 }
 
 TEST_P(LiveTraining, TheLearningRateCanBeSet) {
-  for (const char* precision : {"fp32", "bf16"}) {
+  for (const char* precision : {"fp32", "bf16", "fp16"}) {
     Trainer changed(small_network(GetParam(), precision), StepPlan{3, 2, 20});
     Trainer configured(small_network(GetParam(), precision).set("optimizer.learning_rate", "0.005"),
                        StepPlan{3, 2, 20});
@@ -149,7 +150,7 @@ TEST_P(LiveTraining, TheLearningRateCanBeSet) {
 }
 
 TEST_P(LiveTraining, ASavedStateGoesOnExactly) {
-  for (const char* precision : {"fp32", "bf16"}) {
+  for (const char* precision : {"fp32", "bf16", "fp16"}) {
     const Folder folder;
     Trainer first(small_network(GetParam(), precision), StepPlan{3, 2, 20});
     take_steps(first, 5);

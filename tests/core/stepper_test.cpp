@@ -28,7 +28,8 @@ TEST_P(Steps, ABatchWhoseUpdateIsNotFiniteIsLeftOutAndReported) {
     trainer.step(inputs.view(), targets.view(), stream().cuda_handle());
     stream().synchronize();
   };
-  for (const char* precision : {"fp32", "bf16"}) {  // On a GPU, these take different engines.
+  for (const char* precision :
+       {"fp32", "bf16", "fp16"}) {  // On a GPU, these take different engines.
     for (const char* optimizer : {"adam", "sgd"}) {
       Trainer clean(config_for(GetParam(), optimizer, precision), StepPlan{2, 1, 100});
       Trainer hit(config_for(GetParam(), optimizer, precision), StepPlan{2, 1, 100});

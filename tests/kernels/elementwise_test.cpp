@@ -81,7 +81,8 @@ TEST_P(Elementwise, WorkThatSpansBlocksAndThreadsMatchesAPlainLoop) {
 
 TEST_P(Elementwise, ConvertsBetweenAllTypesOnRandomViews) {
   Dice dice(3);
-  const auto scalars = {Scalar::float32, Scalar::float64, Scalar::int32, Scalar::bfloat16};
+  const auto scalars = {Scalar::float32, Scalar::float64, Scalar::int32, Scalar::bfloat16,
+                        Scalar::float16};
   for (int trial = 0; trial < 400; ++trial) {
     const bool tidy = trial % 2 == 0;
     const Index rows = dice.extent();
@@ -114,6 +115,17 @@ TEST_P(Elementwise, BFloat16RoundsToNearestEven) {
   ops::convert(stream(), out.view(), in.view());
   EXPECT_TRUE(
       close(download(stream(), out.view()), {1, 1 + 0x1p-6, 1 + 0x1p-7, NAN, INFINITY}, 0, 0));
+}
+
+TEST_P(Elementwise, Float16RoundsToNearestEvenAcrossItsRange) {
+  const Buffer in = upload(stream(), Scalar::float32, 1, 10,
+                           {1 + 0x1p-11, -1 - 0x3p-11, 0x1p-25, 0x3p-25, 0x1p-14 - 0x1p-26, 65519,
+                            65520, -1e30, NAN, 0x3ffp-24});
+  Buffer out(device(), Scalar::float16, 1, 10);
+  ops::convert(stream(), out.view(), in.view());
+  EXPECT_TRUE(close(
+      download(stream(), out.view()),
+      {1, -1 - 0x1p-9, 0, 0x1p-23, 0x1p-14, 65504, INFINITY, -INFINITY, NAN, 0x3ffp-24}, 0, 0));
 }
 
 TEST_P(Elementwise, Int32WrapsAndDividesByZeroToZero) {

@@ -10,7 +10,8 @@ SUITE_ON_DEVICES(Products);
 TEST_P(Products, MatmulMatchesAPlainLoopOnRandomViews) {
   Dice dice(6);
   for (int trial = 0; trial < 300; ++trial) {
-    const Scalar scalar = dice.pick({Scalar::float32, Scalar::float64, Scalar::bfloat16});
+    const Scalar scalar =
+        dice.pick({Scalar::float32, Scalar::float64, Scalar::bfloat16, Scalar::float16});
     const Index rows = dice.extent();
     const Index depth = dice.extent();
     const Index columns = dice.extent();
@@ -18,7 +19,7 @@ TEST_P(Products, MatmulMatchesAPlainLoopOnRandomViews) {
     const double beta = dice.pick({0.0, 1.0, 2.0});
     Arena a(stream(), dice, scalar, rows, depth);
     Arena b(stream(), dice, scalar, depth, columns);
-    Arena c(stream(), dice, scalar == Scalar::bfloat16 ? Scalar::float32 : scalar, rows, columns);
+    Arena c(stream(), dice, detail::arithmetic_of(scalar), rows, columns);
     if (beta == 0) ops::fill(stream(), c.view, NAN);  // it must not be read
     ops::matmul(stream(), c.view, a.view, b.view, alpha, beta);
     for (Index i = 0; i < rows * columns; ++i) {

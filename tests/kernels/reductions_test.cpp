@@ -43,11 +43,12 @@ TEST_P(Reductions, MatchAPlainLoopOnRandomViews) {
   Dice dice(8);
   for (int trial = 0; trial < 600; ++trial) {
     const Reduction& reduction = reductions()[dice.below(5)];
-    const Scalar scalar = dice.pick({Scalar::float32, Scalar::float64, Scalar::bfloat16});
+    const Scalar scalar =
+        dice.pick({Scalar::float32, Scalar::float64, Scalar::bfloat16, Scalar::float16});
     const auto [rows, columns] = random_shape(dice, trial);
     const Index axis = dice.below(3);
     Arena in(stream(), dice, scalar, rows, columns);
-    Scalar out_scalar = scalar == Scalar::bfloat16 ? Scalar::float32 : scalar;
+    Scalar out_scalar = detail::arithmetic_of(scalar);
     if (reduction.call == ops::argmax) out_scalar = Scalar::int32;
     Arena out(stream(), dice, out_scalar, axis == 0 ? rows : 1, axis == 1 ? columns : 1);
     reduction.call(stream(), out.view, in.view);

@@ -219,9 +219,9 @@ TEST_P(VectorKernel, AnUpdateMatchesTheOperation) {
     kernels().update(
         {rule, state, true, {row(ours, 1), 37}, {row(ours, 0), 37}, row(ours, 2), row(ours, 3)}, 3,
         37);
-    update_parameters(stream, rule,
-                      {row(theirs, 0), row(theirs, 1), row(theirs, 2), row(theirs, 3), nullptr,
-                       3 * 37, 3 * 37, &state});
+    update_parameters(
+        stream, rule,
+        {row(theirs, 0), row(theirs, 1), row(theirs, 2), row(theirs, 3), 3 * 37, 3 * 37, &state});
     expect_near(ours.buffer.view(), values_of(theirs.buffer.view()), 1e-6);
   }
 }

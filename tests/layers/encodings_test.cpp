@@ -63,7 +63,8 @@ TEST_P(Encodings, AGridRepeatsBitForBitThoughManyPointsShareItsRows) {
     trainer.fit();
     return weights_of(trainer.model());
   };
-  for (const char* precision : {"fp32", "bf16"}) EXPECT_EQ(trained(precision), trained(precision));
+  for (const char* precision : {"fp32", "bf16", "fp16"})
+    EXPECT_EQ(trained(precision), trained(precision));
 }
 
 TEST_P(Encodings, AGridsGradientsHoldInEveryDimension) {

@@ -88,8 +88,10 @@ void expect_only_rounding(Stream& stream, const std::vector<Spec>& layers) {
   const std::vector<double> expected = gradients_of(cpu, layers, Precision::full, 1).first;
   const double size =
       std::sqrt(std::inner_product(expected.begin(), expected.end(), expected.begin(), 0.0));
-  for (const auto& [precision, tolerance] :
-       {std::pair{Precision::full, 1e-6}, {Precision::tf32, 0x1p-10}, {Precision::bf16, 0x1p-7}}) {
+  for (const auto& [precision, tolerance] : {std::pair{Precision::full, 1e-6},
+                                             {Precision::tf32, 0x1p-10},
+                                             {Precision::bf16, 0x1p-7},
+                                             {Precision::fp16, 0x1p-10}}) {
     const auto [gradients, padded_magnitude] = gradients_of(stream, layers, precision, 8);
     EXPECT_TRUE(close(gradients, expected, 0, tolerance * size)) << tolerance;
     double magnitude = 0;

@@ -36,15 +36,19 @@ std::optional<Config> config_for_resume(const Config& config) {
   const Settings settings = read_settings(config);
   if (settings.output.empty() || settings.data.rules == Rules::version_1) return std::nullopt;
   Json saved;
+  std::string precision;
   try {
     Safetensors file = parse_safetensors(read_file(settings.output / checkpoint_name));
-    saved = parse_json(file.metadata["config"]).value("data", Json::object());
+    const Json recorded = parse_json(file.metadata["config"]);
+    saved = recorded.value("data", Json::object());
+    precision = recorded.value("/training/precision"_json_pointer, "auto");
     if (file.metadata["format_version"] != "1" && saved.value("rules", 2) != 1) return std::nullopt;
   } catch (const std::exception&) {
     return std::nullopt;  // There is no checkpoint, or resuming will report what is wrong with it.
   }
   Config resumed = config;
   resumed.set("data.rules", "1");
+  if (settings.training.text("precision") == "auto") resumed.set("training.precision", precision);
   if (!settings.data.task) resumed.set("data.task", saved.value("task", Json("auto")).dump());
   const Json given = parse_json(settings_json(settings))["data"];
   for (const std::string key : {"ignore", "categorical"}) {

@@ -135,11 +135,11 @@ std::vector<ConfigKey> make_key_table() {
        "Stops after this many epochs without a better validation loss or metric. It is off unless set."},
       {"training.device", device_name(), may_change, shares_data,
        "auto, cpu, cuda or cuda:N. auto is the first usable GPU, if there is one."},
-      {"training.precision", choice({"auto", "fp32", "tf32", "bf16"}), may_change, shares_data,
+      {"training.precision", choice({"auto", "fp32", "tf32", "bf16", "fp16"}), may_change, shares_data,
        "What a GPU multiplies in during training. auto is the fastest that costs no accuracy."},
       {"training.engine", choice({"auto", "layered", "fused"}), may_change, shares_data,
        "layered runs any network. fused runs built-in layers on a CPU, and small networks on a GPU "
-"in bf16. auto takes the faster."},
+"in bf16 or fp16. auto takes the faster."},
       {"training.ensemble", count(1, 1, 1000), fixed, shares_nothing,
        "How many networks to train. The model averages their outputs."},
       {"training.checkpoint_seconds", number(10), may_change, shares_data,

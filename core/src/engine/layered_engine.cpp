@@ -53,12 +53,20 @@ class LayeredEngine final : public Engine {
   void enqueue_step(Index step, Index rows) {
     const StepState* state = states() + step;
     const Index first = step * batch_size();
+    StepScaling scaling;
+    if (options().precision == Precision::fp16) {
+      scaling = {optimizer().gradient_peaks(0), &state->step, static_cast<float>(rows)};
+    }
     const Batch batch{.inputs = inputs_.view.slice_rows(first, rows),
                       .targets = targets_.targets(first, rows),
                       .training = true,
                       .seed = seed_,
                       .step = &state->step,
-                      .weights = targets_.weights(first, rows)};
+                      .weights = targets_.weights(first, rows),
+                      .scaling = scaling};
+    const auto update = [&](Stream& on, std::size_t node) {
+      optimizer().update(on, network_, node, state, scaling);
+    };
     Stream& main = stream();
     network_.forward(main, batch);
     network_.loss(main, batch, losses().rows());
@@ -73,10 +81,10 @@ class LayeredEngine final : public Engine {
     for (const std::size_t node : trained_nodes_) {
       while (--above > node) network_.backward(main, batch, above);
       side.wait_for(main);
-      if (awaiting_update && !clips) optimizer().update(side, network_, *awaiting_update, state);
+      if (awaiting_update && !clips) update(side, *awaiting_update);
       if (node == trained_nodes_.back()) {  // The main stream has nothing else left to do.
         network_.parameter_gradients(main, batch, node);
-        if (!clips) optimizer().update(main, network_, node, state);
+        if (!clips) update(main, node);
       } else {
         network_.parameter_gradients(side, batch, node);
         network_.backward(main, batch, node);
@@ -85,8 +93,8 @@ class LayeredEngine final : public Engine {
     }
     main.wait_for(side);
     if (!clips) return;
-    optimizer().clip(main, network_.gradients());
-    for (const std::size_t node : trained_nodes_) optimizer().update(main, network_, node, state);
+    optimizer().clip(main, network_.gradients(), scaling);
+    for (const std::size_t node : trained_nodes_) update(main, node);
   }
 
   const Graph& graph_;
@@ -103,8 +111,8 @@ std::variant<EngineEstimate, std::string> estimate_layered(const EngineRequest& 
   const double values =
       std::accumulate(widths.begin(), widths.end(), 0.0) * static_cast<double>(request.batch_size);
   // Each value has a gradient too.
-  return EngineEstimate{.bytes_per_member =
-                            2 * values * (request.precision == Precision::bf16 ? 2 : 4)};
+  return EngineEstimate{
+      .bytes_per_member = 2 * values * static_cast<double>(size_of(storage_of(request.precision)))};
 }
 
 std::unique_ptr<Engine> make_layered(const EngineRequest& /*request*/, const EngineSetup& setup) {

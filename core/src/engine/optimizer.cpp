@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/internal/store.hpp"
+
 namespace matchstick::detail {
 namespace {
 
@@ -27,9 +29,8 @@ UpdateRule rule_of(const Spec& spec) {
 }
 
 /// Gives null for a buffer that isn't in use.
-template <class T>
-T* from_offset(View flat, Index offset) {
-  return flat.empty() ? nullptr : static_cast<T*>(flat.data) + offset;
+float* from_offset(View flat, Index offset) {
+  return flat.empty() ? nullptr : static_cast<float*>(flat.data) + offset;
 }
 
 }  // namespace
@@ -59,21 +60,39 @@ StepState Optimizer::next_step() {
           static_cast<float>(1 / std::sqrt(1 - std::pow(rules_[0].beta2, count)))};
 }
 
-void Optimizer::clip(Stream& stream, View gradients) {
-  if (clip_norm_) clip_norm(stream, gradients, *clip_norm_, squared_norm_.view());
+float Optimizer::gradient_peak(Stream& stream, Index member) {
+  GradientPeaks peaks{};
+  transfer(stream, {peaks.slots, 1, std::ssize(peaks.slots)},
+           gradient_peaks_.view().slice_rows(member, 1));
+  stream.synchronize();
+  return peaks.peak(static_cast<std::uint32_t>(steps_taken_));
 }
 
-void Optimizer::update(Stream& stream, Network& network, std::size_t node, const StepState* state) {
+void Optimizer::set_gradient_peak(Stream& stream, Index member, float peak) {
+  GradientPeaks peaks{};
+  peaks.set(static_cast<std::uint32_t>(steps_taken_), peak);
+  store(stream, gradient_peaks(member), std::as_bytes(std::span(&peaks, 1)));
+}
+
+void Optimizer::clip(Stream& stream, View gradients, const StepScaling& scaling) {
+  if (clip_norm_) clip_norm(stream, gradients, *clip_norm_, squared_norm_.view(), scaling);
+}
+
+void Optimizer::update(Stream& stream, Network& network, std::size_t node, const StepState* state,
+                       const StepScaling& scaling) {
   const ParameterRange& range = parameters_.range(node);
-  update_parameters(stream, rules_[0],
-                    {.parameters = from_offset<float>(parameters_.flat(), range.offset),
-                     .gradients = from_offset<float>(network.gradients(), range.offset),
-                     .first_moments = from_offset<float>(first_moments_.view(), range.offset),
-                     .second_moments = from_offset<float>(second_moments_.view(), range.offset),
-                     .rounded = from_offset<BFloat16>(network.rounded_parameters(), range.offset),
-                     .count = range.size,
-                     .decayed = decay_biases_ ? range.size : range.matrix_size,
-                     .state = state});
+  const View rounded = network.rounded_parameters();
+  update_parameters(
+      stream, rules_[0],
+      {.parameters = from_offset(parameters_.flat(), range.offset),
+       .gradients = from_offset(network.gradients(), range.offset),
+       .first_moments = from_offset(first_moments_.view(), range.offset),
+       .second_moments = from_offset(second_moments_.view(), range.offset),
+       .count = range.size,
+       .decayed = decay_biases_ ? range.size : range.matrix_size,
+       .state = state,
+       .rounded = rounded.empty() ? View() : rounded.slice_columns(range.offset, range.size),
+       .scaling = scaling});
 }
 
 }  // namespace matchstick::detail

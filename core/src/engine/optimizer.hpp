@@ -28,6 +28,9 @@ class Optimizer {
   GradientPeaks* gradient_peaks(Index member) {
     return static_cast<GradientPeaks*>(gradient_peaks_.view().data) + member;
   }
+  /// Waits for the peak that the member's next step will use.
+  float gradient_peak(Stream& stream, Index member);
+  void set_gradient_peak(Stream& stream, Index member, float peak);
   double learning_rate(Index member, Index step) const {
     return rules_[member].learning_rate * rate_factor_ * schedule_(step);
   }
@@ -36,11 +39,12 @@ class Optimizer {
   void set_rate_factor(double factor) { rate_factor_ = factor; }
   bool clips_norm() const { return clip_norm_.has_value(); }
   /// Applies `clip_norm` to a whole gradient, if the config has it.
-  void clip(Stream& stream, View gradients);
+  void clip(Stream& stream, View gradients, const StepScaling& scaling = {});
   /// Counts one more step, and gives what the device needs to know of it.
   StepState next_step();
   /// Updates one node of the first member from the network's gradients. `state` is on the device.
-  void update(Stream& stream, Network& network, std::size_t node, const StepState* state);
+  void update(Stream& stream, Network& network, std::size_t node, const StepState* state,
+              const StepScaling& scaling = {});
 
  private:
   Parameters& parameters_;

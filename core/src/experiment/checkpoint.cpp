@@ -83,6 +83,7 @@ std::string checkpoint_bytes(const Checkpoint& checkpoint, const Fingerprint& fi
   std::vector<float> values;
   for (const auto& [member, state] : checkpoint.members) {
     Json entry = progress_json(member, state.progress);
+    if (state.gradient_peak > 0) entry["gradient_peak"] = state.gradient_peak;
     for (const auto& [name, set] : tensor_sets) {
       if (!(state.*set).empty()) entry["holds"].push_back(name);
       for (const auto& [key, tensor] : state.*set)
@@ -109,6 +110,8 @@ Checkpoint parse_checkpoint(std::string bytes, const Fingerprint& fingerprint,
   for (const JsonNode& node : progress.at("members").items()) {
     const Index member = node.at("member").count(std::ssize(members) - 1);
     MemberState& state = checkpoint.members[member] = {read_progress(node)};
+    if (const auto peak = node.find("gradient_peak"))
+      state.gradient_peak = static_cast<float>(peak->number());
     const Json holds = node.json().value("holds", Json::array());
     for (const auto& [name, set] : tensor_sets) {
       if (std::count(holds.begin(), holds.end(), name) > 0)

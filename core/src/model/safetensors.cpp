@@ -6,7 +6,6 @@
 
 #include "core/src/config/json.hpp"
 #include "core/src/support/files.hpp"
-#include "core/src/support/float16.hpp"
 #include "core/src/support/text.hpp"
 
 namespace matchstick::detail {
@@ -37,7 +36,7 @@ using TensorRanges = std::map<Index, Index>;
 /// Tensors may not share bytes, so that a small file can't fill a large memory.
 Tensor read_tensor(const JsonNode& entry, std::string_view data, TensorRanges& taken) {
   static const std::map<std::string, std::pair<int, decltype(&values_in<float>)>> types{
-      {"F16", {2, values_in<StoredFloat16>}},
+      {"F16", {2, values_in<Float16>}},
       {"BF16", {2, values_in<BFloat16>}},
       {"F32", {4, values_in<float>}},
       {"F64", {8, values_in<double>}}};

@@ -108,10 +108,8 @@ void RowEncoder::encode(const RawRows& rows, Index first, View out) const {
   }
   const ConstView& view = rows.numbers;
   with_scalar(AllScalars(), view.scalar, [&]<class T>() {
-    const auto read = [&](Index i, Place place) {
-      const Index offset = place.row * view.row_stride + i * view.column_stride;
-      return value_of(static_cast<const T*>(view.data)[offset], place);
-    };
+    const Matrix<const T> numbers(view);
+    const auto read = [&](Index i, Place place) { return value_of(numbers(place.row, i), place); };
     encode_with(read, first, out);
   });
 }

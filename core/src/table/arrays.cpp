@@ -7,7 +7,6 @@
 #include <map>
 
 #include "core/src/support/files.hpp"
-#include "core/src/support/float16.hpp"
 
 namespace matchstick::detail {
 namespace {
@@ -94,7 +93,7 @@ Table read_array(Bytes& file, std::size_t start, const ArrayLayout& layout) {
               {"i2", read_as<std::int16_t, float>},  {"u4", read_as<std::uint32_t, double>},
               {"i4", read_as<std::int32_t, double>}, {"u8", read_as<std::uint64_t, double>},
               {"i8", read_as<std::int64_t, double>}, {"f4", read_as<float, float>},
-              {"f2", read_as<StoredFloat16, float>}, {"f8", read_as<double, double>}};
+              {"f2", read_as<Float16, float>},       {"f8", read_as<double, double>}};
   const auto reader = readers.find(layout.type);
   if (reader == readers.end()) {
     reject(R"(holds the type "{}"; save it as bool, integers, float16, float32 or float64)",

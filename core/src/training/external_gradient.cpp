@@ -65,6 +65,7 @@ void ExternalGradient::update(UpdateGuard& guard) {
                          static_cast<const StepState*>(state_.view().data));
     }
   });
+  optimizer.set_gradient_peak(stream_, 0, 0);  // No kernel has carried the peak over this step.
   reset();
 }
 

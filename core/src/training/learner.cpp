@@ -85,6 +85,7 @@ void Learner::save(Index member, MemberState& state) {
   state.current = download(parameters_.flat());
   state.first_moments = download(optimizer_.first_moments());
   state.second_moments = download(optimizer_.second_moments());
+  state.gradient_peak = optimizer_.gradient_peak(stream_, member);
 }
 
 void Learner::restore(Index member, const MemberState& state) {
@@ -96,6 +97,7 @@ void Learner::restore(Index member, const MemberState& state) {
   upload(state.first_moments, optimizer_.first_moments());
   upload(state.second_moments, optimizer_.second_moments());
   optimizer_.go_to_step(state.progress.steps);
+  optimizer_.set_gradient_peak(stream_, member, state.gradient_peak);
 }
 
 }  // namespace matchstick::detail

@@ -55,6 +55,7 @@ struct MemberState {
   NamedTensors current;
   NamedTensors first_moments;
   NamedTensors second_moments;  ///< It is empty for SGD.
+  float gradient_peak = 0;      ///< The state of the loss scale, which only fp16 steps change.
 };
 
 /// The states of the members that have started, by their numbers.

@@ -30,10 +30,13 @@ void Stepper::save_state(const std::filesystem::path& file) {
   const UpdateGuard::Undone undone = guard_.undone();
   const double loss_sum = engine_.take_loss_sums()[0];
   put_back_losses(learner_, loss_sum);
+  MemberState state;
+  learner_.save(0, state);
   const Json progress{{"planned_steps", plan_.steps},
                       {"steps", optimizer.steps_taken()},
                       {"schedule_start", optimizer.schedule().start()},
                       {"rate_factor", optimizer.rate_factor()},
+                      {"gradient_peak", state.gradient_peak},
                       {"rows_given", rows_given_},
                       {"rows_reported", rows_reported_},
                       {"loss_sum", loss_sum},
@@ -42,8 +45,6 @@ void Stepper::save_state(const std::filesystem::path& file) {
   Safetensors contents{{{"config", settings_json(plan_.settings)},
                         {"preprocessing", preprocessor_json(plan_.preprocessor).dump()},
                         {"progress", progress.dump()}}};
-  MemberState state;
-  learner_.save(0, state);
   for (const auto& [prefix, set] : state_sets) {
     for (auto& [name, tensor] : state.*set) contents.tensors[prefix + name] = std::move(tensor);
   }
@@ -76,6 +77,7 @@ void Stepper::load_state(const std::filesystem::path& file) {
       state.*set = take_prefixed(contents.tensors, prefix);
       plan_.architecture.graph.check_tensors(state.*set);
     }
+    state.gradient_peak = static_cast<float>(progress.at("gradient_peak").number());
     learner_.restore(0, state);
     engine_.reload_parameters();
     optimizer.schedule().restart_at(progress.at("schedule_start").count(state.progress.steps));

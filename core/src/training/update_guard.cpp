@@ -15,7 +15,8 @@ UpdateGuard::UpdateGuard(Learner& learner)
                 with_backup<float>(learner.optimizer().second_moments()),
                 with_backup<double>(learner.engine().losses().rows()),
                 static_cast<float*>(verdict_.view().data),
-                static_cast<double*>(undone_.view().data)} {}
+                static_cast<double*>(undone_.view().data),
+                learner.optimizer().gradient_peaks(0)} {}
 
 UpdateGuard::Undone UpdateGuard::undone() {
   std::array<double, 2> counts{};

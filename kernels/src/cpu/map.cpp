@@ -40,8 +40,9 @@ class ChunkMapper {
       inputs_[i] = &staging_[i];
       if (plan.views[i].data != nullptr) continue;
       with_scalar(AllScalars(), plan.input_scalar, [&]<class T>() {
-        std::fill_n(reinterpret_cast<T*>(&staging_[i]), std::min(chunk_length, plan.out.columns),
-                    T(static_cast<Arithmetic<T>>(plan.numbers[i])));
+        std::fill_n(
+            reinterpret_cast<T*>(&staging_[i]), std::min(chunk_length, plan.out.columns),
+            Codec<T>(plan.input_scalar).encode(static_cast<Arithmetic<T>>(plan.numbers[i])));
       });
     }
   }
@@ -61,7 +62,8 @@ class ChunkMapper {
     }
     void* to = static_cast<char*>(out.data) + byte_offset(out, row, column);
     const bool direct = out.column_stride == 1;
-    function_(functor_, direct ? to : &staging_.back(), inputs_.data(), static_cast<int>(count));
+    function_(plan_, functor_, direct ? to : &staging_.back(), inputs_.data(),
+              static_cast<int>(count));
     if (!direct) copy_strided(out.scalar, to, out.column_stride, &staging_.back(), 1, count);
   }
 

@@ -20,6 +20,7 @@ void check(cublasStatus_t status, const char* operation) {
 
 cudaDataType_t type_of(Scalar scalar) {
   if (scalar == Scalar::bfloat16) return CUDA_R_16BF;
+  if (scalar == Scalar::float16) return CUDA_R_16F;
   return scalar == Scalar::float64 ? CUDA_R_64F : CUDA_R_32F;
 }
 

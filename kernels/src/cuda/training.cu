@@ -8,7 +8,7 @@
 namespace matchstick::detail {
 
 static const CudaKernels<GatherCall, SoftmaxCall, SoftmaxDerivativeCall, LossCall, GivenLossCall,
-                         OneHotCall, MapCall<ClipNorm>, UpdateCall, StoreCall, BackupCall<false>,
+                         OneHotCall, ClipCall, UpdateCall, StoreCall, BackupCall<false>,
                          BackupCall<true>, VerdictReduction>
     kernels;
 

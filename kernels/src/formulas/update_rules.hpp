@@ -26,16 +26,12 @@ MATCHSTICK_HD float clipped(float value, float limit) {
 }
 
 /// Scales one element of a gradient as PyTorch's `clip_grad_norm_` does.
-struct ClipNorm {
-  using Types = TypeList<float>;
-
-  MATCHSTICK_HD float operator()(float gradient, float squared_norm, float limit) const {
-    const float factor = limit / (std::sqrt(squared_norm) + 1e-6F);
-    // A norm that overflows must give NaN, and not pass for a gradient of 0. The padding and the
-    // frozen parameters, which no backward pass writes again, must stay 0.
-    return gradient == 0 ? 0 : gradient * (factor < 1 ? factor : 1) + 0 * squared_norm;
-  }
-};
+MATCHSTICK_HD float clipped_by_norm(float gradient, float squared_norm, float limit) {
+  const float factor = limit / (std::sqrt(squared_norm) + 1e-6F);
+  // A norm that overflows must give NaN, and not pass for a gradient of 0. The padding and the
+  // frozen parameters, which no backward pass writes again, must stay 0.
+  return gradient == 0 ? 0 : gradient * (factor < 1 ? factor : 1) + 0 * squared_norm;
+}
 
 struct Sgd {
   static constexpr bool has_second_moment = false;

@@ -8,7 +8,7 @@ void gather_rows(Stream& stream, View out, ConstView from, ConstView order) {
   const Checks checks("gather_rows(out, from, order)");
   checks.output(out, stream);
   if (out.scalar == Scalar::float64) checks.reject_scalar(0, out.scalar);
-  checks.scalar(1, from, out.scalar == Scalar::bfloat16 ? Scalar::float32 : out.scalar);
+  checks.scalar(1, from, arithmetic_of(out.scalar));
   checks.shape(1, from, from.rows, out.columns);
   checks.separate_input(out, 1, from, stream);
   checks.scalar(2, order, Scalar::int32);

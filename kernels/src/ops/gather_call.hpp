@@ -11,12 +11,13 @@ struct GatherFunctor {
   const In* from;
   Index from_pitch;
   const std::int32_t* order;
+  Codec<Out> codec;
 
   MATCHSTICK_HD In load(Index row, Index column) const {
     return from[order[row] * from_pitch + column];
   }
   MATCHSTICK_HD void store(Index row, Index column, In value) const {
-    out[row * out_pitch + column] = Out(value);
+    out[row * out_pitch + column] = codec.encode(value);
   }
 };
 
@@ -27,11 +28,14 @@ struct GatherCall {
 
   template <class Loops>
   void run(Stream& stream) const {
-    with_scalar(TypeList<float, std::int32_t, BFloat16>(), out.scalar, [&]<class Out>() {
+    with_scalar(TypeList<float, std::int32_t, Half>(), out.scalar, [&]<class Out>() {
       using In = Arithmetic<Out>;
-      const GatherFunctor<Out, In> functor{static_cast<Out*>(out.data), out.row_stride,
-                                           static_cast<const In*>(from.data), from.row_stride,
-                                           static_cast<const std::int32_t*>(order.data)};
+      const GatherFunctor<Out, In> functor{static_cast<Out*>(out.data),
+                                           out.row_stride,
+                                           static_cast<const In*>(from.data),
+                                           from.row_stride,
+                                           static_cast<const std::int32_t*>(order.data),
+                                           Codec<Out>(out.scalar)};
       Loops::template each<4>(stream, out.rows, out.columns, functor);
     });
   }

@@ -22,7 +22,7 @@ void multiply_add(Stream& stream, View out, const Operand& a, const Operand& b, 
 void column_dot(Stream& stream, View out, ConstView a, ConstView b) {
   const Checks checks("column_dot(out, a, b)");
   checks.shape(0, out, 1, a.columns);
-  checks.scalar(0, out, a.scalar == Scalar::bfloat16 ? Scalar::float32 : a.scalar);
+  checks.scalar(0, out, arithmetic_of(a.scalar));
   checks.shape(2, b, a.rows, a.columns);
   checks.scalar(2, b, a.scalar);
   launch(stream, RowDotCall{out.transposed(), a.transposed(), b.transposed()});

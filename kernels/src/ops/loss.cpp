@@ -17,7 +17,7 @@ const std::vector<LossTraits>& loss_traits() {
 
 void compute_loss(Stream& stream, const LossFormula& formula, const LossOperands& operands) {
   const Checks checks("loss(outputs, targets, row_losses, gradient, weights)");
-  const auto& [outputs, targets, row_losses, gradient, weights] = operands;
+  const auto& [outputs, targets, row_losses, gradient, weights, scaling] = operands;
   checks.device(0, outputs, stream);
   if (!includes(Reals(), outputs.scalar)) checks.reject_scalar(0, outputs.scalar);
 
@@ -34,7 +34,7 @@ void compute_loss(Stream& stream, const LossFormula& formula, const LossOperands
   if (!gradient.empty()) {
     checks.device(3, gradient, stream);
     checks.shape(3, gradient, outputs.rows, outputs.columns);
-    if (gradient.scalar != Scalar::bfloat16 || outputs.scalar != Scalar::float32) {
+    if (arithmetic_of(gradient.scalar) != outputs.scalar) {
       checks.scalar(3, gradient, outputs.scalar);
     }
   }
@@ -54,7 +54,7 @@ void expand_targets(Stream& stream, View out, ConstView targets) {
 void finish_loss(Stream& stream, ConstView values, ConstView derivatives,
                  const LossOperands& operands) {
   launch(stream, GivenLossCall{{values, derivatives, operands.row_losses, operands.gradient,
-                                operands.weights}});
+                                operands.weights, operands.scaling}});
 }
 
 }  // namespace matchstick::detail

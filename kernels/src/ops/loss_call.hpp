@@ -5,8 +5,8 @@
 
 namespace matchstick::detail {
 
-/// Adds each row's weighted loss to its sum, and writes the gradient of the rows' mean loss.
-template <class T, class Gradient, class Loss>
+/// Adds each row's weighted loss to its sum, and writes the gradient that `LossOperands` describes.
+template <class T, class Gradient, class Loss, bool MayScale>
 struct LossFunctor {
   Loss row_loss;
   Matrix<const T> outputs;
@@ -17,41 +17,60 @@ struct LossFunctor {
   Matrix<double> row_losses;
   Matrix<Gradient> gradient;
   T inverse_rows;
+  StepScaling scaling;
+
+  /// The operands may be a part of a batch of so many rows.
+  LossFunctor(const LossFormula& formula, const LossOperands& operands, Index batch_rows)
+      : row_loss(formula, operands.outputs.columns),
+        outputs(operands.outputs),
+        values(operands.targets),
+        classes(operands.targets),
+        has_classes(operands.targets.scalar == Scalar::int32),
+        weights(operands.weights.empty() ? ConstView() : operands.weights),
+        row_losses(operands.row_losses),
+        gradient(operands.gradient.empty() ? View() : operands.gradient),
+        inverse_rows(1 / static_cast<T>(batch_rows)),
+        scaling(operands.scaling) {}
 
   template <class Group>
   MATCHSTICK_HD void operator()(const Group& group, Index row) const {
     const ClassTargets<T, Index> one_hot(has_classes ? classes(row, 0) : 0, group.columns);
     const T weight = weights.data != nullptr ? weights(row, 0) : 1;
+    const T scale = weight * (MayScale && scaling ? scaling.scale().factor() : inverse_rows);
+    T steepest = 0;
     row_loss(
         group, [&](Index column) { return outputs(row, column); },
         [&](Index column) { return has_classes ? one_hot(column) : values(row, column); },
         [&](T loss, const auto& slope) {
           if (group.leads()) row_losses.set(row, 0, row_losses(row, 0) + weight * loss);
           if (gradient.data == nullptr) return;
-          const T scale = weight * inverse_rows;
-          group.each([&](Index column) { gradient.set(row, column, scale * slope(column)); });
+          const auto write = [&](Index column) {
+            const T value = slope(column);
+            gradient.set(row, column, scale * value);
+            return std::abs(value);
+          };
+          if constexpr (MayScale) {
+            steepest = group.max(write);
+          } else {
+            group.each(write);
+          }
         });
+    if (!MayScale || !scaling || !group.leads()) return;
+    if (row == 0) scaling.peaks->carry_over(*scaling.step);
+    const auto peak = static_cast<float>(weight * steepest);
+    if (peak > scaling.scale().decayed()) scaling.report(peak);
   }
 };
 
 template <class Loops, template <class> class Loss>
 void run_loss(Stream& stream, const LossFormula& formula, const LossOperands& operands) {
   const ConstView& outputs = operands.outputs;
-  const View gradient = operands.gradient.empty() ? View() : operands.gradient;
-  const Scalar scalar = gradient.empty() ? outputs.scalar : gradient.scalar;
+  const Scalar scalar = operands.gradient.empty() ? outputs.scalar : operands.gradient.scalar;
   with_scalar(Floats(), scalar, [&]<class Gradient>() {
     using T = Arithmetic<Gradient>;
-    const LossFunctor<T, Gradient, Loss<T>> functor{
-        {formula, outputs.columns},
-        outputs,
-        operands.targets,
-        operands.targets,
-        operands.targets.scalar == Scalar::int32,
-        operands.weights.empty() ? ConstView() : operands.weights,
-        operands.row_losses,
-        gradient,
-        1 / static_cast<T>(outputs.rows)};
-    Loops::rows(stream, outputs, functor);
+    Loops::rows(stream, outputs,
+                LossFunctor<T, Gradient, Loss<T>, std::is_same_v<T, float>>(formula, operands,
+                                                                            outputs.rows));
   });
 }
 

@@ -33,10 +33,9 @@ class TemporaryOperands {
   }
 
  private:
-  /// The CPU multiplies no bfloat16, and float32 holds it exactly.
+  /// The CPU multiplies no 16-bit type, and float32 holds both exactly.
   static Scalar scalar_for(ConstView view) {
-    return view.scalar == Scalar::bfloat16 && !view.device.is_cuda() ? Scalar::float32
-                                                                     : view.scalar;
+    return view.device.is_cuda() ? view.scalar : arithmetic_of(view.scalar);
   }
 
   View allocate(Index rows, Index columns, ConstView like) {
@@ -57,7 +56,7 @@ void check_operands(const Stream& stream, const Product& product) {
   checks.shape(2, b, a.columns, c.columns);
   if (a.scalar == Scalar::int32) checks.reject_scalar(1, a.scalar);
   checks.scalar(2, b, a.scalar);
-  if (a.scalar != Scalar::bfloat16 || c.scalar != Scalar::float32) checks.scalar(0, c, a.scalar);
+  if (c.scalar != arithmetic_of(a.scalar)) checks.scalar(0, c, a.scalar);
   checks.separate_input(c, 1, a, stream);
   checks.separate_input(c, 2, b, stream);
 }

@@ -33,7 +33,7 @@ void reduce(Kind kind, std::string_view signature, Stream& stream, View out, Con
   }
 
   if (kind != Kind::argmax) {
-    checks.scalar(0, out, a.scalar == Scalar::bfloat16 ? Scalar::float32 : a.scalar);
+    checks.scalar(0, out, detail::arithmetic_of(a.scalar));
   } else if (out.scalar != Scalar::float64) {
     checks.scalar(0, out, call.like.columns > INT32_MAX ? Scalar::float64 : Scalar::int32);
   }

@@ -29,6 +29,7 @@ struct BackupCall {
     if (Restores && i == 0) {
       state.undone[0] += 1;
       state.undone[1] += static_cast<double>(rows);
+      *state.peaks = {};
     }
   }
 

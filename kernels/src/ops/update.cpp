@@ -7,10 +7,12 @@ void update_parameters(Stream& stream, const UpdateRule& rule, const UpdateOpera
   launch(stream, UpdateCall{rule, operands});
 }
 
-void clip_norm(Stream& stream, View gradients, double limit, View scratch) {
+void clip_norm(Stream& stream, View gradients, double limit, View scratch,
+               const StepScaling& scaling) {
   column_dot(stream, scratch, gradients.transposed(), gradients.transposed());
-  apply(ClipNorm(), "clip_norm(out, gradients, norm, limit)", stream, gradients,
-        {gradients, scratch, limit});
+  launch(stream,
+         ClipCall{static_cast<float*>(gradients.data), gradients.columns,
+                  static_cast<const float*>(scratch.data), static_cast<float>(limit), scaling});
 }
 
 }  // namespace matchstick::detail

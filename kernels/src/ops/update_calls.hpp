@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/src/formulas/update_rules.hpp"
-#include "kernels/src/ops/elementwise.hpp"
+#include "kernels/src/ops/launch.hpp"
 
 namespace matchstick::detail {
 
@@ -10,6 +10,7 @@ struct UpdateFunctor {
   Rule rule;
   float weight_decay;
   UpdateOperands at;
+  Codec<Half> codec{at.rounded.scalar};
 
   MATCHSTICK_HD Parameter load(Index /*row*/, Index i) const {
     return {at.parameters[i], at.gradients[i], at.first_moments[i],
@@ -17,11 +18,16 @@ struct UpdateFunctor {
   }
 
   MATCHSTICK_HD void store(Index /*row*/, Index i, Parameter parameter) const {
+    if (Rounds && at.scaling) {
+      const LossScale scale = at.scaling.scale();
+      if (scale.skips(parameter.gradient)) return at.scaling.report(scale.after_overflow());
+      parameter.gradient *= scale.inverse(at.scaling.rows);
+    }
     rule(parameter, *at.state);
     at.parameters[i] = parameter.value;
     at.first_moments[i] = parameter.first_moment;
     if constexpr (Rule::has_second_moment) at.second_moments[i] = parameter.second_moment;
-    if constexpr (Rounds) at.rounded[i] = BFloat16(parameter.value);
+    if constexpr (Rounds) static_cast<Half*>(at.rounded.data)[i] = codec.encode(parameter.value);
   }
 };
 
@@ -41,13 +47,32 @@ struct UpdateCall {
   template <class Loops, class Rule>
   void run_rule(Stream& stream, const Rule& typed) const {
     const auto decay = static_cast<float>(rule.weight_decay);
-    if (operands.rounded != nullptr) {
+    if (!operands.rounded.empty()) {
       Loops::template each<2>(stream, 1, operands.count,
                               UpdateFunctor<Rule, true>{typed, decay, operands});
     } else {
       Loops::template each<2>(stream, 1, operands.count,
                               UpdateFunctor<Rule, false>{typed, decay, operands});
     }
+  }
+};
+
+struct ClipCall {
+  float* gradients;
+  Index count;
+  const float* squared_norm;
+  float limit;
+  StepScaling scaling;
+
+  MATCHSTICK_HD float load(Index /*row*/, Index i) const { return gradients[i]; }
+  MATCHSTICK_HD void store(Index /*row*/, Index i, float gradient) const {
+    const float inverse = scaling ? scaling.scale().inverse(scaling.rows) : 1;
+    gradients[i] = clipped_by_norm(gradient, *squared_norm * inverse * inverse, limit);
+  }
+
+  template <class Loops>
+  void run(Stream& stream) const {
+    Loops::template each<4>(stream, 1, count, *this);
   }
 };
 

@@ -9,7 +9,8 @@ namespace matchstick {
 using detail::reject;
 
 std::string_view name_of(Scalar scalar) {
-  constexpr std::array<std::string_view, 4> names{"float32", "float64", "int32", "bfloat16"};
+  constexpr std::array<std::string_view, 5> names{"float32", "float64", "int32", "bfloat16",
+                                                  "float16"};
   return names.at(static_cast<std::size_t>(scalar));
 }
 

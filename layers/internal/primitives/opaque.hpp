@@ -24,8 +24,9 @@ class Opaque final : public Primitive {
     return std::make_shared<Opaque>(factory_, spec_, input_width_);
   }
 
+  /// `Layer` promises its authors the other three floating-point types only.
   bool supports(Device device, Scalar scalar) const override {
-    return layer_->supports(device, scalar);
+    return scalar != Scalar::float16 && layer_->supports(device, scalar);
   }
 
   std::vector<ParameterShape> parameters() const override { return layer_->parameters(); }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Activations and the custom error, for float32, float64 and bfloat16.
+// Activations and the custom error, for float32, float64, bfloat16 and float16.
 
 #include <matchstick/kernels/activations/exp.hpp>
 #include <matchstick/kernels/activations/gelu.hpp>

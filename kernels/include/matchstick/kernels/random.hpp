@@ -1,6 +1,6 @@
 #pragma once
 
-// These operations draw Philox random numbers for float32, float64 or bfloat16. An element's value
+// These operations draw Philox random numbers for any floating-point type. An element's value
 // depends only on the key and on its row and column, so both devices give the same numbers.
 
 #include <matchstick/kernels/stream.hpp>

@@ -1,8 +1,8 @@
 #pragma once
 
-// These reductions take float32, float64 or bfloat16. The shape of `out` says what is reduced: one
+// These reductions take any floating-point type. The shape of `out` says what is reduced: one
 // column takes a result for each row, one row takes a result for each column, and 1x1 takes one for
-// the whole matrix. Except in `argmax`, `out` has the type of `a`, or float32 if that is bfloat16.
+// the whole matrix. Except in `argmax`, `out` has the type of `a`, or float32 if that has 16 bits.
 // The order of the sums is fixed, so results repeat bit for bit on one device.
 
 #include <matchstick/kernels/stream.hpp>

@@ -118,16 +118,8 @@ template <class Group>
 HWY_NOINLINE HWY_FLATTEN void loss_of_rows(const LossFormula& formula, const LossOperands& operands,
                                            Index batch_rows) {
   const ConstView outputs = operands.outputs;
-  LossFunctor<float, float, RowLoss<float>> functor{
-      {formula, outputs.columns},
-      outputs,
-      operands.targets,
-      operands.targets,
-      operands.targets.scalar == Scalar::int32,
-      operands.weights.empty() ? ConstView() : operands.weights,
-      operands.row_losses,
-      operands.gradient,
-      1 / static_cast<float>(batch_rows)};
+  LossFunctor<float, float, RowLoss<float>, /*MayScale=*/false> functor(formula, operands,
+                                                                        batch_rows);
   // The compiler now knows these strides, and so loads whole vectors.
   functor.outputs.column_stride = functor.gradient.column_stride = 1;
   for (Index row = 0; row < outputs.rows; ++row) functor(Group{outputs.columns}, row);

@@ -32,13 +32,16 @@ void vectorized(const Loop& loop) {
 #endif
 
 /// Computes `count` adjacent outputs from as many adjacent values of each input.
-using ChunkFunction = void (*)(const void* functor, void* out, const void* const* inputs,
-                               int count);
+using ChunkFunction = void (*)(const MapPlan& plan, const void* functor, void* out,
+                               const void* const* inputs, int count);
 
 void map_chunks(Stream& stream, const MapPlan& plan, const void* functor, ChunkFunction function);
 
 template <class Out, class In, class Functor, std::size_t... I>
-void map_chunk(const void* erased, void* out, const void* const* inputs, int count) {
+void map_chunk(const MapPlan& plan, const void* erased, void* out, const void* const* inputs,
+               int count) {
+  const Codec<Out> out_codec(plan.out.scalar);
+  const Codec<In> in_codec(plan.input_scalar);
   vectorized([=] {
     const Functor functor = *static_cast<const Functor*>(erased);
     const std::array<const In*, sizeof...(I)> in{static_cast<const In*>(inputs[I])...};
@@ -49,7 +52,8 @@ void map_chunk(const void* erased, void* out, const void* const* inputs, int cou
 #pragma omp simd
 #endif
     for (int i = 0; i < count; ++i) {
-      results[i] = static_cast<Out>(functor(static_cast<Arithmetic<In>>(in[I][i])...));
+      results[i] =
+          out_codec.encode(static_cast<Arithmetic<Out>>(functor(in_codec.decode(in[I][i])...)));
     }
   });
 }

@@ -40,11 +40,13 @@ struct MapOperands {
   Index rows;
   Index columns;
   MapInput<In> in[inputs];
+  Codec<Out> out_codec;
+  Codec<In> in_codec;
 
   /// Applies the functor to `value(0)`, `value(1)` and so on.
   template <class Value>
   __device__ Out compute(const Value& value) const {
-    return static_cast<Out>(functor(static_cast<Arithmetic<In>>(value(I))...));
+    return out_codec.encode(static_cast<Arithmetic<Out>>(functor(in_codec.decode(value(I))...)));
   }
 };
 
@@ -165,15 +167,18 @@ void map_on_cuda(Stream& stream, const MapPlan& plan, const Functor& functor,
   using Operands = MapOperands<Out, In, Functor, I...>;
   const View& out = plan.out;
   if (out.empty()) return;
-  const Operands operands{
-      functor,
-      static_cast<Out*>(out.data),
-      out.row_stride,
-      out.column_stride,
-      out.rows,
-      out.columns,
-      {{static_cast<const In*>(plan.views[I].data), plan.views[I].row_stride,
-        plan.views[I].column_stride, In(static_cast<Arithmetic<In>>(plan.numbers[I]))}...}};
+  const Codec<In> in_codec(plan.input_scalar);
+  const Operands operands{functor,
+                          static_cast<Out*>(out.data),
+                          out.row_stride,
+                          out.column_stride,
+                          out.rows,
+                          out.columns,
+                          {{static_cast<const In*>(plan.views[I].data), plan.views[I].row_stride,
+                            plan.views[I].column_stride,
+                            in_codec.encode(static_cast<Arithmetic<In>>(plan.numbers[I]))}...},
+                          Codec<Out>(out.scalar),
+                          in_codec};
 
   if (plan.path == MapPath::vector) {
     constexpr int width = vector_width(sizeof(Out), sizeof(In));
