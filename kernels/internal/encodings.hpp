@@ -1,7 +1,9 @@
 #pragma once
 
-// Encodings of coordinates, which are expected between 0 and 1. The coordinates and all gradients
-// are float32 or float64. An output may have 16 bits if they are float32.
+// Encodings of coordinates, which are expected between 0 and 1. They are float32 or float64. If
+// they are float32, the features may have 16 bits, and so may their gradient in
+// `grid_table_gradient`. On a GPU, a grid is several times faster on a large batch if those are
+// column-major.
 
 #include <matchstick/kernels/stream.hpp>
 #include <numbers>
@@ -58,7 +60,7 @@ void grid_backward(Stream& stream, const GridLayout& grid, View out, ConstView c
 /// Working memory for `grid_table_gradient`.
 struct GridScratch {
   View sums;  ///< Eight bytes for each number of the table. They start as zeros, and are left so.
-  View squares;  ///< A row of the gradient's type and width.
+  View squares;  ///< A row of the table's type and the gradient's width.
 };
 
 /// Writes the table's gradient into `out`. It sums in fixed point, so that the result has the same

@@ -10,6 +10,13 @@ namespace matchstick::detail {
 void activation_backward(Stream& stream, const ActivationFormula& formula, View out,
                          ConstView input, ConstView gradient);
 
+inline constexpr Index rows_per_strip = 32;
+
+/// Carries a 16-bit gradient back through a ReLU, in place. In the same pass it sums each strip of
+/// its rows into a float32 row of `strip_sums`, from which a bias's gradient is cheap to get. All
+/// three are contiguous, and their width is a multiple of 8.
+void relu_backward_in_strips(Stream& stream, View gradient, ConstView outputs, View strip_sums);
+
 /// out = a * b + c
 void multiply_add(Stream& stream, View out, const Operand& a, const Operand& b, const Operand& c);
 

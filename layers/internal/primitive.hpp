@@ -46,6 +46,7 @@ struct Tuning {
   Device device;
   bool with_gradients = false;
   bool applies_relu = false;  ///< Whether a product also applies the ReLU that follows it.
+  Index max_rows = 1;
 };
 
 /// Its methods only enqueue work on the pass's stream, as those of `Layer` do.

@@ -5,6 +5,7 @@
 
 #include "kernels/internal/errors.hpp"
 #include "layers/internal/primitives/activation.hpp"
+#include "layers/internal/primitives/linear.hpp"
 
 namespace matchstick::detail {
 
@@ -56,7 +57,7 @@ void Network::add_stage(std::size_t node) {
   Stage& stage = stages_.emplace_back();
   stage.primitive = described.primitive->tuned(
       {parameters_.padding(), options_.precision == Precision::tf32, parameters_.flat().device,
-       options_.with_gradients, is_absorbed(node + 1)});
+       options_.with_gradients, is_absorbed(node + 1), options_.max_rows});
   if (!stage.primitive) stage.primitive = described.primitive;
   stage.inputs.resize(described.inputs.size());
   values_.push_back(is_absorbed(node) ? values_.back() : add_buffer(node + 1, scalar_of(node + 1)));
@@ -151,6 +152,13 @@ void Network::backward_pass(Stream& stream, const Batch& batch, bool with_parame
 void Network::backward(Stream& stream, const Batch& batch, std::size_t node) {
   const Stage& stage = stages_[node];
   const auto in_batch = [&](View view) { return view.slice_rows(0, batch.inputs.rows); };
+  if (values_[node + 1].data == values_[node].data) {  // The node is an absorbed ReLU.
+    const auto* product = dynamic_cast<const primitive::Linear*>(stages_[node - 1].primitive.get());
+    if (product != nullptr && product->sums_in_strips(values_[node])) {
+      return product->relu_backward(stream, in_batch(values_[node]),
+                                    in_batch(stage.output_gradient));
+    }
+  }
   for (std::size_t i = 0; i < stage.inputs.size(); ++i) {
     const Value input = graph_.nodes[node].inputs[i];
     const View part = in_batch(stage.input_gradients[i]);

@@ -1,8 +1,10 @@
 // The layers that encode coordinates, and the activations that suit them.
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
+#include "layers/internal/network.hpp"
 #include "tests/support/tables.hpp"
 
 namespace matchstick::test {
@@ -75,6 +77,50 @@ TEST_P(Encodings, AGridsGradientsHoldInEveryDimension) {
                                 {.device = device(), .samples = 12})
                     .passed)
         << inputs;
+  }
+}
+
+using GridOnGpu = OnGpu;
+
+TEST_F(GridOnGpu, TheKernelsForLargeBatchesAgreeWithTheGeneralOnesAndRepeat) {
+  constexpr Index rows = 20'011;
+  Stream stream(Device::cuda());
+  for (const auto& [inputs, features] : {std::pair<Index, Index>{1, 4}, {2, 2}, {3, 2}, {4, 3}}) {
+    const Spec spec{"hash_grid", {{"levels", 5}, {"growth", 2.0}, {"features", features}}};
+    const auto architecture =
+        detail::make_architecture({spec, {"dense", {{"units", 1}}}}, {"mse"}, inputs, 1);
+    const auto grid = architecture.graph.nodes[1].primitive->tuned(
+        {.device = stream.device(), .with_gradients = true});
+    const auto random = [&](Scalar scalar, Index height, Index width) {
+      return upload(stream, scalar, height, width, random_values(height * width, height, -0.1, 1));
+    };
+    const Index width = 5 * features;
+    const Buffer points = random(Scalar::float32, rows, inputs);
+    const Buffer table = random(Scalar::float32, grid->parameters()[0].dimensions[0], features);
+    Buffer gradient = random(Scalar::float16, rows, width);
+    const auto run = [&](bool column_major) {
+      Buffer values(stream.device(), Scalar::float16, rows, width);
+      Buffer table_gradient(stream.device(), Scalar::float32, table.view().rows, features);
+      const View out = column_major ? values.view().strided(1, rows) : values.view();
+      const std::array operands{points.view(), table.view()};
+      const detail::PrimitivePass pass{stream, {operands.data(), 1}, out, {&operands[1], 1}, true,
+                                       {}};
+      grid->forward(pass);
+      const std::vector<double> outputs = download(stream, out);
+      ops::copy(stream, out, gradient.view());
+      grid->parameter_gradients(pass, out, std::array{table_gradient.view()});
+      return std::pair{outputs, download(stream, table_gradient.view())};
+    };
+    const auto general = run(false);
+    const auto shared = run(true);
+    EXPECT_TRUE(close(shared.first, general.first, 0, 0x1p-10)) << inputs;
+    EXPECT_TRUE(close(shared.second, general.second, 1e-5, 1e-4)) << inputs;
+    EXPECT_NE(shared.second, general.second);  // They round differently, so both kinds did run.
+    EXPECT_EQ(run(true), shared);
+
+    ops::fill(stream, gradient.view().slice_rows(rows - 1, 1), INFINITY);
+    EXPECT_TRUE(
+        std::ranges::none_of(run(true).second, [](double sum) { return std::isfinite(sum); }));
   }
 }
 

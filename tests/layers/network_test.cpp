@@ -53,8 +53,8 @@ TEST_P(Losses, AClassOutOfRangeGivesNan) {
 
 /// All parameter gradients of one batch, and the sum of the magnitudes in their padded buffer.
 std::pair<std::vector<double>, double> gradients_of(Stream& stream, const std::vector<Spec>& layers,
-                                                    Precision precision, Index padding) {
-  constexpr Index rows = 33;
+                                                    Precision precision, Index padding,
+                                                    Index rows = 33) {
   const auto architecture = detail::make_architecture(layers, {"mse"}, 5, 3);
   detail::Parameters parameters(architecture, stream.device(), Scalar::float32, padding);
   parameters.initialize(stream, 1);
@@ -113,7 +113,16 @@ TEST_P(Networks, PaddingAndPrecisionChangeGradientsOnlyByRounding) {
                                   {"tanh"}});
 }
 
-TEST_P(Networks, SoDoTheyAcrossSkipConnections) {
+TEST_P(Networks, ALargeBatchSumsItsBiasesInStripsToTheSameGradients) {
+  const std::vector<Spec> layers{dense(9), {"relu"}, dense(3), {"relu"}};
+  for (const Precision precision : {Precision::bf16, Precision::fp16}) {
+    // Strips need the padding.
+    EXPECT_TRUE(close(gradients_of(stream(), layers, precision, 8, 4099).first,
+                      gradients_of(stream(), layers, precision, 1, 4099).first, 0, 1e-5));
+  }
+}
+
+TEST_P(Networks, PaddingAndPrecisionAreAsHarmlessAcrossSkipConnections) {
   const Spec block{"residual", {}, {{"layer_norm"}, dense(9), {"swish"}, {"dense"}}};
   expect_only_rounding(stream(), {block, dense(17), block, {"layer_norm"}, dense(3)});
   // The values that skip the last product must have the type of its output.

@@ -4,7 +4,7 @@
 namespace matchstick::detail {
 
 static const CudaKernels<ActivationCall<ValueOf>, ActivationCall<BackwardOf>, MapCall<MultiplyAdd>,
-                         RowDotCall, NormalizeCall>
+                         ReluStripsCall, RowDotCall, NormalizeCall>
     kernels;
 
 }  // namespace matchstick::detail

@@ -1,4 +1,3 @@
-#include "kernels/internal/layer_ops.hpp"
 #include "kernels/src/ops/fourier_calls.hpp"
 #include "kernels/src/ops/grid_calls.hpp"
 
@@ -24,7 +23,6 @@ void grid_backward(Stream& stream, const GridLayout& grid, View out, ConstView c
 
 void grid_table_gradient(Stream& stream, const GridLayout& grid, View out, ConstView coordinates,
                          ConstView gradient, const GridScratch& scratch) {
-  column_dot(stream, scratch.squares, gradient, gradient);
   launch(stream, GridTableGradientCall{grid, out, coordinates, gradient, scratch});
 }
 

@@ -6,25 +6,33 @@
 #include <atomic>
 
 #include "kernels/internal/encodings.hpp"
+#include "kernels/internal/layer_ops.hpp"
 #include "kernels/src/ops/launch.hpp"
 
 namespace matchstick::detail {
+
+/// Limits a scaled coordinate to where it can pick a cell. NaN becomes the lowest.
+template <class T>
+MATCHSTICK_HD T within_grid(T position) {
+  constexpr T limit = max_grid_position;
+  const T above = position > -limit ? position : -limit;
+  return above < limit ? above : limit;
+}
 
 /// The cell that holds a point, at one level.
 template <class T, int Dimensions>
 struct GridCell {
   static constexpr int corners = 1 << Dimensions;
-  Index offsets[corners];   ///< The place of each corner's first feature in the table.
-  T fractions[Dimensions];  ///< How far the point lies across the cell.
+  std::uint32_t rows[corners];  ///< Each corner's row in the level's part of the table.
+  T fractions[Dimensions];      ///< How far the point lies across the cell.
 
-  MATCHSTICK_HD GridCell(const GridLayout& grid, Index level_index,
-                         const Matrix<const T>& coordinates, Index point) {
-    const GridLayout::Level& level = grid.levels[level_index];
+  /// `coordinate` is a function of the dimension.
+  template <class Coordinate>
+  MATCHSTICK_HD GridCell(const GridLayout::Level& level, const Coordinate& coordinate) {
     std::uint32_t lowest[Dimensions];
     for (int d = 0; d < Dimensions; ++d) {
-      const T position = coordinates(point, d) * static_cast<T>(level.resolution);
-      const T whole =
-          std::floor(smaller(larger(position, T(-max_grid_position)), T(max_grid_position)));
+      const T position = coordinate(d) * static_cast<T>(level.resolution);
+      const T whole = std::floor(within_grid(position));
       lowest[d] = static_cast<std::uint32_t>(static_cast<std::int32_t>(whole));
       fractions[d] = position - whole;
     }
@@ -34,7 +42,7 @@ struct GridCell {
         const std::uint32_t term = (lowest[d] + (corner >> d & 1)) * level.multipliers[d];
         row = level.hashed ? row ^ term : row + term;
       }
-      offsets[corner] = Index{level.first_row + (row & level.row_mask)} * grid.features;
+      rows[corner] = row & level.row_mask;
     }
   }
 
@@ -51,22 +59,35 @@ struct GridCell {
     return product;
   }
 
-  MATCHSTICK_HD T interpolate(const T* table, int feature, int by_dimension = -1) const {
+  /// `feature` is a function of a row of the level.
+  template <class Feature>
+  MATCHSTICK_HD T interpolate(const Feature& feature, int by_dimension = -1) const {
     T total = 0;
     for (int corner = 0; corner < corners; ++corner)
-      total += weight(corner, by_dimension) * table[offsets[corner] + feature];
+      total += weight(corner, by_dimension) * feature(rows[corner]);
     return total;
   }
 };
+
+/// The place in the table of one feature of a level's row.
+MATCHSTICK_HD Index grid_offset(const GridLayout& grid, Index level, Index row, int feature) {
+  return (grid.levels[level].first_row + row) * grid.features + feature;
+}
+
+/// Calls `visit<Dimensions>()` for the grid's dimensions.
+template <class Visit>
+void with_dimensions(const GridLayout& grid, const Visit& visit) {
+  if (grid.dimensions == 1) visit.template operator()<1>();
+  if (grid.dimensions == 2) visit.template operator()<2>();
+  if (grid.dimensions == 3) visit.template operator()<3>();
+  if (grid.dimensions == 4) visit.template operator()<4>();
+}
 
 /// Calls `visit<T, Dimensions>()` for a type of the list and the grid's dimensions.
 template <class Types, class Visit>
 void with_grid_types(Scalar scalar, const GridLayout& grid, const Visit& visit) {
   with_scalar(Types(), scalar, [&]<class T>() {
-    if (grid.dimensions == 1) visit.template operator()<T, 1>();
-    if (grid.dimensions == 2) visit.template operator()<T, 2>();
-    if (grid.dimensions == 3) visit.template operator()<T, 3>();
-    if (grid.dimensions == 4) visit.template operator()<T, 4>();
+    with_dimensions(grid, [&]<int Dimensions>() { visit.template operator()<T, Dimensions>(); });
   });
 }
 
@@ -80,9 +101,12 @@ struct GridFunctor {
 
   MATCHSTICK_HD T load(Index /*level*/, Index /*point*/) const { return 0; }
   MATCHSTICK_HD void store(Index level, Index point, T /*nothing*/) const {
-    const GridCell<T, Dimensions> cell(grid, level, coordinates, point);
-    for (int i = 0; i < grid.features; ++i)
-      out.set(point, level * grid.features + i, cell.interpolate(table, i));
+    const GridCell<T, Dimensions> cell(grid.levels[level],
+                                       [&](int d) { return coordinates(point, d); });
+    for (int i = 0; i < grid.features; ++i) {
+      const auto feature = [&](Index row) { return table[grid_offset(grid, level, row, i)]; };
+      out.set(point, level * grid.features + i, cell.interpolate(feature));
+    }
   }
 };
 
@@ -114,11 +138,13 @@ struct GridBackwardFunctor {
   MATCHSTICK_HD T load(Index dimension, Index point) const {
     T total = 0;
     for (Index level = 0; level < grid.level_count; ++level) {
-      const GridCell<T, Dimensions> cell(grid, level, coordinates, point);
+      const GridCell<T, Dimensions> cell(grid.levels[level],
+                                         [&](int d) { return coordinates(point, d); });
       for (int i = 0; i < grid.features; ++i) {
+        const auto feature = [&](Index row) { return table[grid_offset(grid, level, row, i)]; };
         total += gradient(point, level * grid.features + i) *
                  static_cast<T>(grid.levels[level].resolution) *
-                 cell.interpolate(table, i, static_cast<int>(dimension));
+                 cell.interpolate(feature, static_cast<int>(dimension));
       }
     }
     return total;
@@ -170,21 +196,23 @@ struct FixedPointSums {
   }
 };
 
-template <class T, int Dimensions>
+template <class Gradient, int Dimensions>
 struct GridScatterFunctor {
+  using T = Arithmetic<Gradient>;
   GridLayout grid;
   FixedPointSums<T> fixed;
   Matrix<const T> coordinates;
-  Matrix<const T> gradient;
+  Matrix<const Gradient> gradient;
 
   MATCHSTICK_HD T load(Index /*level*/, Index /*point*/) const { return 0; }
   MATCHSTICK_HD void store(Index level, Index point, T /*nothing*/) const {
-    const GridCell<T, Dimensions> cell(grid, level, coordinates, point);
+    const GridCell<T, Dimensions> cell(grid.levels[level],
+                                       [&](int d) { return coordinates(point, d); });
     for (int i = 0; i < grid.features; ++i) {
       const Index column = level * grid.features + i;
       const T units = gradient(point, column) / fixed.unit(column);
       for (int corner = 0; corner < cell.corners; ++corner)
-        fixed.add(cell.offsets[corner] + i, cell.weight(corner) * units);
+        fixed.add(grid_offset(grid, level, cell.rows[corner], i), cell.weight(corner) * units);
     }
   }
 };
@@ -201,7 +229,7 @@ struct GridCollectFunctor {
   }
   MATCHSTICK_HD void store(Index level, Index row, bool exists) const {
     for (int i = 0; exists && i < grid.features; ++i) {
-      const Index offset = (grid.levels[level].first_row + row) * grid.features + i;
+      const Index offset = grid_offset(grid, level, row, i);
       out[offset] = static_cast<T>(static_cast<std::int64_t>(fixed.sums[offset])) *
                     fixed.unit(level * grid.features + i);
       fixed.sums[offset] = 0;
@@ -218,13 +246,15 @@ struct GridTableGradientCall {
 
   template <class Loops>
   void run(Stream& stream) const {
-    with_grid_types<Reals>(out.scalar, grid, [&]<class T, int Dimensions>() {
+    column_dot(stream, scratch.squares, gradient, gradient);
+    with_grid_types<Floats>(gradient.scalar, grid, [&]<class Gradient, int Dimensions>() {
+      using T = Arithmetic<Gradient>;
       const FixedPointSums<T> fixed{static_cast<std::uint64_t*>(scratch.sums.data),
                                     static_cast<const T*>(scratch.squares.data),
                                     static_cast<T>(gradient.rows)};
       Loops::template each<1>(
           stream, grid.level_count, gradient.rows,
-          GridScatterFunctor<T, Dimensions>{grid, fixed, coordinates, gradient});
+          GridScatterFunctor<Gradient, Dimensions>{grid, fixed, coordinates, gradient});
       Loops::template each<1>(stream, grid.level_count,
                               Index{grid.levels[grid.level_count - 1].row_mask} + 1,
                               GridCollectFunctor<T>{grid, fixed, static_cast<T*>(out.data)});

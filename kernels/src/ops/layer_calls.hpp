@@ -2,6 +2,9 @@
 
 // The kernels of kernels/internal/layer_ops.hpp, apart from the activations.
 
+#include <matchstick/kernels/activations.hpp>
+
+#include "kernels/internal/layer_ops.hpp"
 #include "kernels/src/ops/elementwise.hpp"
 #include "kernels/src/ops/reduction_calls.hpp"
 
@@ -13,6 +16,56 @@ struct MultiplyAdd {
   template <class T>
   MATCHSTICK_HD T operator()(T a, T b, T c) const {
     return a * b + c;
+  }
+};
+
+/// A row of the loop is a strip, and a column is eight columns, which move in one access. A
+/// separate sum would read the gradient again.
+struct ReluStripsCall {
+  static constexpr int width = 8;
+  template <class T>
+  struct alignas(16) Eight {
+    T at[width];
+  };
+
+  Eight<Half>* gradient;
+  const Eight<Half>* outputs;
+  Eight<float>* strip_sums;
+  Index rows;
+  Index columns;
+  Codec<Half> codec;
+
+  MATCHSTICK_HD Eight<float> load(Index strip, Index column) const {
+    constexpr int in_flight = 4;
+    const Index end = smaller(rows, (strip + 1) * rows_per_strip);
+    Eight<float> sums{};
+    for (Index first = strip * rows_per_strip; first < end; first += in_flight) {
+      Eight<Half> slopes[in_flight];
+      Eight<Half> values[in_flight];
+      for (int k = 0; k < in_flight; ++k) {
+        const Index place = smaller(first + k, end - 1) * columns + column;
+        slopes[k] = gradient[place];
+        values[k] = outputs[place];
+      }
+      for (int k = 0; k < in_flight; ++k) {
+        if (first + k >= end) continue;
+        for (int i = 0; i < width; ++i) {
+          if (activation::Relu::derivative(codec.decode(values[k].at[i])) == 0)
+            slopes[k].at[i] = {};
+          sums.at[i] += codec.decode(slopes[k].at[i]);
+        }
+        gradient[(first + k) * columns + column] = slopes[k];
+      }
+    }
+    return sums;
+  }
+  MATCHSTICK_HD void store(Index strip, Index column, const Eight<float>& sums) const {
+    strip_sums[strip * columns + column] = sums;
+  }
+
+  template <class Loops>
+  void run(Stream& stream) const {
+    Loops::template each<1>(stream, divide_up(rows, rows_per_strip), columns, *this);
   }
 };
 

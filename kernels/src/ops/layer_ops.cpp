@@ -15,6 +15,14 @@ void activation_backward(Stream& stream, const ActivationFormula& formula, View 
                              {input, gradient});
 }
 
+void relu_backward_in_strips(Stream& stream, View gradient, ConstView outputs, View strip_sums) {
+  using Call = ReluStripsCall;
+  launch(stream, Call{static_cast<Call::Eight<Half>*>(gradient.data),
+                      static_cast<const Call::Eight<Half>*>(outputs.data),
+                      static_cast<Call::Eight<float>*>(strip_sums.data), gradient.rows,
+                      gradient.columns / Call::width, Codec<Half>(gradient.scalar)});
+}
+
 void multiply_add(Stream& stream, View out, const Operand& a, const Operand& b, const Operand& c) {
   apply(MultiplyAdd(), "multiply_add(out, a, b, c)", stream, out, {a, b, c});
 }

@@ -45,7 +45,7 @@ class HashGrid final : public Primitive {
   void parameter_gradients(const PrimitivePass& pass, ConstView output_gradient,
                            std::span<const View> gradients) const override {
     View squares = squares_.view();
-    squares.scalar = output_gradient.scalar;  // The buffer has room for either type.
+    squares.scalar = arithmetic_of(output_gradient.scalar);  // The buffer has room for either type.
     grid_table_gradient(pass.stream, grid_, gradients[0], pass.inputs[0], output_gradient,
                         {sums_.view(), squares});
   }

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cmath>
+#include <matchstick/kernels/buffer.hpp>
 #include <matchstick/kernels/detail/rounding.hpp>
 #include <matchstick/kernels/reductions.hpp>
 
+#include "kernels/internal/layer_ops.hpp"
 #include "kernels/internal/product.hpp"
 #include "layers/internal/primitive.hpp"
 
@@ -16,8 +18,14 @@ class Linear final : public Primitive {
       : inputs_(inputs), units_(units), start_(start) {}
 
   std::shared_ptr<const Primitive> tuned(const Tuning& tuning) const override {
-    auto copy = std::make_shared<Linear>(*this);
+    auto copy = std::make_shared<Linear>(inputs_, units_, start_);
     copy->tuning_ = tuning;
+    if (tuning.with_gradients && tuning.applies_relu && tuning.padding % 8 == 0 &&
+        tuning.max_rows >= min_rows_for_strips) {
+      copy->strip_sums_ =
+          Buffer(tuning.device, Scalar::float32, divide_up(tuning.max_rows, rows_per_strip),
+                 round_up(units_, tuning.padding));
+    }
     return copy;
   }
 
@@ -56,9 +64,23 @@ class Linear final : public Primitive {
                            .tf32 = tuning_.tf32});
   }
 
+  /// Whether `relu_backward` should stand in for the backward pass of the ReLU that it applies.
+  bool sums_in_strips(ConstView outputs) const {
+    return !strip_sums_.view().empty() && is_half(outputs.scalar);
+  }
+  void relu_backward(Stream& stream, ConstView outputs, View gradient) const {
+    relu_backward_in_strips(stream, padded(gradient), padded(outputs), strip_sums_.view());
+  }
+
   void parameter_gradients(const PrimitivePass& pass, ConstView output_gradient,
                            std::span<const View> gradients) const override {
-    ops::sum(pass.stream, gradients[1], output_gradient);
+    ConstView terms = output_gradient;
+    if (sums_in_strips(pass.output)) {
+      terms = strip_sums_.view()
+                  .slice_rows(0, divide_up(terms.rows, rows_per_strip))
+                  .slice_columns(0, units_);
+    }
+    ops::sum(pass.stream, gradients[1], terms);
     multiply(pass.stream, {.c = padded_weights(gradients[0]),
                            .a = padded(output_gradient).transposed(),
                            .b = padded(pass.inputs[0]),
@@ -76,6 +98,9 @@ class Linear final : public Primitive {
   }
 
  private:
+  /// With fewer rows, the strips leave most of a GPU idle.
+  static constexpr Index min_rows_for_strips = 4096;
+
   /// The products take in the padding, and so keep it zero.
   template <class Void>
   BasicView<Void> padded(BasicView<Void> view) const {
@@ -92,6 +117,7 @@ class Linear final : public Primitive {
   Index units_;
   WeightStart start_;
   Tuning tuning_;
+  mutable Buffer strip_sums_;
 };
 
 }  // namespace matchstick::detail::primitive
