@@ -5,6 +5,7 @@ project(matchstick VERSION 1.0.0 LANGUAGES CXX
 set(MATCHSTICK_CUDA ON CACHE STRING
     "Whether to build the CUDA back end: ON (where it can work), REQUIRED or OFF")
 option(MATCHSTICK_TESTS "Build the tests, examples and benchmarks" OFF)
+option(MATCHSTICK_PYTHON "Build the Python package" OFF)
 option(MATCHSTICK_WERROR "Treat warnings as errors" OFF)
 set(MATCHSTICK_SANITIZE "" CACHE STRING "The value of -fsanitize for a build without CUDA, if any")
 
@@ -37,9 +38,14 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
 
+if(MATCHSTICK_PYTHON)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+endif()
 add_subdirectory(apps)
-include(cmake/install.cmake)
-include(cmake/package.cmake)
+if(NOT SKBUILD)  # A wheel has its own rules, in apps/python.
+  include(cmake/install.cmake)
+  include(cmake/package.cmake)
+endif()
 
 if(MATCHSTICK_TESTS)
   enable_testing()

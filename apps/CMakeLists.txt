@@ -7,7 +7,7 @@ matchstick_own_target(matchstick)
 target_link_libraries(matchstick PRIVATE
   matchstick_core matchstick_base_cuda ${CMAKE_DL_LIBS} CLI11::CLI11 nlohmann_json::nlohmann_json)
 add_subdirectory(../core/src/export export)
-target_link_libraries(matchstick PRIVATE matchstick_export)
+target_link_libraries(matchstick PRIVATE matchstick_export ${MATCHSTICK_PROTOBUF_LITE})
 # Parsing arguments needs no speed, and CLI11 takes long to optimise.
 set_property(SOURCE cli/main.cpp PROPERTY COMPILE_OPTIONS -O0)
 
@@ -19,6 +19,10 @@ if(MPI_CXX_FOUND)
   set_target_properties(matchstick_mpi PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/matchstick)
   set_property(TARGET matchstick APPEND PROPERTY BUILD_RPATH $ORIGIN/../lib/matchstick)
   add_dependencies(matchstick matchstick_mpi)
+endif()
+
+if(MATCHSTICK_PYTHON)
+  add_subdirectory(python)
 endif()
 
 if(MATCHSTICK_TESTS)

@@ -37,8 +37,4 @@ install(FILES cmake/dependencies.cmake DESTINATION ${package_folder})
 install(DIRECTORY configs data apps/examples DESTINATION ${shared_folder})
 install(DIRECTORY docs TYPE DOC)
 install(FILES README.md LICENSE TYPE DOC)
-# The licence notices of the compiled-in libraries come from Debian's packages, if they are there.
-foreach(package libcli11-dev libonnx-dev libprotobuf-dev librandom123-dev nlohmann-json3-dev)
-  install(FILES /usr/share/doc/${package}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR}/notices
-          RENAME ${package} OPTIONAL)
-endforeach()
+matchstick_install_notices(${CMAKE_INSTALL_DOCDIR}/notices)

@@ -46,3 +46,12 @@ function(matchstick_public_name target name)
   add_library(matchstick::${name} ALIAS ${target})
   set_property(TARGET ${target} PROPERTY EXPORT_NAME ${name})
 endfunction()
+
+# Installs the licence notices of the libraries that are compiled in, and of any others that are
+# named. They come from Debian's packages, if those are there.
+function(matchstick_install_notices folder)
+  foreach(package libcli11-dev libhwy-dev libonnx-dev libprotobuf-dev librandom123-dev
+                  nlohmann-json3-dev ${ARGN})
+    install(FILES /usr/share/doc/${package}/copyright DESTINATION ${folder} RENAME ${package} OPTIONAL)
+  endforeach()
+endfunction()

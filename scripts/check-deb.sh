@@ -9,18 +9,9 @@ top=$(realpath "$(dirname "$0")/..")
 source "$top/scripts/packages.sh"
 
 package=$(dpkg-deb --field "${1:?give a .deb}" Package)
-install_missing debootstrap
-# shellcheck disable=SC1091
-suite=${SUITE:-$(source /etc/os-release && echo "$VERSION_CODENAME")}
-# shellcheck disable=SC2016
-mirror=${MIRROR:-$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' "Codename: $suite" |
-  sed -n 1p)}
-: "${mirror:?apt knows no Debian mirror for $suite; run apt-get update, or set MIRROR}"
-
 root=$(mktemp -d)
 trap 'rm -rf --one-file-system "$root"' EXIT
-chmod 755 "$root"
-debootstrap --variant=minbase "$suite" "$root" "$mirror" >/dev/null
+make_minimal_debian "$root"
 mkdir "$root/check"
 cp -r "$@" "$top/tests/outside" "$root/check"
 
@@ -38,4 +29,4 @@ chroot "$root" env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin DEBIAN_FRONTEND=noninte
     cmake -S outside -B build -DBACK_END=$back_end
     cmake --build build
     ctest --test-dir build --output-on-failure --no-tests=error"
-echo "$package works in a minimal Debian $suite."
+echo "$package works in a minimal Debian."

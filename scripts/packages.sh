@@ -6,7 +6,8 @@
 build_packages=(g++ cmake ninja-build libhwy-dev librandom123-dev nlohmann-json3-dev libfmt-dev
   libcli11-dev libutf8proc-dev zlib1g-dev libonnx-dev libprotobuf-dev protobuf-compiler)
 test_packages=(libgtest-dev libgmock-dev libonnx-testdata dataset-fashion-mnist bsdutils
-  python3-venv libopenmpi-dev openmpi-bin)
+  python3-venv python3-dev libopenmpi-dev openmpi-bin)
+python_packages=(python3-venv python3-dev)
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
 arm_packages=(g++-aarch64-linux-gnu qemu-user libgtest-dev libhwy-dev librandom123-dev libfmt-dev)
 packaging_packages=(dpkg-dev file)
@@ -57,4 +58,19 @@ configure_build() {
   echo "Configuring again, without the settings that build/CMakeCache.txt had kept." >&2
   rm -rf build/CMakeCache.txt build/CMakeFiles
   cmake "$@"
+}
+
+# Installs a minimal Debian in a folder. Other arguments go to debootstrap. SUITE and MIRROR default
+# to this machine's.
+make_minimal_debian() {
+  local suite mirror
+  install_missing debootstrap
+  # shellcheck disable=SC1091
+  suite=${SUITE:-$(source /etc/os-release && echo "$VERSION_CODENAME")}
+  # shellcheck disable=SC2016
+  mirror=${MIRROR:-$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' "Codename: $suite" |
+    sed -n 1p)}
+  : "${mirror:?apt knows no Debian mirror for $suite; run apt-get update, or set MIRROR}"
+  chmod 755 "$1"
+  debootstrap --variant=minbase "${@:2}" "$suite" "$1" "$mirror" >/dev/null
 }

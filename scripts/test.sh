@@ -5,8 +5,10 @@ cd "$(dirname "$0")/.."
 source scripts/packages.sh
 
 install_missing "${build_packages[@]}" "${test_packages[@]}"
-/usr/bin/python3 -m venv build/onnx  # The tests of export run ONNX Runtime from here.
-build/onnx/bin/pip install --quiet --no-compile -r tests/export/requirements.txt
-configure_build --preset tests
+# The tests of export and of the Python package run from this environment.
+/usr/bin/python3 -m venv build/onnx
+build/onnx/bin/pip install --quiet --no-compile -r tests/export/requirements.txt \
+  -r tests/python/requirements.txt
+configure_build --preset tests -DMATCHSTICK_PYTHON=ON -DPython_EXECUTABLE="$PWD/build/onnx/bin/python"
 cmake --build --preset tests
 ctest --preset tests "$@"

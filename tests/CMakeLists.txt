@@ -51,6 +51,15 @@ endif()
 
 add_subdirectory(fuzz)
 
+if(MATCHSTICK_PYTHON)
+  add_test(NAME Python COMMAND ${Python_EXECUTABLE} -m pytest WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  # The cost makes this long test start first.
+  set_tests_properties(Python PROPERTIES COST 100 ENVIRONMENT_MODIFICATION
+    "PYTHONPATH=set:${PROJECT_BINARY_DIR}/python;PATH=path_list_prepend:${PROJECT_BINARY_DIR}/bin")
+  # Several processes import the same large packages, which are then compiled only once.
+  set_property(TEST Python APPEND PROPERTY ENVIRONMENT_MODIFICATION PYTHONDONTWRITEBYTECODE=unset:)
+endif()
+
 include(GoogleTest)
 gtest_discover_tests(matchstick_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
                      DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)

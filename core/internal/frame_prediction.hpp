@@ -27,18 +27,27 @@ std::vector<Index> rows_with_classes(const Model& model, std::shared_ptr<const F
 /// The distinct labels in the frame's first column, as text.
 std::vector<std::string> labels_in(std::shared_ptr<const Frame> labels);
 
-enum class Question : std::uint8_t {
-  values,   ///< what `Model::predict` gives
-  choices,  ///< the index of a classifier's class, or 0 or 1 for each of several labels
-};
+struct Table;
 
-struct Answers {
-  Index columns = 0;
-  std::vector<double> values;  ///< row after row
-  std::vector<std::string> notes;
-};
+/// A model's inputs, found in a frame as they would be in a file. The methods are as in `Model`.
+class FrameRows {
+ public:
+  FrameRows(Model model, std::shared_ptr<const Frame> frame);
 
-/// Finds the model's inputs in the frame as in a file, and answers the question for each row.
-Answers ask(const Model& model, std::shared_ptr<const Frame> frame, Question question);
+  Index count() const;
+  /// Sentences about gaps, unseen categories and the like.
+  std::vector<std::string> notes() const;
+
+  std::vector<double> predict() const;
+  /// The index of each row's class, or else 0 or 1 for each of its labels.
+  std::vector<Index> choose() const;
+  Intervals intervals(double level) const;
+  Explanation explain() const;
+  std::vector<double> importances() const;
+
+ private:
+  Model model_;
+  std::shared_ptr<const Table> table_;
+};
 
 }  // namespace matchstick::detail

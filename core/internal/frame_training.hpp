@@ -16,6 +16,9 @@ class FrameTrainer : public Trainer {
   /// After `fit`, these give the text of history.jsonl and of report.html.
   std::string history() const;
   const std::string& report() const;
+  /// After `fit`, gives the importances of the trainer's `model` in a sample of the training rows,
+  /// which is so small that it adds little to the fit.
+  std::vector<double> quick_importances(const Model& model) const;
 
   /// Takes a step for each `batch_size` rows of a frame with the columns of the training data.
   /// Returns sentences about what it noticed in them.

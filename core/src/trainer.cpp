@@ -228,12 +228,18 @@ FrameTrainer::FrameTrainer(const Config& config, const TrainingFrames& frames)
     : Trainer(
           State::from_reader(config, read_settings(config).sweep.has_value(),
                              [&](const Config& own) { return plan_from_frames(own, frames); })) {
-  state_->keeps_report = true;
+  state_->keeps_report = state_->callbacks.keeps_history = true;
 }
 
 std::string FrameTrainer::history() const { return history_text(state_->result().history); }
 
 const std::string& FrameTrainer::report() const { return state_->result().report; }
+
+std::vector<double> FrameTrainer::quick_importances(const Model& model) const {
+  const Dataset& rows = *state_->experiment.plans[state_->result().winner].sets->train;
+  Stream stream(rows.inputs.view().device, Threads{1});
+  return ModelAccess::predictor(model).quick_importances(source_of(stream, rows));
+}
 
 std::vector<std::string> FrameTrainer::step_through(std::shared_ptr<const Frame> frame) {
   const Preprocessor& preprocessor = state_->plan().preprocessor;

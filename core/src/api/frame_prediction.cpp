@@ -1,6 +1,7 @@
 #include "core/internal/frame_prediction.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "core/src/model/predictor.hpp"
 #include "core/src/preprocess/input_warnings.hpp"
@@ -19,15 +20,15 @@ Table read_labels(std::shared_ptr<const Frame> labels) {
       .read(std::vector<Request>{{0, Reading::text}});
 }
 
-void add_answers(const Predictions& predictions, Question question, Answers& answers) {
-  const bool has_classes = predictions.preprocessor().task == Task::classification;
-  answers.columns = question == Question::choices && has_classes ? 1 : predictions.columns();
-  for (Index row = 0; row < predictions.rows(); ++row) {
-    for (Index i = 0; i < answers.columns; ++i) {
-      answers.values.push_back(question == Question::values ? predictions(row, i)
-                               : has_classes ? static_cast<double>(predictions.chosen_class(row))
-                                             : predictions.is_on(row, i));
-    }
+/// Calls `take` with each row's predictions, which it makes a block at a time.
+void predict_rows(const Model& model, const Table& table,
+                  const std::function<void(const Predictions&, Index)>& take) {
+  const Index block =
+      std::clamp<Index>((Index{1} << 22) / preprocessor_of(model).width(), 1, 1 << 14);
+  for (Index first = 0; first < table.rows; first += block) {
+    const Predictions predictions = ModelAccess::predictor(model).predict(
+        table.slice_rows(first, std::min(first + block, table.rows)));
+    for (Index row = 0; row < predictions.rows(); ++row) take(predictions, row);
   }
 }
 
@@ -71,22 +72,51 @@ std::vector<std::string> labels_in(std::shared_ptr<const Frame> labels) {
   return levels_of(table, 0, all_rows(table.rows)).names;
 }
 
-Answers ask(const Model& model, std::shared_ptr<const Frame> frame, Question question) {
-  Predictor& predictor = ModelAccess::predictor(model);
-  const Preprocessor& preprocessor = predictor.model().preprocessor;
-  TableReader reader = open_for({.frame = std::move(frame)}, preprocessor);
-  const std::vector<Request> requests = input_requests(reader, preprocessor);
-  const Index block_rows = std::clamp<Index>((Index{1} << 22) / preprocessor.width(), 1, 1 << 14);
-  InputWarnings warnings(preprocessor);
-  Answers answers;
-  Table table = reader.read(requests, block_rows);
-  do {  // A frame with no rows still gets its number of columns.
-    add_answers(predictor.predict(table), question, answers);
-    warnings.add(table, all_rows(table.rows));
-    table = reader.read(requests, block_rows);
-  } while (table.rows > 0);
-  answers.notes = warnings.notes();
-  return answers;
+FrameRows::FrameRows(Model model, std::shared_ptr<const Frame> frame) : model_(std::move(model)) {
+  TableReader reader = open_for({.frame = std::move(frame)}, preprocessor_of(model_));
+  table_ = std::make_shared<Table>(reader.read(input_requests(reader, preprocessor_of(model_))));
+}
+
+Index FrameRows::count() const { return table_->rows; }
+
+std::vector<std::string> FrameRows::notes() const {
+  InputWarnings warnings(preprocessor_of(model_));
+  warnings.add(*table_, all_rows(count()));
+  return warnings.notes();
+}
+
+std::vector<double> FrameRows::predict() const {
+  std::vector<double> values;
+  predict_rows(model_, *table_, [&](const Predictions& predictions, Index row) {
+    for (Index i = 0; i < predictions.columns(); ++i) values.push_back(predictions(row, i));
+  });
+  return values;
+}
+
+std::vector<Index> FrameRows::choose() const {
+  std::vector<Index> choices;
+  const bool has_classes = model_.task() == Task::classification;
+  predict_rows(model_, *table_, [&](const Predictions& predictions, Index row) {
+    if (has_classes) return choices.push_back(predictions.chosen_class(row));
+    for (Index i = 0; i < predictions.columns(); ++i)
+      choices.push_back(predictions.is_on(row, i) ? 1 : 0);
+  });
+  return choices;
+}
+
+Intervals FrameRows::intervals(double level) const {
+  return ModelAccess::predictor(model_).intervals(source_of(preprocessor_of(model_), *table_),
+                                                  level);
+}
+
+Explanation FrameRows::explain() const {
+  return ModelAccess::predictor(model_).explain(source_of(preprocessor_of(model_), *table_));
+}
+
+std::vector<double> FrameRows::importances() const {
+  return ModelAccess::predictor(model_)
+      .importances(source_of(preprocessor_of(model_), *table_))
+      .values;
 }
 
 }  // namespace matchstick::detail

@@ -1,5 +1,5 @@
-# Only the command links this, so protobuf stays out of the libraries. It takes protobuf's lite
-# runtime statically where it can, and so needs nothing more at run time.
+# Only the command and the Python package link this, so protobuf stays out of the libraries. Each
+# of them links protobuf's lite runtime itself. The command takes it statically where it can.
 
 find_program(MATCHSTICK_PROTOC protoc REQUIRED)
 find_file(MATCHSTICK_ONNX_SCHEMA onnx/onnx.proto REQUIRED)
@@ -17,7 +17,7 @@ add_library(matchstick_export STATIC ${sources} onnx.pb.cc)
 matchstick_own_target(matchstick_export)
 add_dependencies(matchstick_export matchstick_onnx_schema)
 target_include_directories(matchstick_export SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(matchstick_export PUBLIC matchstick_core PRIVATE ${MATCHSTICK_PROTOBUF_LITE})
+target_link_libraries(matchstick_export PUBLIC matchstick_core)
 # Exporting needs no speed, and protobuf's classes take long to optimise.
 target_compile_options(matchstick_export PRIVATE -O0)
 set_property(SOURCE onnx.pb.cc PROPERTY COMPILE_OPTIONS -w)

@@ -173,6 +173,15 @@ Importances Predictor::importances(const RowSource& rows) {
           std::ssize(sample)};
 }
 
+std::vector<double> Predictor::quick_importances(const RowSource& rows) {
+  const auto worker = take_worker();
+  const Explainer explainer = explainer_for(*worker, rows);
+  const Index shares_per_row = explainer.groups() * std::ssize(output_names_);
+  const std::vector<Index> sample =
+      choose_rows(rows.count, std::clamp<Index>((Index{1} << 14) / shares_per_row, 16, 256));
+  return importances_of(explain_or_reject(explainer, rows, sample, 2), model_.preprocessor);
+}
+
 Explanation Predictor::explain(const RowSource& rows) {
   const auto worker = take_worker();
   const Explainer explainer = explainer_for(*worker, rows);

@@ -40,6 +40,8 @@ class Predictor {
   RowSource source_of(const RawRows& rows) const;
   Intervals intervals(const RowSource& rows, double level);
   Importances importances(const RowSource& rows);
+  /// The same from so small a sample that it adds little to a fit.
+  std::vector<double> quick_importances(const RowSource& rows);
   Explanation explain(const RowSource& rows);
   /// Hands over the explanations a block at a time, each with the index of its first row.
   void explain(const RowSource& rows, const std::function<void(Index, const Explanation&)>& take);

@@ -29,6 +29,8 @@ std::vector<Index> all_but(Index count, const std::vector<Index>& positions) {
 
 void record_dialect(Source& source, const TableReader& reader) {
   if (!source.targets.empty()) return;
+  if (source.frame && source.frame->has_names && !source.dialect.missing)
+    source.dialect.missing = usual_gap_marks();
   source.dialect = reader.dialect().value_or(Dialect{.missing = source.dialect.missing});
 }
 

@@ -30,7 +30,9 @@ std::vector<double> class_totals(const Preprocessor& preprocessor, std::span<con
 
 double mean_weight(std::span<const double> weights, std::string_view key) {
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-  if (!std::isnormal(total)) reject("{}: the training rows' weights add up to {}", key, total);
+  if (!std::isnormal(total))
+    reject("{}: the training rows' weights add up to {}, but need a finite sum above zero", key,
+           total);
   return total / static_cast<double>(weights.size());
 }
 
@@ -83,8 +85,9 @@ std::vector<std::string> find_labels(const Table& targets, std::span<const Index
     if (seen.find(label) < 0) labels.push_back(label);
   }
   if (labels.size() < 2) {
-    reject("{}: is {}, and so is every other row's target; there is nothing to learn",
-           targets.place(rows[0], 0), in_quotes(labels[0]));
+    reject(
+        "{}: is {}, and so is every other row's target; there is nothing to learn from one class",
+        targets.place(rows[0], 0), in_quotes(labels[0]));
   }
   if (std::ssize(labels) > max_categories) {
     reject("{}: {} has {} classes, but the limit is {}", targets.source, targets.column_name(0),

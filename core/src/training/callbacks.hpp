@@ -21,6 +21,7 @@ class Callbacks {
   std::vector<std::function<void(const EpochReport&)>> on_epoch;
   std::vector<std::function<void(double)>> on_progress;
   std::atomic<bool> stop_requested = false;
+  bool keeps_history = false;  ///< Whether the epochs' reports are kept even with no run folder.
 
   /// These two call the program's functions. If one throws, training halts with that cause. They
   /// throw `Halted` once training has halted.

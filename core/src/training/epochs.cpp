@@ -89,7 +89,7 @@ class EpochLoop {
       std::optional<EpochReport> report = finish_epoch(k);
       if (!report) continue;
       report->seconds = seconds_since(start);
-      if (has_output_) progress_[k].history.push_back(*report);
+      if (has_output_ || callbacks_.keeps_history) progress_[k].history.push_back(*report);
       reports.push_back(std::move(*report));
     }
     if (!validates_) keep_latest_weights();

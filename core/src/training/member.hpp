@@ -35,7 +35,7 @@ struct MemberProgress {
   double loss_sum = 0;  ///< The sum of those rows' losses.
   Index best_epoch = 0;
   std::optional<Scores> best_scores;  ///< The best epoch's validation scores.
-  std::vector<EpochReport> history;   ///< It is kept only if there is a run folder.
+  std::vector<EpochReport> history;   ///< It is kept for a run folder, or on request.
   std::string failure;                ///< The message that says how it diverged, if it did.
 
   bool has_diverged() const { return !failure.empty(); }

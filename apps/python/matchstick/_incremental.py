@@ -1,0 +1,103 @@
+"""`partial_fit`, which steps a trainer that the fitted model keeps."""
+
+import tempfile
+import warnings
+from pathlib import Path
+from typing import Any, Self
+
+from matchstick import _frames, _gpu, _native, _training
+from matchstick._estimator import Estimator
+from matchstick._model import DataWarning, Stepping, warn_of
+
+
+class IncrementalEstimator(Estimator):
+    def _stepping(self) -> Stepping | None:
+        return self._model.stepping if self.__sklearn_is_fitted__() else None
+
+    def _step_config(self, changes: dict[str, Any], folder: str) -> _native.Config:
+        """The config of a trainer that goes on from the model so far, saved in `folder`."""
+        config = {k: v for k, v in (self.config or {}).items() if k not in ("sweep", "output")}
+        # Nobody knows how many steps will come, so by default the rate stays the same.
+        config.setdefault("schedule", {"type": "constant"})
+        changes = self._changes() | changes | {"training.ensemble": 1, "data.validation": 0}
+        changes["training.patience"] = changes["training.metric"] = None
+        if self.__sklearn_is_fitted__():
+            changes["model.weights"] = Path(folder, "model.safetensors")
+            self.save(changes["model.weights"])
+        return _training.make_config(config, changes)
+
+    def _start(self, stepping: Stepping, width: int, frame: Any, labels: Any) -> Stepping:
+        if not self.__sklearn_is_fitted__():
+            self._take_trainer(stepping.trainer, width, frame)
+            self._take_targets(labels)
+        self._model.stepping = stepping
+        return stepping
+
+    def _partial_fit(self, X: Any, y: Any, weights: Any, classes: Any) -> Self:
+        if _gpu.is_on_gpu(X):
+            return self._partial_fit_on_gpu(X, y, weights, classes)
+        samples = self._samples(X, y, weights)
+        if self.__sklearn_is_fitted__() and not (samples.frame.has_names and self._model.has_names):
+            self._model.check_width(samples.inputs)
+            samples.pad(self._model.table_width)
+        if (stepping := self._stepping()) is None:
+            changes = _training.column_keys(samples)
+            changes["data.task"] = self._task(y, len(samples.targets))
+            labels = [] if classes is None else _native.labels_in(_frames.labels_frame(classes))
+            with tempfile.TemporaryDirectory() as folder:
+                config = self._step_config(changes, folder)
+                trainer = _native.Trainer.for_frames(config, samples.frame, None, labels)
+            _warn_of_unused_columns(trainer.notes())
+            stepping = Stepping(
+                trainer, samples.frame.names()[samples.inputs :], weights is not None
+            )
+            self._start(stepping, samples.inputs, samples.frame, y if classes is None else classes)
+        if not stepping.names_after_inputs:
+            raise ValueError("X: partial_fit began with tensors on a GPU, so it takes only those")
+        if (weights is not None) != stepping.has_weights:
+            raise ValueError("sample_weight: every call of partial_fit must have it, or none")
+        samples.rename_after_inputs(stepping.names_after_inputs)
+        with self._model.changing_weights():
+            notes = stepping.trainer.step_through(samples.frame)
+        warn_of(notes)
+        return self
+
+    def _partial_fit_on_gpu(self, X: Any, y: Any, weights: Any, classes: Any) -> Self:
+        if weights is not None:
+            raise ValueError("sample_weight: is for batches on the CPU")
+        if X.ndim != 2 or len(X) != len(y):
+            raise ValueError("X must be a matrix, with a row for each row of y")
+        y = _gpu.beside(X, y)
+        if (stepping := self._stepping()) is None:
+            columns = y.shape[1] if y.ndim == 2 else 1
+            device = f"cuda:{_gpu.index_of(X)}"
+            changes = {"data.task": self._task(y, columns), "training.device": device}
+            with tempfile.TemporaryDirectory() as folder:
+                config = self._step_config(changes, folder)
+                outputs = columns if classes is None else len(classes)
+                trainer = _native.Trainer.for_steps(config, X.shape[1], outputs)
+            stepping = self._start(Stepping(trainer), X.shape[1], None, classes)
+        has_classes = self._model.task == _native.Task.classification
+        y = _gpu.as_type(y, "int32" if has_classes else "float32")
+        with self._model.changing_weights():
+            for first in range(0, len(X), stepping.batch_size):
+                rows = slice(first, first + stepping.batch_size)
+                batch = _gpu.capsule_of(X[rows]), _gpu.capsule_of(y[rows])
+                stepping.trainer.step(*batch, _gpu.stream_of(X))
+        return self
+
+    def recent_loss(self) -> float:
+        """The mean loss of the rows that `partial_fit` has trained on since the last call."""
+        if (stepping := self._stepping()) is None:
+            raise ValueError("recent_loss: partial_fit has taken no steps")
+        with stepping.lock:
+            loss = stepping.trainer.recent_loss()
+            stepping.warn_of_skipped_batches()
+        return loss
+
+
+def _warn_of_unused_columns(notes: list[str]) -> None:
+    for note in notes:
+        if note.startswith("left out") or "and so ignored" in note:
+            message = f"the first batch of partial_fit decides how every column is used; {note}"
+            warnings.warn(message, DataWarning, stacklevel=4)
