@@ -125,6 +125,7 @@ ErrorModel fit_error_model(const Networks& whole, std::span<const SamplePart> he
       };
       features.back()[i] = estimate(sample);
       errors[i] = std::abs(sample.truth[rows[i] * targets + target] - estimate(sample));
+      if (!std::isfinite(errors[i])) return {};
       if (others.empty()) continue;
       deviations[i] = deviation_factor * std::abs(estimate(others[0]) - estimate(others[1]));
     }

@@ -18,7 +18,7 @@ Index row_budget(const ReportInput& run, Index members) {
   const Index outputs = run.architecture.outputs() * members;
   if (run.networks.stream.device().is_cuda()) {
     // The inputs and the outputs cross between the host and the device.
-    return std::min({(Index{1} << 35) / products_per_row, (Index{1} << 23) / inputs,
+    return std::min({(Index{1} << 35) / products_per_row, (Index{1} << 24) / inputs,
                      (Index{1} << 20) / outputs, Index{1} << 15});
   }
   // Training a row takes three times the arithmetic of predicting it, so this adds 3%.

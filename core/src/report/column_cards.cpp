@@ -51,7 +51,7 @@ double decoded_value(const Input& input, const float* encoded) {
   bool is_gap = false;
   const float* next = encoded;
   input.for_each_feature([&]<class Formula>(const Formula& /*formula*/, auto... parameters) {
-    if (*next++ != 1) return;
+    if (*next++ == 0) return;
     if constexpr (std::is_same_v<Formula, feature::OneHot>) category = (parameters, ...);
     is_gap = is_gap || std::is_same_v<Formula, feature::GapFlag>;
   });
@@ -84,6 +84,18 @@ std::vector<Bar> category_bars(const Input& input, std::span<const html::Point> 
   }
   std::ranges::sort(bars, {}, [](const Bar& bar) { return std::pair(-bar.second, bar.first); });
   return bars;
+}
+
+/// Drops the few points whose values lie so far out that they would squeeze the rest together.
+void drop_far_values(std::vector<html::Point>& points) {
+  std::ranges::sort(points, {}, [](html::Point point) { return std::pair(point.x, point.y); });
+  const std::size_t few = points.size() / 33;
+  const double low = points[few].x;
+  const double high = points[points.size() - 1 - few].x;
+  if (low == high) return;
+  std::erase_if(points, [&](html::Point point) {
+    return point.x < low - (high - low) || point.x > high + (high - low);
+  });
 }
 
 std::string effect_plot(const Input& input, std::vector<html::Point> points, Task task) {
@@ -138,14 +150,17 @@ std::string effect_card(const ReportInput& run, const ShownShares& shown, Index 
   if (points.empty()) return "";
   const Task task = run.preprocessor.task;
   const bool is_text = input.kind == Kind::text;
+  const std::size_t all = points.size();
+  if (!is_text) drop_far_values(points);
+  std::string note = is_text ? "" : " Dots that spread up and down depend on other columns too.";
+  if (points.size() < all) note += " The farthest values are left out.";
   return html::card(
       "Effect of " + group_name(run.preprocessor, column, 1),
       is_text ? bar_chart(category_bars(input, points), task) : effect_plot(input, points, task),
       fmt::format("What {} adds to the {} {}, against the average row.{}",
                   is_text ? "each of the commonest categories" : "each row's value",
                   task == Task::regression ? "prediction of" : "probability of",
-                  html::name(run.preprocessor.output_names()[output]),
-                  is_text ? "" : " Dots that spread up and down depend on other columns too."));
+                  html::name(run.preprocessor.output_names()[output]), note));
 }
 
 }  // namespace

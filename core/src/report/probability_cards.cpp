@@ -114,7 +114,7 @@ std::string precision_card(const ReportInput& run, std::span<const Forecast> for
 /// Groups the forecasts by tenths of probability. A tenth with few of them joins the next.
 std::string calibration_card(const ReportInput& run, std::span<const Forecast> forecasts,
                              std::string note) {
-  constexpr double fewest = 15;
+  constexpr double fewest = 6;
   const auto tenth = [](const Forecast& one) {
     return std::min(std::floor(10 * one.probability), 9.0);
   };

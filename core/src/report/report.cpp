@@ -71,7 +71,7 @@ std::string headline_tiles(const ReportInput& run) {
         metric.score == &Scores::average_precision || metric.score == &Scores::brier;
     if (!(scores.*metric.score) || (is_minor && metric.name != run.summary.metric)) continue;
     add(role + " " + metric.title, metric.text(&scores),
-        scores.baseline ? "a constant guess: " + metric.text(scores.baseline.get()) : "");
+        scores.baseline ? "constant guess: " + metric.text(scores.baseline.get()) : "");
   }
   add("training time", duration(run.summary.train_seconds),
       count_of(run.summary.epochs, "epoch") + " on " + html::escaped(run.summary.device, 40));
