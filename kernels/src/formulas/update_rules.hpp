@@ -22,7 +22,8 @@ MATCHSTICK_HD float flush_tiny(float value) { return std::abs(value) < 1e-30F ? 
 
 /// NaN stays NaN.
 MATCHSTICK_HD float clipped(float value, float limit) {
-  return value > limit ? limit : value < -limit ? -limit : value;
+  const float raised = value < -limit ? -limit : value;  // Nested, these take a CPU 7 instructions.
+  return raised > limit ? limit : raised;
 }
 
 /// Scales one element of a gradient as PyTorch's `clip_grad_norm_` does.

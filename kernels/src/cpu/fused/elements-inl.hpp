@@ -61,16 +61,16 @@ constexpr auto activation_table(std::type_identity<std::tuple<Activations...>> /
 #if HWY_TARGET == HWY_SCALAR
 constexpr Index blocks_at_once = 1;
 
-HWY_INLINE void philox_blocks(std::uint16_t* halves, const RandomKey& key, Index first) {
+HWY_INLINE void philox_blocks(std::uint64_t* pairs, const RandomKey& key, Index first) {
   const RandomWords random = philox(key, first);
-  for (int i = 0; i < 8; ++i) halves[i] = random.words[i / 2] >> (i % 2 * 16);
+  std::memcpy(pairs, &random.words, sizeof random.words);
 }
 #else
 constexpr Index blocks_at_once = hn::MaxLanes(hn::ScalableTag<float>());
 
 /// Writes what `philox` gives for several blocks in a row. Each 32-bit word of the state has a
 /// 64-bit lane, whose upper half is ignored, so that one instruction gives a whole product.
-HWY_INLINE void philox_blocks(std::uint16_t* halves, const RandomKey& key, Index first) {
+HWY_INLINE void philox_blocks(std::uint64_t* pairs, const RandomKey& key, Index first) {
   const hn::ScalableTag<std::uint64_t> d;
   const hn::Repartition<std::uint32_t, decltype(d)> words;
   constexpr Index width = hn::MaxLanes(d);
@@ -97,7 +97,6 @@ HWY_INLINE void philox_blocks(std::uint16_t* halves, const RandomKey& key, Index
     low_key = hn::Add(low_key, hn::Set(d, PHILOX_W32_0));
     high_key = hn::Add(high_key, hn::Set(d, PHILOX_W32_1));
   }
-  std::uint64_t pairs[4 * width];
   const auto low_half = hn::Set(d, 0xffffffff);
   for (int i = 0; i < 2; ++i) {
     const auto& x = state[i];
@@ -105,7 +104,6 @@ HWY_INLINE void philox_blocks(std::uint16_t* halves, const RandomKey& key, Index
                           hn::Or(hn::And(x[2], low_half), hn::ShiftLeft<32>(x[3])), d,
                           pairs + 2 * i * width);
   }
-  std::memcpy(halves, pairs, sizeof pairs);
 }
 #endif
 
@@ -115,19 +113,27 @@ HWY_FLATTEN void drop(const ElementBlock& block, const Region& region) {
   const DropoutMask<float> mask(block.steps.dropout_rate);
   const Index blocks_per_row = divide_up(block.width, per_block);
   const Index end = region.column + region.columns;
+  const Rows output(block.output);
+  const Rows slopes(block.slopes);
   for (Index row = region.row; row < region.row + region.rows; ++row) {
     for (Index first = region.column; first < end; first += columns_at_once) {
-      alignas(64) std::uint16_t halves[columns_at_once];
-      philox_blocks(halves, block.steps.random,
+      alignas(64) std::uint64_t pairs[2 * blocks_at_once];
+      philox_blocks(pairs, block.steps.random,
                     (block.first_row + row) * blocks_per_row + first / per_block);
-      for (const Strided<float>& matrix : {block.output, block.slopes}) {
-        if (matrix.data == nullptr) break;
-        float* const values = matrix.at(row, first);
-        each_element({0, 0, 1, std::min(columns_at_once, end - first)}, [&](Index, Index i) {
-          const std::uint32_t bits = halves[i];
-          values[i] *= mask(&bits, 0);
-        });
+      alignas(64) float factors[columns_at_once];
+#pragma omp simd
+      for (Index i = 0; i < columns_at_once; ++i) {
+        std::uint16_t half = 0;
+        std::memcpy(&half, reinterpret_cast<const char*>(pairs) + 2 * i, sizeof half);
+        const std::uint32_t bits = half;
+        factors[i] = mask(&bits, 0);
       }
+      const auto scale = [&](float* values) {
+        each_element({0, 0, 1, std::min(columns_at_once, end - first)},
+                     [&](Index /*row*/, Index i) { values[i] *= factors[i]; });
+      };
+      scale(&output(row, first));
+      if (slopes.data != nullptr) scale(&slopes(row, first));
     }
   }
 }

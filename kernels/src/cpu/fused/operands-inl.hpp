@@ -73,6 +73,25 @@ HWY_NOINLINE Strided<const T> copy_panel(T* room, Strided<const T> b, Index dept
   return panel;
 }
 
+/// Estimates the share of a matrix's values that aren't 0, from a few of its lines in memory.
+HWY_NOINLINE float density_of(Strided<const float> matrix, Index rows, Index columns) {
+  if (matrix.column_stride != 1) {
+    matrix = matrix.transposed();
+    std::swap(rows, columns);
+  }
+  const hn::ScalableTag<float> d;
+  constexpr Index samples = 4;
+  Index nonzeros = 0;
+  for (Index i = 0; i < samples; ++i) {
+    const float* const values = matrix.at(i * rows / samples, 0);
+    for (Index k = 0; k < columns; k += lanes<float>) {
+      const auto zeros = hn::Eq(hn::LoadU(d, values + k), hn::Zero(d));
+      nonzeros += hn::CountTrue(d, hn::AndNot(zeros, hn::FirstN(d, columns - k)));
+    }
+  }
+  return static_cast<float>(nonzeros) / static_cast<float>(samples * columns);
+}
+
 /// Gives each row of `a` a mask, whose bit k is set unless column k is 0. The depth is at most 64,
 /// and there is room for a multiple of `widest_vector` masks.
 HWY_NOINLINE void find_nonzeros(std::uint64_t* masks, Strided<const float> a, Index rows,

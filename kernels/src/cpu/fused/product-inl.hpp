@@ -19,11 +19,17 @@ HWY_INLINE Index panel_depth(Index columns, bool masked) {
   return std::min<Index>(bytes / (width * sizeof(T)), masked ? 64 : unlimited);
 }
 
-HWY_INLINE bool is_sparse(const std::uint64_t* masks, Index rows, Index depth) {
+/// Gives the share of nonzero terms below which the sparse loop is the faster. A term takes that
+/// loop about as long in a narrow panel as in a whole one, since each sum waits for its last term.
+HWY_INLINE float sparse_limit(Index columns) {
+  return 0.75F * static_cast<float>(std::min(columns, panel_width<float>)) / panel_width<float>;
+}
+
+HWY_INLINE bool is_sparse(const std::uint64_t* masks, Index rows, Index depth, Index columns) {
   constexpr Index terms_to_start_a_row = 3;
   Index terms = 0;
   for (Index row = 0; row < rows; ++row) terms += std::popcount(masks[row]) + terms_to_start_a_row;
-  return 4 * terms < 3 * rows * depth;
+  return static_cast<float>(terms) < sparse_limit(columns) * static_cast<float>(rows * depth);
 }
 
 /// Adds one panel's terms to c. The panel is a region of b, so its rows are the terms.
@@ -58,8 +64,8 @@ HWY_INLINE void multiply_panel(const BlockProduct<T>& product, const Region& pan
                          b,
                          end - row,
                          depth};
-    if (masks != nullptr && vectors == panel_vectors && is_sparse(masks + row, strip.rows, depth)) {
-      sparse_strip(strip, masks + row);
+    if (masks != nullptr && is_sparse(masks + row, strip.rows, depth, vectors * lanes<T>)) {
+      if constexpr (std::is_same_v<T, float>) sparse_strip(strip, masks + row, vectors);
     } else {
       dense_strip(strip, vectors);
     }
@@ -77,19 +83,73 @@ void multiply(const BlockProduct<T>& product) {
   std::uint64_t masks[BlockProduct<T>::max_rows];
   for (Index first = 0; first < product.columns; first += columns_at_once) {
     const Index end = std::min(first + columns_at_once, product.columns);
-    const bool masked = product.skips_zeros && end - first > panel_width<T> - lanes<T>;
-    const Index most_depth = panel_depth<T>(end - first, masked);
-    for (Index k = 0; k < product.depth; k += most_depth) {
-      const Index depth = std::min(most_depth, product.depth - k);
+    for (Index k = 0, depth = 0; k < product.depth; k += depth) {
+      const Index left = product.depth - k;
+      depth = std::min(panel_depth<T>(end - first, /*masked=*/true), left);
+      bool masked = false;
       if constexpr (std::is_same_v<T, float>) {
-        if (masked) find_nonzeros(masks, product.a.from(0, k), product.rows, depth);
+        const Strided<const float> a = product.a.from(0, k);
+        masked = product.skips_zeros && end - first > lanes<T> &&
+                 density_of(a, product.rows, depth) < sparse_limit(end - first);
+        if (masked) find_nonzeros(masks, a, product.rows, depth);
       }
+      if (!masked) depth = std::min(panel_depth<T>(end - first, masked), left);
       for (Index column = first; column < end; column += panel_width<T>) {
         multiply_panel(product, {k, column, depth, std::min(panel_width<T>, end - column)},
                        masked ? masks : nullptr);
       }
     }
   }
+}
+
+#if HWY_TARGET != HWY_SCALAR
+/// Computes the transpose of c, in which the operands swap places, so that it can skip the zeros of
+/// `b`. There are at least 4 rows, and at most a panel's columns.
+HWY_NOINLINE void multiply_swapped(const BlockProduct<float>& product) {
+  constexpr Index pitch = padded_pitch(BlockProduct<float>::max_rows);
+  alignas(64) float room[panel_width<float> * pitch];
+  const Strided<float> swapped{room, pitch};
+  multiply<float>({.c = swapped,
+                   .a = product.b.transposed(),
+                   .b = product.a.transposed(),
+                   .rows = product.columns,
+                   .columns = product.rows,
+                   .depth = product.depth,
+                   .b_is_padded = true,
+                   .skips_zeros = true});
+  for (Index padding = product.columns; padding % lanes<float> != 0; ++padding) {
+    std::fill_n(swapped.at(padding, 0), product.rows, 0.0F);
+  }
+  for (Index row = 0, rows = 0; row < product.rows; row += rows) {
+    rows = product.rows - row < 2 * widest_vector ? product.rows - row : widest_vector;
+    for (Index column = 0; column < product.columns; column += lanes<float>) {
+      transpose_columns(product.c.from(row, column), swapped.transposed().from(row, column), rows);
+    }
+    product.finish({row, 0, rows, product.columns});
+  }
+}
+
+/// Whether `b` has enough more zeros than `a` to pay for a transposition. That is so for the first
+/// layer's weight gradient if the inputs are one-hot, and the activation isn't ReLU.
+HWY_INLINE bool gains_by_swapping(const BlockProduct<float>& product) {
+  const auto& [c, a, b, rows, columns, depth, bias, adds_to_c, b_is_padded, skips_zeros, finish] =
+      product;
+  if (!skips_zeros || !b_is_padded || a.row_stride != 1 || bias != nullptr || adds_to_c ||
+      rows < widest_vector || columns > panel_width<float>) {
+    return false;
+  }
+  constexpr float terms_to_transpose = 20;
+  return density_of(b, depth, columns) / sparse_limit(rows) +
+             terms_to_transpose / static_cast<float>(depth) <
+         std::min(density_of(a, rows, depth) / sparse_limit(columns), 1.0F);
+}
+#endif
+
+void multiply_floats(const BlockProduct<float>& product) {
+#if HWY_TARGET != HWY_SCALAR
+  if (gains_by_swapping(product)) return multiply_swapped(product);
+#endif
+  multiply(product);
 }
 
 void multiply_one_row(const BlockProduct<float>& product) {

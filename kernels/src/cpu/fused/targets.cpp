@@ -54,7 +54,7 @@ constexpr VectorKernels kernels{.name = HWY_TARGET == HWY_AVX3   ? "avx512"
                                         : HWY_TARGET == HWY_NEON ? "neon"
                                                                  : "scalar",
                                 .panel_width = panel_width<float>,
-                                .multiply = multiply<float>,
+                                .multiply = multiply_floats,
                                 .multiply_doubles = multiply<double>,
                                 .multiply_one_row = multiply_one_row,
                                 .apply_steps = apply_steps,

@@ -98,33 +98,40 @@ HWY_INLINE void dense_strip(const Strip<T>& strip, Index vectors) {
   dense_columns<strip_height>(strip, 0, vectors);
 }
 
-/// Computes a whole panel's width, one row at a time, from only the terms whose bits are set in the
-/// row's mask. It loads a vector for each multiplication, so it is slower than a dense tile unless
-/// many terms are left out.
-template <class T>
-HWY_NOINLINE void sparse_strip(const Strip<T>& shared, const std::uint64_t* masks) {
-  const hn::ScalableTag<T> d;
-  const Strip<T> strip = shared;
+/// Computes a panel of so many vectors, one row at a time, from only the terms whose bits are set
+/// in the row's mask. It loads a vector for each multiplication, so it is slower than a dense tile
+/// unless many terms are left out.
+template <int Vectors>
+HWY_NOINLINE void sparse_rows(const Strip<float>& shared, const std::uint64_t* masks) {
+  const hn::ScalableTag<float> d;
+  const Strip<float> strip = shared;
   for (Index row = 0; row < strip.rows; ++row) {
-    hn::Vec<decltype(d)> sums[panel_vectors];
-    const T* const start = strip.start.at(row, 0);
+    hn::Vec<decltype(d)> sums[Vectors];
+    const float* const start = strip.start.at(row, 0);
 #pragma GCC unroll 8
-    for (int v = 0; v < panel_vectors; ++v) sums[v] = hn::LoadU(d, start + v * lanes<T>);
-    const T* const a = strip.a.at(row, 0);
+    for (int v = 0; v < Vectors; ++v) sums[v] = hn::LoadU(d, start + v * lanes<float>);
+    const float* const a = strip.a.at(row, 0);
     for (std::uint64_t mask = masks[row]; mask != 0; mask &= mask - 1) {
       const Index k = std::countr_zero(mask);
       const auto factor = hn::Set(d, a[k * strip.a.column_stride]);
-      const T* b = strip.b.at(k, 0);
+      const float* b = strip.b.at(k, 0);
       asm("" : "+r"(b));  // Otherwise each load has an index, which costs Intel's cores a micro-op.
 #pragma GCC unroll 8
-      for (int v = 0; v < panel_vectors; ++v) {
-        sums[v] = hn::MulAdd(factor, hn::LoadU(d, b + v * lanes<T>), sums[v]);
+      for (int v = 0; v < Vectors; ++v) {
+        sums[v] = hn::MulAdd(factor, hn::LoadU(d, b + v * lanes<float>), sums[v]);
       }
     }
-    T* const c = strip.c.at(row, 0);
+    float* const c = strip.c.at(row, 0);
 #pragma GCC unroll 8
-    for (int v = 0; v < panel_vectors; ++v) hn::StoreU(sums[v], d, c + v * lanes<T>);
+    for (int v = 0; v < Vectors; ++v) hn::StoreU(sums[v], d, c + v * lanes<float>);
   }
+}
+
+HWY_INLINE void sparse_strip(const Strip<float>& strip, const std::uint64_t* masks, Index vectors) {
+  static constexpr std::array<decltype(&sparse_rows<1>), panel_vectors> loops{
+      sparse_rows<1>, sparse_rows<2>, sparse_rows<3>, sparse_rows<4>,
+      sparse_rows<5>, sparse_rows<6>, sparse_rows<7>, sparse_rows<8>};
+  loops[vectors - 1](strip, masks);
 }
 
 }  // namespace matchstick::detail::HWY_NAMESPACE
