@@ -1,6 +1,8 @@
 """Times training and prediction on the first 1, 2, 4 and more cores, and prints tables."""
 
+import importlib
 import itertools
+import math
 import multiprocessing
 import os
 import statistics
@@ -14,7 +16,7 @@ from pathlib import Path
 import numpy as np
 from common import median_seconds, output_of, parser, print_header, print_row, train
 from numpy.typing import NDArray
-from training import PEERS, peer_time, write_config
+from training import PEERS, write_config
 from workloads import WORKLOADS, Workload
 
 ALL_CORES = sorted(os.sched_getaffinity(0))
@@ -24,6 +26,8 @@ DROPOUT = Workload((512, 256, 256, 256, 2), 256, "cross_entropy", 32, 6, RELU_AN
 ENSEMBLE = replace(SMALL["tabular"], steps=32, members=16)
 PREDICTED_ROWS = 100_000
 RUNS = 3
+WAYS = ("bf16", "fp32", "AVX2")
+GAINS = tuple(f"Gain, {way}" for way in WAYS)
 
 
 def each_core_count(arguments: Namespace) -> Iterator[int]:
@@ -43,16 +47,32 @@ def with_each_vector_width(measure: Callable[[], float]) -> list[float]:
     return [best, narrow]
 
 
-def step_times(program: Path, workload: Workload, runs: int = RUNS) -> Callable[[], float]:
+def step_times(program: Path, config: Path, precision: str, runs: int) -> Callable[[], float]:
     """Returns a function that gives the median of some runs' microseconds a step."""
 
     def measure() -> float:
-        with tempfile.TemporaryDirectory() as folder:
-            config = write_config(workload, Path(folder))
-            summaries = [train(program, config, device="cpu") for _ in range(runs)]
+        summaries = [train(program, config, device="cpu", precision=precision) for _ in range(runs)]
+        if summaries[0]["precision"] != precision:
+            return math.nan  # The processor has no AMX.
         return float(statistics.median(1e6 * s["train_seconds"] / s["steps"] for s in summaries))
 
     return measure
+
+
+def our_times(arguments: Namespace, workload: Workload, runs: int = RUNS) -> list[float]:
+    """Returns the microseconds a step in each of the `WAYS`."""
+    program = arguments.bin / "matchstick"
+    with tempfile.TemporaryDirectory() as folder:
+        config = write_config(workload, Path(folder))
+        rounded = step_times(program, config, "bf16", runs)()
+        return [rounded, *with_each_vector_width(step_times(program, config, "fp32", runs))]
+
+
+def peer_time(peer: str, workload: Workload, precision: str) -> float:
+    """Takes shorter epochs than Matchstick does, since a peer's warm-up is not timed."""
+    short = workload.shortened()
+    seconds = importlib.import_module(f"peer_{peer}").epoch_seconds(short, "cpu", precision)
+    return float(1e6 * seconds / short.steps)
 
 
 def cells(times: list[float], ratios: list[float]) -> list[str]:
@@ -60,30 +80,37 @@ def cells(times: list[float], ratios: list[float]) -> list[str]:
 
 
 def against_peers(arguments: Namespace) -> None:
-    print_header("µs a step", "Cores", "Matchstick", "AVX2", *PEERS.values(), "Gain", "With AVX2")
+    """Compares fp32 with the faster peer in fp32, and bf16 with the fastest in either precision."""
+    peers = [(peer, precision) for precision in ("fp32", "bf16") for peer in PEERS]
+    titles = (f"{PEERS[peer]}, {precision}" for peer, precision in peers)
+    print_header("µs a step", "Cores", *WAYS, *titles, *GAINS)
     for count in each_core_count(arguments):
+        times = {name: our_times(arguments, SMALL[name]) for name in arguments.workloads}
         # A peer sizes its thread pool when it starts, so each count needs a new process.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            for name, workload in SMALL.items():
-                ours = with_each_vector_width(step_times(arguments.bin / "matchstick", workload))
-                peers = [process.submit(peer_time, p, workload, "cpu").result() for p in PEERS]
-                print_row([name, count, *cells(ours + peers, [min(peers) / t for t in ours])])
+            for name, ours in times.items():
+                theirs = [process.submit(peer_time, p, SMALL[name], t).result() for p, t in peers]
+                in_fp32 = min(theirs[: len(PEERS)])
+                gains = [min(theirs) / ours[0], *(in_fp32 / time for time in ours[1:])]
+                print_row([name, count, *cells(ours + theirs, gains)])
 
 
 def against_baseline(arguments: Namespace) -> None:
     if arguments.baseline is None:
         return
-    print_header("µs a step", "Cores", "Matchstick", "AVX2", "Baseline", "Gain", "With AVX2")
+    print_header("µs a step", "Cores", *WAYS, "Baseline", *GAINS)
     for count in each_core_count(arguments):
-        ours = with_each_vector_width(step_times(arguments.bin / "matchstick", DROPOUT))
-        before = step_times(arguments.baseline, DROPOUT, runs=1)()
+        ours = our_times(arguments, DROPOUT)
+        with tempfile.TemporaryDirectory() as folder:
+            config = write_config(DROPOUT, Path(folder))
+            before = step_times(arguments.baseline, config, "fp32", runs=1)()
         print_row(["dropout", count, *cells([*ours, before], [before / t for t in ours])])
 
 
 def ensemble(arguments: Namespace) -> None:
-    print_header("Cores", f"µs for a step of {ENSEMBLE.members} members")
+    print_header(f"µs for a step of {ENSEMBLE.members} members", "Cores", *WAYS)
     for count in each_core_count(arguments):
-        print_row([count, f"{step_times(arguments.bin / 'matchstick', ENSEMBLE, runs=1)():,.0f}"])
+        print_row(["tabular", count, *cells(our_times(arguments, ENSEMBLE, runs=1), [])])
 
 
 def share_of_peak(arguments: Namespace) -> None:
@@ -93,10 +120,10 @@ def share_of_peak(arguments: Namespace) -> None:
     operations = 2 * workload.batch * (3 * sum(weights) - weights[0])
     os.sched_setaffinity(0, ALL_CORES[:1])
     peaks = with_each_vector_width(lambda: float(output_of(arguments.bin / "bench_peak")))
-    times = with_each_vector_width(step_times(arguments.bin / "matchstick", workload))
+    times = our_times(arguments, workload)[1:]
     os.sched_setaffinity(0, ALL_CORES)
     print_header("One core", "Peak, GFLOP/s", "tabular, GFLOP/s", "Share")
-    for title, peak, time in zip(("Matchstick", "AVX2"), peaks, times, strict=True):
+    for title, peak, time in zip(WAYS[1:], peaks, times, strict=True):
         rate = operations / time / 1e3
         print_row([title, f"{peak:.0f}", f"{rate:.0f}", f"{rate / peak:.0%}"])
 
@@ -151,6 +178,7 @@ def main() -> None:
     }
     options = parser(__doc__)
     options.add_argument("--tables", nargs="+", choices=tables, default=list(tables))
+    options.add_argument("--workloads", nargs="+", choices=SMALL, default=list(SMALL))
     counts = [2**i for i in range(len(ALL_CORES).bit_length())]
     options.add_argument("--cores", nargs="+", type=int, default=counts)
     options.add_argument("--baseline", type=Path, help="an earlier `matchstick` to compare with")

@@ -75,13 +75,13 @@ def gpu_seconds(workload: Workload, precision: str) -> float:
     return median_seconds(epoch)
 
 
-def cpu_seconds(workload: Workload) -> float:
+def cpu_seconds(workload: Workload, precision: str) -> float:
     """Times an epoch in eager mode with fused Adam, at the best number of threads."""
     batches = torch.randperm(workload.rows).view(-1, workload.batch)
 
     def seconds_with(threads: int) -> float:
         torch.set_num_threads(threads)
-        step = make_step(workload, "cpu", "fp32")
+        step = make_step(workload, "cpu", precision)
         return median_seconds(lambda: [step(rows) for rows in batches])
 
     cores = len(os.sched_getaffinity(0))
@@ -89,4 +89,4 @@ def cpu_seconds(workload: Workload) -> float:
 
 
 def epoch_seconds(workload: Workload, device: str, precision: str) -> float:
-    return cpu_seconds(workload) if device == "cpu" else gpu_seconds(workload, precision)
+    return (cpu_seconds if device == "cpu" else gpu_seconds)(workload, precision)

@@ -81,10 +81,11 @@ struct BlockProduct {
   const T* bias = nullptr;
   bool adds_to_c = false;  ///< Whether the sums start from c, and not from the bias or 0.
   bool b_is_padded = false;
-  /// Whether the zeros of `a` may be skipped, which changes a sum only if `b` is not finite. Then
-  /// `a` or its transpose must be padded.
+  /// Whether terms with a factor of 0 may be skipped, which changes a sum only if the other factor
+  /// is not finite. Then `a` or its transpose must be padded.
   bool skips_zeros = false;
-  /// It is given each part of c as soon as that is complete, and so still in the L1 cache.
+  /// It is given each part of c as soon as that is complete, and so still in the L1 cache. A part
+  /// is as wide as its panel.
   RegionVisitor finish;
 
   static constexpr Index max_rows = 256;
@@ -155,6 +156,10 @@ std::span<const VectorKernels* const> supported_vector_kernels();
 /// The kernels in use. They are the fastest, unless the environment variable MATCHSTICK_VECTORS
 /// names others.
 const VectorKernels& vector_kernels();
+
+/// The kernels in use, but with a `multiply` that rounds `a` and `b` to bf16 and sums in float32.
+/// It is null unless they are for AVX-512, the processor has AMX, and the system lets us use that.
+const VectorKernels* bf16_kernels();
 
 /// Lets a test change the kernels in use, while no other thread computes.
 void use_vector_kernels(const VectorKernels& kernels);

@@ -60,7 +60,8 @@ struct RowBlock {
 class BlockNetwork {
  public:
   /// The network is for training if it is given `kept`. Both must outlive it.
-  BlockNetwork(Parameters& layout, Index block_rows, KeptRows* kept = nullptr);
+  BlockNetwork(Parameters& layout, Index block_rows, KeptRows* kept = nullptr,
+               const VectorKernels& kernels = vector_kernels());
 
   /// Gives a block's part of a value. The caller fills value 0.
   View value(const RowBlock& block, Value value) const { return values_[value].of(block); }
@@ -103,7 +104,7 @@ class BlockNetwork {
   void backward_other(const RowBlock& block, const BlockStage& stage, std::size_t input, Flow flow);
   const BlockStage* steps_undone_by(const BlockStage& product) const;
 
-  const VectorKernels& kernels_ = vector_kernels();
+  const VectorKernels& kernels_;
   Parameters& layout_;
   const Graph& graph_ = layout_.graph();
   Index block_rows_;

@@ -13,8 +13,9 @@ View BlockNetwork::Place::of(const RowBlock& block) const {
   return rows;
 }
 
-BlockNetwork::BlockNetwork(Parameters& layout, Index block_rows, KeptRows* kept)
-    : layout_(layout), block_rows_(block_rows), kept_(kept) {
+BlockNetwork::BlockNetwork(Parameters& layout, Index block_rows, KeptRows* kept,
+                           const VectorKernels& kernels)
+    : kernels_(kernels), layout_(layout), block_rows_(block_rows), kept_(kept) {
   std::vector<Buffer>* const kept_values = kept != nullptr ? &kept->values : nullptr;
   values_[0] = make_place(0, kept_values);
   for (const BlockStage& stage : stages_) {

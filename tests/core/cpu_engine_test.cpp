@@ -3,6 +3,7 @@
 
 #include <cfenv>
 #include <matchstick/kernels/copy.hpp>
+#include <numeric>
 #include <random>
 
 #include "core/src/config/settings.hpp"
@@ -21,6 +22,8 @@ class RandomTraining {
     const bool is_wide = seed % 4 == 0;  // Such a network has whole panels, and no shards.
     const Task task = one_of({Task::classification, Task::regression, Task::multilabel});
     std::vector<std::string> layers;
+    const bool encodes = seed % 3 == 1;
+    if (encodes) layers.push_back(encoding(/*is_grid=*/seed % 2 == 0));
     if (below(4) == 0) layers.push_back(step());
     for (Index i = is_wide ? 2 : below(3); i > 0; --i) {
       layers.push_back(dense(is_wide ? 128 + below(20) : 4 + below(40)));
@@ -33,25 +36,29 @@ class RandomTraining {
                        : task == Task::multilabel   ? "binary_cross_entropy"
                                                     : one_of({"mse", "huber"});
     // Adam's epsilon is large, or it would blow a gradient's last bits up to a whole step.
-    const char* optimizer = one_of({R"("sgd", "learning_rate": 0.02, "momentum": 0.9)",
-                                    R"("adam", "epsilon": 1e-2, "clip_value": 0.01)",
-                                    R"("adamw", "epsilon": 1e-2, "decay_biases": false)"});
+    // So would SGD on a row or two, unless its steps are small.
+    const char* optimizer =
+        one_of({batch_size > 2 ? R"("sgd", "learning_rate": 0.02, "momentum": 0.9)"
+                               : R"("sgd", "learning_rate": 0.002, "momentum": 0.9)",
+                R"("adam", "epsilon": 1e-2, "clip_value": 0.01)",
+                R"("adamw", "epsilon": 1e-2, "decay_biases": false)"});
     layers.emplace_back(R"("dense")");
     json = fmt::format(R"({{"data": {{"validation": 0}}, "model": {{"layers": [{}]}}, "loss": "{}",
       "optimizer": {{"type": {}, "weight_decay": 0.1}}, "schedule": "constant",
       "training": {{"epochs": 1, "batch_size": {}, "device": "cpu"}}}})",
                        fmt::join(layers, ", "), loss, optimizer, batch_size);
-    const Index inputs = 1 + below(70);
+    const Index inputs = 1 + below(encodes ? 3 : 70);
     const Index outputs = one_of({2, 3, 7, 18});
     // The last batch is a short one.
     problem.emplace(task, std::max<Index>(2 * batch_size + batch_size / 3, 20), inputs, outputs);
   }
 
   /// Gives the trained weights, and then the mean loss on the way.
-  std::vector<double> train(const std::string& engine, int threads) const {
+  std::vector<double> train(const std::string& engine, int threads,
+                            const std::string& precision = "fp32") const {
     Config config = Config::parse(json);
     config.set("training.engine", engine).set("training.threads", std::to_string(threads));
-    Trainer trainer(config, problem->data());
+    Trainer trainer(config.set("training.precision", precision), problem->data());
     double loss = 0;
     trainer.on_epoch([&](const EpochReport& report) { loss = report.loss; });
     trainer.fit();
@@ -74,8 +81,14 @@ class RandomTraining {
   }
   std::string step() {
     constexpr const char* dropout = R"({"type": "dropout", "rate": 0.25})";
-    return one_of(
-        {R"("relu")", R"("relu")", dropout, dropout, R"("tanh")", R"("swish")", R"("softsign")"});
+    if (below(2) == 0) return one_of({R"("relu")", dropout});
+    return one_of({R"("tanh")", R"("swish")", R"("softsign")", R"("sigmoid")", R"("gelu")",
+                   R"("softsign_sigmoid")", R"("leaky_relu")", R"("softplus")",
+                   R"({"type": "sine", "frequency": 2})", R"("softsign_sigmoid", "exp")"});
+  }
+  std::string encoding(bool is_grid) {
+    return is_grid ? fmt::format(R"({{"type": "hash_grid", "levels": {}}})", 1 + below(3))
+                   : fmt::format(R"({{"type": "fourier", "frequencies": {}}})", 1 + below(4));
   }
   std::string residual() {
     const std::string first = below(2) == 0 ? step() : one_of({R"("layer_norm")", R"("softmax")"});
@@ -112,7 +125,7 @@ TEST_P(CpuEngine, EncodingsFrozenLayersAndClippingTrainAsOnTheLayeredEngine) {
         fmt::format(R"({{"model": {{"layers": [{}, {{"type": "dense", "units": 19}}, "gelu",
         {{"type": "dense", "units": 7, "frozen": true}}, "leaky_relu", {{"type": "sine", "frequency": 2}}, "softplus", "dense"]}},
         "optimizer": {{"type": "sgd", "learning_rate": 0.02}}, "loss": "{}",
-        "training": {{"epochs": 2, "batch_size": 300, "device": "cpu", "threads": 2}}}})",
+        "training": {{"epochs": 2, "batch_size": 300, "device": "cpu", "threads": 2, "precision": "fp32"}}}})",
                     first, loss));
     const auto trained_on = [&, limit = clip_norm](const char* engine) {
       Trainer trainer(config.set("optimizer.clip_norm", limit).set("training.engine", engine),
@@ -165,7 +178,45 @@ TEST_P(CpuEngine, TheNumberOfThreadsChangesNoBit) {
     const std::vector<double> alone = training.train("fused", 1);
     EXPECT_EQ(training.train("fused", 5), alone) << units;
     EXPECT_TRUE(close(training.train("layered", 1), alone, 1e-3, 1e-4)) << units;
+    if (detail::bf16_kernels() == nullptr) continue;
+    EXPECT_EQ(training.train("fused", 5, "bf16"), training.train("fused", 1, "bf16")) << units;
   }
+}
+
+double distance(const std::vector<double>& a, const std::vector<double>& b) {
+  const auto square = [](double x, double y) { return (x - y) * (x - y); };
+  return std::sqrt(std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0, std::plus(), square));
+}
+
+TEST(Amx, RandomNetworksTrainAsWithRoundedOperands) {
+  SKIP_WITHOUT_AMX();
+  const detail::VectorKernels& usual = detail::vector_kernels();
+  detail::VectorKernels rounding = usual;
+  rounding.multiply = multiply_rounded;
+  for (unsigned seed = 0; seed < 12; ++seed) {
+    const RandomTraining training(seed);
+    detail::use_vector_kernels(rounding);
+    const std::vector<double> expected = training.train("fused", 1);
+    detail::use_vector_kernels(usual);
+    // The order of a sum can tip a later rounding, so a few values differ by bf16's last bit.
+    EXPECT_LT(distance(training.train("fused", 2, "bf16"), expected),
+              distance(training.train("fused", 2), expected) / 4)
+        << training.json;
+  }
+}
+
+TEST(CpuTraining, TakesBf16OnlyWhereItIsFastAndHarmless) {
+  const auto chosen = [](Task task, const std::string& key, const std::string& value) {
+    Config config = Config::parse(R"({"model": {"layers": [{"type": "dense", "units": 128}, "relu",
+      "dense"]}, "training": {"epochs": 1, "device": "cpu"}})");
+    return Trainer(config.set(key, value), Problem(task, 200, 40, 2).data()).fit().precision;
+  };
+  const std::string fastest = detail::bf16_kernels() != nullptr ? "bf16" : "fp32";
+  EXPECT_EQ(chosen(Task::classification, "training.precision", "auto"), fastest);
+  EXPECT_EQ(chosen(Task::classification, "training.precision", "fp32"), "fp32");
+  EXPECT_EQ(chosen(Task::classification, "training.engine", "layered"), "fp32");
+  EXPECT_EQ(chosen(Task::regression, "training.engine", "fused"), "fp32");
+  EXPECT_EQ(chosen(Task::regression, "training.precision", "bf16"), fastest);
 }
 
 TEST(CpuWeightPass, StoredGradientsGiveTheSameUpdate) {

@@ -21,6 +21,27 @@ class OnInstructionSets : public testing::TestWithParam<std::size_t> {
   const detail::VectorKernels& before_ = detail::vector_kernels();
 };
 
+/// The reference for a product in bf16. It rounds the operands, and sums in float64.
+inline void multiply_rounded(const detail::BlockProduct<float>& product) {
+  const auto rounded = [](const float* value) -> double { return float{BFloat16(*value)}; };
+  for (Index row = 0; row < product.rows; ++row) {
+    for (Index column = 0; column < product.columns; ++column) {
+      float& result = *product.c.at(row, column);
+      double sum = product.adds_to_c ? result : product.bias != nullptr ? product.bias[column] : 0;
+      for (Index k = 0; k < product.depth; ++k) {
+        sum += rounded(product.a.at(row, k)) * rounded(product.b.at(k, column));
+      }
+      result = static_cast<float>(sum);
+    }
+  }
+  product.finish({0, 0, product.rows, product.columns});
+}
+
+#define SKIP_WITHOUT_AMX()                                 \
+  if (detail::bf16_kernels() == nullptr)                   \
+  GTEST_SKIP() << "this processor has no AMX that we may " \
+                  "use"
+
 #define SUITE_ON_INSTRUCTION_SETS(Suite)                                                  \
   using Suite = OnInstructionSets;                                                        \
   INSTANTIATE_TEST_SUITE_P(                                                               \

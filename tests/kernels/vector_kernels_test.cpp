@@ -118,6 +118,76 @@ TEST_P(VectorKernel, SkippingZerosChangesNoBit) {
   }
 }
 
+TEST_P(VectorKernel, SkippingTheZerosOfInputsChangesNoBitOfAWeightGradient) {
+  Stream stream;
+  const Index panel = kernels().panel_width;
+  for (const auto& [units, inputs] : {std::pair{Index{67}, panel}, {256, panel - 3}, {130, 3}}) {
+    constexpr Index batch = 150;
+    const Padded above(batch, units, 1);
+    const Padded values(batch, inputs, 2);
+    ops::dropout(stream, values.view, values.view, 0.9, {3});
+    ops::fill(stream, values.view.slice_rows(0, 1), 0);
+    const auto multiplied = [&, rows = units, columns = inputs](bool skips_zeros) {
+      const Padded c(rows, columns, 4);
+      const Padded finished(rows, columns, 5);
+      const auto finish = [&](const Region& done) {
+        kernels().gather(finished.strided().from(done.row, done.column),
+                         c.strided().from(done.row, done.column), nullptr, done.rows, done.columns);
+      };
+      kernels().multiply({.c = c.strided(),
+                          .a = above.strided().transposed(),
+                          .b = values.strided(),
+                          .rows = rows,
+                          .columns = columns,
+                          .depth = batch,
+                          .b_is_padded = true,
+                          .skips_zeros = skips_zeros,
+                          .finish = RegionVisitor(&finish)});
+      return values_of(finished.view);
+    };
+    EXPECT_EQ(multiplied(true), multiplied(false)) << units;
+    above.view.at<float>(0, 0) = NAN;
+    EXPECT_EQ(std::isnan(multiplied(true)[0]), kernels().name == "scalar") << units;
+  }
+}
+
+TEST(Amx, ProductsMatchSumsOfRoundedOperands) {
+  SKIP_WITHOUT_AMX();
+  std::mt19937 dice(1);
+  const auto up_to = [&](Index most) { return 1 + static_cast<Index>(dice() % most); };
+  std::vector<std::array<Index, 3>> shapes{{1, 1, 1}, {256, 17, 32}, {16, 530, 5}, {33, 48, 530}};
+  for (int i = 0; i < 32; ++i) shapes.push_back({up_to(70), up_to(70), up_to(70)});
+  for (unsigned turn = 0; const auto& [rows, columns, depth] : shapes) {
+    const bool flips_a = (++turn & 1U) != 0;
+    const bool flips_b = (turn & 2U) != 0;
+    const Padded a(flips_a ? depth : rows, flips_a ? rows : depth, 1);
+    const Padded b(flips_b ? columns : depth, flips_b ? depth : columns, 2);
+    const Padded bias(1, columns, 3);
+    // The last row of each result lies outside the product, and must stay as it is.
+    const Padded results[] = {{rows + 1, columns, 4}, {rows + 1, columns, 4}};
+    for (const int i : {0, 1}) {
+      const auto negate = [&](const Region& done) {
+        for (Index k = 0; k < done.rows * done.columns; ++k) {
+          *results[i].strided().at(done.row + k / done.columns, done.column + k % done.columns) *=
+              -1;
+        }
+      };
+      (i == 0 ? bf16_kernels()->multiply
+              : multiply_rounded)({.c = results[i].strided(),
+                                   .a = flips_a ? a.strided().transposed() : a.strided(),
+                                   .b = flips_b ? b.strided().transposed() : b.strided(),
+                                   .rows = rows,
+                                   .columns = columns,
+                                   .depth = depth,
+                                   .bias = turn % 3 == 0 ? bias.strided().data : nullptr,
+                                   .adds_to_c = turn % 3 == 1,
+                                   .finish = RegionVisitor(&negate)});
+    }
+    SCOPED_TRACE(testing::Message() << rows << " by " << columns << " by " << depth);
+    expect_near(results[0].view, values_of(results[1].view), 5e-5);
+  }
+}
+
 TEST_P(VectorKernel, DropoutGivesTheMaskOfTheOperation) {
   Stream stream;
   const std::uint32_t step = 77;

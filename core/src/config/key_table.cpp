@@ -136,7 +136,7 @@ std::vector<ConfigKey> make_key_table() {
       {"training.device", device_name(), may_change, shares_data,
        "auto, cpu, cuda or cuda:N. auto is the first usable GPU, if there is one."},
       {"training.precision", choice({"auto", "fp32", "tf32", "bf16", "fp16"}), may_change, shares_data,
-       "What a GPU multiplies in during training. auto is the fastest that costs no accuracy."},
+       "What training multiplies in. auto is the fastest that costs no accuracy."},
       {"training.engine", choice({"auto", "layered", "fused"}), may_change, shares_data,
        "layered runs any network. fused runs built-in layers on a CPU, and small networks on a GPU "
 "in bf16 or fp16. auto takes the faster."},

@@ -26,7 +26,7 @@ class CpuEngine final : public Engine {
         parameters_(setup.parameters),
         seed_(setup.members[0].seed) {
     for (Index part = 0; part < parts_for(batch_size()); ++part) {
-      networks_.emplace_back(parameters_, layout_.block_rows, &weight_pass_.kept_rows());
+      networks_.emplace_back(parameters_, layout_.block_rows, &weight_pass_.kept_rows(), kernels_);
     }
   }
 
@@ -84,7 +84,9 @@ class CpuEngine final : public Engine {
   /// Deals the batch's rows out to the threads, in whole shards if there are any.
   template <class Visit>
   void each_block(const RowBlock& batch, Index most_parts, const Visit& visit) {
-    const Index group = layout_.shards > 0 ? layout_.shard_rows : 2;
+    // AMX takes 32 rows at once, and each thread rounds all of the weights for its rows.
+    const Index strip_rows = options().precision == Precision::bf16 ? 32 : 2;
+    const Index group = layout_.shards > 0 ? layout_.shard_rows : strip_rows;
     const Index groups = divide_up(batch.rows, group);
     const Index parts = std::min(most_parts, groups);
     threads_of(stream()).divide(parts, 1, [&](Index part, Index /*end*/) {
@@ -136,9 +138,11 @@ class CpuEngine final : public Engine {
   Parameters& parameters_;
   const Graph& graph_ = parameters_.graph();
   std::uint64_t seed_;
+  const VectorKernels& kernels_ =
+      options().precision == Precision::bf16 ? *bf16_kernels() : vector_kernels();
   LossFormula loss_ = formula_of(parameters_.architecture().loss);
   CpuLayout layout_{graph_, batch_size()};
-  CpuWeightPass weight_pass_{parameters_, optimizer(), layout_, batch_size()};
+  CpuWeightPass weight_pass_{parameters_, optimizer(), layout_, batch_size(), kernels_};
   std::deque<BlockNetwork> networks_;  ///< Each part of the row pass has its own.
   TargetBuffers targets_{Device::cpu(), options(), batch_size(),
                          parameters_.architecture().target_width()};

@@ -45,8 +45,8 @@ CpuLayout::CpuLayout(const Graph& graph, Index batch_size) {
 }
 
 CpuWeightPass::CpuWeightPass(Parameters& parameters, Optimizer& optimizer, const CpuLayout& layout,
-                             Index batch_size)
-    : parameters_(parameters), optimizer_(optimizer), layout_(layout) {
+                             Index batch_size, const VectorKernels& kernels)
+    : kernels_(kernels), parameters_(parameters), optimizer_(optimizer), layout_(layout) {
   kept_.values.resize(graph_.widths.size());
   kept_.gradients.resize(graph_.widths.size());
   kept_.slopes.resize(graph_.widths.size());

@@ -35,7 +35,7 @@ class CpuWeightPass {
  public:
   /// The parameters and the optimizer must outlive it.
   CpuWeightPass(Parameters& parameters, Optimizer& optimizer, const CpuLayout& layout,
-                Index batch_size);
+                Index batch_size, const VectorKernels& kernels = vector_kernels());
 
   /// What the threads' networks must keep for this pass.
   KeptRows& kept_rows() { return kept_; }
@@ -69,7 +69,7 @@ class CpuWeightPass {
   /// Gives a shard's sums for a dense layer's weights, and those for its bias.
   std::pair<Strided<float>, float*> shard_sums(const BlockStage& stage, Index shard);
 
-  const VectorKernels& kernels_ = vector_kernels();
+  const VectorKernels& kernels_;
   Parameters& parameters_;
   const Graph& graph_ = parameters_.graph();
   Optimizer& optimizer_;

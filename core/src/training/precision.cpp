@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/src/engine/cpu_engine.hpp"
+#include "core/src/engine/cpu_weight_pass.hpp"
+
 namespace matchstick::detail {
 namespace {
 
@@ -78,15 +81,32 @@ std::string automatic_precision(Plan& plan, Device device) {
   return "tf32";
 }
 
+/// Whether a step has enough multiplications to repay the rounding of their operands.
+bool gains_from_amx(const Plan& plan) {
+  const CpuLayout layout(plan.architecture.graph, plan.settings.training.integer("batch_size"));
+  const Index per_row = layout.multiplications_per_row;
+  return per_row >= 1 << 11 && per_row * layout.block_rows >= 1 << 18;
+}
+
+bool takes_bf16_on_cpu(const Plan& plan) {
+  const Spec& training = plan.settings.training;
+  const std::string& asked = training.text("precision");
+  return &choose_engine(training.text("engine"), {plan.architecture}) == &fused_cpu_engine &&
+         (asked == "auto" ? gains_from_amx(plan) && harm_of_bf16(plan).empty() : asked == "bf16") &&
+         bf16_kernels() != nullptr;
+}
+
 }  // namespace
 
 std::string choose_precision(Plan& plan, Device device, const DeviceInfo& info) {
+  if (!device.is_cuda() && takes_bf16_on_cpu(plan)) return "bf16";
   const std::string& asked = plan.settings.training.text("precision");
   constexpr int first_with_tf32_and_bf16 = 80;
   if (info.compute_capability < first_with_tf32_and_bf16) {
     if (asked != "auto" && asked != "fp32") {
       plan.notes.push_back(
-          fmt::format("precision: {} needs a GPU of sm_80 or later, so this run uses fp32", asked));
+          fmt::format("precision: {} needs a GPU of sm_80 or later{}, so this run uses fp32", asked,
+                      asked == "bf16" ? ", or the fused engine on a CPU with AMX" : ""));
     }
     return "fp32";
   }
