@@ -1,4 +1,5 @@
 import _thread
+import ast
 import html
 import io
 import json
@@ -11,7 +12,7 @@ import pytest
 from support import PENGUINS, TINY, TOP, blobs, command, line
 
 import matchstick
-from matchstick import Classifier, Regressor
+from matchstick import Classifier, Regressor, _native
 
 pytestmark = pytest.mark.filterwarnings("ignore::matchstick.DataWarning")
 
@@ -204,6 +205,23 @@ def test_other_threads_run_and_ctrl_c_stops_a_run_that_can_resume(tmp_path):
         model.fit(*line())
     assert model.set_params(epochs=2).fit(*line(), existing_run="overwrite").summary_["epochs"] == 2
     assert len(model.set_params(epochs=4).fit(*line(), existing_run="resume").history_) == 4
+
+
+def test_the_stubs_have_the_modules_names():
+    def public(names):
+        return {name for name in names if not name.startswith("_")}
+
+    def declared(body):
+        targets = (
+            getattr(node, "target", None) or getattr(node, "targets", [node])[0] for node in body
+        )
+        return public(getattr(node, "name", None) or getattr(node, "id", "_") for node in targets)
+
+    stubs = ast.parse((TOP / "apps/python/matchstick/_native.pyi").read_text()).body
+    assert declared(stubs) == public(vars(_native))
+    for node in stubs:
+        if isinstance(node, ast.ClassDef):
+            assert declared(node.body) == public(vars(getattr(_native, node.name)))
 
 
 def test_the_examples_in_the_docs_run(tmp_path, monkeypatch):

@@ -157,6 +157,13 @@ def test_a_category_of_numbers_stays_a_category(convert, tmp_path):
     assert_same_model(model, tmp_path, "--target", "y", "--set", "data.categorical=zip")
 
 
+def test_moments_within_one_second_are_separate_groups():
+    X, y = blobs()
+    moments = pd.Timestamp("2024-01-31 23:59:59.9") + pd.to_timedelta(np.arange(120) // 3, "ms")
+    model = Classifier(**TINY).fit(X, y, groups=moments)
+    assert any(note.startswith("groups: 40 of") for note in model.notes_)
+
+
 def test_durations_are_seconds():
     seconds = np.arange(60.0) ** 2
     model = Regressor(**TINY).fit(pd.DataFrame({"wait": seconds}), seconds)
@@ -203,6 +210,7 @@ def test_an_unseen_category_gives_a_warning():
         (pd.DataFrame({"a": ["1", "2", "4O"]}), 'X row 2, column "a": "4O" is not a number'),
         (pd.DataFrame({"a": [1, 2]}), 'X: has 2 rows, but "target" has 3'),
         (pd.DataFrame({"a": [1j, 2, 3]}), "Complex data"),
+        (pd.DataFrame({"a": []}), "X: has no rows$"),
         (pd.Series([1, 2, 3]), "must be a table"),
     ],
 )

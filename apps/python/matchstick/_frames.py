@@ -111,7 +111,7 @@ def frame_of(data: Any, source: str = "X") -> Frame:
     frame = Frame(source, has_names(data))
     if frame.has_names:
         if hasattr(type(data), "to_frame"):
-            raise ValueError(f"{source} is one series, but must be a table; use its to_frame()")
+            raise ValueError(f"{source} is one series, but must be a table, even of one row")
         _add(frame, data)
     elif (matrix := as_matrix(data)).dtype in FLOATS:
         frame.add_numbers(matrix)
@@ -176,6 +176,8 @@ def samples_of(
     X: Any, y: Any, weights: Any = None, groups: Any = None, source: str = "X"
 ) -> Samples:
     frame = frame_of(X, source)
+    if frame.rows == 0 and frame.width > 0:
+        raise ValueError(f"{source}: has no rows")
     inputs = frame.width
     taken = set(frame.names())
 

@@ -28,10 +28,16 @@ std::string cell_text(const FrameColumn& column, Index row) {
   const double value = number_at(column.numbers, row, true);
   if (std::isnan(value)) return "";
   if (column.type == ColumnType::number) return number_text(value);
-  const long seconds = std::lround((value - std::floor(value)) * 86'400);
-  const std::string time = fmt::format("{}:{:02}", time_text(value), seconds % 60);
+  // A float64 of days tells microseconds apart, and no more.
+  constexpr std::int64_t per_day = 86'400'000'000;
+  const std::int64_t micros =
+      std::min<std::int64_t>(std::llround((value - std::floor(value)) * per_day), per_day - 1);
+  const std::int64_t seconds = micros / 1'000'000;
+  std::string time =
+      fmt::format("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+  if (micros % 1'000'000 != 0) time += fmt::format(".{:06}", micros % 1'000'000);
   if (column.type == ColumnType::time_of_day) return time;
-  return seconds == 0 ? date_text(value) : date_text(value) + " " + time;
+  return micros == 0 ? date_text(value) : date_text(value) + " " + time;
 }
 
 /// Whether the column's own values are of the kind that is asked for.
