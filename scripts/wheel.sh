@@ -12,4 +12,4 @@ rm -rf build-wheel/plain build-wheel/dist
 build-wheel/venv/bin/pip wheel . --no-deps --wheel-dir build-wheel/plain \
   -C build-dir='build-wheel/{wheel_tag}' -C cmake.define.MATCHSTICK_CUDA=OFF \
   -C cmake.define.CMAKE_DISABLE_FIND_PACKAGE_MPI=ON "$@"
-build-wheel/venv/bin/auditwheel repair --wheel-dir build-wheel/dist build-wheel/plain/*.whl
+PATH=$PWD/build-wheel/venv/bin:$PATH auditwheel repair --wheel-dir build-wheel/dist build-wheel/plain/*.whl
