@@ -23,7 +23,8 @@ model.save("model.safetensors")
 model.export("model.onnx")
 END
 
-chroot "$root" env -i PATH=/venv/bin:/usr/sbin:/usr/bin:/sbin:/bin bash -euo pipefail -c "
+# The loader finds the command's libraries through /proc.
+unshare --root="$root" --mount-proc env -i PATH=/venv/bin:/usr/sbin:/usr/bin:/sbin:/bin bash -euo pipefail -c "
   cd /check
   if ldconfig -p | grep -E 'libfmt|libutf8proc|libprotobuf'; then exit 1; fi
   python3 -m venv /venv
