@@ -22,7 +22,7 @@ from common import output_of, print_header, print_row
 import matchstick
 from matchstick import _training
 
-REPEATS = 3
+
 TINY = [{"type": "dense", "units": 64}, "relu"] * 2 + ["dense"]
 
 
@@ -74,14 +74,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", type=Path)
     parser.add_argument("target", help="a column of classes")
+    parser.add_argument("--repeats", type=int, default=3, help="the fits to take the best of")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", matchstick.DataWarning)
 
     is_index = arguments.target.isdigit()
     X = pd.read_csv(arguments.table, header=None if is_index else 0)
     y = X.pop(int(arguments.target) if is_index else arguments.target)
-    whole, outside = min(fit_seconds(X, y) for _ in range(REPEATS))
-    command = min(command_seconds(arguments.table, arguments.target) for _ in range(REPEATS))
+    whole, outside = min(fit_seconds(X, y) for _ in range(arguments.repeats))
+    command = min(
+        command_seconds(arguments.table, arguments.target) for _ in range(arguments.repeats)
+    )
     print_header("The command, CPU s", "`fit`, CPU s", "Outside `Trainer::fit`")
     print_row([f"{command:.2f}", f"{whole:.2f}", f"{outside:.3f} s, {outside / whole:.1%}"])
 
