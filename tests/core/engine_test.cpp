@@ -4,6 +4,7 @@
 
 #include "core/src/model/model_file.hpp"
 #include "core/src/support/files.hpp"
+#include "kernels/internal/vector_kernels.hpp"
 #include "tests/support/support.hpp"
 
 namespace matchstick::test {
@@ -146,7 +147,8 @@ TEST_P(Engine, TargetsNearHalfAMillionTrainInReducedPrecision) {
       .set("model.layers[2].rate", "0");
   Trainer trainer(config, {problem.inputs.view(), targets.view()});
   const Summary summary = trainer.fit();
-  EXPECT_EQ(summary.precision, device().is_cuda() ? "bf16" : "fp32");
+  EXPECT_EQ(summary.precision,
+            device().is_cuda() || detail::bf16_kernels() != nullptr ? "bf16" : "fp32");
   EXPECT_GT(summary.train.r2, 0.99);
   EXPECT_NEAR(trainer.model().predict(problem.inputs.view())[0], targets.view().at<double>(0, 0),
               20);
