@@ -37,6 +37,43 @@ MATCHSTICK_HD T progress(const T& value, const T& low, const T& high) {
   return clamp((value - low) / (high - low), T(0), T(1));
 }
 
+/// Eases a value into (-limit, limit), and hardly changes a small one.
+template <class T>
+MATCHSTICK_HD T ease(const T& value, const T& limit) {
+  return limit * value / hypot(limit, value);
+}
+
+/// A value is looked up as float32, so that it is found whichever type a program holds it in.
+MATCHSTICK_HD float key_of(double value) { return static_cast<float>(value); }
+
+struct Entry {
+  float key;
+  float value;
+
+  bool operator==(const Entry&) const = default;
+};
+
+/// Borrows entries whose keys rise.
+struct Entries {
+  const Entry* first = nullptr;
+  Index count = 0;
+};
+
+/// Gives the value of the entry with this key, or else 0.
+MATCHSTICK_HD double look_up(double value, const Entries& entries) {
+  const float key = key_of(value);
+  Index low = 0;
+  for (Index high = entries.count; low < high;) {
+    const Index middle = (low + high) / 2;
+    if (entries.first[middle].key < key) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low < entries.count && entries.first[low].key == key ? entries.first[low].value : 0;
+}
+
 /// These two divide a whole number. The half keeps rounding from putting a multiple just below
 /// itself.
 template <class T>
@@ -89,13 +126,13 @@ struct Scaled {
     return (x.value - offset) * scale;
   }
 };
-/// The scaled value, eased into (-3, 3).
+/// The scaled value, eased.
 struct Clipped {
   static constexpr bool is_continuous = true;
   template <class T>
-  MATCHSTICK_HD auto operator()(const Filled<T>& x, const T& offset, const T& scale) const {
-    const T z = Scaled()(x, offset, scale);
-    return 3 * z / hypot(T(3), z);
+  MATCHSTICK_HD auto operator()(const Filled<T>& x, const T& offset, const T& scale,
+                                const T& limit) const {
+    return ease(Scaled()(x, offset, scale), limit);
   }
 };
 struct Bin {
@@ -142,8 +179,17 @@ struct GapFlag {
   }
 };
 
+/// What training found the value to say about a target. A gap says nothing.
+struct Effect {
+  static constexpr bool is_continuous = false;
+  template <class T>
+  MATCHSTICK_HD auto operator()(const Filled<T>& x, const Entries& entries) const {
+    return where(x.was_gap, T(0), look_up(x.value, entries));
+  }
+};
+
 /// A device finds a formula by its place here.
-using All = std::tuple<Scaled, Clipped, Bin, OneHot, Weekday, Month, Hour, GapFlag>;
+using All = std::tuple<Scaled, Clipped, Bin, OneHot, Weekday, Month, Hour, GapFlag, Effect>;
 
 /// Turns a network's output into the value that users see.
 template <class T>

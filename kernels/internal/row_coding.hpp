@@ -5,6 +5,8 @@
 #include <matchstick/kernels/stream.hpp>
 #include <span>
 
+#include "kernels/internal/features.hpp"
+
 namespace matchstick::detail {
 
 /// How one of a network's inputs comes from a raw column.
@@ -12,7 +14,9 @@ struct Encoding {
   int column = 0;
   int formula = 0;  ///< Its place in `feature::All`.
   double parameters[3] = {};
-  double fill = 0;  ///< It takes the place of a gap.
+  feature::Entries entries;  ///< They take the place of the parameters for an effect.
+  double fill = 0;           ///< It takes the place of a gap.
+  double weight = 1;
 };
 
 /// How one of a network's outputs becomes a value that users see.

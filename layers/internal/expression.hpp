@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "kernels/internal/features.hpp"
+
 namespace matchstick::detail {
 
 enum class ValueType : std::uint8_t { float32, float64, index, flag, text };
@@ -46,7 +48,8 @@ enum class Operation : std::uint8_t {
   join,    ///< the operands side by side
   dense,   ///< x W + b, of the operands x, W and b, with W as [inputs, units]
   softmax,
-  look_up,  ///< the value of the key that a text equals, or else -1; the keys are sorted
+  look_up,         ///< the value of the key that a text equals, or else -1; the keys are sorted
+  look_up_number,  ///< the same for a float32, but 0 for one that is no key
 };
 
 struct Term {
@@ -57,6 +60,7 @@ struct Term {
   Formula formula;
   std::vector<double> values;  ///< a constant's values, or the value of each key
   std::vector<std::string> keys;
+  std::vector<double> number_keys;
 };
 
 /// Lists each term that the result needs once, after its operands.
@@ -96,5 +100,6 @@ Expression dense(const Expression& x, std::vector<double> weights, std::vector<d
 Expression softmax(const Expression& a);
 Expression look_up(const Expression& text, std::vector<std::string> keys,
                    std::vector<double> values);
+Expression look_up(const Expression& number, const feature::Entries& entries);
 
 }  // namespace matchstick::detail

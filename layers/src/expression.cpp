@@ -4,6 +4,7 @@
 #include <cfloat>
 #include <cmath>
 #include <set>
+#include <span>
 
 namespace matchstick::detail {
 namespace {
@@ -141,6 +142,15 @@ Expression look_up(const Expression& text, std::vector<std::string> keys,
                    std::vector<double> values) {
   return Expression(Term{
       Operation::look_up, ValueType::float32, 1, {text}, {}, std::move(values), std::move(keys)});
+}
+
+Expression look_up(const Expression& number, const feature::Entries& entries) {
+  Term term{Operation::look_up_number, ValueType::float32, 1, {cast(number, ValueType::float32)}};
+  for (const auto& [key, value] : std::span(entries.first, entries.count)) {
+    term.number_keys.push_back(key);
+    term.values.push_back(value);
+  }
+  return cast(Expression(std::move(term)), ValueType::float64);
 }
 
 }  // namespace matchstick::detail

@@ -18,9 +18,26 @@ inline constexpr Index batch_size = 256;
 inline constexpr Index epochs = 40;
 inline constexpr Index min_steps = 2000;
 
-/// A column gets bins if it has this many rows for each of its values.
+// How a table's columns are encoded. docs/columns.md says what each of these limits.
+inline constexpr double soft_clip = 6;
+inline constexpr Index max_bins = 16;
+inline constexpr Index rows_per_bin = 10;
+inline constexpr Index max_bins_in_all = 256;
+inline constexpr Index max_steps = 16;
+inline constexpr Index max_steps_in_all = 128;
+inline constexpr Index max_effects = 8;
+inline constexpr Index rows_per_effect = 5;
+inline constexpr Index few_categories = 8;
+inline constexpr Index max_one_hot = 64;
+inline constexpr double least_column_weight = 0.35;
+inline constexpr double most_column_weight = 1.5;
+
+/// A model or a checkpoint of format version 1 has these limits instead.
+namespace version_1 {
+inline constexpr double soft_clip = 3;
 inline constexpr Index rows_per_binned_value = 10;
-inline constexpr Index max_bins = 128;  ///< The most bins for one column.
+inline constexpr Index max_bins = 128;
 inline constexpr Index max_width_with_bins = 512;
+}  // namespace version_1
 
 }  // namespace matchstick::detail::recipe

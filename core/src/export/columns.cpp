@@ -19,6 +19,7 @@ struct FeatureGroup {
   std::function<Expression(const TracedValue&, const std::vector<Expression>&)> formula;
   std::vector<std::vector<double>> parameters;
   std::vector<Index> columns;
+  std::vector<double> weights;
   std::vector<Index> slots;  ///< the positions among the network's inputs
 
   template <class Formula, std::size_t... I>
@@ -108,16 +109,25 @@ Expression trace_values(const Preprocessor& preprocessor, ValueType number_type)
 }  // namespace
 
 Expression trace_columns(const Preprocessor& preprocessor, ValueType number_type) {
-  std::map<std::type_index, FeatureGroup> groups;
+  std::map<std::pair<std::type_index, Index>, FeatureGroup> groups;
   std::vector<double> fills;
   Index width = 0;
   for (const Input& input : preprocessor.inputs) {
     input.for_each_feature([&]<class Formula>(const Formula& formula, auto... parameters) {
-      FeatureGroup& group = groups[typeid(Formula)];
-      group.set_formula(formula, std::make_index_sequence<sizeof...(parameters)>());
-      [[maybe_unused]] auto list = group.parameters.begin();
-      (list++->push_back(parameters), ...);
+      // An effect has a table of its own, and so a group of its own.
+      constexpr bool is_effect = std::is_same_v<Formula, feature::Effect>;
+      FeatureGroup& group = groups[{typeid(Formula), is_effect ? width : 0}];
+      if constexpr (is_effect) {
+        group.formula = [=](const TracedValue& x, const auto& /*vectors*/) {
+          return formula(x, parameters...);
+        };
+      } else {
+        group.set_formula(formula, std::make_index_sequence<sizeof...(parameters)>());
+        [[maybe_unused]] auto list = group.parameters.begin();
+        (list++->push_back(parameters), ...);
+      }
       group.columns.push_back(std::ssize(fills));
+      group.weights.push_back(input.weight);
       group.slots.push_back(width++);
     });
     fills.push_back(input.fill.value_or(NAN));
@@ -130,7 +140,8 @@ Expression trace_columns(const Preprocessor& preprocessor, ValueType number_type
   for (Index next = 0; const auto& [type, group] : groups) {
     const TracedValue x{pick(all.value, group.columns), pick(all.was_gap, group.columns)};
     const std::vector<Expression> parameters(group.parameters.begin(), group.parameters.end());
-    parts.push_back(cast(group.formula(x, parameters), ValueType::float32));
+    const Expression values = cast(group.formula(x, parameters), ValueType::float64);
+    parts.push_back(cast(values * Expression(group.weights), ValueType::float32));
     for (const Index slot : group.slots) order[slot] = next++;
   }
   return pick(join(parts), order);

@@ -63,6 +63,12 @@ float look_up(std::string_view text, const std::string_view (&keys)[Count], cons
   return found != keys + Count && *found == text ? values[found - keys] : -1;
 }}
 
+template <std::size_t Count>
+float look_up(float number, const float (&keys)[Count], const float* values) {{
+  const float* found = std::lower_bound(keys, keys + Count, number);
+  return found != keys + Count && *found == number ? values[found - keys] : 0;
+}}
+
 }}  // namespace detail
 
 /// Takes one raw row, in the order of the names above. NaN and "" are gaps, and a date is its days
@@ -172,6 +178,10 @@ class BodyWriter {
 
   /// Adds the keys and values of a look-up. The header trims its text, so it needs no padded keys.
   std::string add_table(const Term& term) {
+    if (term.operation == Operation::look_up_number) {
+      const std::string name = add_constant(term.type, braced(term.number_keys, term.type));
+      return name + ", " + add_constant(term.type, braced(term.values, term.type));
+    }
     std::vector<std::string> keys;
     std::vector<double> values;
     for (std::size_t i = 0; i < term.keys.size(); ++i) {
@@ -234,6 +244,7 @@ class BodyWriter {
         body += fmt::format("  softmax({}, {}, {});\n", out, name(0), term.width);
         break;
       case Operation::look_up:
+      case Operation::look_up_number:
         body += fmt::format("  {}[0] = look_up({}[0], {});\n", out, name(0), add_table(term));
         break;
       default:

@@ -34,6 +34,20 @@ AttributeProto& add_attribute(onnx::NodeProto& node, const std::string& name,
   return attribute;
 }
 
+void add_floats(onnx::NodeProto& node, const std::string& name, const std::vector<double>& values) {
+  add_attribute(node, name, AttributeProto::FLOATS)
+      .mutable_floats()
+      ->Add(values.begin(), values.end());
+}
+
+/// Makes a node that has its keys look up these values.
+void make_label_encoder(onnx::NodeProto& node, const std::vector<double>& values, float otherwise) {
+  node.set_domain("ai.onnx.ml");
+  node.set_op_type("LabelEncoder");
+  add_floats(node, "values_floats", values);
+  add_attribute(node, "default_float", AttributeProto::FLOAT).set_f(otherwise);
+}
+
 /// Writes a trace as ONNX nodes. Every array is [rows, width], and a constant is [width], which
 /// ONNX broadcasts.
 class GraphWriter {
@@ -95,15 +109,14 @@ class GraphWriter {
         node.set_op_type("Softmax");
         break;
       case Operation::look_up:
-        node.set_domain("ai.onnx.ml");
-        node.set_op_type("LabelEncoder");
         add_attribute(node, "keys_strings", AttributeProto::STRINGS)
             .mutable_strings()
             ->Add(term.keys.begin(), term.keys.end());
-        add_attribute(node, "values_floats", AttributeProto::FLOATS)
-            .mutable_floats()
-            ->Add(term.values.begin(), term.values.end());
-        add_attribute(node, "default_float", AttributeProto::FLOAT).set_f(-1);
+        make_label_encoder(node, term.values, -1);
+        break;
+      case Operation::look_up_number:
+        add_floats(node, "keys_floats", term.number_keys);
+        make_label_encoder(node, term.values, 0);
         break;
       default:
         node.set_op_type(std::string(term.formula.onnx));
@@ -148,7 +161,6 @@ std::string onnx_bytes(const Trace& model) {
   graph.set_name("model");
   declare(*graph.add_input(), "numeric", model.number_type, model.numeric.size());
   if (!model.categorical.empty()) {
-    use_operators("ai.onnx.ml", 2);
     declare(*graph.add_input(), "categorical", ValueType::text, model.categorical.size());
   }
   const std::string output = model.task == Task::regression ? "values" : "probabilities";
@@ -159,6 +171,9 @@ std::string onnx_bytes(const Trace& model) {
     declare(*graph.add_output(), "labels", ValueType::index, (*model.labels)->width);
     writer.write(*model.labels, "labels");
   }
+  const auto has_domain = [](const onnx::NodeProto& node) { return node.has_domain(); };
+  if (std::any_of(graph.node().begin(), graph.node().end(), has_domain))
+    use_operators("ai.onnx.ml", 2);
   if (file.ByteSizeLong() > INT_MAX) reject("the model is larger than ONNX's limit of 2 GiB");
   return file.SerializeAsString();
 }

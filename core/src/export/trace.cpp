@@ -71,8 +71,9 @@ bool input_needs_float64(const Input& input) {
   constexpr double most = 2e-5;
   const double largest = std::max(-input.low, input.high);
   // The soft clip is flat far from the mean, so a wild value needs few digits.
-  const double steep =
-      input.soft_clip && input.scale > 0 ? std::abs(input.offset) + 10 / input.scale : largest;
+  const double steep = input.soft_clip > 0 && input.scale > 0
+                           ? std::abs(input.offset) + 3.3 * input.soft_clip / input.scale
+                           : largest;
   bool moves = largest > FLT_MAX || input.has_calendar() ||
                input.scale * rounding_at(std::min(steep, largest)) > most;
   for (const Bin& bin : input.bins) {

@@ -9,18 +9,39 @@
 namespace matchstick::detail {
 namespace {
 
-std::vector<Encoding> encodings_of(const Preprocessor& preprocessor) {
+/// A row of numbers holds a category itself, and not its index.
+double number_of_category(const Input& input, double index) {
+  return number_in(input.categories[static_cast<Index>(index)]).value_or(NAN);
+}
+
+/// Gives a column's effects by the values that a row of numbers holds.
+Effects effects_by_number(const Input& input, feature::Entries entries) {
+  Effects effects(entries.first, entries.first + entries.count);
+  if (input.kind != Kind::text) return effects;
+  for (feature::Entry& entry : effects)
+    entry.key = feature::key_of(number_of_category(input, entry.key));
+  std::erase_if(effects, [](const feature::Entry& entry) { return std::isnan(entry.key); });
+  std::ranges::sort(effects, {}, &feature::Entry::key);
+  return effects;
+}
+
+/// `upload` puts a column's effects on the device.
+template <class Upload>
+std::vector<Encoding> encodings_of(const Preprocessor& preprocessor, const Upload& upload) {
   std::vector<Encoding> encodings;
   for (int column = 0; const Input& input : preprocessor.inputs) {
     input.for_each_feature([&]<class Formula>(const Formula& /*formula*/, auto... parameters) {
-      Encoding encoding{column, 0, {parameters...}, input.fill.value_or(NAN)};
+      Encoding encoding{.column = column, .fill = input.fill.value_or(NAN), .weight = input.weight};
       for_each_formula<feature::All>([&]<class Other>(int index) {
         if (std::is_same_v<Other, Formula>) encoding.formula = index;
       });
-      // A row of numbers holds a category itself, and not its index.
-      if constexpr (std::is_same_v<Formula, feature::OneHot>) {
-        double& category = encoding.parameters[0];
-        category = number_in(input.categories[static_cast<Index>(category)]).value_or(NAN);
+      if constexpr (std::is_same_v<Formula, feature::Effect>) {
+        const std::span on_device = upload(effects_by_number(input, parameters...));
+        encoding.entries = {on_device.data(), std::ssize(on_device)};
+      } else if constexpr (std::is_same_v<Formula, feature::OneHot>) {
+        encoding.parameters[0] = number_of_category(input, parameters...);
+      } else {
+        std::ranges::copy(std::initializer_list<double>{parameters...}, encoding.parameters);
       }
       encodings.push_back(encoding);
     });
@@ -57,7 +78,8 @@ DevicePredictor::DevicePredictor(Stream& stream, Parameters& parameters,
       inputs_(network_.make_inputs(max_rows_)),
       mean_(stream.device(), Scalar::float32, parameters.flat().rows > 1 ? max_rows_ : 0,
             parameters.graph().outputs()),
-      encodings_(upload(encodings_of(preprocessor))),
+      encodings_(upload(
+          encodings_of(preprocessor, [&](const Effects& effects) { return upload(effects); }))),
       gap_marks_(upload(CellFormat('.', false, preprocessor.gap_marks()).gap_numbers())),
       decodings_(upload(decodings_of(preprocessor, parameters.graph().outputs()))) {
   const auto text = std::ranges::find_if_not(preprocessor.inputs, &Input::takes_numbers);

@@ -137,22 +137,35 @@ Findings fit_number(Input& input, const Table& table, Index column, std::span<co
     if (input.kind == Kind::date) fit_calendar(input, distinct);
   }
   input.fill = std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
-  input.soft_clip = true;
-  if (distinct.size() > 2 &&
-      std::ssize(distinct) * recipe::rows_per_binned_value <= std::ssize(rows)) {
-    findings.values_to_bin = std::move(distinct);
-  }
+  const bool is_version_1 = rules == Rules::version_1;
+  input.soft_clip = is_version_1 ? recipe::version_1::soft_clip : recipe::soft_clip;
+  const Index count = std::ssize(distinct);
+  const Index rows_needed = is_version_1 ? count * recipe::version_1::rows_per_binned_value
+                                         : std::min(count, recipe::max_bins) * recipe::rows_per_bin;
+  if (count > 2 && std::ssize(rows) >= rows_needed) findings.values_to_bin = std::move(distinct);
   return findings;
 }
 
-void fit_bins(Input& input, const Table& table, Index column, std::span<const Index> rows,
-              std::span<const double> distinct, Index most) {
+Index most_that_fit(std::span<const Index> wanted, Index most, Index room) {
+  for (; most >= 2; --most) {
+    Index total = 0;
+    for (const Index count : wanted) total += std::min(count, most);
+    if (total <= room) return most;
+  }
+  return 0;
+}
+
+void place_bins(Input& input, std::span<const double> distinct, Index most) {
   const Index last = std::ssize(distinct) - 1;
   const Index count = std::min(last, most);
   for (Index i = 0; i < count; ++i) {
     input.bins.push_back({distinct[last * i / count], distinct[last * (i + 1) / count]});
   }
+}
+
+void measure_bins(Input& input, const Table& table, Index column, std::span<const Index> rows) {
   if (input.bins.empty()) return;
+  for (Bin& bin : input.bins) bin.mean = 0;
   for (const Index row : rows) {
     const double value = feature::fill_gap(table(row, column), *input.fill).value;
     for (Bin& bin : input.bins) bin.mean += feature::progress(value, bin.low, bin.high);

@@ -29,8 +29,13 @@ Findings fit_categories(Input& input, const Table& table, Index column, std::spa
 Findings fit_number(Input& input, const Table& table, Index column, std::span<const Index> rows,
                     bool is_auto, Rules rules);
 
+/// The largest limit, from 2 to `most`, under which the columns' wanted inputs fit in `room`, or 0.
+Index most_that_fit(std::span<const Index> wanted, Index most, Index room);
+
 /// Gives the column up to `most` bins, with their edges at quantiles of the distinct values.
-void fit_bins(Input& input, const Table& table, Index column, std::span<const Index> rows,
-              std::span<const double> distinct, Index most);
+void place_bins(Input& input, std::span<const double> distinct, Index most);
+
+/// Sets the mean of each of the column's bins.
+void measure_bins(Input& input, const Table& table, Index column, std::span<const Index> rows);
 
 }  // namespace matchstick::detail

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "core/src/preprocess/effects.hpp"
 #include "core/src/preprocess/input_warnings.hpp"
 #include "core/src/preprocess/matching.hpp"
 #include "core/src/preprocess/scaling.hpp"
+#include "core/src/preprocess/supervised.hpp"
 #include "core/src/preprocess/targets.hpp"
 #include "core/src/preprocess/task.hpp"
 #include "core/src/table/ids.hpp"
@@ -145,6 +147,7 @@ class Fitter {
       warn_of_repeated_ids(train.inputs, rows);
     }
     if (!inherited_) fit_columns(train, split.train);
+    supervise(train, rows, split.train, splitter);
     for (Index i = 0; i < std::min(train.inputs.columns(), std::ssize(preprocessor_.inputs)); ++i) {
       preprocessor_.inputs[i].record_spellings(train.inputs.fields[i]);
     }
@@ -168,7 +171,7 @@ class Fitter {
   }
 
   Dataset encode(const Samples& samples, std::span<const Index> rows) const {
-    return preprocessor_.encode(samples, rows, threads(), Storage::compact_if_large);
+    return preprocessor_.encode(samples, rows, threads(), Storage::compact_if_large, out_of_fold_);
   }
 
   void check_split(const Split& split, Index rows, Index groups) {
@@ -215,6 +218,29 @@ class Fitter {
     preprocessor_.inputs = fit_inputs(train.inputs, rows, data_, threads(), notes_);
   }
 
+  /// Lets the targets of the `fitted` rows, which are some of `all`, shape the columns' encoding.
+  void supervise(const Samples& train, std::span<const Index> all, std::span<const Index> fitted,
+                 const Splitter& splitter) {
+    if (preprocessor_.rules == Rules::version_1 || !(inherited_ || has_rich_columns(train))) return;
+    const std::vector<Index> fold_of_all = splitter.folds(effect_folds);
+    std::vector<Index> rows;
+    std::vector<Index> folds;
+    for (const Index row : fitted) {
+      if (train.weights.columns() > 0 && !(train.weights(row, 0) > 0)) continue;
+      rows.push_back(row);
+      folds.push_back(
+          std::max<Index>(fold_of_all[std::ranges::lower_bound(all, row) - all.begin()], 0));
+    }
+    const SupervisingRows training{train, rows, folds, threads()};
+    out_of_fold_ = inherited_ ? repeat_supervision(preprocessor_, training)
+                              : supervise_inputs(preprocessor_, training);
+    if (!inherited_) note_supervision(preprocessor_.inputs, notes_);
+  }
+
+  bool has_rich_columns(const Samples& train) const {
+    return data_.preprocess == "auto" && !train.inputs.is_array();
+  }
+
   void make_folds(const Samples& train, std::span<const Index> rows, const Splitter& splitter) {
     const std::vector<Index> folds = splitter.folds(members());
     for (Index k = 0; k < members(); ++k) {
@@ -259,6 +285,7 @@ class Fitter {
   bool inherited_;
   std::function<void()> use_new_outputs_;
   Preprocessor preprocessor_;
+  OutOfFoldEffects out_of_fold_;
   Datasets sets_;
 };
 

@@ -4,6 +4,21 @@
 
 namespace matchstick::detail {
 
+float* Input::encode_as_index(double value, float* out) const {
+  const auto x = feature::fill_gap(value, -1.0);
+  auto place = static_cast<Index>(x.value);
+  if (!common_categories.empty()) {
+    const auto [found, end] = std::ranges::equal_range(common_categories, place);
+    place = found != end ? found - common_categories.begin() : -1;
+  }
+  *out++ = static_cast<float>(x.was_gap && flags_gaps ? one_hot_categories() : place);
+  for (const Effects& entries : effects) {
+    *out++ =
+        static_cast<float>(weight * feature::Effect()(x, {entries.data(), std::ssize(entries)}));
+  }
+  return out;
+}
+
 void Input::set_categories(std::vector<std::string> names, Rules compared_by) {
   categories = std::move(names);
   rules = compared_by;

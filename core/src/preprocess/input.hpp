@@ -16,6 +16,9 @@ struct Bin {
   double mean = 0;  ///< the mean of `feature::progress` over the training rows
 };
 
+/// A target encoding: an input for each value that training saw. See effects.hpp.
+using Effects = std::vector<feature::Entry>;
+
 /// One column that a model takes, and how it is encoded. A cell's value is its number, its days
 /// since 1970, or its category's index. It is NaN for a gap, and -1 for an unseen category.
 struct Input {
@@ -23,11 +26,13 @@ struct Input {
   Index position = 0;  ///< the column's position in the training table
   Kind kind = Kind::number;
   bool flags_gaps = false;
+  double weight = 1;  ///< It multiplies each of the column's inputs.
+  std::vector<Effects> effects;
 
   // These are for numbers and dates.
   double offset = 0;
   double scale = 1;
-  bool soft_clip = false;
+  double soft_clip = 0;        ///< the limit into which the scaled value is eased, or 0 for none
   std::optional<double> fill;  ///< takes the place of a gap; without it a gap is an error
   std::vector<Bin> bins;
   double low = -INFINITY;  ///< the range in training, which is measured only if there is a fill
@@ -43,25 +48,36 @@ struct Input {
   std::vector<std::string> categories;  ///< their normal spellings, in rising order
   Rules rules = Rules::current;
   CategoryIndex index;
+  /// The rising indices of the categories that have a one-hot input. If it is empty, all have one.
+  std::vector<Index> common_categories;
   /// The training file's other spellings of the categories and of gaps, each with its value.
   std::map<std::string, double, std::less<>> spellings;
 
-  /// Calls `visit(formula, parameters...)` for each of the network's inputs, in order. This is the
-  /// only description of a column's encoding, and both prediction and export follow it.
+  /// Calls `visit(formula, parameters...)` for each of the network's inputs, in order. With
+  /// `weight`, this is the only description of a column's encoding, and both prediction and export
+  /// follow it.
   template <class Visit>
   void for_each_feature(const Visit& visit) const {
     if (kind != Kind::text) {
-      soft_clip ? visit(feature::Clipped(), offset, scale)
-                : visit(feature::Scaled(), offset, scale);
+      soft_clip > 0 ? visit(feature::Clipped(), offset, scale, soft_clip)
+                    : visit(feature::Scaled(), offset, scale);
     }
     for (const Bin& bin : bins) visit(feature::Bin(), bin.low, bin.high, bin.mean);
     for (const double weekday : weekdays) visit(feature::Weekday(), weekday);
     for (const double month : months) visit(feature::Month(), month);
     for (const double hour : hours) visit(feature::Hour(), hour);
-    for (int i = 0, count = static_cast<int>(categories.size()); i < count; ++i) {
-      visit(feature::OneHot(), static_cast<double>(i));
+    for (Index i = 0, count = one_hot_categories(); i < count; ++i) {
+      visit(feature::OneHot(),
+            static_cast<double>(common_categories.empty() ? i : common_categories[i]));
     }
     if (flags_gaps) visit(feature::GapFlag());
+    for (const Effects& entries : effects) {
+      visit(feature::Effect(), feature::Entries{entries.data(), std::ssize(entries)});
+    }
+  }
+
+  Index one_hot_categories() const {
+    return common_categories.empty() ? std::ssize(categories) : std::ssize(common_categories);
   }
 
   /// The number of the network's inputs that come from this column.
@@ -75,10 +91,14 @@ struct Input {
   float* encode(double value, float* out) const {
     const auto x = feature::fill_gap(value, fill.value_or(NAN));
     for_each_feature([&](const auto& formula, auto... parameters) {
-      *out++ = static_cast<float>(formula(x, parameters...));
+      *out++ = static_cast<float>(weight * formula(x, parameters...));
     });
     return out;
   }
+
+  /// Does the same for a column of text, but writes one index in place of the one-hot inputs and
+  /// the flag of a gap, as a `OneHotLayout` has it.
+  float* encode_as_index(double value, float* out) const;
 
   bool has_calendar() const { return !(weekdays.empty() && months.empty() && hours.empty()); }
 

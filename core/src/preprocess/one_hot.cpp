@@ -10,11 +10,11 @@ void OneHotLayout::expand(View inputs, ConstView stored, ConstView order) const 
     const float* value = static_cast<const float*>(stored.data) + source * stored.row_stride;
     float* out = static_cast<float*>(inputs.data) + row * inputs.row_stride;
     std::fill_n(out, width, 0.0F);
-    for (const Index count : choices) {
+    for (const auto& [count, chosen] : choices) {
       if (count == 0) {
         *out = *value;
       } else if (*value >= 0) {
-        out[static_cast<Index>(*value)] = 1;
+        out[static_cast<Index>(*value)] = chosen;
       }
       ++value;
       out += std::max<Index>(count, 1);

@@ -9,9 +9,15 @@ namespace matchstick::detail {
 /// inputs. Large tables are kept so, and are expanded a few rows at a time on their way to a
 /// network.
 struct OneHotLayout {
-  /// For each stored value, the number of one-hot inputs that it chooses among, or 0 if the value
-  /// is an input itself. The index -1 chooses none.
-  std::vector<Index> choices;
+  /// What one stored value stands for.
+  struct Choice {
+    /// The number of one-hot inputs that it chooses among, or 0 if the value is an input itself.
+    /// The index -1 chooses none.
+    Index count = 0;
+    float chosen = 1;  ///< The value of the input that it chooses.
+  };
+
+  std::vector<Choice> choices;
   Index width = 0;  ///< the number of the network's inputs
 
   /// Writes the inputs of the `stored` rows that the int32 column `order` lists, or of the first

@@ -71,11 +71,9 @@ std::shared_ptr<const OneHotLayout> compact_layout(const Preprocessor& preproces
   OneHotLayout layout{.width = preprocessor.width()};
   if (rows * layout.width < many_values || preprocessor.rules == Rules::version_1) return nullptr;
   for (const Input& input : preprocessor.inputs) {
-    if (input.kind == Kind::text) {
-      layout.choices.push_back(input.width());
-    } else {
-      layout.choices.resize(layout.choices.size() + input.width());
-    }
+    const Index one_hot = input.kind == Kind::text ? input.width() - std::ssize(input.effects) : 0;
+    if (one_hot > 0) layout.choices.push_back({one_hot, static_cast<float>(input.weight)});
+    layout.choices.resize(layout.choices.size() + input.width() - one_hot);
   }
   if (2 * std::ssize(layout.choices) > layout.width) return nullptr;
   return std::make_shared<const OneHotLayout>(std::move(layout));
@@ -130,7 +128,8 @@ Index Preprocessor::width() const {
 }
 
 Buffer Preprocessor::encode_inputs(const Table& table, std::span<const Index> rows, Threads threads,
-                                   const OneHotLayout* layout) const {
+                                   const OneHotLayout* layout,
+                                   const OutOfFoldEffects& out_of_fold) const {
   check_columns(table, inputs.size(), "input");
   const Index columns = table.columns();
   std::vector<std::vector<double>> categories(columns);
@@ -148,15 +147,17 @@ Buffer Preprocessor::encode_inputs(const Table& table, std::span<const Index> ro
       float* out = encoded + row * encoded_width;
       for (Index i = 0; i < columns; ++i) {
         const Input& input = inputs[i];
-        if (layout != nullptr && input.kind == Kind::text) {
-          // The flag of a gap is the one-hot input after the categories' own.
-          const double gap = input.flags_gaps ? static_cast<double>(input.categories.size()) : -1;
-          *out++ = static_cast<float>(feature::fill_gap(categories[i][row], gap).value);
-          continue;
-        }
+        const bool is_text = input.kind == Kind::text;
+        const double value = is_text ? categories[i][row] : values[slots[i]];
         const float* const first = out;
-        out = input.encode(input.kind == Kind::text ? categories[i][row] : values[slots[i]], out);
+        out = layout != nullptr && is_text ? input.encode_as_index(value, out)
+                                           : input.encode(value, out);
         if (!std::isfinite(*first)) reject_value(table, rows[row], i);
+        if (out_of_fold.empty() || out_of_fold[i].empty()) continue;
+        for (Index j = 0, count = std::ssize(input.effects); j < count; ++j) {
+          const float effect = out_of_fold[i][rows[row] * count + j];
+          if (!std::isnan(effect)) out[j - count] = static_cast<float>(input.weight * effect);
+        }
       }
     });
   };
@@ -202,14 +203,15 @@ std::vector<double> Preprocessor::weights_of(const Table& table, std::span<const
 }
 
 Dataset Preprocessor::encode(const Samples& samples, std::span<const Index> rows, Threads threads,
-                             Storage storage) const {
+                             Storage storage, const OutOfFoldEffects& out_of_fold) const {
   check_columns(samples.inputs, inputs.size(), "input");
   std::optional<Values> unchanged = scales_inputs() ? std::nullopt : borrowed(samples.inputs, rows);
   const auto layout = storage == Storage::dense ? nullptr : compact_layout(*this, std::ssize(rows));
-  Dataset dataset{.inputs = unchanged ? std::move(*unchanged)
-                                      : encode_inputs(samples.inputs, rows, threads, layout.get()),
-                  .truth = truth_of(samples.targets, rows),
-                  .one_hot = layout};
+  Dataset dataset{
+      .inputs = unchanged ? std::move(*unchanged)
+                          : encode_inputs(samples.inputs, rows, threads, layout.get(), out_of_fold),
+      .truth = truth_of(samples.targets, rows),
+      .one_hot = layout};
   samples.targets.storage->check_unchanged();
   const std::vector<double> weights = weights_of(samples.weights, rows, dataset.truth);
   if (!weights.empty()) dataset.weights = narrowed<float>(weights, 1);
@@ -231,8 +233,8 @@ Dataset Preprocessor::encode(const Samples& samples, std::span<const Index> rows
 
 bool Preprocessor::scales_inputs() const {
   return std::ranges::any_of(inputs, [](const Input& input) {
-    return input.kind == Kind::text || input.width() > 1 || input.soft_clip || input.offset != 0 ||
-           input.scale != 1;
+    return input.kind == Kind::text || input.width() > 1 || input.soft_clip > 0 ||
+           input.offset != 0 || input.scale != 1;
   });
 }
 

@@ -22,6 +22,11 @@ enum class Storage : std::uint8_t {
   compact_if_large,  ///< a dataset holds categories as indices if that saves much memory
 };
 
+/// For each input, the effects with which the rows that it was fitted on are encoded, in place of
+/// its own. Each has a row for each row of the training table, which is NaN if it was not fitted
+/// on.
+using OutOfFoldEffects = std::vector<std::vector<float>>;
+
 /// Everything between raw rows and a network's inputs and outputs. It is saved with the model.
 struct Preprocessor {
   Task task = Task::regression;
@@ -52,9 +57,10 @@ struct Preprocessor {
   /// Encodes the rows on the CPU. The result doesn't depend on the number of threads.
   /// With a `layout`, the categories are indices.
   Buffer encode_inputs(const Table& table, std::span<const Index> rows, Threads threads,
-                       const OneHotLayout* layout = nullptr) const;
+                       const OneHotLayout* layout = nullptr,
+                       const OutOfFoldEffects& out_of_fold = {}) const;
   Dataset encode(const Samples& samples, std::span<const Index> rows, Threads threads,
-                 Storage storage = Storage::dense) const;
+                 Storage storage = Storage::dense, const OutOfFoldEffects& out_of_fold = {}) const;
   Dataset encode(const Samples& samples) const {
     return encode(samples, all_rows(samples.inputs.rows), Threads{1});
   }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/src/config/data_settings.hpp"
+#include "core/src/config/defaults.hpp"
 #include "core/src/table/notation_json.hpp"
 
 namespace matchstick::detail {
@@ -30,8 +31,14 @@ Json input_json(const Input& input) {
             {"position", input.position},
             {"type", kind_names()[static_cast<int>(input.kind)]}};
   if (input.flags_gaps) json["flags_gaps"] = true;
+  if (input.weight != 1) json["weight"] = input.weight;
+  for (const Effects& effects : input.effects) {
+    Json& entries = json["effects"].emplace_back();
+    for (const auto& [key, value] : effects) entries.push_back(Json::array({key, value}));
+  }
   if (input.kind == Kind::text) {
     json["categories"] = input.categories;
+    if (!input.common_categories.empty()) json["common_categories"] = input.common_categories;
     for (const auto& [text, value] : input.spellings) {
       json["spellings"].push_back(
           Json::array({text, std::isnan(value) ? Json() : Json(static_cast<Index>(value))}));
@@ -40,7 +47,7 @@ Json input_json(const Input& input) {
   }
   json["offset"] = input.offset;
   json["scale"] = input.scale;
-  if (input.soft_clip) json["soft_clip"] = true;
+  if (input.soft_clip > 0) json["soft_clip"] = input.soft_clip;
   if (input.has_fractions) json["has_fractions"] = true;
   if (input.fill) json.update({{"fill", *input.fill}, {"low", input.low}, {"high", input.high}});
   for (const Bin& bin : input.bins) json["bins"].push_back({bin.low, bin.high, bin.mean});
@@ -76,6 +83,25 @@ Bin read_bin(const JsonNode& node) {
   return {values[0], values[1], values[2]};
 }
 
+Effects read_effects(const JsonNode& node) {
+  Effects effects;
+  for (const JsonNode& entry : node.items()) {
+    const std::vector<double> pair = list_of(entry, number_of);
+    if (pair.size() != 2 || !(effects.empty() || effects.back().key < feature::key_of(pair[0]))) {
+      entry.reject_type("a value, above the one before it, and its effect");
+    }
+    effects.push_back({feature::key_of(pair[0]), static_cast<float>(pair[1])});
+  }
+  if (effects.empty()) node.reject_type("a list of values with their effects");
+  return effects;
+}
+
+/// Format version 1 has only a flag, for its one limit.
+double read_soft_clip(const JsonNode& node) {
+  if (!node.json().is_boolean()) return number_of(node);
+  return flag_of(node) ? recipe::version_1::soft_clip : 0;
+}
+
 Column read_column(const JsonNode& node, Index table_columns) {
   const std::optional<JsonNode> position = node.find("position");
   return {node.at("name").text(), number_of(node.at("offset")), number_of(node.at("scale")),
@@ -86,10 +112,23 @@ Input read_input(const JsonNode& node, Index table_columns, Rules rules) {
   const auto kind = std::ranges::find(kind_names(), node.at("type").text(kind_names()));
   Input input{node.at("name").text(), index_of(node.at("position"), table_columns - 1),
               static_cast<Kind>(kind - kind_names().begin()), flag_of(node.find("flags_gaps"))};
+  if (const auto weight = node.find("weight")) input.weight = number_of(*weight);
+  input.effects = list_of(node.find("effects"), read_effects);
   if (input.kind == Kind::text) {
     input.set_categories(list_of(node.at("categories"), text_of), rules);
     if (input.categories.empty() || !std::ranges::is_sorted(input.categories)) {
       reject("{}: needs categories in rising order", node.path());
+    }
+    input.common_categories = list_of(node.find("common_categories"), [&](const JsonNode& index) {
+      return index_of(index, std::ssize(input.categories) - 1);
+    });
+    if (!std::ranges::is_sorted(input.common_categories)) {
+      reject("{}: needs common_categories in rising order", node.path());
+    }
+    for (const Effects& effects : input.effects) {
+      if (effects[0].key < 0 || effects.back().key >= static_cast<float>(input.categories.size())) {
+        reject("{}: has an effect for a category that it lacks", node.path());
+      }
     }
     for (const JsonNode& entry : list_of(node.find("spellings"), std::identity())) {
       const std::vector<JsonNode> pair = entry.items();
@@ -103,7 +142,7 @@ Input read_input(const JsonNode& node, Index table_columns, Rules rules) {
   }
   input.offset = number_of(node.at("offset"));
   input.scale = number_of(node.at("scale"));
-  input.soft_clip = flag_of(node.find("soft_clip"));
+  if (const auto limit = node.find("soft_clip")) input.soft_clip = read_soft_clip(*limit);
   input.has_fractions = flag_of(node.find("has_fractions"));
   input.bins = list_of(node.find("bins"), read_bin);
   for (const auto& [key, list] : calendar_keys) input.*list = list_of(node.find(key), number_of);

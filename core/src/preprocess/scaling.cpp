@@ -12,16 +12,17 @@ ColumnReference reference_to(const Table& table, const Field& field) {
   return table.has_header ? ColumnReference(field.name) : ColumnReference(field.position);
 }
 
-/// The most bins that each column may have, if all together are to fit in `room`.
-Index bins_that_fit(const std::vector<Findings>& columns, Index room) {
-  for (Index most = recipe::max_bins; most >= 2; --most) {
-    Index total = 0;
-    for (const Findings& column : columns) {
-      total += std::clamp<Index>(std::ssize(column.values_to_bin) - 1, 0, most);
-    }
-    if (total <= room) return most;
+/// The most bins that each column may have.
+Index bins_that_fit(const std::vector<Findings>& columns, Index width, Rules rules) {
+  std::vector<Index> wanted;
+  wanted.reserve(columns.size());
+  for (const Findings& column : columns) {
+    wanted.push_back(std::max<Index>(std::ssize(column.values_to_bin) - 1, 0));
   }
-  return 0;
+  return rules == Rules::version_1
+             ? most_that_fit(wanted, recipe::version_1::max_bins,
+                             recipe::version_1::max_width_with_bins - width)
+             : most_that_fit(wanted, recipe::max_bins, recipe::max_bins_in_all);
 }
 
 std::string describe_calendar(const Input& input) {
@@ -124,22 +125,16 @@ std::vector<Input> fit_inputs(const Table& table, std::span<const Index> rows, D
                       ? fit_categories(inputs[i], table, i, rows, data.rules)
                       : fit_number(inputs[i], table, i, rows, is_auto, data.rules);
   });
-  // A column of thousands of categories must not take the other columns' bins away.
-  constexpr Index widest_counted = 64;
   Index width = 0;
-  Index room = recipe::max_width_with_bins;
-  for (const Input& input : inputs) {
-    width += input.width();
-    room -=
-        data.rules == Rules::version_1 ? input.width() : std::min(input.width(), widest_counted);
-  }
+  for (const Input& input : inputs) width += input.width();
   if (width > max_values_in_a_row) {
     reject("{}: its columns make {} inputs, but the limit is {}; see data.ignore", table.source,
            width, max_values_in_a_row);
   }
-  const Index most = bins_that_fit(findings, room);
+  const Index most = bins_that_fit(findings, width, data.rules);
   parallel_for(table.columns(), std::ssize(rows) * most, threads, [&](Index i) {
-    fit_bins(inputs[i], table, i, rows, findings[i].values_to_bin, most);
+    place_bins(inputs[i], findings[i].values_to_bin, most);
+    measure_bins(inputs[i], table, i, rows);
   });
 
   for (const Field& field : table.fields) {

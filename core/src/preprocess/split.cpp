@@ -68,7 +68,7 @@ Split Splitter::hold_out(double share) const {
 
 std::vector<Index> Splitter::folds(Index count) const {
   std::vector<Index> fold_of_group(groups(), -1);
-  if (ordered_) {  // only under the rules of version 1, whose ordered ensembles had folds
+  if (ordered_) {
     for (Index group = 0; group < groups(); ++group)
       fold_of_group[group] = group * count / groups();
   } else {

@@ -26,7 +26,8 @@ class Splitter {
   /// for training. In order, the last groups validate, and no row after their first one trains.
   Split hold_out(double share) const;
   /// Returns each row's fold. At random, the folds' numbers of groups differ by one at most, and
-  /// each class is spread evenly. The only group of a class always trains, and its fold is -1.
+  /// each class is spread evenly. The only group of a class always trains, and its fold is -1. In
+  /// order, each fold is a stretch of groups.
   std::vector<Index> folds(Index count) const;
 
  private:

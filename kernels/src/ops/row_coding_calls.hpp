@@ -25,6 +25,8 @@ struct EncodeFunctor {
       return formula(x);
     } else if constexpr (std::is_same_v<decltype(formula), const feature::OneHot>) {
       return formula(x, static_cast<double>(static_cast<Raw>(p[0])));  // Match 0.1 in float32 too.
+    } else if constexpr (requires { formula(x, encoding.entries); }) {
+      return formula(x, encoding.entries);
     } else if constexpr (requires { formula(x, p[0]); }) {
       return formula(x, p[0]);
     } else if constexpr (requires { formula(x, p[0], p[1]); }) {
@@ -40,7 +42,8 @@ struct EncodeFunctor {
     for (Index i = 0; i < gap_mark_count; ++i) {
       if (value == static_cast<Raw>(gap_marks[i])) value = NAN;
     }
-    return static_cast<float>(apply(encoding, feature::fill_gap(value, encoding.fill)));
+    return static_cast<float>(encoding.weight *
+                              apply(encoding, feature::fill_gap(value, encoding.fill)));
   }
   MATCHSTICK_HD void store(Index row, Index input, float value) const {
     inputs.set(row, input, value);

@@ -1,0 +1,194 @@
+#include "core/src/preprocess/supervised.hpp"
+
+#include <numeric>
+#include <ranges>
+
+#include "core/src/config/defaults.hpp"
+#include "core/src/preprocess/column_fitting.hpp"
+#include "core/src/preprocess/effects.hpp"
+#include "core/src/preprocess/steps.hpp"
+#include "core/src/table/profile.hpp"
+#include "kernels/internal/thread_pool.hpp"
+
+namespace matchstick::detail {
+namespace {
+
+/// What the targets say about one column.
+struct Evidence {
+  double explained = 0;
+  std::vector<Bin> steps;
+  std::vector<Effects> effects;
+  std::vector<float> out_of_fold;  ///< For each row of the table.
+  std::vector<Index> common_categories;
+};
+
+class Supervisor {
+ public:
+  Supervisor(const Preprocessor& preprocessor, const SupervisingRows& training)
+      : training_(training),
+        signal_(preprocessor.truth_of(training.samples.targets, training.rows),
+                std::ssize(training.rows), std::ssize(preprocessor.labels)) {}
+
+  /// Returns nothing if the targets give no signal.
+  std::vector<Evidence> examine(const std::vector<Input>& inputs) const {
+    std::vector<Evidence> evidence(signal_.width() > 0 ? inputs.size() : 0);
+    parallel_for(std::ssize(evidence), signal_.rows(), training_.threads, [&](Index i) {
+      evidence[i] = inputs[i].kind == Kind::text ? examine_categories(inputs[i], i)
+                                                 : examine_numbers(inputs[i], i);
+    });
+    return evidence;
+  }
+
+ private:
+  bool may_have_effects() const { return signal_.width() <= recipe::max_effects; }
+
+  Evidence examine_categories(const Input& input, Index column) const {
+    std::vector<std::int32_t> places;
+    places.reserve(training_.rows.size());
+    for (const double value : input.category_values(table_, column, training_.rows)) {
+      places.push_back(std::isnan(value) ? -1 : static_cast<std::int32_t>(value));
+    }
+    const Index count = std::ssize(input.categories);
+    const GroupedRows grouped(std::move(places), count, signal_);
+    const FittedEffects fitted = fit_effects(grouped, {}, signal_, training_.folds, threshold_);
+    Evidence evidence{.explained =
+                          fitted.explained + find_steps(grouped, signal_, threshold_, 0).explained};
+    if (!may_have_effects() || count <= recipe::few_categories) return evidence;
+    std::vector<Index> all = all_rows(count);
+    add_effects(evidence, fitted, std::vector<double>(all.begin(), all.end()), grouped);
+    if (count <= recipe::max_one_hot) return evidence;
+    std::ranges::sort(all, {}, [&](Index i) { return std::pair(-grouped.sums[i].rows, i); });
+    evidence.common_categories.assign(all.begin(), all.begin() + recipe::max_one_hot);
+    std::ranges::sort(evidence.common_categories);
+    return evidence;
+  }
+
+  Evidence examine_numbers(const Input& input, Index column) const {
+    std::vector<double> values = present_values(table_, column, training_.rows);
+    if (values.empty()) return {};
+    std::ranges::sort(values);
+    values.erase(std::unique(values.begin(), values.end()), values.end());
+    const Index distinct = std::ssize(values);
+    // A column with more values than this is divided into stretches.
+    const Index count = std::min(distinct, max_categories);
+    for (Index i = 0; i < count; ++i) values[i] = values[i * distinct / count];
+    values.resize(count);
+    std::vector<std::int32_t> places;
+    places.reserve(training_.rows.size());
+    for (const Index row : training_.rows) {
+      const double value = table_(row, column);
+      const auto above = std::ranges::upper_bound(values, value);
+      places.push_back(std::isnan(value) ? -1
+                                         : static_cast<std::int32_t>(above - values.begin() - 1));
+    }
+    const GroupedRows grouped(std::move(places), count, signal_);
+    const Steps steps = find_steps(grouped, signal_, threshold_, recipe::max_steps);
+    Evidence evidence{.explained = steps.explained};
+    for (const Index place : steps.places) {
+      if (count > 2) evidence.steps.push_back({values[place - 1], values[place]});
+    }
+    // A date has no effects, because the dates to predict are usually new ones.
+    const auto is_one_key = [](double a, double b) {
+      return feature::key_of(a) == feature::key_of(b);
+    };
+    if (may_have_effects() && input.kind == Kind::number && count == distinct &&
+        count > recipe::max_bins && count * recipe::rows_per_effect <= signal_.rows() &&
+        std::isfinite(feature::key_of(std::max(-values.front(), values.back()))) &&
+        std::ranges::adjacent_find(values, is_one_key) == values.end()) {
+      add_effects(evidence, fit_effects(grouped, values, signal_, training_.folds, threshold_),
+                  values, grouped);
+    }
+    return evidence;
+  }
+
+  void add_effects(Evidence& evidence, const FittedEffects& fitted, std::span<const double> values,
+                   const GroupedRows& grouped) const {
+    if (fitted.of_places.empty()) return;
+    const Index width = signal_.width();
+    evidence.effects.resize(width);
+    for (Index i = 0; i < std::ssize(fitted.of_places); ++i) {
+      if (grouped.sums[i / width].rows == 0) continue;
+      evidence.effects[i % width].push_back(
+          {feature::key_of(values[i / width]), fitted.of_places[i]});
+    }
+    evidence.out_of_fold.assign(table_.rows * width, NAN);
+    for (Index i = 0; i < std::ssize(fitted.of_rows); ++i) {
+      evidence.out_of_fold[training_.rows[i / width] * width + i % width] = fitted.of_rows[i];
+    }
+  }
+
+  const SupervisingRows& training_;
+  const Table& table_ = training_.samples.inputs;
+  TargetSignal signal_;
+  double threshold_ = signal_.significance_threshold(table_.columns());
+};
+
+/// Adds the column's `most` largest steps to its bins, unless it has such a bin already.
+void add_steps(Input& input, std::span<const Bin> steps, Index most) {
+  for (const Bin& step : steps | std::views::take(most)) {
+    const auto is_same = [&](const Bin& bin) {
+      return bin.low == step.low && bin.high == step.high;
+    };
+    if (std::ranges::none_of(input.bins, is_same)) input.bins.push_back(step);
+  }
+}
+
+}  // namespace
+
+OutOfFoldEffects supervise_inputs(Preprocessor& preprocessor, const SupervisingRows& training) {
+  std::vector<Input>& inputs = preprocessor.inputs;
+  std::vector<Evidence> evidence = Supervisor(preprocessor, training).examine(inputs);
+  double mean_explained = 0;
+  std::vector<Index> steps;
+  steps.reserve(evidence.size());
+  for (const Evidence& column : evidence) {
+    mean_explained += column.explained / static_cast<double>(evidence.size());
+    steps.push_back(std::ssize(column.steps));
+  }
+  const Index most_steps = most_that_fit(steps, recipe::max_steps, recipe::max_steps_in_all);
+  OutOfFoldEffects out_of_fold(evidence.size());
+  parallel_for(std::ssize(evidence), std::ssize(training.rows), training.threads, [&](Index i) {
+    Input& input = inputs[i];
+    if (mean_explained > 0) {
+      input.weight = std::clamp(std::sqrt(std::sqrt(evidence[i].explained / mean_explained)),
+                                recipe::least_column_weight, recipe::most_column_weight);
+    }
+    add_steps(input, evidence[i].steps, most_steps);
+    measure_bins(input, training.samples.inputs, i, training.rows);
+    input.common_categories = std::move(evidence[i].common_categories);
+    input.effects = std::move(evidence[i].effects);
+    out_of_fold[i] = std::move(evidence[i].out_of_fold);
+  });
+  return out_of_fold;
+}
+
+void note_supervision(const std::vector<Input>& inputs, std::vector<std::string>& notes) {
+  std::vector<std::string> encoded;
+  std::vector<std::string> thinned;
+  for (const Input& input : inputs) {
+    if (!input.effects.empty()) encoded.push_back(input.name);
+    if (!input.common_categories.empty()) thinned.push_back(input.name);
+  }
+  if (!encoded.empty()) notes.push_back("target-encoded too, out of fold: " + brief_list(encoded));
+  if (thinned.empty()) return;
+  notes.push_back(fmt::format("one-hot for the commonest {} categories only: {}",
+                              recipe::max_one_hot, brief_list(thinned)));
+}
+
+OutOfFoldEffects repeat_supervision(const Preprocessor& preprocessor,
+                                    const SupervisingRows& training) {
+  const std::vector<Input>& inputs = preprocessor.inputs;
+  if (std::ranges::all_of(inputs, [](const Input& input) { return input.effects.empty(); }) ||
+      training.samples.inputs.columns() != std::ssize(inputs)) {
+    return {};
+  }
+  std::vector<Evidence> evidence = Supervisor(preprocessor, training).examine(inputs);
+  OutOfFoldEffects out_of_fold(evidence.size());
+  for (std::size_t i = 0; i < evidence.size(); ++i) {
+    if (evidence[i].effects == inputs[i].effects)
+      out_of_fold[i] = std::move(evidence[i].out_of_fold);
+  }
+  return out_of_fold;
+}
+
+}  // namespace matchstick::detail
