@@ -1,117 +1,184 @@
-"""Trains on each table of a folder with the defaults, and prints test scores and times.
+"""Compares the default settings with CatBoost's and LightGBM's, on each table of a folder.
 
 The folder has a folder for each table, with a config.json that names its training and test files.
+An error is the test rows' RMSE or log loss, and a time is that of reading, fitting and predicting.
 """
 
-import csv
 import json
+import resource
 import statistics
 import tempfile
 import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from common import output_of, parser, print_header, print_row
 
-PEERS = ["scikit-learn MLP", "scikit-learn boosting"]
+PEERS = ["CatBoost", "LightGBM"]
 
 
-def read_rows(source: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
-    """Reads the names and rows of a source, in the dialect that a run's config.json records."""
-    with open(source["path"], newline="", encoding=source["encoding"]) as file:
-        lines = list(csv.reader(file, delimiter=source["delimiter"]))[source["skip_rows"] :]
-    rows = [[cell.strip() for cell in line] for line in lines if line]
-    return (rows[0], rows[1:]) if source["header"] else ([], rows)
+@dataclass
+class Result:
+    error: float
+    cpu_seconds: float
+    seconds: float
 
 
-def peer_run(data: dict[str, Any], peer: str, seed: int) -> tuple[float, float]:
-    """Returns a peer's test score, and the seconds that it takes to read, fit and predict."""
+def timed(work: Callable[[], float]) -> Result:
+    """Times work that returns an error, in this process or in a child."""
+
+    def cpu_seconds() -> float:
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return time.process_time() + children.ru_utime + children.ru_stime
+
+    cpu_start, start = cpu_seconds(), time.perf_counter()
+    error = work()
+    return Result(error, cpu_seconds() - cpu_start, time.perf_counter() - start)
+
+
+def mean_over_seeds(work: Callable[[int], float], seeds: int) -> Result:
+    runs = [timed(partial(work, seed)) for seed in range(seeds)]
+    return Result(
+        statistics.mean(run.error for run in runs),
+        statistics.mean(run.cpu_seconds for run in runs),
+        statistics.median(run.seconds for run in runs),
+    )
+
+
+def read_table(data: dict[str, Any]) -> tuple[Any, Any, int]:
+    """Reads the rows as a run's config.json says, with text as categories and dates as days.
+
+    It returns the inputs and the targets of all the rows, and how many of them are for training.
+    """
+    import pandas as pd
+
+    def read(source: dict[str, Any]) -> Any:
+        return pd.read_csv(
+            source["path"],
+            sep=source["delimiter"],
+            decimal=source["decimal"],
+            header=0 if source["header"] else None,
+            skiprows=source["skip_rows"],
+            skipinitialspace=True,
+        )
+
+    train = read(data["train"])
+    table = pd.concat([train, read(data["test"])], ignore_index=True)
+    by_letters = {"".join(filter(str.isalnum, str(name))): name for name in table}
+
+    def columns(key: str) -> list[Any]:
+        given = data[key] if isinstance(data[key], list) else [data[key]]
+        return [by_letters["".join(filter(str.isalnum, str(each)))] for each in given]
+
+    targets = table[columns("target")]
+    inputs = table.drop(columns=columns("target") + columns("ignore"))
+    for name in inputs:
+        if name in columns("categorical"):
+            inputs[name] = inputs[name].fillna("").astype(str).astype("category")
+        elif not pd.api.types.is_numeric_dtype(inputs[name]):
+            dates = pd.to_datetime(inputs[name], dayfirst=data["train"].get("date_order") != "mdy")
+            inputs[name] = (dates - pd.Timestamp(0)).dt.days
+    inputs.columns = [f"column{i}" for i in range(inputs.shape[1])]
+    return inputs, targets.replace(data["label_map"]), len(train)
+
+
+def peer_error(data: dict[str, Any], peer: str, threads: int, seed: int) -> float:
+    import catboost
+    import lightgbm
     import numpy as np
-    from sklearn import compose, ensemble, impute, multioutput, neural_network
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import LabelEncoder, OneHotEncoder, StandardScaler
 
-    start = time.perf_counter()
-    names, train = read_rows(data["train"])
-    cells = np.array(train + read_rows(data["test"])[1], dtype=object)
+    inputs, targets, count = read_table(data)
+    is_regression = data["task"] == "regression"
 
-    def positions(key: str) -> list[int]:
-        columns = data[key] if isinstance(data[key], list) else [data[key]]
-        return [names.index(each) if isinstance(each, str) else each for each in columns]
+    def fitted(target: Any) -> Any:
+        if peer == "CatBoost":
+            kind = catboost.CatBoostRegressor if is_regression else catboost.CatBoostClassifier
+            quiet = {"verbose": False, "allow_writing_files": False}
+            texts = list(inputs.select_dtypes("category"))
+            model = kind(random_seed=seed, thread_count=threads, cat_features=texts, **quiet)
+        else:
+            kind = lightgbm.LGBMRegressor if is_regression else lightgbm.LGBMClassifier
+            model = kind(random_state=seed, n_jobs=threads, verbose=-1)
+        return model.fit(inputs[:count], target[:count])
 
-    targets, texts = positions("target"), positions("categorical")
-    numbers = sorted(set(range(cells.shape[1])) - {*targets, *texts, *positions("ignore")})
-    values = cells[:, numbers]
-    cells[:, numbers] = np.where(np.isin(values, data["train"]["missing"]), "nan", values)
-    cells[:, numbers] = cells[:, numbers].astype(float)
-    scale = make_pipeline(impute.SimpleImputer(strategy="median"), StandardScaler())
-    one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
-    encoder = compose.make_column_transformer((scale, numbers), (one_hot, texts))
-    count = len(train)
-    x = encoder.fit(cells[:count]).transform(cells)
+    if is_regression:
+        errors = [fitted(y).predict(inputs[count:]) - y[count:] for y in targets.to_numpy().T]
+        return float(np.sqrt(np.mean(np.square(errors))))
+    classes = np.unique(targets.iloc[:, 0].astype(str), return_inverse=True)[1]
+    probabilities = fitted(classes).predict_proba(inputs[count:])
+    return float(-np.log(probabilities[np.arange(len(probabilities)), classes[count:]]).mean())
 
-    mlp = {"hidden_layer_sizes": (256, 256), "early_stopping": True, "random_state": seed}
-    if data["task"] == "regression":
-        y = cells[:, targets].astype(float)
-        model = (
-            compose.TransformedTargetRegressor(
-                neural_network.MLPRegressor(**mlp), transformer=StandardScaler()
+
+def compare(config: Path, arguments: Any) -> dict[str, Result]:
+    """Runs Matchstick, and the peers unless their results for this table are saved."""
+    data: dict[str, Any] = {}
+
+    def our_error(seed: int) -> float:
+        with tempfile.TemporaryDirectory() as run:
+            # Each member takes a seed, so the runs' seeds lie apart.
+            changes = [f"training.seed={100 * seed}", f"training.threads={arguments.threads}"]
+            flags = [f"--set={change}" for change in changes + arguments.set]
+            flags += ["--json", "--output", run, "--device", arguments.device]
+            test = json.loads(output_of(arguments.bin / "matchstick", "train", config, *flags))["test"]
+            data.update(json.loads(Path(run, "config.json").read_text())["data"])
+        return float(test["rmse" if data["task"] == "regression" else "log_loss"])
+
+    results = {"Matchstick": mean_over_seeds(our_error, arguments.seeds)}
+    saved = arguments.peer_results / f"{config.parent.name}.json"
+    if not saved.exists():
+        import catboost  # noqa: F401 (Loading the peers is no part of their time.)
+        import lightgbm  # noqa: F401
+
+        theirs = {
+            peer: mean_over_seeds(
+                partial(peer_error, data, peer, arguments.threads),
+                arguments.seeds,
             )
-            if peer == PEERS[0]
-            else multioutput.MultiOutputRegressor(
-                ensemble.HistGradientBoostingRegressor(random_state=seed)
-            )
-        )
-        fitted = model.fit(x[:count], y[:count].squeeze() if peer == PEERS[0] else y[:count])
-        score = np.sqrt(np.mean((fitted.predict(x[count:]).ravel() - y[count:].ravel()) ** 2))
-    else:
-        labels = [data["label_map"].get(label, label) for label in cells[:, targets[0]]]
-        y = LabelEncoder().fit_transform(labels)
-        model = (
-            neural_network.MLPClassifier(**mlp)
-            if peer == PEERS[0]
-            else ensemble.HistGradientBoostingClassifier(random_state=seed)
-        )
-        score = model.fit(x[:count], y[:count]).score(x[count:], y[count:])
-    return float(score), time.perf_counter() - start
-
-
-def cell_of(runs: list[tuple[float, float]]) -> str:
-    """Formats the mean score and the median time."""
-    scores, seconds = zip(*runs, strict=True)
-    return f"{statistics.mean(scores):.4f} in {statistics.median(seconds):.2f} s"
+            for peer in PEERS
+        }
+        saved.write_text(json.dumps(theirs, default=vars))
+    return results | {peer: Result(**each) for peer, each in json.loads(saved.read_text()).items()}
 
 
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("folder", type=Path)
-    options.add_argument("--device", default="auto")
+    options.add_argument("--device", default="cpu")
+    options.add_argument("--threads", type=int, default=1, help="for each of the three")
     options.add_argument("--seeds", type=int, default=3, help="how many runs to average")
-    options.add_argument("--ensemble", type=int, default=1)
-    options.add_argument("--no-peers", action="store_true", help="leave out scikit-learn")
+    options.add_argument("--set", action="append", default=[], help="a change to our config")
+    options.add_argument("--skip", nargs="*", default=["penguins"], help="tables to leave out")
+    options.add_argument(
+        "--peer-results", type=Path, help="a folder that keeps the peers' results for later runs"
+    )
     arguments = options.parse_args()
-    peers = [] if arguments.no_peers else PEERS
-    seeds = range(arguments.seeds)
+    scratch = tempfile.TemporaryDirectory()
+    arguments.peer_results = arguments.peer_results or Path(scratch.name)
+    arguments.peer_results.mkdir(exist_ok=True)
 
-    print_header("Table", "Score", "Engine", "Matchstick, whole command", "Each seed", *peers)
+    names = ["Matchstick", *PEERS]
+    print_header("Table", *names, "Ours / CatBoost", *(f"{name}, CPU s" for name in names), "Ours, s")
+    tables = []
     for config in sorted(arguments.folder.glob("*/config.json")):
-        runs = []
-        for seed in seeds:
-            with tempfile.TemporaryDirectory() as run:
-                flags = ["--json", "--output", run, "--device", arguments.device]
-                flags += ["--set", f"training.seed={seed * arguments.ensemble}"]
-                flags += ["--set", f"training.ensemble={arguments.ensemble}"]
-                start = time.perf_counter()
-                text = output_of(arguments.bin / "matchstick", "train", config, *flags)
-                seconds = time.perf_counter() - start
-                data = json.loads(Path(run, "config.json").read_text())["data"]
-            summary = json.loads(text)
-            name = "rmse" if data["task"] == "regression" else "accuracy"
-            runs.append((summary["test"][name], seconds))
-        engine = f"{summary['engine']}, {summary['precision']}"
-        each = " ".join(f"{score:.4f}" for score, _ in runs)
-        theirs = [cell_of([peer_run(data, peer, seed) for seed in seeds]) for peer in peers]
-        print_row([config.parent.name, name, engine, cell_of(runs), each, *theirs])
+        if config.parent.name in arguments.skip:
+            continue
+        results = list(compare(config, arguments).values())
+        tables.append(results)
+        errors = [f"{r.error:,.0f}" if r.error > 1e4 else f"{r.error:#.4g}" for r in results]
+        ratio = f"{results[0].error / results[1].error:.3f}"
+        times = [f"{result.cpu_seconds:.2f}" for result in results]
+        print_row([config.parent.name, *errors, ratio, *times, f"{results[0].seconds:.2f}"])
+
+    ratios = [ours.error / cat.error for ours, cat, _ in tables]
+    time_ratio = statistics.geometric_mean(o.cpu_seconds / c.cpu_seconds for o, c, _ in tables)
+    wins = sum(ours.error < light.error for ours, _, light in tables)
+    print(f"\nOur error / CatBoost's: {statistics.geometric_mean(ratios):.3f} (geometric mean)")
+    print(f"The same, on the worst table: {max(ratios):.3f}")
+    print(f"Tables on which we beat LightGBM: {wins} of {len(tables)}")
+    print(f"Our CPU time / CatBoost's: {time_ratio:.2f} (geometric mean)")
 
 
 if __name__ == "__main__":

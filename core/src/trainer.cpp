@@ -1,3 +1,4 @@
+#include <list>
 #include <utility>
 
 #include "core/internal/frame_training.hpp"
@@ -47,7 +48,7 @@ class Trainer::State {
 
   Summary fit(ExistingRun existing) {
     if (!plan().sets->train) reject("fit: this trainer has no data, so it can only step");
-    if (fitted_ || (learner_ && learner_->optimizer().steps_taken() > 0)) {
+    if (fitted_ || (!learners_.empty() && learners_.front().optimizer().steps_taken() > 0)) {
       reject("fit: this trainer has already trained; make a new one");
     }
     if (existing == ExistingRun::resume && plan().settings.data.train) {
@@ -55,25 +56,37 @@ class Trainer::State {
     }
     if (existing == ExistingRun::resume && for_resume_) prepare(std::move(*for_resume_));
     for_resume_.reset();
-    fitted_ = detail::fit(experiment, learner_ ? &*learner_ : nullptr, existing, callbacks,
-                          communicator_, keeps_report);
-    if (learner_) {
-      learner_->optimizer().schedule().restart_at(learner_->optimizer().steps_taken());
+    detail::Learner* const learner = learners_.empty() ? nullptr : &learners_.front();
+    fitted_ = detail::fit(experiment, learner, existing, callbacks, communicator_, keeps_report);
+    if (learner != nullptr) {
+      learner->optimizer().schedule().restart_at(learner->optimizer().steps_taken());
     }
     return fitted_->summary;
   }
 
+  /// Returns a stepper for each network. A default ensemble can take steps too: before `fit` it
+  /// gives way to one network, and after `fit` each of its members takes them.
+  std::list<detail::Stepper>& steppers() {
+    const bool is_in_callback = callbacks.reported().first != nullptr;
+    if (learners_.empty() && has_default_ensemble() && !is_in_callback) {
+      fitted_ ? load_members() : plan_one_network();
+    }
+    if (learners_.empty()) reject_ensemble();
+    if (steppers_.empty()) {
+      for (detail::Learner& learner : learners_) steppers_.emplace_back(learner);
+    }
+    return steppers_;
+  }
+
   detail::Stepper& stepper() {
-    if (!learner_)
-      reject(
-          "step: is for one network, as are the other methods that use live weights, but this "
-          "trainer has an ensemble or a sweep");
-    return stepper_ ? *stepper_ : stepper_.emplace(*learner_);
+    if (steppers().size() > 1) reject_ensemble();
+    return steppers_.front();
   }
 
   /// Waits for the steps so far, and brings the note on the batches that were left out up to date.
   Index note_skipped_batches() {
-    const Index skipped = stepper_ ? stepper_->skipped_batches() : 0;
+    Index skipped = 0;
+    for (detail::Stepper& each : steppers_) skipped = std::max(skipped, each.skipped_batches());
     if (skipped == 0) return 0;
     notes.resize(experiment.notes.size() + 1);
     notes.back() = fmt::format(
@@ -84,18 +97,26 @@ class Trainer::State {
   }
 
   detail::ModelData snapshot() {
-    if (!learner_) {
-      if (!fitted_) reject("model: an ensemble or a sweep has none until fit has returned");
-      return fitted_->model;
-    }
-    if (const std::string failure = learner_->check_state({})[0]; !failure.empty())
-      detail::fail("{}", failure);
-    detail::Parameters& parameters = learner_->parameters();
+    const auto [reported, member] = callbacks.reported();
     detail::ModelData model =
         fitted_ ? fitted_->model : detail::ModelData{plan().architecture, plan().preprocessor};
-    const std::vector live{parameters.download(learner_->stream(), parameters.flat())};
+    std::vector<detail::NamedTensors> live;
+    for (detail::Learner& learner : learners_) live.push_back(live_weights(learner, 0));
+    if (live.empty() && fitted_) return model;
+    if (live.empty() && !has_default_ensemble()) {
+      reject("model: an ensemble or a sweep has none until fit has returned");
+    }
+    // Until a default ensemble is trained, one member stands for it.
+    if (live.empty() && reported != nullptr) {
+      const std::span members = reported->members();
+      const auto found = std::ranges::find(members, member, &detail::Member::in_ensemble);
+      live.push_back(live_weights(*reported, member ? found - members.begin() : 0));
+    } else if (live.empty()) {
+      detail::Learner first({experiment.members[0]}, experiment.hardware[0]);
+      live.push_back(live_weights(first, 0));
+    }
     if (model.members != live) model.errors = {};  // They are the errors of other weights.
-    model.members = live;
+    model.members = std::move(live);
     return model;
   }
 
@@ -112,6 +133,37 @@ class Trainer::State {
   bool keeps_report = false;
 
  private:
+  [[noreturn]] static void reject_ensemble() {
+    reject(
+        "step: is for one network, as are the other methods that use live weights, but this "
+        "trainer has an ensemble or a sweep; set training.ensemble to 1");
+  }
+
+  static detail::NamedTensors live_weights(detail::Learner& learner, Index member) {
+    if (const std::string failure = learner.check_state({})[member]; !failure.empty()) {
+      detail::fail("{}", failure);
+    }
+    return learner.parameters().download(learner.stream(), learner.parameters().flat(member));
+  }
+
+  bool has_default_ensemble() const { return !sweep_ && plan().has_default_ensemble(); }
+
+  void plan_one_network() {
+    if (!plan().settings.data.train) reject_ensemble();  // Rows in memory may be gone by now.
+    config_.set("training.ensemble", "1");
+    prepare(
+        detail::make_experiment(config_, sweep_, detail::plan_from_files, communicator_.rank()));
+  }
+
+  void load_members() {
+    for (const detail::NamedTensors& weights : fitted_->model.members) {
+      detail::Learner& learner = learners_.emplace_back(
+          std::vector{experiment.members[learners_.size()]}, experiment.hardware[0]);
+      learner.restore(0, {.current = weights});
+      learner.engine().reload_parameters();
+    }
+  }
+
   /// Plans again, if the output folder has a checkpoint that was made under older rules.
   std::optional<detail::Experiment> experiment_for_resume(const detail::PlanReader& read) const {
     const std::optional<Config> resumed = detail::config_for_resume(config_);
@@ -120,21 +172,23 @@ class Trainer::State {
   }
 
   void prepare(detail::Experiment prepared) {
-    stepper_.reset();
-    learner_.reset();
+    steppers_.clear();
+    learners_.clear();
     experiment = std::move(prepared);
     notes = experiment.notes;
     if (!sweep_ && experiment.members.size() == 1)
-      learner_.emplace(experiment.members, experiment.hardware[0]);
+      learners_.emplace_back(experiment.members, experiment.hardware[0]);
   }
 
   Config config_;
   bool sweep_;
   detail::Communicator& communicator_;
-  std::optional<detail::Learner> learner_;  ///< Only a single network has one.
+  /// A single network has one from the start. The members of an ensemble have one each once they
+  /// step.
+  std::list<detail::Learner> learners_;
   std::optional<detail::Experiment> for_resume_;
   std::optional<detail::TrainingResult> fitted_;
-  std::optional<detail::Stepper> stepper_;
+  std::list<detail::Stepper> steppers_;
 };
 
 Trainer::Trainer(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -183,7 +237,7 @@ void Trainer::stop() { state_->callbacks.stop_requested = true; }
 Summary Trainer::fit(ExistingRun existing) { return state_->fit(existing); }
 
 void Trainer::step(ConstView inputs, ConstView targets, CUstream_st* stream) {
-  state_->stepper().step(inputs, targets, stream);
+  for (detail::Stepper& each : state_->steppers()) each.step(inputs, targets, stream);
 }
 
 void Trainer::forward(ConstView inputs, View outputs, CUstream_st* stream) {
@@ -197,10 +251,13 @@ void Trainer::backward(ConstView output_gradient, View input_gradient, CUstream_
 void Trainer::update() { state_->stepper().update(); }
 
 void Trainer::predict(ConstView rows, View out, CUstream_st* stream) {
+  if (state_->steppers().size() > 1) return model(rows.device).predict(rows, out, stream);
   state_->stepper().predict(rows, out, stream);
 }
 
-void Trainer::set_learning_rate(double rate) { state_->stepper().set_learning_rate(rate); }
+void Trainer::set_learning_rate(double rate) {
+  for (detail::Stepper& each : state_->steppers()) each.set_learning_rate(rate);
+}
 
 void Trainer::save_state(const std::filesystem::path& file) { state_->stepper().save_state(file); }
 
@@ -208,7 +265,9 @@ void Trainer::load_state(const std::filesystem::path& file) { state_->stepper().
 
 double Trainer::recent_loss() {
   state_->note_skipped_batches();
-  return state_->stepper().recent_loss();
+  double sum = 0;
+  for (detail::Stepper& each : state_->steppers()) sum += each.recent_loss();
+  return sum / static_cast<double>(state_->steppers().size());
 }
 
 Index Trainer::skipped_batches() { return state_->note_skipped_batches(); }
@@ -247,7 +306,8 @@ std::vector<std::string> FrameTrainer::step_through(std::shared_ptr<const Frame>
   const Samples samples = read_samples(source, preprocessor);
   std::vector<std::string> notes = samples.notes;
   const std::vector<Index> rows = labelled_rows(samples.targets, notes);
-  state_->stepper().step(preprocessor.encode(samples, rows, Threads{1}));
+  const Dataset batch = preprocessor.encode(samples, rows, Threads{1});
+  for (Stepper& each : state_->steppers()) each.step(batch);
   InputWarnings warnings(preprocessor);
   warnings.add(samples.inputs, rows);
   std::ranges::copy(warnings.notes(), std::back_inserter(notes));

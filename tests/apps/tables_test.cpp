@@ -42,8 +42,10 @@ TEST_P(Tables, OneCommandTrainsAndItsConfigRepeatsTheRun) {
   EXPECT_THAT(trained.error,
               HasSubstr("separated by semicolons, with decimal commas and a header"));
   EXPECT_THAT(trained.error, HasSubstr("left out: id (an id)"));
-  EXPECT_THAT(trained.out, ContainsRegex("validation: 52 rows, .*accuracy (0.9|1).* \\(0.4423\\)"));
-  EXPECT_THAT(trained.out, ContainsRegex("predicted +Adelie +Chinstrap +Gentoo\nAdelie +2[0-3] "));
+  EXPECT_THAT(trained.out,
+              ContainsRegex("validation: 344 rows, .*accuracy (0.9|1).* \\(0.4419\\)"));
+  EXPECT_THAT(trained.out,
+              ContainsRegex("predicted +Adelie +Chinstrap +Gentoo\nAdelie +1(4[5-9]|5[0-2]) "));
 
   const json data = json::parse(folder.read("runs/p/config.json"))["data"];
   EXPECT_EQ(data["train"]["decimal"], ",");

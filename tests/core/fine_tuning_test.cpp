@@ -165,7 +165,8 @@ TEST(Defaults, OnlyTheRecipesNetworkOnATableHasItsWeightDecay) {
     return plan_for(table, changes).settings.optimizer.number("weight_decay");
   };
   const std::string own = R"(model.layers=["dense"])";
-  EXPECT_EQ(decay({}), 0.5);
+  EXPECT_EQ(decay({}), 0.3);
+  EXPECT_EQ(decay({"data.preprocess=standard"}), 0.5);
   EXPECT_EQ(decay({own}), 0);
   EXPECT_EQ(decay({own, "optimizer.learning_rate=0.1"}), 0);
   EXPECT_EQ(decay({own, "optimizer.weight_decay=0.5"}), 0.5);

@@ -78,7 +78,9 @@ TEST(Plan, TargetsSuitWhatTheLastLayerCanGive) {
 TEST(Plan, TheDefaultBatchLeavesNoSmallRemainder) {
   const std::string table =
       table_text("x,y", 522, [](int i) { return fmt::format("1,{}", i % 2); });
-  EXPECT_EQ(plan_for(table).settings.training.integer("batch_size"), 174);
+  EXPECT_EQ(plan_for(table).settings.training.integer("batch_size"), 58);
+  EXPECT_EQ(plan_for(table, {"data.preprocess=standard"}).settings.training.integer("batch_size"),
+            174);
   EXPECT_EQ(plan_for(table, {"training.batch_size=256"}).settings.training.integer("batch_size"),
             256);
 }

@@ -12,7 +12,7 @@ using testing::ElementsAre;
 
 auto has_note(const std::string& text) { return testing::Contains(HasSubstr(text)); }
 
-double soft_clip(double z) { return z / std::sqrt(1 + z * z / 9); }
+double soft_clip(double z) { return z / std::sqrt(1 + z * z / 36); }
 
 TEST(Inputs, AGapGetsTheMedianAndAFlagAndIsCounted) {
   const auto plan = plan_for("b,y\n,0\n1,1\n2,0\n9,1\n5,\n");
@@ -63,12 +63,14 @@ TEST(Inputs, BinsRiseBetweenTheirEdgesAndHaveAMeanOfZero) {
 TEST(Inputs, BinsKeepWithinTheWidthAndThreadsChangeNothing) {
   const auto row = [](int i) {
     std::string line = fmt::to_string(i % 2);
-    for (int column = 0; column < 8; ++column) line += fmt::format(",{}", i * 7 % (150 + column));
+    for (int column = 0; column < 32; ++column)
+      line += fmt::format(",{}", i / 2 * 7 % (150 + column));
     return line;
   };
-  const std::string table = table_text("y,a,b,c,d,e,f,g,h", 3'000, row);
+  const std::string table = table_text(
+      "y,a,b,c,d,e,f,g,h,i,j,k,l,m,n,o,p,q,r,s,t,u,v,w,x,z,aa,ab,ac,ad,ae,af,ag", 1'000, row);
   const auto alone = plan_for(table, {"training.threads=1"});
-  EXPECT_EQ(alone.architecture.inputs(), detail::recipe::max_width_with_bins);
+  EXPECT_EQ(alone.architecture.inputs(), 32 + detail::recipe::max_bins_in_all);
   EXPECT_TRUE(values_of(alone.sets->train) ==
               values_of(plan_for(table, {"training.threads=3"}).sets->train));
 }

@@ -135,6 +135,21 @@ TEST(Threshold, ByF1ComesFromHeldOutRowsAndAResumeMayChangeIt) {
   EXPECT_EQ(Trainer(config.set("output", "null"), train.data()).fit().threshold, cut.threshold);
 }
 
+TEST_P(Questions, TheMetricChoosesTheEpoch) {
+  const DrawnRows train(400, 1, coin);
+  Config config = linear_config(GetParam()).set("training.metric", "auc");
+  Trainer trainer(config.set("training.epochs", "20"), train.data());
+  std::vector<Scores> epochs;
+  trainer.on_epoch(
+      [&](const EpochReport& report) { epochs.push_back(report.validation.value_or(Scores())); });
+  const Summary summary = trainer.fit();
+  const auto best = std::ranges::max_element(
+      epochs, {}, [](const Scores& scores) { return std::pair(scores.auc, -scores.loss); });
+  EXPECT_NE(best, std::ranges::min_element(epochs, {}, &Scores::loss));
+  EXPECT_EQ(summary.best_epoch, best - epochs.begin() + 1);
+  EXPECT_NEAR(summary.validation.value_or(Scores()).auc.value_or(0), best->auc.value_or(1), 1e-4);
+}
+
 TEST(Metric, RanksASweep) {
   // Most targets are 0, so the median has the better MAE and the mean has the better RMSE.
   const DrawnRows train(400, 1, [](const double*, double draw) { return draw < 0.2 ? 9.5 : 0; });

@@ -180,7 +180,7 @@ TEST(Trainer, StartsFromASavedModelWithItsPreprocessingAndLabels) {
   EXPECT_REJECTS(Trainer(Config(config).set("data.preprocess", "none")), "brings another");
   config.set("model.layers", R"([{"type": "dense", "units": 4}, "dense"])");
   EXPECT_REJECTS(Trainer{config},
-                 R"("layers.0.weight" is [256, 2], but model.layers[0] needs [4, 2])");
+                 R"("layers.0.weight" is [128, 2], but model.layers[0] needs [4, 2])");
 }
 
 }  // namespace

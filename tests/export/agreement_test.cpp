@@ -116,6 +116,33 @@ class Agreement : public ExportRunner {
     EXPECT_TRUE(close(values, expected[name], 0, tolerance)) << name << " in Model::predict";
   }
 
+  /// Adds a model whose shop and price are target-encoded.
+  void add_model_with_effects() {
+    const std::vector<double> amounts = random_values(100, 5);
+    std::vector<Texts> table{{"shop", "price", "y"}};
+    for (int row = 0; row < 500; ++row) {
+      const int shop = row % 70;
+      const int price = row / 3 % 30;
+      table.push_back({fmt::format("s{}", shop), fmt::format("{}.99", price),
+                       fmt::to_string(amounts[shop] + amounts[70 + price])});
+    }
+    folder.write("shops.csv", joined(table, ",", "\n"));
+    Trainer trainer(Config::parse(
+        R"({"data": {"train": "shops.csv", "target": "y"},
+            "model": {"layers": [{"type": "dense", "units": 6}, "tanh", "dense"]},
+            "training": {"epochs": 1, "device": "cpu"}})",
+        folder.path()));
+    trainer.fit();
+    EXPECT_THAT(trainer.notes(), testing::Contains(HasSubstr("out of fold: shop, price")));
+    trainer.model().save(folder / "effects");
+    table.resize(80);
+    for (Texts& row : table) row.pop_back();
+    table.insert(table.end(), {Texts{"new", "3.5"}, Texts{"s1", ""}, Texts{"", "2.99"}});
+    folder.write("effects.csv", joined(table, ",", "\n"));
+    add_model("effects", table);
+    expected["effects"] = predicted("effects", "effects.csv", 1);
+  }
+
   /// The fixture has a number "size", a category "colour" and a date "day".
   void add_version_1_model() {
     std::filesystem::copy("tests/fixtures/table-v1.safetensors", folder / "old");
@@ -143,6 +170,7 @@ class Agreement : public ExportRunner {
 TEST_F(Agreement, EveryWayToPredictGivesOneAnswerOnRandomTables) {
   for (std::size_t seed = 0; seed < column_kinds.size() + 3; ++seed) add_random_model(seed);
   add_version_1_model();
+  add_model_with_effects();
   run_headers();
   expect_agreement(".hpp");
   if (onnx_python().empty()) GTEST_SKIP() << "this build has no ONNX Runtime";

@@ -1,6 +1,7 @@
 #pragma once
 
-// The default recipe. A block of a config starts from it if the block is absent or has no type.
+// The default recipes. A block of a config starts from the general one if the block is absent or
+// has no type.
 
 #include <matchstick/layers/spec.hpp>
 
@@ -18,6 +19,22 @@ inline constexpr Index batch_size = 256;
 inline constexpr Index epochs = 40;
 inline constexpr Index min_steps = 2000;
 
+/// What replaces the general recipe for a table with columns, if the config lists no layers.
+/// docs/accuracy.md has the measurements behind it.
+namespace table {
+std::vector<Spec> layers();
+Index batch_size(Index rows);
+
+inline constexpr double learning_rate = 5e-3;
+inline constexpr double weight_decay = 0.3;
+inline constexpr double average = 0.15;
+inline constexpr Index members = 5;
+inline constexpr Index min_steps = 4000;
+/// Training stops when it has not improved for this many epochs and this many steps.
+inline constexpr Index patience_epochs = 4;
+inline constexpr Index patience_steps = 200;
+}  // namespace table
+
 // How a table's columns are encoded. docs/columns.md says what each of these limits.
 inline constexpr double soft_clip = 6;
 inline constexpr Index max_bins = 16;
@@ -28,7 +45,9 @@ inline constexpr Index max_steps_in_all = 128;
 inline constexpr Index max_effects = 8;
 inline constexpr Index rows_per_effect = 5;
 inline constexpr Index few_categories = 8;
-inline constexpr Index max_one_hot = 64;
+inline constexpr Index min_one_hot = 32;
+inline constexpr Index max_one_hot = 512;
+inline constexpr Index rows_for_one_hot = 50;
 inline constexpr double least_column_weight = 0.35;
 inline constexpr double most_column_weight = 1.5;
 

@@ -121,7 +121,7 @@ std::vector<ConfigKey> make_key_table() {
 
       {"training", training_spec(), fixed, shares_data, "How long, where and how to train."},
       {"training.epochs", optional_count(1), may_grow, shares_data,
-       "Passes over the data. The default is 40, or enough for 2,000 steps."},
+       "Passes over the data. The default is 40, or enough for a few thousand steps."},
       {"training.batch_size", optional_count(1), fixed, shares_data,
        "The rows of one step. The default is 256 or less."},
       {"training.seed", count(0, 0), fixed, shares_group,
@@ -132,7 +132,11 @@ std::vector<ConfigKey> make_key_table() {
        "The validation score that chooses the best epoch and ranks a sweep. Without it, the loss "
        "chooses the epoch, and the accuracy or the RMSE ranks."},
       {"training.patience", optional_count(1), may_change, shares_data,
-       "Stops after this many epochs without a better validation loss or metric. It is off unless set."},
+       "Stops after this many epochs without a better validation loss or metric. Only the "
+       "table recipe sets it."},
+      {"training.average", fraction(0), fixed, shares_data,
+       "Validates and keeps a running average of the weights, over about this share of the epochs "
+       "so far. It is 0.15 in the table recipe."},
       {"training.device", device_name(), may_change, shares_data,
        "auto, cpu, cuda or cuda:N. auto is the first usable GPU, if there is one."},
       {"training.precision", choice({"auto", "fp32", "tf32", "bf16", "fp16"}), may_change, shares_data,
@@ -141,7 +145,8 @@ std::vector<ConfigKey> make_key_table() {
        "layered runs any network. fused runs built-in layers on a CPU, and small networks on a GPU "
 "in bf16 or fp16. auto takes the faster."},
       {"training.ensemble", count(1, 1, 1000), fixed, shares_nothing,
-       "How many networks to train. The model averages their outputs."},
+       "How many networks to train. The model averages their outputs. It is 5 in the table "
+       "recipe."},
       {"training.checkpoint_seconds", number(10), may_change, shares_data,
        "The least time between checkpoints."},
       {"training.device_memory", optional_count(0, 0x1p53), may_change, shares_data,

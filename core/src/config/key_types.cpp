@@ -80,8 +80,7 @@ KeyType optimizer_spec() {
   const auto read = [](const JsonNode& node, Settings& settings) {
     const Spec base = recipe::optimizer();
     const Spec& spec = settings.optimizer = node.spec("an optimizer", optimizer_catalog(), &base);
-    settings.has_recipe_decay =
-        node.json().is_object() && !node.find("type") && !node.find("weight_decay");
+    settings.has_recipe_optimizer = node.json().is_object() && !node.find("type");
     if (spec.has("nesterov") && spec.flag("nesterov") && spec.number("momentum") == 0) {
       reject("optimizer.nesterov: needs a momentum above 0");
     }

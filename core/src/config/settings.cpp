@@ -55,10 +55,13 @@ Settings read_settings(std::string_view json, const std::filesystem::path& folde
   root.allow_keys(key_names(""));
   Settings settings{.folder = folder};
   for (const ConfigKey& key : config_keys()) {
-    if (!key.type.read) continue;
     const std::optional<JsonNode> block =
         key.block().empty() ? root : root.find(std::string(key.block()));
-    if (const auto node = block ? block->find(std::string(key.name())) : std::nullopt) {
+    const auto node =
+        block && block->json().is_object() ? block->find(std::string(key.name())) : std::nullopt;
+    if (node) settings.given_keys.insert(key.path);
+    if (!key.type.read) continue;
+    if (node) {
       key.type.read(*node, settings);
     } else if (!key.type.default_value.is_null()) {
       key.type.read({key.type.default_value, std::string(key.path)}, settings);

@@ -4,6 +4,7 @@
 #include <matchstick/core/config.hpp>
 #include <matchstick/layers/spec.hpp>
 #include <optional>
+#include <set>
 
 #include "core/src/config/data_settings.hpp"
 #include "core/src/config/sweep.hpp"
@@ -25,11 +26,14 @@ struct Settings {
   bool threshold_by_f1 = false;  ///< Whether `model.threshold` is "f1".
   std::optional<Spec> loss;
   Spec optimizer;
-  bool has_recipe_decay = false;  ///< Whether the optimizer's `weight_decay` is the recipe's.
+  bool has_recipe_optimizer = false;  ///< Whether the config names no type of optimizer.
   Spec schedule;
   Spec training;
   std::optional<Sweep> sweep;
   std::filesystem::path output;
+  std::set<std::string_view> given_keys;  ///< The paths of the keys that the config itself has.
+
+  bool gives(std::string_view key) const { return given_keys.contains(key); }
 };
 
 /// Checks the config, and makes its paths absolute.

@@ -16,7 +16,8 @@ namespace {
 constexpr std::array tensor_sets{std::pair{"best", &MemberState::best},
                                  std::pair{"current", &MemberState::current},
                                  std::pair{"first_moments", &MemberState::first_moments},
-                                 std::pair{"second_moments", &MemberState::second_moments}};
+                                 std::pair{"second_moments", &MemberState::second_moments},
+                                 std::pair{"average", &MemberState::average}};
 
 /// Takes a network's weights from the front of `rest`.
 NamedTensors take_weights(std::span<const float>& rest, const Architecture& architecture) {

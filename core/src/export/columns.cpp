@@ -127,7 +127,7 @@ Expression trace_columns(const Preprocessor& preprocessor, ValueType number_type
         (list++->push_back(parameters), ...);
       }
       group.columns.push_back(std::ssize(fills));
-      group.weights.push_back(input.weight);
+      group.weights.push_back(input.weight_of(formula));
       group.slots.push_back(width++);
     });
     fills.push_back(input.fill.value_or(NAN));

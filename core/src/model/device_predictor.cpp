@@ -30,8 +30,9 @@ template <class Upload>
 std::vector<Encoding> encodings_of(const Preprocessor& preprocessor, const Upload& upload) {
   std::vector<Encoding> encodings;
   for (int column = 0; const Input& input : preprocessor.inputs) {
-    input.for_each_feature([&]<class Formula>(const Formula& /*formula*/, auto... parameters) {
-      Encoding encoding{.column = column, .fill = input.fill.value_or(NAN), .weight = input.weight};
+    input.for_each_feature([&]<class Formula>(const Formula& formula, auto... parameters) {
+      Encoding encoding{
+          .column = column, .fill = input.fill.value_or(NAN), .weight = input.weight_of(formula)};
       for_each_formula<feature::All>([&]<class Other>(int index) {
         if (std::is_same_v<Other, Formula>) encoding.formula = index;
       });

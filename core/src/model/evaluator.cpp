@@ -33,11 +33,15 @@ LossSums::LossSums(Device device, Index max_rows, Index members)
 
 std::vector<double> LossSums::take(Stream& stream) {
   std::vector<double> totals(totals_.view().rows);
-  ops::sum(stream, totals_.view(), rows_.view());
-  ops::fill(stream, rows_.view(), 0);
+  move_totals(stream, totals_.view());
   transfer(stream, {totals.data(), std::ssize(totals), 1}, totals_.view());
   stream.synchronize();
   return totals;
+}
+
+void LossSums::move_totals(Stream& stream, View totals) {
+  ops::sum(stream, totals, rows_.view());
+  ops::fill(stream, rows_.view(), 0);
 }
 
 Evaluator::Evaluator(Parameters& parameters, const Preprocessor& preprocessor)

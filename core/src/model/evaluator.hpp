@@ -42,6 +42,8 @@ class LossSums {
   View rows(Index member = 0) { return rows_.view().slice_rows(member, 1).transposed(); }
   /// Waits for each member's total, and starts again from 0.
   std::vector<double> take(Stream& stream);
+  /// Does the same without waiting. It writes the totals to a float64 column on the device.
+  void move_totals(Stream& stream, View totals);
 
  private:
   Buffer rows_;

@@ -16,7 +16,8 @@ void add_feature_derivatives(std::vector<double>& derivatives, const Input& inpu
   input.for_each_feature([&]<class Formula>(const Formula& formula, auto... parameters) {
     double derivative = 0;
     if constexpr (Formula::is_continuous) {
-      derivative = input.weight * (formula(above, parameters...) - formula(below, parameters...)) /
+      derivative = input.weight_of(formula) *
+                   (formula(above, parameters...) - formula(below, parameters...)) /
                    (above.value - below.value);
     }
     derivatives.push_back(std::isnan(value) ? 0 : derivative);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/src/config/defaults.hpp"
 #include "core/src/preprocess/effects.hpp"
 #include "core/src/preprocess/input_warnings.hpp"
 #include "core/src/preprocess/matching.hpp"
@@ -26,6 +27,7 @@ class Fitter {
       : settings_(settings),
         notes_(notes),
         inherited_(request.inherited.has_value()),
+        inherited_members_(request.inherited_members),
         use_new_outputs_(request.use_new_outputs),
         preprocessor_(request.inherited ? std::move(*request.inherited)
                                         : Preprocessor{.label_map = settings.data.label_map,
@@ -46,7 +48,7 @@ class Fitter {
     fit(std::move(train), data_.validation.has_value());
     if (data_.validation) sets_.validation = held_out(*data_.validation);
     if (data_.test) sets_.test = held_out(*data_.test);
-    return {std::move(preprocessor_), std::move(sets_)};
+    return {std::move(preprocessor_), std::move(sets_), takes_table_recipe_};
   }
 
   FitResult from_memory(const DataInMemory& memory) {
@@ -63,7 +65,7 @@ class Fitter {
     fit(copy_of(memory.train, "training"), memory.validation.has_value());
     if (memory.validation) sets_.validation = held_out(copy_of(*memory.validation, "validation"));
     if (memory.test) sets_.test = held_out(copy_of(*memory.test, "test"));
-    return {std::move(preprocessor_), std::move(sets_)};
+    return {std::move(preprocessor_), std::move(sets_), takes_table_recipe_};
   }
 
   void preview(Samples samples) {
@@ -130,13 +132,18 @@ class Fitter {
     if (fits_outputs) describe_targets(train.targets, rows);
     const Spec loss = choose_loss(settings_, preprocessor_.task, preprocessor_.targets[0].name);
     const double share = has_validation ? 0 : data_.validation_share;
-    // In order, a fold's member would train on later rows, so the members share the last rows.
-    const bool has_folds =
-        share > 0 && members() > 1 && (data_.split != "ordered" || data_.rules == Rules::version_1);
     const bool has_classes = preprocessor_.task == Task::classification;
     const auto classes =
         has_classes ? training_classes(train.targets, rows) : std::vector<double>();
     const Splitter splitter(rows, classes, train.groups, data_);
+    takes_table_recipe_ = settings_.layers.empty() && settings_.weights.empty() &&
+                          data_.rules != Rules::version_1 && has_rich_columns(train);
+    if (!settings_.gives("training.ensemble")) {
+      settings_.training.options["ensemble"] = default_members(splitter, share);
+    }
+    // In order, a fold's member would train on later rows, so the members share the last rows.
+    const bool has_folds =
+        share > 0 && members() > 1 && (data_.split != "ordered" || data_.rules == Rules::version_1);
     const Split split = splitter.hold_out(has_folds ? 0 : share);
     if (share > 0 && !has_folds) check_split(split, std::ssize(rows), splitter.groups());
     if (has_classes) note_odd_classes(preprocessor_, train.targets, split, notes_);
@@ -152,8 +159,8 @@ class Fitter {
       preprocessor_.inputs[i].record_spellings(train.inputs.fields[i]);
     }
     const Architecture architecture =
-        make_architecture(choose_layers(settings_, loss), loss, preprocessor_.width(),
-                          output_width(preprocessor_, loss));
+        make_architecture(choose_layers(settings_, loss, recipe::layers()), loss,
+                          preprocessor_.width(), output_width(preprocessor_, loss));
     if (fits_outputs && data_.preprocess != "none") {
       scale_targets(preprocessor_, train.targets, split.train, architecture);
     }
@@ -216,6 +223,19 @@ class Fitter {
     }
     leave_out_useless(train.inputs, rows, data_, notes_);
     preprocessor_.inputs = fit_inputs(train.inputs, rows, data_, threads(), notes_);
+  }
+
+  Index default_members(const Splitter& splitter, double share) const {
+    // An ensemble validates on folds, so a config that asks for a share gets one network.
+    const bool asks_for_share =
+        share > 0 && data_.split != "ordered" && settings_.gives("data.validation");
+    const Index count =
+        takes_table_recipe_ && !asks_for_share ? recipe::table::members : inherited_members_;
+    if (count == 1 || share == 0) return count;
+    constexpr Index groups_per_fold = 5;
+    const std::vector<Index> folds = splitter.folds(count);
+    const bool fills_folds = std::ranges::find(folds, count - 1) != folds.end();
+    return fills_folds && splitter.groups() >= groups_per_fold * count ? count : 1;
   }
 
   /// Lets the targets of the `fitted` rows, which are some of `all`, shape the columns' encoding.
@@ -283,8 +303,10 @@ class Fitter {
   DataSettings& data_ = settings_.data;
   std::vector<std::string>& notes_;
   bool inherited_;
+  Index inherited_members_;
   std::function<void()> use_new_outputs_;
   Preprocessor preprocessor_;
+  bool takes_table_recipe_ = false;
   OutOfFoldEffects out_of_fold_;
   Datasets sets_;
 };

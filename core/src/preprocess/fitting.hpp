@@ -24,11 +24,13 @@ struct FitRequest {
   /// It is called if the targets turn out not to be those of `inherited`, and must set
   /// `Settings::new_outputs`. With that setting, the targets are fitted again too.
   std::function<void()> use_new_outputs;
+  Index inherited_members = 1;  ///< The size of the ensemble in `model.weights`.
 };
 
 struct FitResult {
   Preprocessor preprocessor;
   Datasets sets;
+  bool takes_table_recipe = false;
 };
 
 /// Reads and splits the data, fits on the training rows alone, and encodes every set. It fills in

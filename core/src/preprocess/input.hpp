@@ -26,7 +26,7 @@ struct Input {
   Index position = 0;  ///< the column's position in the training table
   Kind kind = Kind::number;
   bool flags_gaps = false;
-  double weight = 1;  ///< It multiplies each of the column's inputs.
+  double weight = 1;  ///< See `weight_of`.
   std::vector<Effects> effects;
 
   // These are for numbers and dates.
@@ -54,8 +54,8 @@ struct Input {
   std::map<std::string, double, std::less<>> spellings;
 
   /// Calls `visit(formula, parameters...)` for each of the network's inputs, in order. With
-  /// `weight`, this is the only description of a column's encoding, and both prediction and export
-  /// follow it.
+  /// `weight_of`, this is the only description of a column's encoding, and both prediction and
+  /// export follow it.
   template <class Visit>
   void for_each_feature(const Visit& visit) const {
     if (kind != Kind::text) {
@@ -76,6 +76,13 @@ struct Input {
     }
   }
 
+  /// What a formula's result is multiplied by. A number's scaled value keeps its full size, since
+  /// the weight knows nothing of what the column says together with others.
+  template <class Formula>
+  double weight_of(const Formula& /*formula*/) const {
+    return std::is_same_v<Formula, feature::Clipped> ? 1 : weight;
+  }
+
   Index one_hot_categories() const {
     return common_categories.empty() ? std::ssize(categories) : std::ssize(common_categories);
   }
@@ -91,7 +98,7 @@ struct Input {
   float* encode(double value, float* out) const {
     const auto x = feature::fill_gap(value, fill.value_or(NAN));
     for_each_feature([&](const auto& formula, auto... parameters) {
-      *out++ = static_cast<float>(weight * formula(x, parameters...));
+      *out++ = static_cast<float>(weight_of(formula) * formula(x, parameters...));
     });
     return out;
   }

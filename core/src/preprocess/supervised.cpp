@@ -56,9 +56,13 @@ class Supervisor {
     if (!may_have_effects() || count <= recipe::few_categories) return evidence;
     std::vector<Index> all = all_rows(count);
     add_effects(evidence, fitted, std::vector<double>(all.begin(), all.end()), grouped);
-    if (count <= recipe::max_one_hot) return evidence;
+    const Index frequent = std::ranges::count_if(grouped.sums, [](const SignalSums& category) {
+      return category.rows >= recipe::rows_for_one_hot;
+    });
+    const Index kept = std::clamp(frequent, recipe::min_one_hot, recipe::max_one_hot);
+    if (count <= kept + recipe::min_one_hot) return evidence;
     std::ranges::sort(all, {}, [&](Index i) { return std::pair(-grouped.sums[i].rows, i); });
-    evidence.common_categories.assign(all.begin(), all.begin() + recipe::max_one_hot);
+    evidence.common_categories.assign(all.begin(), all.begin() + kept);
     std::ranges::sort(evidence.common_categories);
     return evidence;
   }
@@ -167,12 +171,12 @@ void note_supervision(const std::vector<Input>& inputs, std::vector<std::string>
   std::vector<std::string> thinned;
   for (const Input& input : inputs) {
     if (!input.effects.empty()) encoded.push_back(input.name);
-    if (!input.common_categories.empty()) thinned.push_back(input.name);
+    if (!input.common_categories.empty())
+      thinned.push_back(fmt::format("{} ({})", input.name, input.common_categories.size()));
   }
   if (!encoded.empty()) notes.push_back("target-encoded too, out of fold: " + brief_list(encoded));
-  if (thinned.empty()) return;
-  notes.push_back(fmt::format("one-hot for the commonest {} categories only: {}",
-                              recipe::max_one_hot, brief_list(thinned)));
+  if (!thinned.empty())
+    notes.push_back("one-hot for the commonest categories only: " + brief_list(thinned));
 }
 
 OutOfFoldEffects repeat_supervision(const Preprocessor& preprocessor,

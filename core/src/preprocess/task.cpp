@@ -4,7 +4,6 @@
 #include <cmath>
 #include <set>
 
-#include "core/src/config/defaults.hpp"
 #include "core/src/preprocess/preprocessor.hpp"
 #include "core/src/support/text.hpp"
 #include "core/src/table/profile.hpp"
@@ -114,9 +113,9 @@ Spec choose_loss(const Settings& settings, Task task, const std::string& target_
                                                                            : Spec{"mse"};
 }
 
-std::vector<Spec> choose_layers(const Settings& settings, const Spec& loss, bool has_dropout) {
+std::vector<Spec> choose_layers(const Settings& settings, const Spec& loss,
+                                std::vector<Spec> layers) {
   if (!settings.layers.empty()) return settings.layers;
-  std::vector<Spec> layers = recipe::layers(has_dropout);
   const LossTraits& traits = traits_of(loss);
   const bool needs_probabilities =
       settings.data.task != Task::regression || traits.needs_probabilities;

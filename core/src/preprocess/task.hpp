@@ -13,8 +13,8 @@ Task guess_task(const Settings& settings, const Table& targets, std::span<const 
 /// The config's loss, if it suits the task, or else the usual one.
 Spec choose_loss(const Settings& settings, Task task, const std::string& target_name);
 
-/// The config's layers, or else the recipe's.
+/// The config's layers, or else a recipe's `layers` with the activation that the task needs.
 std::vector<Spec> choose_layers(const Settings& settings, const Spec& loss,
-                                bool has_dropout = true);
+                                std::vector<Spec> layers);
 
 }  // namespace matchstick::detail

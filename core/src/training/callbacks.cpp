@@ -6,28 +6,37 @@
 namespace matchstick::detail {
 
 template <class Function, class Argument>
-void Callbacks::call(const std::vector<Function>& functions, const Argument& argument) {
+void Callbacks::call(const std::vector<Function>& functions, const Argument& argument,
+                     Reporter* reporter) {
   if (cause_) throw Halted();
+  reporter_ = reporter;
   try {
     for (const Function& function : functions) function(argument);
   } catch (...) {
     cause_ = std::current_exception();
-    throw Halted();
   }
+  reporter_ = nullptr;
+  reported_member_.reset();
+  if (cause_) throw Halted();
 }
 
-void Callbacks::report_progress(double share) {
+void Callbacks::report_progress(double share, Reporter* reporter) {
   const std::scoped_lock lock(mutex_);
-  call(on_progress, share);
+  call(on_progress, share, reporter);
 }
 
-void Callbacks::report_epochs(std::span<EpochReport> reports) {
+void Callbacks::report_epochs(std::span<EpochReport> reports, Reporter* reporter) {
   const std::scoped_lock lock(mutex_);
   for (EpochReport& report : reports) {
     // One thread's reports can overtake another's, but the progress must never fall.
     report.progress = progress_ = std::max(progress_, report.progress);
-    call(on_epoch, report);
+    reported_member_ = report.member;
+    call(on_epoch, report, reporter);
   }
+}
+
+std::pair<Learner*, std::optional<Index>> Callbacks::reported() {
+  return {reporter_ != nullptr ? &reporter_->learner_as_reported() : nullptr, reported_member_};
 }
 
 void Callbacks::halt(const std::exception_ptr& cause) {

@@ -2,37 +2,61 @@
 
 #include <algorithm>
 #include <cmath>
-#include <matchstick/kernels/copy.hpp>
+#include <matchstick/kernels/detail/rounding.hpp>
 #include <numeric>
 #include <utility>
 
+#include "core/src/training/best_weights.hpp"
+#include "core/src/training/epoch_weights.hpp"
 #include "core/src/training/feed.hpp"
+#include "core/src/training/stacked_validation.hpp"
 
 namespace matchstick::detail {
 namespace {
 
+/// Returns how many epochs may be enqueued before the host looks at the first of them.
+Index most_epochs_in_round(Learner& learner) {
+  constexpr Index steps_in_round = 1024;
+  constexpr Index max_epochs = 128;
+  constexpr Index max_kept_weights = Index{1} << 25;
+  const Member& first = learner.members()[0];
+  const Dataset& train = *first.plan->sets->train;
+  if (!train.inputs.view().device.is_cuda()) return 1;
+  const Index steps_per_epoch = divide_up(first.rows(), learner.engine().batch_size());
+  const Index epochs =
+      std::min({max_epochs, first.training().integer("epochs"), steps_in_round / steps_per_epoch,
+                max_kept_weights / learner.parameters().flat().size(),
+                StackedValidation::most_epochs(learner)});
+  return std::max<Index>(epochs, 1);
+}
+
 /// The training loop of one learner, in which `k` is a member's index. The engine goes on computing
 /// a member that has finished, along with the others, but the loop no longer reads its results.
-class EpochLoop {
+///
+/// If epochs are short, a GPU trains a round of them ahead, and the host then goes through their
+/// results as if each had just ended. Whatever needs the learner to be at that very epoch calls
+/// `go_back`, which repeats the round up to there. Training repeats exactly, so no result changes.
+class EpochLoop : Reporter {
  public:
   EpochLoop(Learner& learner, const MemberStates& start, Callbacks& callbacks, ResultSink& results)
       : learner_(learner), callbacks_(callbacks), results_(results) {
     std::iota(active_.begin(), active_.end(), 0);
-    if (!validates_) previous_best_ = parameters_.zeros_like(Scalar::float32);
-    // A GPU loads a kernel when it first runs. This call and the last one do that before timing.
-    ops::copy(stream_, best_.view(), parameters_.flat());
+    if (stream_.device().is_cuda() && StackedValidation::most_epochs(learner) > 0) {
+      stacked_.emplace(learner, max_round_);
+    }
     for (const Index k : active_) {
       const auto entry = start.find(members_[k].number);
       if (entry == start.end()) continue;
       const MemberState& state = entry->second;
       learner.restore(k, state);
-      if (!state.best.empty()) parameters_.upload(stream_, state.best, row(best_, k));
+      if (!state.best.empty()) parameters_.upload(stream_, state.best, best_.of(k));
+      if (weights_.averages()) parameters_.upload(stream_, state.average, latest_weights(k));
       progress_[k] = state.progress;
     }
     first_epoch_ = std::max<Index>(progress_[0].epochs, 1);
     engine_.reload_parameters();
     engine_.prepare(feed_.rows());
-    learner.check_state({});
+    learner.check_state({});  // This loads its kernels before training is timed.
   }
 
   void run() {
@@ -45,7 +69,9 @@ class EpochLoop {
     try {
       if (keeps_every_epoch) deliver_states(/*all=*/true, /*urgent=*/false);
       while (!active_.empty()) {
-        train_epoch();
+        weights_.start_round(std::exchange(finished_in_round_, 0));
+        const Index epochs = epochs_of_next_round();
+        epochs > 1 ? train_round(epochs) : train_epoch();
         const bool due =
             has_output_ && seconds_since(last_saved) >= training_.number("checkpoint_seconds");
         const bool stops = callbacks_.stop_requested;
@@ -54,6 +80,7 @@ class EpochLoop {
         if (due) last_saved = Clock::now();
       }
     } catch (const Halted&) {
+      go_back();
       collect_losses();
       deliver_states(/*all=*/true, /*urgent=*/true);
       throw;
@@ -61,7 +88,10 @@ class EpochLoop {
   }
 
  private:
-  static View row(Buffer& buffer, Index k) { return buffer.view().slice_rows(k, 1); }
+  Learner& learner_as_reported() override {
+    go_back();
+    return learner_;
+  }
 
   bool reads_mapped_file() const {
     return train_.inputs.is_mapped() ||
@@ -69,46 +99,96 @@ class EpochLoop {
   }
 
   Index current_epoch() const { return progress_[active_[0]].epochs + 1; }
+  View latest_weights(Index k) { return weights_.of(finished_in_round_).slice_rows(k, 1); }
 
-  void train_epoch() {
-    const Clock::time_point start = Clock::now();
-    feed_.start_epoch(current_epoch());
-    for (Index done = progress_[active_[0]].rows; done < feed_.rows();) {
+  /// No member may finish before a round's last epoch, since its state is saved when it does.
+  Index epochs_of_next_round() const {
+    Index epochs = progress_[active_[0]].rows > 0 ? 1 : max_round_;
+    for (const Index k : active_) epochs = std::min(epochs, progress_[k].epochs_left(training_));
+    return epochs;
+  }
+
+  /// Enqueues an epoch's steps from the row `done` on, and calls `after_chunk` with the rows so
+  /// far.
+  template <class AfterChunk>
+  void enqueue_epoch(Index epoch, Index done, const AfterChunk& after_chunk) {
+    feed_.start_epoch(epoch);
+    while (done < feed_.rows()) {
       const Feed::Chunk chunk =
           feed_.chunk(done, std::min(engine_.rows_per_chunk(), feed_.rows() - done));
       engine_.train_chunk(chunk.data, chunk.order);
       done += chunk.order.rows;
-      for (const Index k : active_) progress_[k].rows = done;
-      results_.after_chunk();
-      callbacks_.report_progress(static_cast<double>(done) / static_cast<double>(feed_.rows()));
+      after_chunk(done);
     }
-    collect_losses();
-
-    std::vector<EpochReport> reports;
-    for (const Index k : active_) {
-      std::optional<EpochReport> report = finish_epoch(k);
-      if (!report) continue;
-      report->seconds = seconds_since(start);
-      if (has_output_ || callbacks_.keeps_history) progress_[k].history.push_back(*report);
-      reports.push_back(std::move(*report));
-    }
-    if (!validates_) keep_latest_weights();
-    results_.add_epochs(reports);
-    callbacks_.report_epochs(reports);
   }
 
-  /// Without validation the latest epoch is the best. One copy serves all members, unless one of
-  /// them has diverged.
-  void keep_latest_weights() {
-    if (std::ranges::none_of(active_, [&](Index k) { return progress_[k].has_diverged(); })) {
-      std::swap(best_, previous_best_);
-      return ops::copy(stream_, best_.view(), parameters_.flat());
+  void train_epoch() {
+    const Clock::time_point start = Clock::now();
+    enqueue_epoch(current_epoch(), progress_[active_[0]].rows, [&](Index done) {
+      for (const Index k : active_) progress_[k].rows = done;
+      results_.after_chunk();
+      callbacks_.report_progress(static_cast<double>(done) / static_cast<double>(feed_.rows()),
+                                 this);
+    });
+    weights_.record(1, current_epoch());
+    collect_losses();
+    const std::vector<Scores> scores = validate(1);
+    finish_epoch(scores, seconds_since(start));
+  }
+
+  void train_round(Index epochs) {
+    const Clock::time_point start = Clock::now();
+    const Index members = std::ssize(members_);
+    round_ = {.first_epoch = current_epoch(),
+              .enqueued = epochs,
+              .start = std::vector<MemberState>(members)};
+    for (Index k = 0; k < members; ++k) {
+      round_.start[k].progress.steps = learner_.optimizer().steps_taken();
+      learner_.save(k, round_.start[k]);
     }
-    for (const Index k : active_) {
-      if (progress_[k].has_diverged()) continue;
-      ops::copy(stream_, row(previous_best_, k), row(best_, k));
-      ops::copy(stream_, row(best_, k), parameters_.flat(k));
+    for (Index i = 0; i < epochs; ++i) {
+      enqueue_epoch(round_.first_epoch + i, 0, [](Index /*done*/) {});
+      engine_.losses().move_totals(stream_, round_losses_.view().slice_rows(i * members, members));
+      weights_.record(i + 1, round_.first_epoch + i);
     }
+    results_.after_chunk();
+    const std::vector<Scores> scores = validate(epochs);
+    std::vector<double> sums(epochs * members);
+    transfer(stream_, {sums.data(), epochs * members, 1},
+             round_losses_.view().slice_rows(0, epochs * members));
+    const std::vector<std::string> failures = learner_.check_state({});
+    for (Index i = 0; i < epochs * members; ++i) {
+      const bool is_sound =
+          failures[i % members].empty() && std::isfinite(sums[i] + scores[i].loss);
+      // Epoch by epoch, the loop will find out when the member diverged.
+      if (!is_sound && std::ranges::binary_search(active_, i % members)) return go_back();
+    }
+
+    const double seconds = seconds_since(start) / static_cast<double>(epochs);
+    while (round_.reached < round_.enqueued && !(round_.reached > 0 && callbacks_.stop_requested)) {
+      const Index first = round_.reached++ * members;
+      for (const Index k : active_) {
+        progress_[k].rows = feed_.rows();
+        progress_[k].steps += divide_up(feed_.rows(), engine_.batch_size());
+        progress_[k].loss_sum = sums[first + k];
+      }
+      callbacks_.report_progress(1, this);
+      finish_epoch(std::span(scores).subspan(first, members), seconds);
+    }
+    go_back();
+  }
+
+  /// Takes the learner back to the end of the epoch that the host has reached, if it is beyond it.
+  /// The rest of the run then goes epoch by epoch.
+  void go_back() {
+    if (round_.reached == round_.enqueued) return;
+    round_.enqueued = round_.reached;
+    max_round_ = 1;
+    for (Index k = 0; k < std::ssize(members_); ++k) learner_.restore(k, round_.start[k]);
+    engine_.reload_parameters();
+    for (Index i = 0; i < round_.reached; ++i)
+      enqueue_epoch(round_.first_epoch + i, 0, [](Index /*done*/) {});
+    engine_.take_loss_sums();
   }
 
   /// Waits for the steps so far, adds up their losses, and marks the members that have diverged.
@@ -127,37 +207,64 @@ class EpochLoop {
     }
   }
 
-  Scores score(Index k, ConstView weights, const Dataset& rows) {
-    return evaluator_.score(stream_, weights, rows, ScoreDetail::quick,
-                            &members_[k].plan->architecture.loss);
+  /// Returns each member's validation scores at each of the round's epochs, if there are any.
+  std::vector<Scores> validate(Index epochs) {
+    const ScoreDetail detail = epoch_detail(training_);
+    if (stacked_) return stacked_->score(weights_.of(1, epochs), detail);
+    std::vector<Scores> scores(validates_ ? members_.size() : 0);
+    for (const Index k : active_) {
+      if (!validates_ || progress_[k].has_diverged()) continue;
+      scores[k] =
+          evaluator_.score(stream_, weights_.of(1).slice_rows(k, 1), *members_[k].validation(),
+                           detail, &members_[k].plan->architecture.loss);
+    }
+    return scores;
   }
 
-  /// Validates a member and keeps its weights if they are its best. Returns nothing if it diverged.
-  std::optional<EpochReport> finish_epoch(Index k) {
-    const Member& member = members_[k];
+  void finish_epoch(std::span<const Scores> scores, double seconds) {
+    const View weights = weights_.of(++finished_in_round_);
+    std::vector<EpochReport> reports;
+    for (const Index k : active_) {
+      std::optional<EpochReport> report = finish_member_epoch(k, validates_ ? &scores[k] : nullptr);
+      if (!report) continue;
+      report->seconds = seconds;
+      if (validates_ && report->best) best_.keep(k, weights);
+      if (has_output_ || callbacks_.keeps_history) progress_[k].history.push_back(*report);
+      reports.push_back(std::move(*report));
+    }
+    if (!validates_) best_.keep_latest(weights, active_, progress_);
+    results_.add_epochs(reports);
+    callbacks_.report_epochs(reports, this);
+  }
+
+  /// Decides whether the epoch is the member's best. Returns nothing if the member diverged.
+  std::optional<EpochReport> finish_member_epoch(Index k, const Scores* validation) {
     MemberProgress& progress = progress_[k];
     if (progress.has_diverged()) return std::nullopt;
     // An interruption splits the sum of the losses, which changes its last bits. Rounding the mean
     // to float32 hides that in all but about one case in 10^8.
     EpochReport report{
-        .candidate = member.candidate,
-        .member = member.in_ensemble,
+        .candidate = members_[k].candidate,
+        .member = members_[k].in_ensemble,
         .epoch = progress.epochs + 1,
-        .epochs = epochs_,
+        .epochs = training_.integer("epochs"),
         .steps = progress.steps,
         .loss = static_cast<float>(progress.loss_sum / static_cast<double>(progress.rows)),
         .learning_rate = learner_.optimizer().learning_rate(k, progress.steps - 1),
         .best = true};
-    if (const Dataset* validation = member.validation()) {
-      report.validation = score(k, parameters_.flat(k), *validation);
-      const double loss = report.validation->loss;
-      progress.failure = learner_.check_finite(k, loss, "the validation loss", report.epoch);
+    if (validation != nullptr) {
+      report.validation = *validation;
+      progress.failure =
+          learner_.check_finite(k, validation->loss, "the validation loss", report.epoch);
       if (progress.has_diverged()) return std::nullopt;
-      report.best = !progress.best_scores || loss < progress.best_scores->loss;
+      // Scores such as accuracy often tie, and the loss then decides.
+      const auto cost = [&](const Scores& scores) {
+        return std::pair(metric_cost(scores, training_), scores.loss);
+      };
+      report.best = !progress.best_scores || cost(*validation) < cost(*progress.best_scores);
       if (report.best) {
-        progress.best_scores = report.validation;
+        progress.best_scores = *validation;
         progress.best_scores->per_target.clear();
-        ops::copy(stream_, row(best_, k), parameters_.flat(k));
       }
     }
     if (report.best) progress.best_epoch = report.epoch;
@@ -167,45 +274,36 @@ class EpochLoop {
     return report;
   }
 
-  /// Without validation, no loss has shown whether an epoch's last update spoilt the weights. This
-  /// scores them on some training rows, and goes back one epoch if their loss is not finite.
-  void verify_best_weights(Index k) {
-    constexpr Index rows_to_check = 1024;
-    MemberProgress& progress = progress_[k];
-    const Index epoch = progress.best_epoch;
-    const auto loss_of = [&](Buffer& weights) {
-      return score(k, row(weights, k), train_.head(rows_to_check)).loss;
-    };
-    const std::string failure =
-        epoch > 0 ? learner_.check_finite(k, loss_of(best_), "the loss", epoch) : "";
-    if (failure.empty()) return;
-    if (!progress.has_diverged()) progress.failure = failure;
-    const bool has_earlier = epoch > first_epoch_ && std::isfinite(loss_of(previous_best_));
-    progress.best_epoch = has_earlier ? epoch - 1 : 0;
-    ops::copy(stream_, row(best_, k), row(previous_best_, k));
-  }
-
   /// Gives `results_` the states of the members that have finished, or of `all` active members.
   void deliver_states(bool all, bool urgent) {
     const auto is_finished = [&](Index k) { return progress_[k].is_finished(training_); };
     MemberStates states;
     for (const Index k : active_) {
       if (!all && !is_finished(k)) continue;
-      if (!validates_) verify_best_weights(k);
+      if (!validates_) best_.verify_latest(k, progress_[k], evaluator_, first_epoch_);
       MemberState& state = states[members_[k].number] = {progress_[k]};
-      if (progress_[k].best_epoch > 0) state.best = parameters_.download(stream_, row(best_, k));
-      if (has_output_ && !progress_[k].has_diverged()) learner_.save(k, state);
+      if (progress_[k].best_epoch > 0) state.best = parameters_.download(stream_, best_.of(k));
+      if (!has_output_ || progress_[k].has_diverged()) continue;
+      learner_.save(k, state);
+      if (weights_.averages()) state.average = parameters_.download(stream_, latest_weights(k));
     }
     std::erase_if(active_, is_finished);
     if (!states.empty()) results_.add_states(std::move(states), urgent);
   }
+
+  /// The latest round of several epochs.
+  struct Round {
+    Index first_epoch = 0;
+    Index enqueued = 0;
+    Index reached = 0;  ///< The number of its epochs whose steps the host has accounted for.
+    std::vector<MemberState> start;
+  };
 
   Learner& learner_;
   Callbacks& callbacks_;
   ResultSink& results_;
   std::span<const Member> members_ = learner_.members();
   const Spec& training_ = members_[0].training();
-  Index epochs_ = training_.integer("epochs");
   const Dataset& train_ = *members_[0].plan->sets->train;
   bool validates_ = members_[0].validation() != nullptr;
   bool has_output_ = !members_[0].plan->settings.output.empty();
@@ -214,8 +312,13 @@ class EpochLoop {
   Engine& engine_ = learner_.engine();
   Feed feed_{stream_, rows_of(train_), members_, engine_.rows_per_chunk()};
   Evaluator evaluator_{parameters_, members_[0].plan->preprocessor};
-  Buffer best_ = parameters_.zeros_like(Scalar::float32);
-  Buffer previous_best_;   ///< It is allocated only without validation.
+  std::optional<StackedValidation> stacked_;
+  Index max_round_ = most_epochs_in_round(learner_);
+  EpochWeights weights_{stream_, parameters_, training_.number("average"), max_round_};
+  BestWeights best_{learner_};
+  Buffer round_losses_{stream_.device(), Scalar::float64, max_round_* std::ssize(members_), 1};
+  Round round_;
+  Index finished_in_round_ = 0;
   Index first_epoch_ = 1;  ///< The earliest epoch whose weights this loop has held.
   std::vector<MemberProgress> progress_ = std::vector<MemberProgress>(members_.size());
   std::vector<Index> active_ = std::vector<Index>(members_.size());  ///< The unfinished members.

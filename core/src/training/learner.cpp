@@ -43,9 +43,9 @@ Learner::Learner(std::vector<Member> members, const Hardware& hardware)
 
 void Learner::initialize(Index member) {
   parameters_.initialize(stream_, members_[member].seed(), member);
-  if (!plan_.starting_tensors.empty()) {
-    parameters_.upload(stream_, plan_.starting_tensors, parameters_.flat(member));
-  }
+  const std::vector<NamedTensors>& sets = plan_.starting_tensors;
+  const NamedTensors& tensors = sets[members_[member].in_ensemble.value_or(0) % sets.size()];
+  if (!tensors.empty()) parameters_.upload(stream_, tensors, parameters_.flat(member));
 }
 
 std::string Learner::check_finite(Index member, double value, std::string_view what,

@@ -39,11 +39,16 @@ struct MemberProgress {
   std::string failure;                ///< The message that says how it diverged, if it did.
 
   bool has_diverged() const { return !failure.empty(); }
+  /// The epochs after which it will have finished, unless one of them is its best so far.
+  Index epochs_left(const Spec& training) const {
+    const Index limit = training.integer("epochs");
+    if (!training.has("patience")) return limit - epochs;
+    const Index patience_left = training.integer("patience") - (epochs - best_epoch);
+    return std::min(limit - epochs, std::max<Index>(patience_left, rows > 0 ? 1 : 0));
+  }
   /// Whether it has diverged, trained all its epochs or run out of patience.
   bool is_finished(const Spec& training) const {
-    const Index limit = training.integer("epochs");
-    const Index patience = training.has("patience") ? training.integer("patience") : limit;
-    return has_diverged() || epochs >= limit || (rows == 0 && epochs - best_epoch >= patience);
+    return has_diverged() || epochs_left(training) <= 0;
   }
 };
 
@@ -55,6 +60,7 @@ struct MemberState {
   NamedTensors current;
   NamedTensors first_moments;
   NamedTensors second_moments;  ///< It is empty for SGD.
+  NamedTensors average;         ///< It is empty unless `training.average` is set.
   float gradient_peak = 0;      ///< The state of the loss scale, which only fp16 steps change.
 };
 

@@ -28,8 +28,7 @@ class Planner {
     }
     StartingPoint start =
         with_context("model.weights", [&] { return load_starting_point(settings_.weights); });
-    if (start.members.size() > 1) reject("model.weights: is an ensemble, but must be one network");
-    saved_tensors_ = std::move(start.members[0]);
+    saved_members_ = std::move(start.members);
     if (!start.preprocessor || !start.architecture) return;
     saved_ = std::move(start.architecture);
     settings_.new_outputs |= data_.task && data_.task != start.preprocessor->task;
@@ -39,10 +38,14 @@ class Planner {
   }
 
   Plan from_data(std::optional<DataInMemory> memory) {
-    FitResult fitted = fit_preprocessor(
-        settings_, {memory, std::move(inherited_), [this] { use_new_outputs(); }}, plan_.notes);
+    FitResult fitted =
+        fit_preprocessor(settings_,
+                         {memory, std::move(inherited_), [this] { use_new_outputs(); },
+                          std::max<Index>(std::ssize(saved_members_), 1)},
+                         plan_.notes);
     preprocessor_ = std::move(fitted.preprocessor);
     sets() = std::move(fitted.sets);
+    plan_.takes_table_recipe = fitted.takes_table_recipe;
     choose_loss_and_layers();
     build_network();
     return finish_with_data();
@@ -64,6 +67,8 @@ class Planner {
     data_ = other.settings.data;
     preprocessor_ = other.preprocessor;
     plan_.sets = other.sets;
+    plan_.takes_table_recipe = other.takes_table_recipe;
+    settings_.training.options["ensemble"] = other.members();
     choose_loss_and_layers();
     build_network();
     return finish_with_data();
@@ -152,6 +157,11 @@ class Planner {
     inherit_layers_and_loss();
   }
 
+  void default_optimizer_key(const std::string& key, double value) {
+    if (!settings_.has_recipe_optimizer || settings_.gives("optimizer." + key)) return;
+    settings_.optimizer.options[key] = value;
+  }
+
   /// The recipe's dropout and weight decay suit its own network on a noisy table. They would only
   /// blur a smooth function, so other networks and a program's own batches go without.
   void choose_loss_and_layers(bool for_table = true) {
@@ -161,12 +171,17 @@ class Planner {
         (given_.layers.empty() &&
          std::ranges::equal(settings_.layers | std::views::take(recipe_layers.size()),
                             recipe_layers, {}, &Spec::type, &Spec::type));
-    if (settings_.has_recipe_decay && !(for_table && is_recipe) &&
-        data_.rules != Rules::version_1) {
-      settings_.optimizer.options["weight_decay"] = 0.0;
+    if (plan_.takes_table_recipe) {
+      default_optimizer_key("learning_rate", recipe::table::learning_rate);
+      default_optimizer_key("weight_decay", recipe::table::weight_decay);
+    } else if (!(for_table && is_recipe) && data_.rules != Rules::version_1) {
+      default_optimizer_key("weight_decay", 0);
     }
     loss_ = choose_loss(settings_, preprocessor_.task, preprocessor_.targets.front().name);
-    settings_.layers = choose_layers(settings_, loss_, /*has_dropout=*/for_table);
+    settings_.layers =
+        choose_layers(settings_, loss_,
+                      plan_.takes_table_recipe ? recipe::table::layers()
+                                               : recipe::layers(/*has_dropout=*/for_table));
   }
 
   void build_network() {
@@ -184,14 +199,20 @@ class Planner {
     check_ensemble_fits_a_file();
     preprocessor_.quantiles = quantiles_of(plan_.architecture.loss);
     if (settings_.weights.empty()) return;
-    plan_.starting_tensors = with_context("model.weights: " + settings_.weights.string(), [&] {
-      return inherited_tensors(std::move(saved_tensors_), plan_.architecture.graph,
-                               settings_.new_outputs);
-    });
-    if (saved_) {
-      note("starting from {}, with its preprocessing and {}", settings_.weights.string(),
-           settings_.new_outputs ? "a new last layer" : "labels");
+    plan_.starting_tensors.clear();
+    for (NamedTensors& tensors : saved_members_) {
+      plan_.starting_tensors.push_back(
+          with_context("model.weights: " + settings_.weights.string(), [&] {
+            return inherited_tensors(std::move(tensors), plan_.architecture.graph,
+                                     settings_.new_outputs);
+          }));
     }
+    if (!saved_) return;
+    note("starting from {}{}, with its preprocessing and {}",
+         plan_.members() < std::ssize(saved_members_)
+             ? fmt::format("{} of the {} members of ", plan_.members(), saved_members_.size())
+             : "",
+         settings_.weights.string(), settings_.new_outputs ? "a new last layer" : "labels");
   }
 
   void check_ensemble_fits_a_file() const {
@@ -204,21 +225,39 @@ class Planner {
     }
   }
 
-  Plan finish_with_data() {
+  void choose_length(bool validates) {
     Spec& training = settings_.training;
-    plan_.starting_tensors.merge(
-        measured_tensors(plan_.architecture, preprocessor_, *sets().train));
-    if (training.has("patience") && !sets().validation && sets().folds.empty()) {
+    const bool is_table = plan_.takes_table_recipe;
+    const Index rows = plan_.training_rows();
+    const Index most_rows = is_table ? recipe::table::batch_size(rows) : recipe::batch_size;
+    training.options.try_emplace("batch_size", divide_up(rows, divide_up(rows, most_rows)));
+    const Index per_epoch = divide_up(rows, training.integer("batch_size"));
+    // A longer run is safe only if it can stop early.
+    const bool stops_early = is_table && validates && !training.has("epochs");
+    const Index min_steps = stops_early ? recipe::table::min_steps : recipe::min_steps;
+    training.options.try_emplace("epochs",
+                                 std::max(recipe::epochs, divide_up(min_steps, per_epoch)));
+    if (stops_early) {
+      training.options.try_emplace("patience",
+                                   std::max(recipe::table::patience_epochs,
+                                            divide_up(recipe::table::patience_steps, per_epoch)));
+    }
+    if (is_table && !settings_.gives("training.average"))
+      training.options["average"] = recipe::table::average;
+    plan_.steps = plan_.steps_for(rows);
+  }
+
+  Plan finish_with_data() {
+    const NamedTensors measured =
+        measured_tensors(plan_.architecture, preprocessor_, *sets().train);
+    for (NamedTensors& tensors : plan_.starting_tensors)
+      tensors.insert(measured.begin(), measured.end());
+    const bool validates = sets().validation || !sets().folds.empty();
+    if (settings_.training.has("patience") && !validates) {
       reject("training.patience: needs validation rows, but there are none; set data.validation");
     }
+    choose_length(validates);
     const auto rows_of = [](const std::optional<Dataset>& set) { return set ? set->rows() : 0; };
-    const Index rows = plan_.training_rows();
-    training.options.try_emplace("batch_size",
-                                 divide_up(rows, divide_up(rows, recipe::batch_size)));
-    const Index per_epoch = divide_up(rows, training.integer("batch_size"));
-    training.options.try_emplace("epochs",
-                                 std::max(recipe::epochs, divide_up(recipe::min_steps, per_epoch)));
-    plan_.steps = plan_.steps_for(rows);
     note("rows: {} to train, {}, {} to test", rows_of(sets().train),
          sets().folds.empty()
              ? fmt::format("{} to validate", rows_of(sets().validation))
@@ -249,9 +288,11 @@ class Planner {
     }
     note("network: {} inputs, {}; loss {}", plan_.architecture.inputs(), fmt::join(layers, ", "),
          loss_.type);
-    note("training: {} epochs at batch {}; {} at {:g}; {} schedule", epochs,
+    note("training: {}{} epochs at batch {}; {} at {:g}; {} schedule{}",
+         settings_.training.has("patience") ? "up to " : "", epochs,
          settings_.training.integer("batch_size"), settings_.optimizer.type,
-         settings_.optimizer.number("learning_rate"), schedule.type);
+         settings_.optimizer.number("learning_rate"), schedule.type,
+         settings_.training.number("average") > 0 ? "; averaged weights" : "");
     return std::move(plan_);
   }
 
@@ -263,7 +304,7 @@ class Planner {
   const Settings given_ = plan_.settings;  ///< The config, before any decision.
 
   // These come from `model.weights`. Another program's file has only the tensors.
-  NamedTensors saved_tensors_;
+  std::vector<NamedTensors> saved_members_;
   std::optional<Architecture> saved_;
   std::optional<Preprocessor> inherited_;
 };
@@ -285,7 +326,8 @@ std::string encoding_signature(const Config& config) {
   const Settings settings = read_settings(config);
   // The loss and the last layer decide the task, and how the targets are encoded.
   const Interval range = output_range(settings.layers);
-  return fmt::format("{} {} {} {} {} {}", data_signature(settings),
+  return fmt::format("{} {} {} {} {} {} {} {}", data_signature(settings),
+                     settings.gives("training.ensemble"), settings.gives("data.validation"),
                      takes_coordinates(settings.layers), settings.loss ? settings.loss->type : "",
                      settings.layers.empty() ? "" : settings.layers.back().type, range.low,
                      range.high);

@@ -15,12 +15,18 @@ struct Plan {
   Architecture architecture;
   Preprocessor preprocessor;
   /// The tensors that don't start from the seed, but from `model.weights` or the training rows.
-  NamedTensors starting_tensors;
+  /// The members take these sets in turn.
+  std::vector<NamedTensors> starting_tensors{NamedTensors()};
+  bool takes_table_recipe = false;
   std::shared_ptr<Datasets> sets = std::make_shared<Datasets>();
   Index steps = 0;  ///< The steps of the member that has the most rows, or of a `StepPlan`.
   std::vector<std::string> notes;
 
   Index members() const { return settings.training.integer("ensemble"); }
+  /// Whether it trains an ensemble that the config didn't ask for.
+  bool has_default_ensemble() const {
+    return members() > 1 && !settings.gives("training.ensemble");
+  }
   /// The most rows that any member trains on.
   Index training_rows() const;
   /// The number of steps that all the epochs take on this many rows.

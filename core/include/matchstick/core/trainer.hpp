@@ -71,8 +71,9 @@ class Trainer {
 
   /// Trains on one batch of up to `batch_size` rows, without waiting for a GPU. A batch on the CPU
   /// is raw, like `Data`. One on the GPU is used as it is, with classes as int32 indices, and is
-  /// read in the order of `stream`, a `cudaStream_t`. It is not for an ensemble or a sweep. A batch
-  /// whose update is not finite is left out. After `fit`, a cosine schedule starts again.
+  /// read in the order of `stream`, a `cudaStream_t`. It is not for a sweep, or for an ensemble
+  /// that the config asks for. A batch whose update is not finite is left out. After `fit`, a
+  /// cosine schedule starts again.
   void step(ConstView inputs, ConstView targets, CUstream_st* stream = nullptr);
   /// The mean loss of the rows that `step` has trained on since the last call. It waits for them.
   double recent_loss();
@@ -99,7 +100,8 @@ class Trainer {
   /// Goes on exactly where `save_state` left off. The trainer must have been made in the same way.
   void load_state(const std::filesystem::path& file);
 
-  /// Returns a copy of the current weights, which predicts on `device`.
+  /// Returns a copy of the current weights, which predicts on `device`. Until `fit` has returned,
+  /// one member stands for a default ensemble: in a callback, the one that is reported.
   Model model(Device device = {});
   /// Returns the config with every default and guess filled in.
   Config config() const;
