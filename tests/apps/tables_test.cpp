@@ -43,7 +43,7 @@ TEST_P(Tables, OneCommandTrainsAndItsConfigRepeatsTheRun) {
               HasSubstr("separated by semicolons, with decimal commas and a header"));
   EXPECT_THAT(trained.error, HasSubstr("left out: id (an id)"));
   EXPECT_THAT(trained.out,
-              ContainsRegex("validation: 344 rows, .*accuracy (0.9|1).* \\(0.4419\\)"));
+              ContainsRegex("out of fold: 344 rows, .*accuracy (0.9|1).* \\(0.4419\\)"));
   EXPECT_THAT(trained.out,
               ContainsRegex("predicted +Adelie +Chinstrap +Gentoo\nAdelie +1(4[5-9]|5[0-2]) "));
 
