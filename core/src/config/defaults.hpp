@@ -32,7 +32,7 @@ inline constexpr Index members = 5;
 inline constexpr Index min_steps = 4000;
 /// Training stops when it has not improved for this many epochs and this many steps.
 inline constexpr Index patience_epochs = 4;
-inline constexpr Index patience_steps = 200;
+inline constexpr Index patience_steps = 500;
 }  // namespace table
 
 // How a table's columns are encoded. docs/columns.md says what each of these limits.
