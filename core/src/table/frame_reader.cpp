@@ -193,6 +193,7 @@ void FrameReader::find_decimal_mark(std::span<const Request> requests) {
   for (Index first = 0; !found && !may_be_numbers.empty() && first < frame_->rows;
        first += sample_rows) {
     std::vector<Record> sample;
+    sample.reserve(sample_rows);
     for (Index row = first; row < std::min(first + sample_rows, frame_->rows); ++row)
       sample.push_back(record_of(row, may_be_numbers));
     found =
@@ -207,6 +208,7 @@ void FrameReader::read_cells(Table& table, std::span<const Index> columns,
   const CellFormat format(decimal_.value_or('.'), decimal_.has_value(), *dialect_.missing);
   const CellFormat plain('.', false, *dialect_.missing);
   std::vector<Record> sample;
+  sample.reserve(sample_rows);
   for (Index row = 0; row < std::min(sample_rows, table.rows); ++row)
     sample.push_back(record_of(row, requests));
   std::vector<ColumnBuilder> builders;
