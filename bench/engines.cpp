@@ -37,7 +37,8 @@ class Workload {
   }
 
   fused::Network shape() const {
-    return std::get<fused::Network>(fused_network(parameters_.graph(), options_.batch_size));
+    return std::get<fused::Network>(
+        fused_network(parameters_.graph(), options_.batch_size, options_.precision));
   }
 
   /// These two give microseconds a step.
@@ -90,19 +91,22 @@ class Workload {
 
 std::string describe(const fused::Tiling& tiling) {
   if (tiling.form == Form::resident) return "resident";
-  return tiling.form == Form::l2 ? "L2" : fmt::format("cluster of {}", tiling.cluster);
+  if (tiling.form == Form::persistent)
+    return fmt::format("persistent, cluster of {}", tiling.cluster);
+  return fmt::format("tiled, cluster of {}, {} rows, {} warps, {} splits", tiling.cluster,
+                     fused::tile_side * tiling.row_tiles, tiling.warps, tiling.splits);
 }
 
 /// The chosen tiling with one choice changed at a time.
 std::vector<fused::Tiling> neighbours_of(const fused::Tiling& chosen, const fused::GpuLimits& gpu) {
-  std::vector<fused::Tiling> all;
+  std::vector<fused::Tiling> all{{.form = Form::resident, .blocks = gpu.multiprocessors}};
   const auto add = [&]() -> fused::Tiling& { return all.emplace_back(chosen); };
-  for (const int splits : {2, 4, 8, 16}) add().splits = splits;
-  for (const int warps : {4, 8, 16}) add().warps = warps;
-  all.push_back({Form::l2, 1, 16, chosen.splits});
-  for (const int cluster : {1, 2, 3, 4, 6, 8})
-    all.push_back({Form::cluster, cluster, 8, chosen.splits});
-  all.push_back({.form = Form::resident, .splits = 16, .blocks = gpu.multiprocessors});
+  if (chosen.form == Form::resident) return {{.form = Form::persistent, .cluster = 8}};
+  for (const int cluster : {1, 2, 4, 8}) add().cluster = cluster;
+  if (chosen.form == Form::persistent) return all;
+  for (const int splits : {1, 2, 4, 8, 16}) add().splits = splits;
+  for (const int warps : {8, 16}) add().warps = warps;
+  for (const int row_tiles : {1, 2, 4}) add().row_tiles = row_tiles;
   return all;
 }
 
@@ -119,9 +123,8 @@ void measure(const std::vector<Index>& widths, Index batch_size, bool tilings) {
   for (const fused::Tiling& tiling : neighbours_of(layout.tiling, gpu)) {
     const fused::Layout other = make_layout(shape, tiling);
     if (!fits(other, gpu)) continue;
-    fmt::print("| | | | {:.1f} | {}, {} warps, {} splits | |\n",
-               workload.fused_with(plan_of(other, gpu)), describe(tiling), tiling.warps,
-               tiling.splits);
+    fmt::print("| | | | {:.1f} | {} | |\n", workload.fused_with(plan_of(other, gpu)),
+               describe(tiling));
   }
 }
 

@@ -51,11 +51,13 @@ matchstick_cuda_kernels(matchstick_base_cuda
   src/cuda/blas.cpp
   src/cuda/encodings.cu
   src/cuda/fused/kernels.cu
+  src/cuda/fused/resident/prediction.cu
   src/cuda/queue.cpp
   src/cuda/training.cu)
-# Exact division and square roots have branches that slow a step of 4 us, and bf16 can't show the
+# Exact division and square roots have branches that slow a step of 4 us, and 16 bits can't show the
 # difference.
-set_property(SOURCE src/cuda/fused/kernels.cu PROPERTY COMPILE_OPTIONS
+set_property(SOURCE src/cuda/fused/kernels.cu src/cuda/fused/resident/prediction.cu
+             PROPERTY COMPILE_OPTIONS
              --prec-div=false --prec-sqrt=false --ftz=true -DMATCHSTICK_QUICK_EXP)
 
 matchstick_cpu_kernels(matchstick_extra ${extra_sources})

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "core/src/config/settings.hpp"
+#include "kernels/src/cuda/fused/planning/layout.hpp"
 #include "tests/support/support.hpp"
 
 namespace matchstick::test {
@@ -150,6 +151,33 @@ TEST_F(Fused, AutoAvoidsBf16WhereItCanCostAccuracy) {
   EXPECT_EQ(precision_of(config.set("data.preprocess", "standard"), classes), "bf16");
 }
 
+TEST_F(Fused, AnFp16TrainerPredictsRowsOnTheGpuInFp16) {
+  Stream stream(Device::cuda());
+  for (const auto& [activation, width, rows] :
+       {std::tuple{R"("relu")", 32, 70'001},
+        {R"("tanh", {"type": "dropout", "rate": 0.5})", 41, 5}}) {
+    Config config = config_for("auto", 8, 8).set("loss", "mse").set("data.preprocess", "none");
+    config.set("model.layers", fmt::format(R"([{0}, {1}, {0}, {1}, "dense"])",
+                                           R"({"type": "dense", "units": 50})", activation));
+    std::vector<double> values = random_values(Index{rows} * width, 1);
+    values[width + 3] = INFINITY;
+    const Buffer inputs = upload(stream, Scalar::float32, rows, width, values);
+    const auto predicted_in = [&](const char* precision) {
+      Trainer trainer(config.set("training.precision", precision), StepPlan{width, 3, 1});
+      Buffer out(stream.device(), Scalar::float32, rows, 3);
+      trainer.predict(inputs.view(), out.view(), stream.cuda_handle());
+      return download(stream, out.view());
+    };
+    const std::vector<double> exact = predicted_in("fp32");
+    const std::vector<double> rounded = predicted_in("fp16");
+    EXPECT_TRUE(std::isnan(rounded[3]));
+    EXPECT_TRUE(close(rounded, exact, 0, 5e-3));
+    EXPECT_TRUE(close(predicted_in("bf16"), exact, 0, 0));
+    const bool has_kernel = detail::fused::kernels->limits_of(stream.device()).value().has_wgmma;
+    EXPECT_EQ(static_cast<bool>(close(rounded, exact, 0, 0)), !has_kernel);
+  }
+}
+
 TEST_F(Fused, DivergenceIsAnError) {
   const Problem problem(Task::regression, 200, 10, 1);
   Config config = config_for("fused", 32, 20).set("optimizer.learning_rate", "1e6");
@@ -184,8 +212,10 @@ TEST(FusedRefusal, GivesTheReason) {
   EXPECT_THAT(reason("training.seed", "0", 4, 257), HasSubstr("at most 256 outputs"));
   EXPECT_THAT(reason("model.layers[1].units", "1025"), HasSubstr("at most 1024 units"));
   EXPECT_THAT(reason("model.layers[2]", "softmax"), HasSubstr(R"(model.layers[2] is "softmax")"));
-  EXPECT_THAT(reason("model.layers", repeated(R"({"type": "dense", "units": 3})", 8)),
-              HasSubstr("at most 8 dense layers"));
+  EXPECT_THAT(reason("model.layers", repeated(R"({"type": "dense", "units": 3})", 16)),
+              HasSubstr("at most 16 dense layers"));
+  EXPECT_THAT(reason("model.layers", R"(["dense", "layer_norm"])"),
+              HasSubstr("which it doesn't run after the last dense layer"));
   EXPECT_THAT(reason("model.layers", repeated(R"("tanh")", 33)),
               HasSubstr("at most 32 activation"));
 }

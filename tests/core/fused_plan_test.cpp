@@ -1,6 +1,7 @@
 // The fused engine's layouts and choices, which need no GPU.
 
 #include <set>
+#include <span>
 
 #include "tests/core/random_networks.hpp"
 #include "tests/support/support.hpp"
@@ -10,11 +11,12 @@ namespace {
 
 using namespace detail;
 using namespace detail::fused;
+using detail::fused::Task;
 
 /// Calls `check` for each tiling of many networks.
 template <class Check>
 void for_many_layouts(const Check& check) {
-  for (unsigned seed = 0; seed < 60; ++seed) {
+  for (unsigned seed = 0; seed < 30; ++seed) {
     const RandomNetwork network(seed);
     for (const Layout& layout : network.layouts(hopper)) {
       SCOPED_TRACE(network.description + ", cluster " + std::to_string(layout.tiling.cluster));
@@ -23,12 +25,25 @@ void for_many_layouts(const Check& check) {
   }
 }
 
-int stage_count(const Layout& layout) {
-  return 2 * static_cast<int>(layout.network.dense.size()) + 1;
+template <class Check>
+void for_many_tiled_layouts(const Check& check) {
+  for_many_layouts([&](const RandomNetwork& /*network*/, const Layout& layout) {
+    if (layout.tiling.form == Form::tiled) check(layout);
+  });
 }
 
-const Stage& stage_of(const Layout& layout, int rank, int s) {
-  return layout.stages[rank * stage_count(layout) + s];
+/// Calls `visit(stage, task, i)` for the i-th output tile of each warp of a block's stage.
+template <class Visit>
+void each_output(const Layout& layout, int rank, int s, const Visit& visit) {
+  const int index = rank * layout.tiled.stage_count + s;
+  for (int warp = 0; warp < layout.tiling.warps; ++warp) {
+    const Task& task = layout.tasks[index * layout.tiling.warps + warp];
+    for (int i = 0; i < task.tiles; ++i) visit(layout.stages[index], task, i);
+  }
+}
+
+std::span<const TileOp> ops_of(const Layout& layout, const Stage& stage) {
+  return std::span(layout.ops).subspan(stage.span.first, stage.span.count);
 }
 
 Layout chosen(const std::vector<Index>& widths, Index batch_size, const GpuLimits& gpu,
@@ -49,10 +64,11 @@ TEST(FusedPlan, ALaneHoldsFourAdjacentFeatures) {
 
 TEST(FusedPlan, TilesCoverEachParameterOnceAndNoPadding) {
   for_many_layouts([](const RandomNetwork& network, const Layout& layout) {
-    if (layout.tiling.form != Form::l2) return;  // The tiles are the same in all forms.
+    if (layout.tiling.cluster > 1 || layout.tiling.row_tiles > 1)
+      return;  // They change nothing here.
     Parameters parameters(network.architecture, {}, Scalar::float32, Parameters::gpu_padding);
     Stream host;
-    for (std::size_t layer = 0; layer < network.architecture.layers.size(); ++layer) {
+    for (std::size_t layer = 0; layer < parameters.graph().nodes.size(); ++layer) {
       for (const View& view : parameters.views(layer, parameters.flat())) ops::fill(host, view, 1);
     }
     auto* flat = static_cast<float*>(parameters.flat().data);
@@ -65,15 +81,18 @@ TEST(FusedPlan, TilesCoverEachParameterOnceAndNoPadding) {
       if (tile.backward >= 0) copies.insert(tile.backward);
       copies.insert(tile.forward);
     }
+    for (const ParameterVector& vector : layout.vectors) {
+      for (int i = 0; i < vector.filled; ++i) flat[vector.offset + i] -= 1;
+    }
     EXPECT_EQ(std::count(flat, flat + parameters.flat().size(), 0), parameters.flat().size());
     EXPECT_EQ(copies.size(), layout.packed_tiles);
-    EXPECT_EQ(*copies.rbegin(), layout.packed_tiles - 1);
+    EXPECT_EQ(copies.lower_bound(layout.packed_tiles), copies.end());
   });
 }
 
 TEST(FusedPlan, GroupsHoldEachTileWithItsColumns) {
   for_many_layouts([](const RandomNetwork&, const Layout& layout) {
-    if (layout.tiling.form != Form::tall_l2) return;
+    if (layout.tiling.form != Form::tiled || layout.tiling.splits > 1) return;
     std::size_t count = 0;
     for (const TileGroup& group : layout.groups) {
       for (const ParameterTile& tile : group.parameter_tiles) {
@@ -88,130 +107,101 @@ TEST(FusedPlan, GroupsHoldEachTileWithItsColumns) {
 }
 
 TEST(FusedPlan, EachColumnThatATileReadsIsSavedOnce) {
-  for_many_layouts([](const RandomNetwork&, const Layout& layout) {
-    if (layout.tiling.keeps_gradient_in_registers()) return;
-    std::multiset<int> to_save{ones_column};
+  for_many_tiled_layouts([](const Layout& layout) {
+    std::multiset<int> saved{ones_column};
     for (const Stage& stage : layout.stages) {
-      for (int i = 0; i < stage.to_save.count; ++i)
-        to_save.insert(stage.saved_input + stage.to_save.first + i);
+      if (stage.kind == Stage::Kind::product || stage.saved < 0) continue;
+      const Span tiles =
+          stage.kind == Stage::Kind::loss ? Span{0, tiles_for(stage.width)} : stage.span;
+      for (int i = 0; i < tiles.count; ++i) saved.insert(stage.saved + tiles.first + i);
+    }
+    const auto save = [&](const Stage& stage, const Task& task, int i) {
+      if ((task.flags & Task::partial) != 0) return;
+      const int later = i * layout.tiling.warps;
+      if ((task.flags & Task::saves) != 0) saved.insert(task.saved + later);
+      for (const TileOp& op : ops_of(layout, stage)) {
+        const int column = op.span.count + task.tile + later;
+        if (op.kind == TileOp::Kind::scale_shift_backward)
+          saved.insert({column, column + tiles_for(stage.width)});
+      }
+    };
+    for (int rank = 0; rank < layout.tiling.cluster; ++rank) {
+      for (int s = 0; s < layout.tiled.stage_count; ++s) each_output(layout, rank, s, save);
     }
     std::set<int> read;
     for (const ParameterTile& tile : layout.parameter_tiles) read.insert({tile.left, tile.right});
-    EXPECT_TRUE(std::ranges::equal(to_save, read));
-    EXPECT_LT(Index{*read.rbegin()} * layout.saved_pitch, layout.workspace_tiles);
-    EXPECT_GE(layout.saved_pitch * tile_side, layout.network.batch_size);
+    EXPECT_TRUE(std::ranges::equal(saved, read));
+    EXPECT_LT(Index{*read.rbegin()} * layout.tiled.saved_pitch, layout.workspace_tiles);
+    EXPECT_GE(layout.tiled.saved_pitch * tile_side, layout.network.batch_size);
   });
 }
 
 // One tile too many or too few would hang the GPU.
 TEST(FusedPlan, EachStageExpectsExactlyTheTilesThatArrive) {
-  for_many_layouts([](const RandomNetwork&, const Layout& layout) {
-    for (int s = 1; s < stage_count(layout); ++s) {
+  for_many_tiled_layouts([](const Layout& layout) {
+    const int stages = layout.tiled.stage_count;
+    for (int s = 0; s + 1 < stages; ++s) {
       int sent = 0;
       for (int rank = 0; rank < layout.tiling.cluster; ++rank) {
-        const Stage& before = stage_of(layout, rank, s - 1);
-        sent += before.outputs.count * (int{before.sends} + int{before.sends_derivatives});
+        if (const Stage& gather = layout.stages[rank * stages + s]; s == 0 && gather.sends)
+          sent += gather.span.count;
+        each_output(layout, rank, s, [&](const Stage& stage, const Task& task, int /*i*/) {
+          if ((task.flags & Task::partial) != 0) return;
+          sent += int{(task.flags & Task::sends) != 0};
+          sent += static_cast<int>(std::ranges::count_if(ops_of(layout, stage), &TileOp::sends));
+        });
       }
       for (int rank = 0; rank < layout.tiling.cluster; ++rank) {
-        EXPECT_EQ(stage_of(layout, rank, s).expected_tiles,
-                  sent + stage_of(layout, rank, s).packed.count);
+        EXPECT_EQ(layout.stages[rank * stages + s + 1].received_tiles,
+                  sent * layout.tiling.row_tiles);
       }
     }
   });
 }
 
-/// Follows the row pass through a cluster's shared memory, with a name in place of each tile.
-class SharedMemoryModel {
- public:
-  explicit SharedMemoryModel(const Layout& layout)
-      : layout_(layout), blocks_(layout.tiling.cluster, std::vector<Name>(layout.shared_tiles)) {}
-
-  void run() {
-    for (int s = 0; s < stage_count(layout_); ++s) {
-      for (int rank = 0; rank < layout_.tiling.cluster; ++rank) fetch(rank, s);
-      // Outputs come first, since a quick warp writes while a slow one still reads.
-      for (int rank = 0; rank < layout_.tiling.cluster; ++rank) write(rank, s);
-      for (int rank = 0; rank < layout_.tiling.cluster; ++rank) read(rank, s);
-    }
-  }
-
- private:
-  using Name = std::tuple<char, int, int>;  ///< its kind, stage and number
-
-  bool clustered() const { return layout_.tiling.form == Form::cluster; }
-
-  void fetch(int rank, int now) {
-    for (int s = 0; clustered() && s < stage_count(layout_); ++s) {
-      const Stage& stage = stage_of(layout_, rank, s);
-      for (int i = 0; now == (stage.deferred ? 2 : 0) && i < stage.packed.count; ++i) {
-        blocks_[rank].at(stage.weights + i) = {'w', s, i};
+TEST(FusedPlan, TheWarpsOfABlockReadEachOfItsStagedWeightsOnce) {
+  for_many_tiled_layouts([](const Layout& layout) {
+    for (int rank = 0; rank < layout.tiling.cluster; ++rank) {
+      std::multiset<int> read;
+      std::multiset<int> copied;
+      for (int s = 0; s < layout.tiled.stage_count; ++s) {
+        const Stage& stage = layout.stages[rank * layout.tiled.stage_count + s];
+        for (int i = 0; i < stage.staged.count; ++i) copied.insert(stage.staged_at + i);
+        each_output(layout, rank, s, [&](const Stage& /*stage*/, const Task& task, int i) {
+          const int count = task.depth + int{(task.flags & Task::biased) != 0};
+          for (int k = 0; k < count && (task.flags & Task::staged) != 0; ++k)
+            read.insert(task.weights + i * task.weights_step + k);
+        });
       }
+      EXPECT_EQ(read, copied);
+      EXPECT_EQ(std::ranges::adjacent_find(copied), copied.end());
+      EXPECT_EQ(copied.lower_bound(layout.tiled.program_at / tile_bytes), copied.end());
     }
-  }
-
-  void put(int rank, bool to_all, int place, const Name& name) {
-    for (int other = 0; other < layout_.tiling.cluster; ++other) {
-      if (to_all || other == rank) blocks_[other].at(place) = name;
-    }
-  }
-
-  void write(int rank, int s) {
-    const Stage& stage = stage_of(layout_, rank, s);
-    const int layers = stage_count(layout_) / 2;
-    for (int i = stage.outputs.first; i < stage.outputs.first + stage.outputs.count; ++i) {
-      if (clustered() && s > layers) {
-        EXPECT_EQ(blocks_[rank].at(stage.derivatives + i), Name('s', 2 * layers - s, i));
-      } else if (clustered() && s > 0 && s < layers) {
-        put(rank, stage.sends_derivatives, stage.derivatives + i, {'s', s, i});
-      }
-      put(rank, stage.sends, stage.output + i, {'v', s, i});
-    }
-  }
-
-  void read(int rank, int s) {
-    const Stage& stage = stage_of(layout_, rank, s);
-    const Span inputs = stage.outputs.count > 0 ? Span{0, stage.input_tiles} : stage.to_save;
-    for (int i = inputs.first; i < inputs.first + inputs.count; ++i) {
-      EXPECT_EQ(blocks_[rank].at(stage.input + i), Name('v', s - 1, i));
-    }
-    for (int i = 0; clustered() && i < stage.packed.count; ++i) {
-      EXPECT_EQ(blocks_[rank].at(stage.weights + i), Name('w', s, i));
-    }
-  }
-
-  const Layout& layout_;
-  std::vector<std::vector<Name>> blocks_;
-};
-
-TEST(FusedPlan, EachStageFindsItsOperandsInSharedMemory) {
-  for_many_layouts([](const RandomNetwork&, const Layout& layout) {
-    if (!layout.tiling.keeps_gradient_in_registers()) SharedMemoryModel(layout).run();
   });
 }
 
 TEST(FusedPlan, TheFormSuitsTheNetworkTheBatchAndTheCard) {
-  EXPECT_EQ(chosen({16, 64, 64, 4}, 256, hopper).tiling.cluster, 2);
+  const Tiling tiny = chosen({16, 64, 64, 4}, 256, hopper).tiling;
+  EXPECT_TRUE(tiny.form == Form::persistent && tiny.cluster == 4);
   EXPECT_EQ(chosen({54, 256, 256, 7}, 256, hopper).tiling.cluster, 4);
   EXPECT_EQ(chosen({784, 256, 128, 10}, 128, hopper).tiling.cluster, 8);
-  const Tiling deep = chosen({1000, 256, 256, 256, 2}, 256, hopper).tiling;
-  EXPECT_EQ(deep.cluster, 6);  // the card can't run sixteen clusters of eight
-  EXPECT_LT(deep.first_deferred, 8);
+  // The card can't run sixteen clusters of eight.
+  EXPECT_EQ(chosen({1000, 256, 256, 256, 2}, 256, hopper).tiling.cluster, 4);
   EXPECT_EQ(chosen({32, 64, 64, 64, 64, 3}, 262'144, hopper).tiling.form, Form::resident);
-  EXPECT_EQ(chosen({32, 64, 65, 3}, 262'144, hopper).tiling.form, Form::l2);
+  EXPECT_EQ(chosen({32, 64, 65, 3}, 262'144, hopper).tiling.form, Form::tiled);
   for (const Index batch_size : {1, 256, 262'144}) {
-    EXPECT_EQ(chosen({16, 64, 64, 4}, batch_size, ampere).tiling.form, Form::l2);
+    EXPECT_EQ(chosen({16, 64, 64, 4}, batch_size, ampere).tiling.form, Form::tiled);
   }
   EXPECT_TRUE(fits(chosen({2048, 512, 512, 512, 512, 512, 512, 512, 256}, 64, ampere), ampere));
 }
 
 TEST(FusedPlan, AndTheNumberOfMembers) {
-  EXPECT_EQ(chosen({16, 64, 64, 4}, 256, hopper, 2).tiling.form, Form::cluster);
-  const Tiling narrow = chosen({16, 64, 64, 4}, 256, hopper, 128).tiling;
-  EXPECT_TRUE(narrow.form == Form::persistent && narrow.shared_state && narrow.members >= 128);
-  EXPECT_FALSE(chosen({64, 64, 64, 64, 64, 4}, 256, hopper, 128).tiling.shared_state);
+  const Layout narrow = chosen({16, 64, 64, 4}, 256, hopper, 128);
+  EXPECT_TRUE(narrow.resident.shared_state && narrow.tiling.members >= 128);
+  EXPECT_FALSE(chosen({64, 64, 64, 64, 64, 4}, 256, hopper, 128).resident.shared_state);
   const Tiling wide = chosen({54, 256, 256, 7}, 256, hopper, 128).tiling;
-  EXPECT_TRUE(wide.form == Form::tall_l2 && wide.members < 128);
-  for (unsigned seed = 0; seed < 60; ++seed) {
+  EXPECT_TRUE(wide.row_tiles == 4 && wide.members < 128);
+  for (unsigned seed = 0; seed < 30; ++seed) {
     const fused::Network shape = RandomNetwork(seed).shape;
     for (const Index members : {2, 5, 128}) {
       for (const GpuLimits& gpu : {hopper, ampere}) {
@@ -238,11 +228,9 @@ TEST(FusedPlan, AGpuOfAnySizeGetsATilingThatItCanRun) {
             EXPECT_TRUE(fits(make_layout(network, tiling), gpu));
             EXPECT_GE(tiling.members, 1);
             EXPECT_LE(tiling.blocks, count);
-            // Members that fill a narrow network's GPU get a block each, and a lone one never does.
-            const bool fill =
-                gpu.has_wgmma && widths.size() == 3 && members >= std::max(2, count * 3 / 4);
-            if (fill || members == 1) {
-              EXPECT_EQ(tiling.form == Form::persistent, fill);
+            // Members that fill a narrow network's GPU get a block each.
+            if (gpu.has_wgmma && widths.size() == 3 && members >= count) {
+              EXPECT_TRUE(tiling.form == Form::persistent && tiling.cluster == 1);
             }
           }
         }

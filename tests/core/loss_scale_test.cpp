@@ -70,7 +70,10 @@ class SmallRun {
   std::unique_ptr<detail::Engine> engine_;
 };
 
-std::vector<std::string> engines_on(Device /*device*/) { return {"layered"}; }
+std::vector<std::string> engines_on(Device device) {
+  if (device.is_cuda()) return {"layered", "fused"};
+  return {"layered"};
+}
 
 std::string sgd_for(double row_weight) {
   return fmt::format(R"({{"type": "sgd", "learning_rate": {}, "momentum": 0)", 0.1 / row_weight);

@@ -23,7 +23,21 @@ constexpr const char* dropout = R"({"type": "dropout", "rate": 0.25})";
 
 const char* activation_or_dropout(Dice& dice) {
   return dice.one_of({R"("relu")", R"("tanh")", R"("swish")", R"("sigmoid")", R"("softsign")",
-                      R"("softsign_sigmoid")", dropout});
+                      R"("softsign_sigmoid")", R"("gelu")", R"("leaky_relu")", R"("softplus")",
+                      R"({"type": "sine", "frequency": 1})", dropout, dropout});
+}
+
+/// Returns a layer norm or a residual block.
+std::string wide_layer(Dice& dice) {
+  const char* inner = activation_or_dropout(dice);
+  const auto residual = [](const std::string& layers) {
+    return fmt::format(R"({{"type": "residual", "layers": [{}]}})", layers);
+  };
+  return dice.one_of<std::string>(
+      {R"("layer_norm")", R"("layer_norm")", residual(fmt::format(R"("dense", {})", inner)),
+       residual(fmt::format("{}, {}", residual(inner), R"("dense")")),
+       residual(
+           fmt::format(R"("layer_norm", {{"type": "dense", "units": 40}}, {}, "dense")", inner))});
 }
 
 std::vector<Index> draw_widths(unsigned seed) {
@@ -34,7 +48,7 @@ std::vector<Index> draw_widths(unsigned seed) {
     return dice.below(3) == 0 ? std::min(edge, most) : 1 + dice.below(most);
   };
   std::vector<Index> widths{width(narrow ? 64 : 400)};
-  for (Index i = narrow ? 1 + dice.below(4) : dice.below(8); i > 0; --i) {
+  for (Index i = narrow ? 1 + dice.below(4) : dice.below(seed % 6 == 2 ? 4 : 8); i > 0; --i) {
     widths.push_back(std::max<Index>(4, width(narrow ? 64 : 300)));
   }
   widths.push_back(width(narrow || dice.below(2) == 0 ? 16 : 256));
@@ -52,12 +66,17 @@ RandomNetwork::RandomNetwork(unsigned seed, const std::vector<Index>& widths, In
   std::vector<std::string> layers;
   const bool fast_path = seed % 4 == 3;  // such networks have kernels of their own
   if (!fast_path && dice.below(4) == 0) layers.emplace_back(activation_or_dropout(dice));
+  const auto add_wide_layer = [&](Index width) {
+    if (seed % 6 == 2 && width >= 8 && dice.below(4) > 0) layers.push_back(wide_layer(dice));
+  };
+  add_wide_layer(widths[0]);
   for (std::size_t i = 1; i + 1 < widths.size(); ++i) {
     layers.push_back(fmt::format(R"({{"type": "dense", "units": {}}})", widths[i]));
     const Index steps = fast_path ? 1 : dice.one_of({0, 1, 1, 1, 1, 2, 2, 3});
     for (Index step = 0; step < steps; ++step) {
       layers.emplace_back(fast_path || dice.below(3) == 0 ? R"("relu")"
                                                           : activation_or_dropout(dice));
+      if (step == 0) add_wide_layer(widths[i]);
     }
   }
   layers.emplace_back(R"("dense")");
@@ -92,30 +111,34 @@ RandomNetwork::RandomNetwork(unsigned seed, const std::vector<Index>& widths, In
       R"( "schedule": {{"type": {}}}}})",
       fmt::join(layers, ", "), loss, loss_options, optimizer, clipping, schedule);
 
-  description = fmt::format("seed {}, {} at batch {}: {}", seed, widths, batch_size, json);
+  const bool fp16 = dice.below(2) == 0;
+  if (fp16) precision = detail::Precision::fp16;
+  description = fmt::format("seed {}, {} at batch {} in {}: {}", seed, widths, batch_size,
+                            fp16 ? "fp16" : "bf16", json);
   settings = detail::read_settings(json, ".");
   architecture =
       detail::make_architecture(settings.layers, *settings.loss, widths.front(), widths.back());
-  shape = std::get<Network>(detail::fused_network(architecture.graph, batch_size));
+  shape = std::get<detail::fused::Network>(
+      detail::fused_network(architecture.graph, batch_size, precision));
 }
 
 std::vector<Layout> RandomNetwork::layouts(const GpuLimits& gpu) const {
-  const int warps = tiles_for(architecture.outputs()) > 4 ? max_warps : 4;
+  const int all = gpu.clusters[1] > 0 ? gpu.shared_bytes : 0;
   std::vector<Layout> fitting;
   for (const Tiling& tiling :
        {choose_tiling(shape, gpu),
         choose_tiling(shape, ampere),
-        choose_tiling(shape, gpu, 5),
-        {.form = Form::tall_l2, .warps = max_warps / tall_row_tiles},
-        {.form = Form::persistent, .blocks = 1},
-        {.form = Form::persistent, .blocks = 1, .shared_state = true},
-        {Form::cluster, 1, warps, 2},
-        {Form::cluster, 2, max_warps, 4},
-        {Form::cluster, 4, warps, 8},
-        {Form::cluster, 8, warps, 16},
-        {.form = Form::cluster, .cluster = 6, .warps = warps, .first_deferred = 3},
-        {.form = Form::resident, .splits = 2, .blocks = 1},
-        {.form = Form::resident, .splits = 16, .blocks = 3}}) {
+        {.warps = 16, .splits = 4, .spills = true},
+        {.shared_budget = all, .row_tiles = 4, .warps = 16, .splits = 1},
+        {.row_tiles = 4, .splits = 1, .spills = true},
+        {.cluster = 2, .shared_budget = all, .row_tiles = 2, .warps = 16, .splits = 8},
+        {.cluster = 6, .shared_budget = all / 2},
+        {.cluster = 8, .shared_budget = all, .warps = 16, .splits = 16},
+        {.form = Form::persistent},
+        {.form = Form::persistent, .cluster = 2, .shared_budget = all},
+        {.form = Form::persistent, .cluster = 8},
+        {.form = Form::resident, .blocks = 1},
+        {.form = Form::resident, .blocks = 19}}) {
     if (Layout layout = make_layout(shape, tiling); fits(layout, gpu))
       fitting.push_back(std::move(layout));
   }

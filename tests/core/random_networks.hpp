@@ -11,21 +11,24 @@ namespace matchstick::test {
 inline constexpr detail::fused::GpuLimits hopper{
     132, 222 << 10, true, {0, 132, 66, 39, 32, 22, 17, 15, 15}};
 /// sm_86, which has the least shared memory.
-inline constexpr detail::fused::GpuLimits ampere{82, 94 << 10};
+inline constexpr detail::fused::GpuLimits ampere{82, 97 << 10};
 
 struct RandomNetwork {
-  /// Draws the activations, dropouts, loss and optimizer.
+  /// Draws the other layers, the loss, the optimizer and the precision. A seed that is 3 more than
+  /// a multiple of 4 gives only ReLUs, and one that is 2 more than a multiple of 6 gives layer
+  /// norms and residual blocks.
   RandomNetwork(unsigned seed, const std::vector<Index>& widths, Index batch_size);
   /// Draws the widths and the batch too. Every third is narrow enough for the resident form.
   explicit RandomNetwork(unsigned seed);
 
-  /// Every form and cluster that fits the card, with various numbers of warps.
+  /// Every form that fits the card, in various tilings.
   std::vector<detail::fused::Layout> layouts(const detail::fused::GpuLimits& gpu) const;
 
   std::string description;
   detail::Settings settings;
   detail::Architecture architecture;
   detail::fused::Network shape;  ///< The architecture as the fused engine sees it.
+  detail::Precision precision = detail::Precision::bf16;
   bool classes = false;
   bool weighted = false;
 };

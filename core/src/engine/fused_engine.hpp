@@ -5,24 +5,33 @@
 
 namespace matchstick::detail {
 
-/// Trains a chain of dense layers on a GPU, in at most two kernels a step, with bf16 operands.
+/// Trains a chain of dense layers on a GPU, in at most two kernels a step, with 16-bit operands.
 extern const EngineFactory fused_gpu_engine;
 
-/// Describes a graph to the fused kernels, or else says why they can't run it.
-std::variant<fused::Network, std::string> fused_network(const Graph& graph, Index batch_size);
+/// Describes a graph to the fused kernels, or else says why they can't run it. If
+/// `first_node` is not 0, other kernels run the nodes before it, and give `fused::PlanarInputs`.
+std::variant<fused::Network, std::string> fused_network(const Graph& graph, Index batch_size,
+                                                        Precision precision,
+                                                        std::size_t first_node = 0);
 
-class FusedEngine final : public Engine {
+class FusedEngine : public Engine {
  public:
-  FusedEngine(const EngineSetup& setup, const fused::Plan& plan);
+  /// The last two arguments are for a plan whose network starts at a later node.
+  FusedEngine(const EngineSetup& setup, const fused::Plan& plan, std::size_t first_node = 0,
+              const fused::PlanarInputs& planar = {});
 
   void reload_parameters() override { runner_->pack_weights(); }
 
- private:
+ protected:
+  fused::ChunkRunner& runner() const { return *runner_; }
+
   void select_rows(const EncodedRows& data, ConstView order) override;
   void copy_batch(const EncodedRows& batch) override;
   void enqueue_chunk(Index rows) override { runner_->enqueue_chunk(rows); }
   std::function<void()> record_chunk(Index rows) override { return runner_->record_chunk(rows); }
-  std::vector<fused::Member> members(const EngineSetup& setup);
+
+ private:
+  std::vector<fused::Member> members(const EngineSetup& setup, std::size_t first_node);
 
   std::unique_ptr<fused::ChunkRunner> runner_;
   Index outputs_;

@@ -58,6 +58,12 @@ std::vector<Decoding> decodings_of(const Preprocessor& preprocessor, Index outpu
   return decodings;
 }
 
+bool is_packed_float32(ConstView view) {
+  return view.scalar == Scalar::float32 && view.rows > 0 && view.row_stride == view.columns &&
+         (view.column_stride == 1 || view.columns == 1) &&
+         reinterpret_cast<std::uintptr_t>(view.data) % 16 == 0;
+}
+
 }  // namespace
 
 template <class T>
@@ -87,6 +93,17 @@ DevicePredictor::DevicePredictor(Stream& stream, Parameters& parameters,
   if (text != preprocessor.inputs.end()) text_input_ = &*text;
 }
 
+void DevicePredictor::allow_fused(const fused::Network& network) {
+  const Graph& graph = parameters_.graph();
+  if (parameters_.flat().rows > 1 || !gap_marks_.empty() ||
+      graph.nodes_before_loss < graph.nodes.size()) {
+    return;
+  }
+  fused_ = fused::make_prediction(
+      stream_, {network, static_cast<const float*>(parameters_.flat().data),
+                encodings_of(preprocessor_), decodings_of(preprocessor_, graph.outputs())});
+}
+
 void DevicePredictor::predict(ConstView rows, View out, CUstream_st* callers_stream) {
   if (text_input_ != nullptr) {
     reject(
@@ -102,6 +119,7 @@ void DevicePredictor::predict(ConstView rows, View out, CUstream_st* callers_str
   if (!includes(Reals(), out.scalar)) checks.reject_scalar(0, out.scalar);
   if (!includes(Reals(), rows.scalar)) checks.reject_scalar(1, rows.scalar);
   in_order_of(callers_stream, stream_, [&] {
+    if (fused_ && is_packed_float32(rows) && is_packed_float32(out)) return fused_(out, rows);
     for (Index first = 0; first < rows.rows; first += max_rows_) {
       const Index count = std::min(max_rows_, rows.rows - first);
       predict_block(rows.slice_rows(first, count), out.slice_rows(first, count));

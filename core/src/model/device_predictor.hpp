@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/src/preprocess/preprocessor.hpp"
-#include "kernels/internal/row_coding.hpp"
+#include "kernels/internal/fused_prediction.hpp"
 #include "layers/internal/network.hpp"
 
 namespace matchstick::detail {
@@ -12,6 +12,9 @@ class DevicePredictor {
  public:
   /// All three must outlive it. It averages the parameters' members.
   DevicePredictor(Stream& stream, Parameters& parameters, const Preprocessor& preprocessor);
+
+  /// Lets later predictions run in one kernel, with fp16 products, where they can.
+  void allow_fused(const fused::Network& network);
 
   /// The work takes its turn in the caller's `cudaStream_t`.
   void predict(ConstView rows, View out, CUstream_st* callers_stream);
@@ -32,6 +35,7 @@ class DevicePredictor {
   std::span<const Encoding> encodings_;
   std::span<const double> gap_marks_;
   std::span<const Decoding> decodings_;
+  fused::Prediction fused_;
   const Input* text_input_ = nullptr;  ///< A column that no number can stand for, if there is one.
 };
 

@@ -70,10 +70,10 @@ std::string automatic_precision(Plan& plan, Device device) {
   if (!supports(Scalar::bfloat16)) return "tf32";
   const std::string_view of_bf16 = harm_of_bf16(plan);
   if (of_bf16.empty()) return "bf16";
-  if (plan.settings.training.text("engine") == "fused") return "bf16";
   const std::string_view of_fp16 =
       supports(Scalar::float16) ? harm_of_fp16(plan) : "a layer that is not built in";
   if (of_fp16.empty()) return "fp16";
+  if (plan.settings.training.text("engine") == "fused") return "bf16";
   plan.notes.push_back(fmt::format(
       "precision: tf32, since bf16 can {}, and fp16 doesn't suit {}; both are often several "
       "times faster",

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/src/engine/fused_engine.hpp"
 #include "core/src/preprocess/sources.hpp"
 #include "kernels/internal/checks.hpp"
 #include "kernels/internal/errors.hpp"
@@ -98,8 +99,15 @@ void Stepper::update() {
 }
 
 DevicePredictor& Stepper::predictor() {
-  return predictor_ ? *predictor_
-                    : predictor_.emplace(stream_, learner_.parameters(), plan_.preprocessor);
+  if (predictor_) return *predictor_;
+  predictor_.emplace(stream_, learner_.parameters(), plan_.preprocessor);
+  // Without data, "auto" never gives fp16, so it is the user who has allowed it.
+  if (!plan_.sets->train && plan_.settings.training.text("precision") == "fp16") {
+    const auto network = fused_network(plan_.architecture.graph, 1, Precision::fp16);
+    if (const auto* described = std::get_if<fused::Network>(&network))
+      predictor_->allow_fused(*described);
+  }
+  return *predictor_;
 }
 
 void Stepper::predict(ConstView rows, View out, CUstream_st* callers_stream) {

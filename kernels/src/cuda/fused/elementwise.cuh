@@ -5,7 +5,8 @@
 
 #include "kernels/internal/activation.hpp"
 #include "kernels/internal/philox.hpp"
-#include "kernels/src/cuda/fused/batch.cuh"
+#include "kernels/src/cuda/fused/planning/tables.hpp"
+#include "kernels/src/cuda/fused/tiles/tile.cuh"
 
 namespace matchstick::detail::fused {
 
@@ -14,16 +15,18 @@ struct TilePosition {
   int tile;
 };
 
-/// Applies the operation's activation. The search for it starts at index `Kind` of the registry.
-template <int Kind = 0>
+/// Applies the operation's activation, which it finds by bisecting the registry.
+template <int First = 0, int End = std::tuple_size_v<activation::All>>
 MATCHSTICK_DEVICE void activate(FloatTile& values, FloatTile& derivatives,
                                 const ElementwiseOp& op) {
-  if constexpr (Kind < std::tuple_size_v<activation::All>) {
-    if (op.kind != Kind) return activate<Kind + 1>(values, derivatives, op);
-    using Activation = std::tuple_element_t<Kind, activation::All>;
+  if constexpr (constexpr int middle = (First + End) / 2; middle > First) {
+    op.kind < middle ? activate<First, middle>(values, derivatives, op)
+                     : activate<middle, End>(values, derivatives, op);
+  } else {
+    using Formula = std::tuple_element_t<First, activation::All>;
     each_value([&](int h, int i) {
-      derivatives.at[h][i] *= activation_derivative<Activation>(values.at[h][i], op.setting);
-      values.at[h][i] = activation_value<Activation>(values.at[h][i], op.setting);
+      derivatives.at[h][i] *= activation_derivative<Formula>(values.at[h][i], op.setting);
+      values.at[h][i] = activation_value<Formula>(values.at[h][i], op.setting);
     });
   }
 }
@@ -46,46 +49,22 @@ MATCHSTICK_DEVICE void drop(FloatTile& values, FloatTile& derivatives,
   });
 }
 
-/// Applies a stage's element-wise operations to the values, and returns the derivatives.
-MATCHSTICK_DEVICE FloatTile apply_elementwise(FloatTile& values, const SharedTables& tables,
-                                              const Stage& stage, TilePosition position) {
-  FloatTile derivatives;
-  each_value([&](int h, int i) { derivatives.at[h][i] = 1; });
+/// Applies some of a member's element-wise operations to the values, and returns the derivatives.
+/// The step's number selects the dropout masks.
+MATCHSTICK_DEVICE FloatTile apply_elementwise(FloatTile& values, const DeviceMember& member,
+                                              Span ops, std::uint32_t step, int width,
+                                              TilePosition position) {
+  FloatTile derivatives = filled_with(1);
 #pragma unroll 1
-  for (int i = 0; i < stage.elementwise.count; ++i) {
-    const ElementwiseOp op = tables.member().elementwise[stage.elementwise.first + i];
+  for (int i = 0; i < ops.count; ++i) {
+    const ElementwiseOp op = member.elementwise[ops.first + i];
     if (op.kind == ElementwiseOp::dropout) {
-      const RandomKey key{tables.member().seed, op.sequence, &tables.state().step};
-      drop(values, derivatives, op.mask, key, stage.width, position);
+      drop(values, derivatives, op.mask, {member.seed, op.sequence, &step}, width, position);
     } else {
       activate(values, derivatives, op);
     }
   }
   return derivatives;
-}
-
-/// A tile of a hidden layer's output, and the derivatives of its element-wise operations, in bf16.
-struct HiddenOutput {
-  Tile values;
-  Tile derivatives;
-};
-
-MATCHSTICK_DEVICE HiddenOutput finish_any(FloatTile sums, const SharedTables& tables,
-                                          const Stage& stage, TilePosition position) {
-  const FloatTile derivatives = apply_elementwise(sums, tables, stage, position);
-  return {rounded(sums), rounded(derivatives)};
-}
-
-/// Computes ReLU's derivatives from its output.
-MATCHSTICK_DEVICE Tile relu_derivatives(const Tile& values) {
-  return pairwise(values, {}, [](auto x, auto zero) { return __hgt2(x, zero); });
-}
-
-/// Does what `finish_any` does, for a single ReLU. The hardware applies that as it rounds, which
-/// takes 8 instructions in place of 60.
-MATCHSTICK_DEVICE HiddenOutput finish_relu(const FloatTile& sums) {
-  const Tile values = rounded</*Relu=*/true>(sums);
-  return {values, relu_derivatives(values)};
 }
 
 }  // namespace matchstick::detail::fused

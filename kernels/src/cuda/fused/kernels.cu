@@ -18,24 +18,34 @@ DeviceMember device_member(const Member& member, Tile* workspace, Tile* packed) 
                       .first_moments = member.first_moments,
                       .second_moments = member.second_moments,
                       .losses = member.losses,
+                      .peaks = member.peaks,
                       .seed = member.seed,
+                      .packed = packed,
+                      .workspace = workspace,
                       .loss = {member.loss, member.network.widths.back()},
                       .sgd = Sgd(member.rule),
                       .adam = Adam(member.rule),
                       .weight_decay = decay,
-                      .bias_decay = member.decays_biases ? decay : 0,
-                      .packed = packed,
-                      .workspace = workspace};
-  ElementwiseOp* next = result.elementwise;
-  for (const std::vector<ElementwiseLayer>& layers : member.network.elementwise) {
-    for (const ElementwiseLayer& layer : layers) {
-      const auto [kind, setting] =
-          layer.activation.value_or(ActivationFormula{ElementwiseOp::dropout});
-      *next++ = {kind, static_cast<float>(setting), layer.sequence,
-                 DropoutMask<float>(layer.dropout_rate)};
-    }
-  }
+                      .bias_decay = member.decays_biases ? decay : 0};
+  write_elementwise_ops(member.network, result.elementwise);
   return result;
+}
+
+/// Joins the tables that each block of a cluster copies to its shared memory.
+std::vector<Tile> programs_of(const Layout& layout) {
+  std::vector<Tile> programs;
+  const auto append = [&]<class T>(const std::vector<T>& table, std::size_t part,
+                                   std::size_t parts) {
+    const std::size_t count = table.size() / parts;
+    const auto* first = reinterpret_cast<const Tile*>(table.data() + part * count);
+    programs.insert(programs.end(), first, first + count * (sizeof(T) / sizeof(Tile)));
+  };
+  for (int rank = 0; rank < layout.tiling.cluster; ++rank) {
+    append(layout.tasks, rank, layout.tiling.cluster);
+    append(layout.stages, rank, layout.tiling.cluster);
+    append(layout.ops, 0, 1);
+  }
+  return programs;
 }
 
 class Runner final : public ChunkRunner {
@@ -48,37 +58,39 @@ class Runner final : public ChunkRunner {
         step_{.members = upload(allocate_members(inputs.members)),
               .source = source_,
               .states = inputs.states,
-              .stages = upload(layout_->stages),
-              .parameter_tiles = upload(layout_->parameter_tiles),
-              .groups = upload(layout_->groups),
-              .layers = static_cast<int>(layout_->network.dense.size()),
+              .planar = inputs.planar,
               .cluster = layout_->tiling.cluster,
-              .shared_tiles = layout_->shared_tiles / layout_->tiling.row_tiles(),
-              .tile_count = static_cast<int>(layout_->parameter_tiles.size()),
-              .weight_tiles = layout_->weight_tiles,
-              .splits = layout_->tiling.splits,
-              .saved_pitch = layout_->saved_pitch,
+              .fp16 = layout_->network.fp16,
               .classes = inputs.classes,
               .softmax = layout_->network.softmax,
-              .shared_state = layout_->tiling.shared_state} {}
+              .tiled = layout_->tiled,
+              .resident = layout_->resident} {
+    step_.tiled.programs = upload(programs_of(*layout_));
+    step_.tiled.parameter_tiles = upload(layout_->parameter_tiles);
+    step_.tiled.groups = upload(layout_->groups);
+    step_.resident.vectors = upload(layout_->vectors);
+  }
 
   void pack_weights() override {
-    launch_kernel(stream_, pack_kernel, {dim3(step_.tile_count, members_), 2 * lanes}, step_);
+    if (layout_->tiling.form != Form::tiled) return;  // The other forms read the parameters.
+    launch_kernel(stream_, pack_kernel, {dim3(step_.tiled.tile_count, members_), 2 * lanes}, step_);
   }
 
   void set_rows(const RowSource& rows) override {
     store(stream_, source_, std::as_bytes(std::span(&rows, 1)));
   }
 
-  void enqueue_chunk(Index rows) override {
-    for (const Launch& launch : chunk_launches(*layout_, step_, members_, rows)) {
+  void enqueue_chunk(Index rows) override { enqueue_step(0, rows); }
+
+  void enqueue_step(Index index, Index rows) override {
+    for (const Launch& launch : launches_for(*layout_, step_, members_, index, rows)) {
       launch_kernel(stream_, launch.kernel, launch.geometry, launch.step);
     }
   }
 
   std::function<void()> record_chunk(Index rows) override {
     const DeviceScope scope(stream_.device());
-    const CudaGraph graph = chain_as_graph(chunk_launches(*layout_, step_, members_, rows));
+    const CudaGraph graph = chain_as_graph(launches_for(*layout_, step_, members_, 0, rows));
     return CudaQueue::of(stream_).launcher_of(graph);
   }
 
@@ -86,11 +98,11 @@ class Runner final : public ChunkRunner {
   /// Gives each member its workspace and its packed weights, and fills its column of ones.
   std::vector<DeviceMember> allocate_members(const std::vector<Member>& members) {
     const Index tiles_each = layout_->workspace_tiles + layout_->packed_tiles;
+    const Scalar operand = layout_->network.fp16 ? Scalar::float16 : Scalar::bfloat16;
     const View memory =
-        buffers_
-            .emplace_back(stream_.device(), Scalar::bfloat16, members_, tiles_each * tile_elements)
+        buffers_.emplace_back(stream_.device(), operand, members_, tiles_each * tile_elements)
             .view();
-    const Index column = layout_->saved_pitch * tile_elements;
+    const Index column = layout_->tiled.saved_pitch * tile_elements;
     ops::fill(stream_, memory.slice_columns(ones_column * column, column), 1);
     std::vector<DeviceMember> table;
     auto* workspace = static_cast<Tile*>(memory.data);
@@ -142,8 +154,7 @@ int clusters_at_once(unsigned size, int shared_bytes) {
   const cudaLaunchConfig_t config{size,    lanes,    static_cast<std::size_t>(shared_bytes),
                                   nullptr, &cluster, 1};
   int count = 0;
-  check(cudaOccupancyMaxActiveClusters(&count, first_kernel<false>(Form::cluster), &config),
-        "count the GPU's clusters");
+  check(cudaOccupancyMaxActiveClusters(&count, row_passes[0], &config), "count the GPU's clusters");
   return count;
 }
 
@@ -155,17 +166,15 @@ class CudaKernels final : public Kernels {
   /// and not the GPU's compute capability.
   std::optional<GpuLimits> limits_of(Device device) const override {
     const DeviceScope scope(device);
-    const int architecture = attributes_of(first_kernel<false>(Form::cluster)).ptxVersion;
+    const int architecture = attributes_of(row_passes[0]).ptxVersion;
     if (architecture < 80) return std::nullopt;
     GpuLimits gpu{attribute(cudaDevAttrMultiProcessorCount, device),
                   allow_all_shared_memory(grouped_weight_pass, device),
-                  attributes_of(resident_pass<true>).maxThreadsPerBlock >= resident_threads};
-    for (const Form form :
-         {Form::l2, Form::tall_l2, Form::cluster, Form::resident, Form::persistent}) {
-      for (const bool fast_path : {false, true}) {
-        gpu.shared_bytes = std::min(gpu.shared_bytes,
-                                    allow_all_shared_memory(first_kernel(form, fast_path), device));
-      }
+                  attributes_of(resident_kernels[0]).maxThreadsPerBlock >= resident_threads};
+    using Some = std::span<const Kernel>;
+    for (const Some some : {Some(resident_kernels), Some(row_passes), Some(relu_row_passes)}) {
+      for (const Kernel kernel : some)
+        gpu.shared_bytes = std::min(gpu.shared_bytes, allow_all_shared_memory(kernel, device));
     }
     if (architecture >= 90 && attribute(cudaDevAttrClusterLaunch, device) != 0) {
       for (int size = 1; size <= max_cluster; ++size) {

@@ -5,12 +5,10 @@
 #include <algorithm>
 #include <vector>
 
-#include "kernels/src/cuda/fused/grouped_weight_pass.cuh"
-#include "kernels/src/cuda/fused/persistent_kernel.cuh"
 #include "kernels/src/cuda/fused/planning/layout.hpp"
-#include "kernels/src/cuda/fused/resident_pass.cuh"
-#include "kernels/src/cuda/fused/row_pass.cuh"
-#include "kernels/src/cuda/fused/weight_pass.cuh"
+#include "kernels/src/cuda/fused/resident/kernels.cuh"
+#include "kernels/src/cuda/fused/tiled/grouped_weight_pass.cuh"
+#include "kernels/src/cuda/fused/tiled/row_pass.cuh"
 #include "kernels/src/cuda/queue.hpp"
 
 namespace matchstick::detail::fused {
@@ -23,37 +21,39 @@ struct Launch {
   StepArguments step;
 };
 
-template <bool FastPath>
-Kernel first_kernel(Form form) {
-  if (form == Form::l2) return row_pass<FastPath, /*Clustered=*/false>;
-  if (form == Form::tall_l2) return row_pass<FastPath, /*Clustered=*/false, tall_row_tiles>;
-  if (form == Form::cluster) return row_pass<FastPath, /*Clustered=*/true>;
-  return form == Form::resident ? resident_pass<FastPath> : persistent_kernel<FastPath>;
-}
+inline const Kernel resident_kernels[] = {
+    resident_kernel<false, false>, resident_kernel<false, true>, resident_kernel<true, false>,
+    resident_kernel<true, true>};
+inline const Kernel relu_row_passes[] = {row_pass<Variant::relu_bf16>,
+                                         row_pass<Variant::relu_fp16>};
+inline const Kernel row_passes[] = {row_pass<Variant::general, 1>, row_pass<Variant::general, 2>,
+                                    row_pass<Variant::general, 4>};
 
-inline Kernel first_kernel(Form form, bool fast_path) {
-  return fast_path ? first_kernel<true>(form) : first_kernel<false>(form);
+inline Kernel first_kernel(const Layout& layout) {
+  const int type = layout.network.fp16 ? 1 : 0;
+  if (layout.tiling.form != Form::tiled) return resident_kernels[(layout.only_relu ? 2 : 0) + type];
+  return layout.only_relu ? relu_row_passes[type] : row_passes[layout.tiling.row_tiles / 2];
 }
 
 inline Launch first_launch(const Layout& layout, const StepArguments& step, unsigned members) {
   const Tiling& tiling = layout.tiling;
-  const int threads = tiling.keeps_gradient_in_registers()
-                          ? resident_threads
-                          : tiling.row_tiles() * tiling.warps * lanes;
-  // The kernel reads the chunk's source and states before it waits for the previous kernel. So the
-  // chunk's first kernel must not start while those are still being stored.
-  return {first_kernel(tiling.form, layout.fast_path),
+  // The kernel gathers its rows before it waits for the previous kernel. So it can't start early if
+  // that one stores the chunk's source or the inputs, or if the gather writes to the workspace.
+  return {first_kernel(layout),
           {.grid = dim3(step.blocks, members),
-           .block = dim3(threads),
-           .shared_bytes = static_cast<unsigned>(layout.shared_tiles * tile_bytes),
+           .block = dim3(tiling.form == Form::tiled ? tiling.warps * lanes : resident_threads),
+           .shared_bytes = static_cast<unsigned>(layout.shared_bytes),
            .cluster = static_cast<unsigned>(tiling.cluster),
-           .starts_early = step.index > 0},
+           .starts_early = step.index > 0 && !layout.network.planar_inputs && !tiling.spills &&
+                           tiling.form != Form::persistent},
           step};
 }
 
-inline Launch weight_launch(const Layout& layout, const StepArguments& step, unsigned members) {
+inline Launch second_launch(const Layout& layout, const StepArguments& step, unsigned members) {
   const Tiling& tiling = layout.tiling;
-  if (tiling.form == Form::tall_l2) {
+  if (tiling.form == Form::resident)
+    return {resident_update, {dim3(step.resident.slots, members), max_warps * lanes}, step};
+  if (tiling.splits == 1) {
     return {grouped_weight_pass,
             {.grid = dim3(layout.groups.size(), members),
              .block = max_warps * lanes,
@@ -61,29 +61,29 @@ inline Launch weight_launch(const Layout& layout, const StepArguments& step, uns
             step};
   }
   const unsigned warps = std::max(tiling.splits, 4);
-  return {
-      tiling.form == Form::resident ? weight_pass<BlockGradientSum> : weight_pass<SavedTensorSum>,
-      {.grid = dim3(divide_up(step.tile_count * tiling.splits, warps), members),
-       .block = warps * lanes,
-       .shared_bytes = warps * 2 * tile_bytes},
-      step};
+  return {step.fp16 ? weight_pass<true> : weight_pass<false>,
+          {.grid = dim3(divide_up(step.tiled.tile_count * tiling.splits, warps), members),
+           .block = warps * lanes,
+           .shared_bytes = warps * 2 * tile_bytes},
+          step};
 }
 
-/// Lists the launches of a chunk of so many rows. `step` has what all of its steps have in common.
-inline std::vector<Launch> chunk_launches(const Layout& layout, StepArguments step,
-                                          unsigned members, Index rows) {
+/// Lists the launches that train on so many rows, from the chunk's step `index` on. `step` has what
+/// all steps have in common.
+inline std::vector<Launch> launches_for(const Layout& layout, StepArguments step, unsigned members,
+                                        Index index, Index rows) {
   const Tiling& tiling = layout.tiling;
   const Index batch_size = layout.network.batch_size;
   const bool persistent = tiling.form == Form::persistent;
-  const Index rows_per_launch = persistent ? rows : batch_size;
   std::vector<Launch> launches;
-  for (; step.first < rows; step.first += rows_per_launch, ++step.index) {
-    step.rows_left = static_cast<int>(std::min(rows_per_launch, rows - step.first));
-    step.rows = static_cast<int>(std::min<Index>(batch_size, step.rows_left));
-    const int clusters = divide_up(tiles_for(step.rows), tiling.row_tiles());
-    step.blocks = tiling.keeps_gradient_in_registers() ? tiling.blocks : clusters * tiling.cluster;
+  for (step.index = static_cast<int>(index); rows > 0; rows -= step.rows_left, ++step.index) {
+    step.first = step.index * batch_size;
+    step.rows = static_cast<int>(std::min(batch_size, rows));
+    step.rows_left = persistent ? static_cast<int>(rows) : step.rows;
+    const int clusters = persistent ? 1 : divide_up(tiles_for(step.rows), tiling.row_tiles);
+    step.blocks = tiling.form == Form::resident ? tiling.blocks : clusters * tiling.cluster;
     launches.push_back(first_launch(layout, step, members));
-    if (!persistent) launches.push_back(weight_launch(layout, step, members));
+    if (!persistent) launches.push_back(second_launch(layout, step, members));
   }
   return launches;
 }

@@ -1,8 +1,9 @@
 #pragma once
 
-// How a lane loads, updates and stores its share of a tile of parameters.
+// How a lane loads, updates and stores four adjacent parameters.
 
-#include "kernels/src/cuda/fused/shared_tables.cuh"
+#include "kernels/src/cuda/fused/member.cuh"
+#include "kernels/src/cuda/fused/tiles/barriers.cuh"
 
 namespace matchstick::detail::fused {
 
@@ -12,15 +13,10 @@ struct alignas(16) ParameterState {
   float second_moments[4];
 };
 
-/// A lane's four adjacent parameters in one half of a tile's rows.
-class FourParameters {
- public:
-  MATCHSTICK_DEVICE FourParameters(const ParameterTile& tile, int half) : tile_(tile), half_(half) {
-    const int row = feature_at(lane_index() / 4 + 8 * half);
-    const int column = lane_index() % 4 * 4;
-    offset_ = tile.offset + row * tile.pitch + column;
-    filled_ = row < tile.rows ? tile.columns - column : 0;
-  }
+struct FourParameters {
+  int offset;      ///< The first one's offset in the flat buffers.
+  int filled;      ///< The first `filled` of them are not padding.
+  bool is_vector;  ///< Whether they decay as biases do.
 
   /// Reads the flat float32 buffers, with zeros for padding. `Streaming` marks the data as used
   /// once, so that it is the first to leave the cache.
@@ -39,38 +35,30 @@ class FourParameters {
     });
   }
 
-  MATCHSTICK_DEVICE void update(ParameterState& state, float4 sums, const DeviceMember& member,
-                                const StepState& step) const {
-    const float gradient[4] = {sums.x, sums.y, sums.z, sums.w};
-    const float decay = tile_.pitch == 0 ? member.bias_decay : member.weight_decay;
-    const auto apply = [&](const auto& rule) {
-#pragma unroll
-      for (int i = 0; i < 4; ++i) {
-        Parameter p{state.values[i], i < filled_ ? gradient[i] : 0, state.first_moments[i],
-                    state.second_moments[i], decay};
+  /// Applies the optimizer, unless the gradient has overflowed. Returns the least that the next
+  /// step's peak must be.
+  MATCHSTICK_DEVICE float update(ParameterState& state, float4 sums, const DeviceMember& member,
+                                 const StepState& step, const StepScale& scale) const {
+    float gradient[4] = {sums.x, sums.y, sums.z, sums.w};
+    float size = 0;
+    repeat<4>([&](int i) {
+      gradient[i] = i < filled ? gradient[i] * scale.inverse() : 0;
+      size += fabsf(gradient[i]);
+    });
+    if (scale.fp16 && scale.scale.skips(size)) return scale.scale.after_overflow();
+    const float decay = is_vector ? member.bias_decay : member.weight_decay;
+    const auto apply = [&](const auto rule) {
+      repeat<4>([&](int i) {
+        Parameter p{state.values[i], gradient[i], state.first_moments[i], state.second_moments[i],
+                    decay};
         rule(p, step);
         state.values[i] = p.value;
         state.first_moments[i] = p.first_moment;
         state.second_moments[i] = p.second_moment;
-      }
+      });
     };
     member.second_moments != nullptr ? apply(member.adam) : apply(member.sgd);
-  }
-
-  /// Writes the values to the packed weights, in the order of `as_right_operand`.
-  MATCHSTICK_DEVICE void pack(Tile* packed, const float (&values)[4]) const {
-    Tile& forward = packed[tile_.forward * lanes + lane_index()];
-    if (tile_.pitch == 0) {
-      forward = bit_cast<Tile>(values);
-      return;
-    }
-    const uint2 words{round_pair<false>(values[0], values[1]),
-                      round_pair<false>(values[2], values[3])};
-    reinterpret_cast<uint2*>(forward.words)[half_] = words;
-    if (tile_.backward < 0) return;
-    Tile& backward = packed[tile_.backward * lanes + lane_index()];
-    backward.words[half_] = transpose_quadrant(words.x);
-    backward.words[2 + half_] = transpose_quadrant(words.y);
+    return 0;
   }
 
  private:
@@ -78,19 +66,24 @@ class FourParameters {
   MATCHSTICK_DEVICE void each_buffer(const DeviceMember& member, ParameterState& state,
                                      const Move& move) const {
     const auto one = [&](float* flat, float(&held)[4]) {
-      if (flat != nullptr && filled_ > 0)
-        move(reinterpret_cast<float4*>(flat + offset_), as_float4(held));
+      if (flat != nullptr && filled > 0)
+        move(reinterpret_cast<float4*>(flat + offset), as_float4(held));
     };
     one(member.parameters, state.values);
     one(member.first_moments, state.first_moments);
     one(member.second_moments, state.second_moments);
   }
-
-  const ParameterTile& tile_;
-  int half_;
-  int offset_;
-  int filled_;  ///< The lane's first `filled_` parameters are not padding.
 };
+
+/// Returns the step's scale for an updating kernel, one of whose threads also carries the peak
+/// over.
+MATCHSTICK_DEVICE StepScale scale_for_update(const StepArguments& step, const DeviceMember& member,
+                                             std::uint32_t number) {
+  if (step.fp16 && blockIdx.x == 0 && threadIdx.x == blockDim.x - 1)
+    member.peaks->carry_over(number);
+  __syncwarp();
+  return StepScale::of({step.fp16}, member, number, step.rows);
+}
 
 MATCHSTICK_DEVICE float4 operator+(float4 a, float4 b) {
   return {a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w};

@@ -23,49 +23,69 @@ struct GpuLimits {
 };
 
 enum class Form : std::uint8_t {
-  l2,          ///< A block takes 16 rows, and reads the weights from the L2 cache.
-  tall_l2,     ///< A block takes 64 rows in the same way, and the weight pass works by groups.
-  cluster,     ///< A cluster takes 16 rows, and each block copies its weights to shared memory.
+  tiled,       ///< A row pass saves tensors, from which a weight pass computes the gradient.
   resident,    ///< A block holds all weights and their gradient, and takes many rows in turn.
-  persistent,  ///< A resident block takes all rows of one member, for a whole chunk of steps.
+  persistent,  ///< A cluster of such blocks applies the optimizer too, for a whole chunk of steps.
 };
 
 /// The choices that decide the speed. They change the result only through the order of sums.
 struct Tiling {
-  Form form = Form::l2;
-  int cluster = 1;  ///< The blocks that divide the large stages, which is 1 in the other forms.
-  int warps = 8;    ///< The row pass's warps for 16 rows, which are at least the tiles of outputs.
-  int splits = 2;   ///< The warps that share a tile's gradient in the weight pass: 2, 4, 8 or 16.
-  int blocks = 0;   ///< The blocks for each member in the resident and persistent forms.
-  int first_deferred = max_stages;  ///< The first stage that is `deferred`, which is 3 or later.
-  bool shared_state = false;  ///< Whether the persistent form has the optimizer in shared memory.
-  int members = 1;            ///< The most members that one launch trains.
+  Form form = Form::tiled;
+  int cluster = 1;  ///< It is 1, or even.
+  int members = 1;  ///< The most members that one launch trains.
+  int blocks = 0;   ///< The resident form's blocks for each member.
+  /// The shared memory that a block may fill with the tiled form's weights or the persistent form's
+  /// optimizer. What doesn't fit stays in the L2 cache.
+  int shared_budget = 0;
 
-  int row_tiles() const { return form == Form::tall_l2 ? tall_row_tiles : 1; }
-  bool keeps_gradient_in_registers() const {
-    return form == Form::resident || form == Form::persistent;
-  }
+  // The rest are for the tiled form.
+  int row_tiles = 1;  ///< The tiles of rows that a block takes: 1, 2 or 4.
+  int warps = 8;      ///< The row pass's warps: 8 or 16.
+  /// The warps that share a tile's gradient in the weight pass: 2, 4, 8 or 16. With 1, that pass
+  /// works by groups.
+  int splits = 2;
+  bool spills = false;  ///< Whether what the backward stages need waits in global memory.
 };
 
 /// The tables and the sizes of memory for one network and one tiling.
 struct Layout {
   Network network;
   Tiling tiling;
-  std::vector<Stage> stages;  ///< It lists the stages of each block of a cluster in turn.
-  std::vector<ParameterTile> parameter_tiles;
-  std::vector<TileGroup> groups;  ///< Only the tall L2 form has groups.
-  int weight_tiles = 0;           ///< The number of `parameter_tiles` that are not biases.
-  bool fast_path =
-      false;             ///< Whether the inputs go straight in, and all layers take the fast path.
-  int shared_tiles = 0;  ///< The shared memory of a block.
+  /// Whether a single ReLU follows each hidden layer, and little else is asked for. Such networks
+  /// have kernels of their own, since even unused code costs a twentieth of a small step.
+  bool only_relu = false;
+  int shared_bytes = 0;
   int packed_tiles = 0;
-  int saved_pitch = 0;  ///< The number of row tiles in a saved column.
   Index workspace_tiles = 0;
   Index loss_slots = 0;
+
+  TiledTables tiled = {};     ///< The runner sets the pointers here and in `resident`.
+  std::vector<Stage> stages;  ///< These are [block of the cluster][stage].
+  std::vector<Task> tasks;    ///< These are [block of the cluster][stage][warp].
+  std::vector<TileOp> ops;
+  std::vector<ParameterTile> parameter_tiles;
+  std::vector<TileGroup> groups;
+
+  ResidentTables resident = {};
+  std::vector<ParameterVector> vectors;
 };
+
+bool is_elementwise(const InnerLayer& layer);
+/// Says whether the network has no layers but dense ones, activations and dropouts.
+bool is_plain_chain(const Network& network);
+bool is_single_relu(const std::vector<InnerLayer>& layers);
+/// Says whether the resident and persistent forms can hold the network.
+bool is_narrow(const Network& network);
+
+/// Lists the activations and dropouts in their order, from `next` on.
+void write_elementwise_ops(const Network& network, ElementwiseOp* next);
 
 /// Returns the fastest tiling that we know for so many members of the network.
 Tiling choose_tiling(const Network& network, const GpuLimits& gpu, Index members = 1);
+
+/// These two fill in a layout that has its network and its tiling.
+void lay_out_tiled(Layout& layout);
+void lay_out_resident(Layout& layout);
 
 /// The result may need more than a GPU has, which `fits` tells.
 Layout make_layout(const Network& network, const Tiling& tiling);

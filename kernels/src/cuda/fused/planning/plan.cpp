@@ -17,7 +17,11 @@ std::optional<std::string> why_too_large(const Network& network) {
     return fmt::format("it takes at most {} {}, and this network has {}", most, what, count);
   };
   Index elementwise = 0;
-  for (const auto& boundary : network.elementwise) elementwise += std::ssize(boundary);
+  Index norms = 0;
+  for (const std::vector<InnerLayer>& layers : network.inner) {
+    elementwise += std::ranges::count_if(layers, is_elementwise);
+    for (const InnerLayer& layer : layers) norms += Index{std::holds_alternative<LayerNorm>(layer)};
+  }
   Index hidden = 0;
   for (std::size_t i = 1; i + 1 < network.widths.size(); ++i) {
     hidden = std::max(hidden, network.widths[i]);
@@ -25,18 +29,19 @@ std::optional<std::string> why_too_large(const Network& network) {
   for (const auto& reason :
        {over(std::ssize(network.dense), max_layers, "dense layers"),
         over(elementwise, max_elementwise_ops, "activation and dropout layers"),
-        over(network.widths.front(), 2048, "inputs"), over(hidden, 1024, "units in a hidden layer"),
-        over(network.widths.back(), Index{max_warps} * tile_side, "outputs")}) {
+        over(norms, max_layer_norms, "layer norms"), over(network.widths.front(), 2048, "inputs"),
+        over(hidden, 1024, "units in a hidden layer"),
+        over(network.widths.back(), max_outputs, "outputs")}) {
     if (reason) return reason;
   }
   return std::nullopt;
 }
 
 bool beats_layered(const Layout& layout, const GpuLimits& gpu) {
-  if (layout.tiling.form != Form::l2) return true;
-  // Each block reads all the weights, whereas the layered engine's time grows with the layers.
-  const double waves = std::max(1.0, 1.0 * layout.saved_pitch / gpu.multiprocessors);
-  return layout.packed_tiles * waves <= 1800.0 * static_cast<double>(layout.network.dense.size());
+  if (layout.tiling.form != Form::tiled || layout.tiling.row_tiles > 1) return true;
+  // Each block reads all the weights, whereas the layered engine's time grows with the stages.
+  const double waves = std::max(1.0, 1.0 * layout.tiled.saved_pitch / gpu.multiprocessors);
+  return layout.packed_tiles * waves <= 1800.0 * static_cast<double>(layout.tiled.stage_count) / 2;
 }
 
 }  // namespace

@@ -14,8 +14,9 @@ namespace matchstick::detail::fused {
 
 inline constexpr int tile_side = 16;
 inline constexpr int lanes = 32;
+inline constexpr int max_cluster = 8;
 
-/// One lane's share of a bf16 tile: a pair of numbers in each 8 x 8 quadrant. `words[h + 2 j]` is
+/// One lane's share of a 16-bit tile: a pair of numbers in each 8 x 8 quadrant. `words[h + 2 j]` is
 /// in the h-th half of the rows and the j-th half of the positions.
 struct alignas(16) Tile {
   std::uint32_t words[4];
@@ -27,6 +28,13 @@ struct alignas(16) FloatTile {
 };
 
 inline constexpr int tile_bytes = lanes * sizeof(Tile);
+/// wgmma reads a matrix of 64 rows from shared memory as *bands* of 8 positions.
+inline constexpr int band_bytes = 1024;
+
+struct Span {
+  int first = 0;
+  int count = 0;
+};
 
 MATCHSTICK_HD constexpr int tiles_for(Index count) {
   return static_cast<int>(divide_up(count, tile_side));

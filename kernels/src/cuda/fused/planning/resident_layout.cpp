@@ -1,0 +1,93 @@
+// Makes the tables of the resident and persistent forms.
+
+#include <algorithm>
+
+#include "kernels/src/cuda/fused/planning/layout.hpp"
+
+namespace matchstick::detail::fused {
+namespace {
+
+constexpr int band_row_bytes = band_bytes / warpgroup_rows;
+
+std::int16_t filled_from(Index first, Index width) {
+  return static_cast<std::int16_t>(std::min<Index>(4, width - first));
+}
+
+/// Lists the weights in the order of their gradient, so that a warp reads adjacent bytes.
+void add_weight_vectors(Layout& layout, int layer) {
+  const Network& network = layout.network;
+  const ResidentMemory memory{layout.resident.layers};
+  const DenseLayer& dense = network.dense[layer];
+  const Index inputs = network.widths[layer];
+  const Index outputs = network.widths[layer + 1];
+  for (int out = 0; out < tiles_for(outputs); ++out) {
+    for (int in = 0; in < tiles_for(inputs); ++in) {
+      for (int i = 0; i < 2 * lanes; ++i) {
+        const int row = out * tile_side + feature_at(i / 4);
+        const int column = in * tile_side + i % 4 * 4;
+        if (row >= outputs || column >= inputs) continue;
+        layout.vectors.push_back(
+            {.offset = static_cast<int>(dense.weights + row * dense.pitch + column),
+             .filled = filled_from(column, inputs),
+             .gradient = memory.weight_gradients(layer, out, in, 0) + i * int{sizeof(Tile)},
+             .operand = ResidentMemory::weights(layer) + 2 * in * band_bytes +
+                        (out * tile_side + i / 4) * band_row_bytes + i % 4 * 4});
+        layout.resident.operand_bytes += 8;
+      }
+    }
+  }
+}
+
+void add_bias_vectors(Layout& layout, int layer) {
+  const ResidentMemory memory{layout.resident.layers};
+  const Index outputs = layout.network.widths[layer + 1];
+  for (int first = 0; first < outputs; first += 4) {
+    const int row = first / tile_side * tile_side + position_of(first % tile_side);
+    layout.vectors.push_back(
+        {.offset = static_cast<int>(layout.network.dense[layer].biases + first),
+         .filled = filled_from(first, outputs),
+         .biases = true,
+         .gradient = memory.bias_gradients(layer) + first * int{sizeof(float)},
+         .operand =
+             ResidentMemory::weights(layer) + ResidentMemory::matrix_bytes + row * band_row_bytes});
+    layout.resident.operand_bytes += 32;
+  }
+}
+
+}  // namespace
+
+void lay_out_resident(Layout& layout) {
+  const Network& network = layout.network;
+  const Tiling& tiling = layout.tiling;
+  if (!is_narrow(network)) return;
+  ResidentTables& tables = layout.resident;
+  tables.layers = static_cast<int>(network.dense.size());
+  tables.persistent = tiling.form == Form::persistent;
+  layout.only_relu =
+      network.inner.front().empty() && network.inner.back().empty() && !network.softmax &&
+      std::all_of(network.inner.begin() + 1, network.inner.end() - 1, is_single_relu);
+  for (int i = 0, first = 0; i <= tables.layers; ++i) {
+    const auto count = static_cast<int>(network.inner[i].size());
+    tables.boundaries[i] = {static_cast<int>(network.widths[i]), {first, count}};
+    first += count;
+  }
+  for (int layer = 0; layer < tables.layers; ++layer) add_weight_vectors(layout, layer);
+  for (int layer = 0; layer < tables.layers; ++layer) add_bias_vectors(layout, layer);
+  tables.slots = divide_up(static_cast<int>(layout.vectors.size()), lanes);
+  layout.vectors.resize(Index{tables.slots} * lanes);
+
+  layout.shared_bytes = ResidentMemory{tables.layers}.end();
+  const int blocks = tables.persistent ? tiling.cluster : tiling.blocks;
+  layout.loss_slots = Index{blocks} * row_warpgroups * 4 * lanes;
+  if (!tables.persistent) {
+    layout.workspace_tiles = Index{blocks} * tables.slots;
+    return;
+  }
+  // A slot's state is its vectors, their values and their two moments.
+  const int state_tiles = tables.state_tiles = 4 * divide_up(tables.slots, blocks);
+  layout.workspace_tiles = Index{blocks} * state_tiles;
+  tables.shared_state = layout.shared_bytes + state_tiles * tile_bytes <= tiling.shared_budget;
+  if (tables.shared_state) layout.shared_bytes += state_tiles * tile_bytes;
+}
+
+}  // namespace matchstick::detail::fused

@@ -1,0 +1,102 @@
+#pragma once
+
+// What the warpgroups of a resident block share. The resident and persistent forms are for narrow
+// networks, where saving the activations to global memory would cost several times the arithmetic.
+// A block keeps all weights in shared memory. Two of its warpgroups each take 64 rows at a time
+// through the network, and the third adds their gradient to sums that stay in its registers.
+
+#include "kernels/src/cuda/fused/member.cuh"
+#include "kernels/src/cuda/fused/tiles/barriers.cuh"
+#include "kernels/src/cuda/fused/tiles/warp_group.cuh"
+
+namespace matchstick::detail::fused {
+
+/// The host reads a kernel's launch bounds to learn whether it was compiled with wgmma.
+#define MATCHSTICK_RESIDENT_KERNEL \
+  __global__ void __launch_bounds__(has_wgmma ? resident_threads : lanes, 1)
+
+struct ResidentBlock {
+  static constexpr int barriers_per_warpgroup = resident_hidden_layers + 2;
+  static constexpr int barrier_count = row_warpgroups * barriers_per_warpgroup + 1;
+
+  /// Without the shuffle, nvcc 13.0 tries for ever to infer the address spaces of pointers.
+  MATCHSTICK_DEVICE ResidentBlock(const StepArguments& arguments, const void* dynamic_memory)
+      : step(arguments), base(__shfl_sync(all_lanes, shared_address(dynamic_memory), 0)) {}
+
+  const StepArguments& step;
+  std::uint32_t base;  ///< The address of the dynamic shared memory.
+
+  MATCHSTICK_DEVICE int last() const { return step.resident.layers - 1; }
+  MATCHSTICK_DEVICE ResidentMemory memory() const { return {step.resident.layers}; }
+  MATCHSTICK_DEVICE SharedMatrix weights(int layer) const {
+    return {base + ResidentMemory::weights(layer)};
+  }
+  MATCHSTICK_DEVICE SharedMatrix inputs(int layer, int warpgroup) const {
+    return {base + memory().inputs(layer, warpgroup)};
+  }
+  MATCHSTICK_DEVICE SharedMatrix output_gradients(int layer, int warpgroup) const {
+    return {base + memory().output_gradients(layer, warpgroup)};
+  }
+
+  /// The rows of a batch are dealt out in *turns* of 64, first to each block's first warpgroup.
+  MATCHSTICK_DEVICE static int first_row(int warpgroup) {
+    return static_cast<int>(warpgroup * gridDim.x + blockIdx.x) * warpgroup_rows;
+  }
+  MATCHSTICK_DEVICE static int row_stride() {
+    return static_cast<int>(gridDim.x) * row_warpgroups * warpgroup_rows;
+  }
+
+  /// A phase of this ends when a warpgroup has stored both operands of a layer's gradient.
+  MATCHSTICK_DEVICE static Barrier stored(int layer, int warpgroup) {
+    return barrier(warpgroup * barriers_per_warpgroup + 1 + layer);
+  }
+  /// A phase of this ends when the gradient of a warpgroup's turn has been summed.
+  MATCHSTICK_DEVICE static Barrier summed(int warpgroup) {
+    return barrier(warpgroup * barriers_per_warpgroup);
+  }
+  /// A phase of this ends when the cluster has sent all of the new weights.
+  MATCHSTICK_DEVICE static Barrier updated() { return barrier(barrier_count - 1); }
+
+  /// Prepares the shared memory, apart from the weights themselves.
+  MATCHSTICK_DEVICE void set_up(Operands operands) const {
+    load_member(step);
+    if (threadIdx.x < barrier_count)
+      barrier(threadIdx.x).initialize(threadIdx.x + 1 < barrier_count ? 4 : 1);
+    clear_weights();
+    constexpr int band_threads = band_bytes / sizeof(Tile);
+    const std::uint32_t ones = operands.ones();
+    for (int i = threadIdx.x / band_threads; i < row_warpgroups * step.resident.layers;
+         i += resident_threads / band_threads) {
+      const SharedMatrix matrix = inputs(i / row_warpgroups, i % row_warpgroups);
+      shared_pointer<Tile>(matrix.address +
+                           ResidentMemory::matrix_bytes)[threadIdx.x % band_threads] = {
+          {ones, ones, ones, ones}};
+    }
+    sync_block();
+  }
+
+  MATCHSTICK_DEVICE void clear_weights() const {
+    const int count = ResidentMemory::weights(step.resident.layers) / sizeof(Tile);
+    for (int i = threadIdx.x; i < count; i += blockDim.x) shared_pointer<Tile>(base)[i] = {};
+  }
+
+ private:
+  MATCHSTICK_DEVICE static Barrier barrier(int index) {
+    __shared__ std::uint64_t barriers[barrier_count];
+    return Barrier(shared_address(barriers + index));
+  }
+};
+
+/// Starts the product of the first `Depth` tiles and a layer's weights, plus its biases.
+template <int Depth, class Sums>
+MATCHSTICK_DEVICE void start_forward(Operands operands, Sums& sums,
+                                     const Tile (&tiles)[resident_width], SharedMatrix weights) {
+  const auto product = [&](int k) {
+    if (k > 0) return start_product<false>(operands, sums, tiles[k - 1], weights, k - 1);
+    start_product<false, /*Adds=*/false>(operands, sums, {{operands.ones(), operands.ones(), 0, 0}},
+                                         weights, resident_width);
+  };
+  start_wgmma_group<1 + Depth>(product, sums);
+}
+
+}  // namespace matchstick::detail::fused

@@ -1,0 +1,128 @@
+#pragma once
+
+// The kernels of the resident and persistent forms.
+//
+// In the persistent form, one cluster trains a member for a whole chunk of steps. Its blocks divide
+// the rows and the optimizer's state, read each other's gradients, and send each other the new
+// weights. Only the rows come from global memory.
+//
+// In the resident form, the same kernel runs one step on as many blocks as the GPU has room for.
+// Each writes its gradient, which a second kernel adds up and applies.
+
+#include "kernels/src/cuda/fused/resident/gradient.cuh"
+#include "kernels/src/cuda/fused/resident/parameters.cuh"
+
+namespace matchstick::detail::fused {
+
+/// Writes the block's gradient to the workspace, as [block][vector].
+MATCHSTICK_DEVICE void store_block_gradient(const ResidentBlock& block) {
+  const int count = block.step.resident.slots * lanes;
+  float4* to = reinterpret_cast<float4*>(shared_member().workspace) + blockIdx.x * count;
+  int offsets[max_vectors_per_thread];
+  repeat<max_vectors_per_thread>([&](int i) {
+    const int index = min(i * resident_threads + static_cast<int>(threadIdx.x), count - 1);
+    offsets[i] = __ldg(&block.step.resident.vectors[index].gradient);
+  });
+  sync_block();
+  repeat<max_vectors_per_thread>([&](int i) {
+    if (const int index = i * resident_threads + static_cast<int>(threadIdx.x); index < count)
+      __stcg(to + index, *shared_pointer<float4>(block.base + offsets[i]));
+  });
+}
+
+/// Runs the kernel's steps in one of the two roles. Each role has its own copy of the loop, so that
+/// the other's registers are free.
+template <class Role>
+MATCHSTICK_DEVICE void run_steps(Role& role, const ResidentBlock& block, Operands operands,
+                                 bool has_losses) {
+  const StepArguments& step = block.step;
+  const DeviceMember& member = shared_member();
+  const std::uint32_t first_step = step.states[step.index].step;
+  float peak = operands.fp16 ? __ldcg(member.peaks->slots + first_step % 4) : 0;
+  int count = 0;
+#pragma unroll 1
+  for (int left = step.rows_left; left > 0; left -= step.rows, ++count) {
+    const int rows = min(step.rows, left);
+    const StepScale scale{operands.fp16, LossScale(peak), static_cast<float>(rows)};
+    const StepState& state = step.states[step.index + count];
+    // The gradient's warpgroup has no registers to load this ahead.
+    const StepState early = has_losses ? state : StepState{};
+    const StepTotals totals = role.train(rows, first_step + count, scale);
+    if (has_losses && totals.loss != 0) {
+      add_in_background(
+          member.losses + blockIdx.x * row_warpgroups * warpgroup_threads + threadIdx.x,
+          totals.loss);
+    }
+    if (!step.resident.persistent) {
+      scale.report(member, first_step, totals.peak);
+      return store_block_gradient(block);
+    }
+    peak = ClusterOptimizer(block, operands)
+               .update(count, has_losses ? early : StepState(state), scale, totals.peak);
+  }
+  ClusterOptimizer(block, operands).store();
+  if (operands.fp16 && blockIdx.x == 0 && threadIdx.x == 0)
+    member.peaks->set(first_step + count, peak);
+}
+
+template <bool OnlyRelu, bool Fp16>
+MATCHSTICK_RESIDENT_KERNEL resident_kernel(
+    [[maybe_unused]] const __grid_constant__ StepArguments step) {
+  if constexpr (has_wgmma) {
+    extern __shared__ __align__(128) char resident_memory[];
+    const ResidentBlock block(step, resident_memory);
+    const Operands operands{Fp16};
+    RowWarpgroup<OnlyRelu, Fp16> rows(block);
+    block.set_up(operands);
+    load_weights(block, shared_member().parameters, operands, await_previous_kernel);
+    if (step.resident.persistent) ClusterOptimizer(block, operands).load();
+    if (warp_index() < 4 * row_warpgroups) {
+      lower_register_limit<160>();
+      run_steps(rows, block, operands, /*has_losses=*/true);
+    } else {
+      raise_register_limit<184>();
+      GradientWarpgroup<Fp16> gradient(block);
+      run_steps(gradient, block, operands, /*has_losses=*/false);
+    }
+  }
+}
+
+/// The resident form's second kernel. A block takes one slot. Its warps each add up some of the
+/// blocks' gradients, and the first then adds up their sums.
+__global__ void __launch_bounds__(max_warps* lanes, 1)
+    resident_update(const __grid_constant__ StepArguments step) {
+  __shared__ float4 parts[max_warps][lanes];
+  let_next_kernel_start();
+  const int warp = warp_index();
+  const int index = static_cast<int>(blockIdx.x) * lanes + lane_index();
+  const FourParameters four = parameters_of(step.resident.vectors[index]);
+  const StepState state = step.states[step.index];
+  load_member(step);
+  sync_block();
+  const DeviceMember& member = shared_member();
+  ParameterState held = warp == 0 ? four.load(member) : ParameterState{};
+  const StepScale scale = scale_for_update(step, member, state.step);
+  const float4* gradients = reinterpret_cast<const float4*>(member.workspace) + index;
+  wait_for_previous_kernel();
+
+  constexpr int in_flight = 9;
+  float4 sum{};
+#pragma unroll 1
+  for (int first = warp; first < step.blocks; first += in_flight * max_warps) {
+    float4 loaded[in_flight] = {};
+    repeat<in_flight>([&](int i) {
+      if (const int block = first + i * max_warps; block < step.blocks)
+        loaded[i] = __ldcg(gradients + block * step.resident.slots * lanes);
+    });
+    repeat<in_flight>([&](int i) { sum = sum + loaded[i]; });
+  }
+  parts[warp][lane_index()] = sum;
+  sync_block();
+  if (warp > 0) return;
+  repeat<max_warps - 1>([&](int i) { sum = sum + parts[i + 1][lane_index()]; });
+  const float peak = four.update(held, sum, member, state, scale);
+  four.store(member, held);
+  scale.report(member, state.step, peak);
+}
+
+}  // namespace matchstick::detail::fused

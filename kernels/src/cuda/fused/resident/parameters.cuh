@@ -1,0 +1,191 @@
+#pragma once
+
+// How a resident block gets its weights, and how a persistent cluster updates them.
+
+#include "kernels/src/cuda/fused/parameters.cuh"
+#include "kernels/src/cuda/fused/resident/block.cuh"
+
+namespace matchstick::detail::fused {
+
+MATCHSTICK_DEVICE FourParameters parameters_of(const ParameterVector& vector) {
+  return {vector.offset, vector.filled, vector.biases};
+}
+
+/// Rounds a vector's values, and calls `write(block, offset in shared memory, words)` for each
+/// piece and each block that `each_block` visits. A bias becomes three 16-bit terms after its row
+/// of weights. A product with ones then adds it exactly, for an eighth of the cost of loading it
+/// into the sums.
+template <class EachBlock, class Write>
+MATCHSTICK_DEVICE void write_operands(const ParameterVector& vector, const float (&values)[4],
+                                      Operands operands, const EachBlock& each_block,
+                                      const Write& write) {
+  const auto round = [&](float low, float high) { return round_pair(operands.fp16, low, high); };
+  if (vector.filled == 0) return;
+  if (!vector.biases) {
+    const std::uint32_t pairs[2] = {round(values[0], values[1]), round(values[2], values[3])};
+    return each_block([&](int rank) {
+      repeat<2>([&](int j) { write(rank, vector.operand + j * band_bytes, pairs[j]); });
+    });
+  }
+  const auto rest = [&](float x) { return x - operands.widen(round(x, 0)).x; };
+  std::uint32_t terms[4][2];
+  repeat<4>([&](int i) {
+    terms[i][0] = round(values[i], rest(values[i]));
+    terms[i][1] = round(rest(rest(values[i])), 0);
+  });
+  each_block([&](int rank) {
+    repeat<4>([&](int i) {
+      write(rank, vector.operand + position_of(i) * (band_bytes / warpgroup_rows), terms[i]);
+    });
+  });
+}
+
+MATCHSTICK_DEVICE void store_operands(const ResidentBlock& block, const ParameterVector& vector,
+                                      const float (&values)[4], Operands operands) {
+  write_operands(
+      vector, values, operands, [](const auto& visit) { visit(0); },
+      [&]<class Words>(int /*rank*/, int offset, const Words& words) {
+        using Whole = std::conditional_t<sizeof(Words) == 4, std::uint32_t, uint2>;
+        *shared_pointer<Whole>(block.base + offset) = bit_cast<Whole>(words);
+      });
+}
+
+/// Fills the block's weights from the float32 parameters, once `wait` has returned.
+template <class Wait>
+MATCHSTICK_DEVICE void load_weights(const ResidentBlock& block, const float* parameters,
+                                    Operands operands, const Wait& wait) {
+  const int count = block.step.resident.slots * lanes;
+  const auto index_of = [](int i) { return static_cast<int>(i * blockDim.x + threadIdx.x); };
+  ParameterVector vectors[max_vectors_per_thread] = {};
+  repeat<max_vectors_per_thread>([&](int i) {
+    if (index_of(i) < count) vectors[i] = block.step.resident.vectors[index_of(i)];
+  });
+  wait();
+  float values[max_vectors_per_thread][4] = {};
+  repeat<max_vectors_per_thread>([&](int i) {
+    as_float4(values[i]) = __ldcg(reinterpret_cast<const float4*>(parameters + vectors[i].offset));
+  });
+  repeat<max_vectors_per_thread>(
+      [&](int i) { store_operands(block, vectors[i], values[i], operands); });
+  sync_block();
+  fence_async_proxy();
+}
+
+/// The optimizer of a persistent cluster. The slots are dealt out to its blocks, and those of a
+/// block to its warps. A slot's state is [vectors, values, first moments, second moments][lane], so
+/// each thread reads only what it wrote.
+class ClusterOptimizer {
+ public:
+  MATCHSTICK_DEVICE ClusterOptimizer(const ResidentBlock& block, Operands operands)
+      : block_(block), step_(block.step), operands_(operands) {}
+
+  MATCHSTICK_DEVICE void load() const {
+    each_slot([&](int slot, Tile* state) {
+      const ParameterVector vector = step_.resident.vectors[slot * lanes + lane_index()];
+      state[0] = bit_cast<Tile>(vector);
+      write(state, parameters_of(vector).load(shared_member()));
+    });
+  }
+
+  MATCHSTICK_DEVICE void store() const {
+    each_slot([&](int /*slot*/, Tile* state) {
+      parameters_of(bit_cast<ParameterVector>(Tile(state[0]))).store(shared_member(), read(state));
+    });
+  }
+
+  /// Ends the kernel's `count`-th step. All threads of the cluster call it, once they have done
+  /// their part for the gradient. It takes the largest peak that the thread has seen, and returns
+  /// that of the next step.
+  MATCHSTICK_DEVICE float update(int count, const StepState& now, const StepScale& scale,
+                                 float peak) const {
+    const int cluster = step_.cluster;
+    const int peak_count = operands_.fp16 ? cluster * resident_warps : 0;
+    if (cluster > 1 && threadIdx.x == 0)
+      block_.updated().expect(step_.resident.operand_bytes + peak_count * sizeof(float));
+    __syncwarp();
+    cluster > 1 ? sync_cluster() : sync_block();
+    const auto each_block = [&](const auto& visit) { each_rank(cluster, visit); };
+    each_slot([&](int /*slot*/, Tile* state) {
+      const auto vector = bit_cast<ParameterVector>(Tile(state[0]));
+      const float4 gradient = gradient_at(block_.base + vector.gradient, vector.filled > 0);
+      ParameterState held = read(state);
+      peak = fmaxf(peak, parameters_of(vector).update(held, gradient, shared_member(), now, scale));
+      if (cluster == 1) {
+        store_operands(block_, vector, held.values, operands_);
+      } else {
+        write_operands(vector, held.values, operands_, each_block,
+                       [&](int rank, int offset, const auto& words) {
+                         block_.updated().send(rank, block_.base + offset, words);
+                       });
+      }
+      write(state, held);
+      __syncwarp();
+    });
+    __shared__ float peaks[max_cluster * resident_warps];
+    if (operands_.fp16) {
+      peak = max_of_warp(peak);
+      float* own = peaks + blockIdx.x * resident_warps + warp_index();
+      if (lane_index() == 0 && cluster == 1) *own = peak;
+      if (lane_index() < cluster && cluster > 1)
+        block_.updated().send(lane_index(), shared_address(own), __float_as_uint(peak));
+      __syncwarp();
+    }
+    cluster > 1 ? block_.updated().wait_for_cluster(count) : sync_block();
+    fence_async_proxy();
+    if (!operands_.fp16) return 0;
+    peak = scale.scale.decayed();
+    repeat<max_cluster * resident_warps / lanes>([&](int i) {
+      if (const int at = i * lanes + lane_index(); at < peak_count) peak = fmaxf(peak, peaks[at]);
+    });
+    return fminf(max_of_warp(peak), max_peak);
+  }
+
+ private:
+  template <class Visit>
+  MATCHSTICK_DEVICE void each_slot(const Visit& visit) const {
+    Tile* state = first_state_;
+#pragma unroll 1
+    for (int slot = first_slot_; slot < step_.resident.slots;
+         slot += resident_warps * step_.cluster, state += resident_warps * 4 * lanes) {
+      visit(slot, state);
+    }
+  }
+
+  MATCHSTICK_DEVICE Tile* block_state() const {
+    Tile* state = step_.resident.shared_state
+                      ? shared_pointer<Tile>(block_.base + block_.memory().end())
+                      : shared_member().workspace + blockIdx.x * step_.resident.state_tiles * lanes;
+    materialize(state);  // This spares the compiler inferring the address space.
+    return state;
+  }
+
+  /// Adds up the blocks' gradients in a fixed order.
+  MATCHSTICK_DEVICE float4 gradient_at(std::uint32_t address, bool exists) const {
+    if (!exists) return {};
+    if (step_.cluster == 1) return *shared_pointer<float4>(address);
+    float4 parts[max_cluster] = {};
+    each_rank(step_.cluster, [&](int rank) { parts[rank] = load_from_block(rank, address); });
+    float4 sum = {};
+    each_rank(step_.cluster, [&](int rank) { sum = sum + parts[rank]; });
+    return sum;
+  }
+
+  MATCHSTICK_DEVICE static ParameterState read(const Tile* state) {
+    const Tile parts[3] = {state[lanes], state[2 * lanes], state[3 * lanes]};
+    return bit_cast<ParameterState>(parts);
+  }
+
+  MATCHSTICK_DEVICE static void write(Tile* state, const ParameterState& held) {
+    state[lanes] = bit_cast<Tile>(held.values);
+    state[2 * lanes] = bit_cast<Tile>(held.first_moments);
+    state[3 * lanes] = bit_cast<Tile>(held.second_moments);
+  }
+
+  ResidentBlock block_;
+  const StepArguments& step_;
+  Operands operands_;
+  int first_slot_ = warp_index() * step_.cluster + static_cast<int>(blockIdx.x);
+  Tile* first_state_ = block_state() + warp_index() * 4 * lanes + lane_index();
+};
+
+}  // namespace matchstick::detail::fused
