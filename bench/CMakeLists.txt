@@ -1,4 +1,4 @@
-foreach(name bandwidth engines latency peak prediction reading vector_speed)
+foreach(name bandwidth engines inference latency peak prediction reading vector_speed)
   add_executable(bench_${name} ${name}.cpp)
   matchstick_own_target(bench_${name})
   target_link_libraries(bench_${name} PRIVATE matchstick::matchstick)

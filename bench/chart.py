@@ -1,14 +1,59 @@
-"""Draws the README's chart from the times that `training.py --save` wrote."""
+"""Draws the README's chart, and prints its table, from a file of times like `training.py`'s."""
 
 import argparse
 import json
 from pathlib import Path
 
+from common import print_header, print_row
 from matplotlib import pyplot
-from workloads import WORKLOADS
+from workloads import ENSEMBLES, WORKLOADS
 
-COLOURS = {"Matchstick": "#d9480f", "JAX": "#868e96", "PyTorch": "#adb5bd"}
-SHOWN = ["tiny", "tabular", "image", "field"]
+OURS = ("Matchstick", "Layered engine")
+PEERS = ("PyTorch", "JAX", "tiny-cuda-nn")
+TITLES = {
+    **{
+        name: f"{'-'.join(map(str, workload.widths))}, batch {workload.batch:,}"
+        for name, workload in WORKLOADS.items()
+    },
+    **{
+        name: f"128 networks of {'-'.join(map(str, each.widths))}"
+        for name, each in ENSEMBLES.items()
+    },
+    "photograph": "A photograph with a hash grid, batch 262,144",
+}
+Times = dict[str, float]
+
+
+def fastest_peer(times: Times) -> str | None:
+    return min((peer for peer in PEERS if peer in times), key=times.__getitem__, default=None)
+
+
+def print_table(results: dict[str, Times]) -> None:
+    print_header("µs a step", *OURS, *PEERS, "Fastest peer / Matchstick")
+    for name, times in results.items():
+        cells = [f"{times[title]:,.1f}" if title in times else "" for title in (*OURS, *PEERS)]
+        peer = fastest_peer(times)
+        print_row([name, *cells, f"{times[peer] / times['Matchstick']:.2f}×" if peer else ""])
+
+
+def draw(results: dict[str, Times], picture: Path) -> None:
+    pyplot.rcParams["svg.fonttype"] = "none"
+    pyplot.rcParams["svg.hashsalt"] = "matchstick"
+    figure, panels = pyplot.subplots(4, 2, figsize=(8.6, 4.6), layout="constrained")
+    figure.suptitle(
+        "Microseconds for a training step on an H100: default settings against the fastest peer",
+        fontsize=11,
+    )
+    for (name, title), panel in zip(TITLES.items(), panels.flat, strict=True):
+        shown = ["Matchstick", fastest_peer(results[name]) or ""]
+        times = [results[name][framework] for framework in shown]
+        bars = panel.barh(shown, times, color=["#d9480f", "#868e96"])
+        panel.bar_label(bars, fmt="{:,.1f}", padding=3)
+        panel.set_title(title, loc="left", fontsize=10)
+        panel.set(xlim=(0, 1.25 * max(times)), xticks=[], frame_on=False)
+        panel.tick_params(left=False)
+        panel.invert_yaxis()
+    figure.savefig(picture, metadata={"Date": None})
 
 
 def main() -> None:
@@ -17,22 +62,8 @@ def main() -> None:
     options.add_argument("picture", type=Path)
     arguments = options.parse_args()
     results = json.loads(arguments.times.read_text())
-
-    pyplot.rcParams["svg.fonttype"] = "none"
-    pyplot.rcParams["svg.hashsalt"] = "matchstick"
-    figure, panels = pyplot.subplots(2, 2, figsize=(8, 3.4), layout="constrained")
-    figure.suptitle("Microseconds for one training step on an H100 (shorter is better)")
-    for name, panel in zip(SHOWN, panels.flat, strict=True):
-        workload = WORKLOADS[name]
-        times = [results[name][framework] for framework in COLOURS]
-        bars = panel.barh(list(COLOURS), times, color=list(COLOURS.values()))
-        panel.bar_label(bars, fmt="%.1f", padding=3)
-        widths = "-".join(map(str, workload.widths))
-        panel.set_title(f"{widths}, batch {workload.batch:,}", loc="left", fontsize=10)
-        panel.set(xlim=(0, 1.2 * max(times)), xticks=[], frame_on=False)
-        panel.tick_params(left=False)
-        panel.invert_yaxis()
-    figure.savefig(arguments.picture, metadata={"Date": None})
+    print_table(results)
+    draw(results, arguments.picture)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,9 @@ ROWS = 20_000
 WAYS: dict[str, dict[str, str]] = {
     "Layered, fp32": {"precision": "fp32"},
     "Layered, tf32": {"precision": "tf32"},
-    "Fused, bf16": {"engine": "fused"},
+    "Layered, fp16": {"precision": "fp16", "engine": "layered"},
+    "Fused, fp16": {"precision": "fp16", "engine": "fused"},
+    "Fused, bf16": {"precision": "bf16", "engine": "fused"},
 }
 
 

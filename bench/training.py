@@ -12,13 +12,9 @@ from common import parser, print_header, print_row, train
 from workloads import ENSEMBLES, OTHERS, WORKLOADS, Workload
 
 PEERS = {"torch": "PyTorch", "jax": "JAX"}
-# The peers are compared with the first of each device's columns.
+# The peers are compared with the first of each device's columns. On a GPU, that has the defaults.
 COLUMNS = {
-    "cuda": {
-        "Matchstick": {"precision": "bf16"},
-        "Layered engine": {"precision": "bf16", "engine": "layered"},
-        "Layered, tf32": {"precision": "tf32"},
-    },
+    "cuda": {"Matchstick": {}, "Layered engine": {"engine": "layered"}},
     "cpu": {"Matchstick": {"precision": "fp32"}},
 }
 
@@ -71,6 +67,8 @@ def peer_time(peer: str, workload: Workload, device: str) -> float:
     """Returns the microseconds a step in the peer's faster precision."""
     measure = importlib.import_module(f"peer_{peer}").epoch_seconds
     precisions = ["bf16", "tf32"] if device == "cuda" else ["fp32"]
+    if workload.batch > 256:  # Only on a small batch can tf32 win, by saving the conversions.
+        precisions = precisions[:1]
     return float(1e6 * min(measure(workload, device, each) for each in precisions) / workload.steps)
 
 
