@@ -80,9 +80,40 @@ TEST_P(Encodings, AGridsGradientsHoldInEveryDimension) {
   }
 }
 
-using GridOnGpu = OnGpu;
+using EncodingsOnGpu = OnGpu;
 
-TEST_F(GridOnGpu, TheKernelsForLargeBatchesAgreeWithTheGeneralOnesAndRepeat) {
+TEST_F(EncodingsOnGpu, TheFusedEngineTrainsAnEncodingAsTheLayeredOneDoes) {
+  constexpr const char* fourier =
+      R"([{"type": "fourier", "frequencies": 3}, {"type": "dense", "units": 16}, "relu", "dense"])";
+  // The first has many steps in a chunk, and the second takes the kernels for large batches.
+  for (const auto& [rows, batch_size] : {std::pair{1'000, 99}, {50'000, 17'001}}) {
+    const Problem problem(Task::regression, rows, 2, 2);
+    for (const char* layers : {small_grid, fourier}) {
+      const auto trained = [&, batch = batch_size](const char* engine, const char* precision) {
+        Trainer trainer(
+            with_layers(layers, "cuda")
+                .set("optimizer", R"({"type": "sgd", "learning_rate": 0.05, "momentum": 0.5})")
+                .set("training.epochs", "3")
+                .set("training.batch_size", std::to_string(batch))
+                .set("training.engine", engine)
+                .set("training.precision", precision),
+            problem.data());
+        trainer.fit();
+        trainer.step(problem.inputs.view().slice_rows(0, 50),
+                     problem.targets.view().slice_rows(0, 50));
+        return weights_of(trainer.model());
+      };
+      const std::vector<double> expected = trained("layered", "fp32");
+      EXPECT_TRUE(close(trained("fused", "bf16"), expected, 0, 0x1p-6)) << rows << layers;
+      if (layers == small_grid && batch_size <= 1024) continue;  // It takes those only in bf16.
+      const std::vector<double> fused = trained("fused", "fp16");
+      EXPECT_TRUE(close(fused, expected, 0, 0x1p-8)) << rows << layers;
+      EXPECT_EQ(trained("fused", "fp16"), fused) << rows << layers;
+    }
+  }
+}
+
+TEST_F(EncodingsOnGpu, TheKernelsForLargeBatchesAgreeWithTheGeneralOnesAndRepeat) {
   constexpr Index rows = 20'011;
   Stream stream(Device::cuda());
   for (const auto& [inputs, features] : {std::pair<Index, Index>{1, 4}, {2, 2}, {3, 2}, {4, 3}}) {

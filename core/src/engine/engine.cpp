@@ -39,6 +39,11 @@ void Engine::train_batch(const EncodedRows& batch) {
   launch_chunk(batch.inputs.rows);
 }
 
+StepScaling Engine::scaling_of(Index step, Index rows) const {
+  if (options_.precision != Precision::fp16) return {};
+  return {optimizer_.gradient_peaks(0), &states()[step].step, static_cast<float>(rows)};
+}
+
 void Engine::launch_chunk(Index rows) {
   std::array<StepState, max_steps_per_chunk> all_states{};
   const auto states = std::span(all_states).first(divide_up(rows, options_.batch_size));

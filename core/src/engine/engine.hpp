@@ -81,6 +81,8 @@ class Engine {
   const EngineOptions& options() const { return options_; }
   /// Gives the state of each step of the chunk, on the device.
   const StepState* states() const { return static_cast<const StepState*>(states_.view().data); }
+  /// Says how that step of the chunk, on so many rows, scales the first member's gradients.
+  StepScaling scaling_of(Index step, Index rows) const;
 
  private:
   void launch_chunk(Index rows);

@@ -4,6 +4,7 @@
 
 #include <matchstick/kernels/copy.hpp>
 
+#include "core/src/engine/encoding_engine.hpp"
 #include "layers/internal/losses.hpp"
 #include "layers/internal/primitives/activation.hpp"
 #include "layers/internal/primitives/add.hpp"
@@ -35,16 +36,22 @@ bool starts_layer_norm(const Graph& graph, std::size_t node) {
 }
 
 std::variant<fused::Plan, std::string> plan_fused(const EngineRequest& request) {
-  const auto network =
-      fused_network(request.architecture.graph, request.batch_size, request.precision);
+  const Graph& graph = request.architecture.graph;
+  const std::size_t first_node = encoding_nodes(graph);
+  const auto network = fused_network(graph, request.batch_size, request.precision, first_node);
   if (const auto* reason = std::get_if<std::string>(&network)) return *reason;
   if (const Spec& loss = request.architecture.loss;
       !is_built_in(loss) || traits_of(loss).has_quantiles) {
     return fmt::format("it doesn't compute the loss {}", loss.type);
   }
+  // The persistent form clears a step's loss scale, which the table's update still needs.
+  if (first_node > 0 && graph.nodes[first_node - 1].trains &&
+      request.precision == Precision::fp16 && request.batch_size <= 1024) {
+    return "in fp16, it trains a hash grid only on batches of over 1,024 rows";
+  }
   if (request.clips_norm)
     return "it updates each weight before the whole gradient is known, so it has no clip_norm";
-  auto plan = fused::make_plan(std::get<fused::Network>(network), request.device, request.members);
+  auto plan = fused::make_plan(std::get<fused::Network>(network), request.device, first_node > 0 ? 1 : request.members);
   if (std::holds_alternative<fused::Plan>(plan) && request.precision != Precision::bf16 &&
       request.precision != Precision::fp16) {
     return "it computes in bf16 or fp16, but training.precision asks for another type";
@@ -56,11 +63,13 @@ std::variant<EngineEstimate, std::string> estimate_fused(const EngineRequest& re
   const auto planned = plan_fused(request);
   if (const auto* reason = std::get_if<std::string>(&planned)) return *reason;
   const auto& plan = std::get<fused::Plan>(planned);
-  return EngineEstimate{plan.beats_layered, plan.members, static_cast<double>(plan.member_bytes)};
+  return EngineEstimate{plan.beats_layered, plan.members, static_cast<double>(plan.member_bytes) + encoding_bytes(request.architecture.graph, request.batch_size)};
 }
 
 std::unique_ptr<Engine> make_fused(const EngineRequest& request, const EngineSetup& setup) {
-  return std::make_unique<FusedEngine>(setup, std::get<fused::Plan>(plan_fused(request)));
+  const auto plan = std::get<fused::Plan>(plan_fused(request));
+  if (encoding_nodes(request.architecture.graph) > 0) return make_encoding_engine(setup, plan);
+  return std::make_unique<FusedEngine>(setup, plan);
 }
 
 }  // namespace
@@ -149,7 +158,7 @@ std::vector<fused::Member> FusedEngine::members(const EngineSetup& setup, std::s
 FusedEngine::FusedEngine(const EngineSetup& setup, const fused::Plan& plan, std::size_t first_node,
                          const fused::PlanarInputs& planar)
     : Engine(setup,
-             setup.options.streamed ? cached_steps(setup.stream.device(), setup.parameters.graph(),
+             setup.options.streamed || first_node > 0 ? cached_steps(setup.stream.device(), setup.parameters.graph(),
                                                    setup.options.batch_size)
                                     : max_steps_per_chunk,
              plan.loss_slots),

@@ -53,10 +53,7 @@ class LayeredEngine final : public Engine {
   void enqueue_step(Index step, Index rows) {
     const StepState* state = states() + step;
     const Index first = step * batch_size();
-    StepScaling scaling;
-    if (options().precision == Precision::fp16) {
-      scaling = {optimizer().gradient_peaks(0), &state->step, static_cast<float>(rows)};
-    }
+    const StepScaling scaling = scaling_of(step, rows);
     const Batch batch{.inputs = inputs_.view.slice_rows(first, rows),
                       .targets = targets_.targets(first, rows),
                       .training = true,
@@ -65,7 +62,8 @@ class LayeredEngine final : public Engine {
                       .weights = targets_.weights(first, rows),
                       .scaling = scaling};
     const auto update = [&](Stream& on, std::size_t node) {
-      optimizer().update(on, network_, node, state, scaling);
+      optimizer().update(on, {network_.gradients(), network_.rounded_parameters()}, node, state,
+                         scaling);
     };
     Stream& main = stream();
     network_.forward(main, batch);

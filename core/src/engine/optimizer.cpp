@@ -78,14 +78,14 @@ void Optimizer::clip(Stream& stream, View gradients, const StepScaling& scaling)
   if (clip_norm_) clip_norm(stream, gradients, *clip_norm_, squared_norm_.view(), scaling);
 }
 
-void Optimizer::update(Stream& stream, Network& network, std::size_t node, const StepState* state,
-                       const StepScaling& scaling) {
+void Optimizer::update(Stream& stream, const UpdateBuffers& buffers, std::size_t node,
+                       const StepState* state, const StepScaling& scaling) {
   const ParameterRange& range = parameters_.range(node);
-  const View rounded = network.rounded_parameters();
+  const auto& [gradients, rounded] = buffers;
   update_parameters(
       stream, rules_[0],
       {.parameters = from_offset(parameters_.flat(), range.offset),
-       .gradients = from_offset(network.gradients(), range.offset),
+       .gradients = from_offset(gradients, range.offset),
        .first_moments = from_offset(first_moments_.view(), range.offset),
        .second_moments = from_offset(second_moments_.view(), range.offset),
        .count = range.size,

@@ -7,6 +7,12 @@
 
 namespace matchstick::detail {
 
+/// The buffers in the parameters' layout that an update takes from an engine.
+struct UpdateBuffers {
+  View gradients;
+  View rounded = {};  ///< It gets a 16-bit copy of the new parameters, unless it is empty.
+};
+
 /// Holds an update rule with its schedule, its step count and its moments. Members may differ in
 /// their learning rate and weight decay.
 class Optimizer {
@@ -42,9 +48,9 @@ class Optimizer {
   void clip(Stream& stream, View gradients, const StepScaling& scaling = {});
   /// Counts one more step, and gives what the device needs to know of it.
   StepState next_step();
-  /// Updates one node of the first member from the network's gradients. `state` is on the device.
-  void update(Stream& stream, Network& network, std::size_t node, const StepState* state,
-              const StepScaling& scaling = {});
+  /// Updates one node of the first member. `state` is on the device.
+  void update(Stream& stream, const UpdateBuffers& buffers, std::size_t node,
+              const StepState* state, const StepScaling& scaling = {});
 
  private:
   Parameters& parameters_;

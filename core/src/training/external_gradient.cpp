@@ -61,7 +61,7 @@ void ExternalGradient::update(UpdateGuard& guard) {
     const std::vector<Node>& nodes = learner_.parameters().graph().nodes;
     for (std::size_t node = 0; node < nodes.size(); ++node) {
       if (nodes[node].trains)
-        optimizer.update(stream_, network_, node,
+        optimizer.update(stream_, {network_.gradients()}, node,
                          static_cast<const StepState*>(state_.view().data));
     }
   });

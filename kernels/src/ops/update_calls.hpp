@@ -5,7 +5,8 @@
 
 namespace matchstick::detail {
 
-template <class Rule, bool Rounds>
+/// Only a step in `Mixed` precision has a rounded copy or a loss scale.
+template <class Rule, bool Mixed>
 struct UpdateFunctor {
   Rule rule;
   float weight_decay;
@@ -18,7 +19,7 @@ struct UpdateFunctor {
   }
 
   MATCHSTICK_HD void store(Index /*row*/, Index i, Parameter parameter) const {
-    if (Rounds && at.scaling) {
+    if (Mixed && at.scaling) {
       const LossScale scale = at.scaling.scale();
       if (scale.skips(parameter.gradient)) return at.scaling.report(scale.after_overflow());
       parameter.gradient *= scale.inverse(at.scaling.rows);
@@ -27,7 +28,8 @@ struct UpdateFunctor {
     at.parameters[i] = parameter.value;
     at.first_moments[i] = parameter.first_moment;
     if constexpr (Rule::has_second_moment) at.second_moments[i] = parameter.second_moment;
-    if constexpr (Rounds) static_cast<Half*>(at.rounded.data)[i] = codec.encode(parameter.value);
+    if (Mixed && at.rounded.data != nullptr)
+      static_cast<Half*>(at.rounded.data)[i] = codec.encode(parameter.value);
   }
 };
 
@@ -47,7 +49,7 @@ struct UpdateCall {
   template <class Loops, class Rule>
   void run_rule(Stream& stream, const Rule& typed) const {
     const auto decay = static_cast<float>(rule.weight_decay);
-    if (!operands.rounded.empty()) {
+    if (!operands.rounded.empty() || operands.scaling) {
       Loops::template each<2>(stream, 1, operands.count,
                               UpdateFunctor<Rule, true>{typed, decay, operands});
     } else {
