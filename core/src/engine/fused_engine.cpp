@@ -51,7 +51,8 @@ std::variant<fused::Plan, std::string> plan_fused(const EngineRequest& request) 
   }
   if (request.clips_norm)
     return "it updates each weight before the whole gradient is known, so it has no clip_norm";
-  auto plan = fused::make_plan(std::get<fused::Network>(network), request.device, first_node > 0 ? 1 : request.members);
+  auto plan = fused::make_plan(std::get<fused::Network>(network), request.device,
+                               first_node > 0 ? 1 : request.members);
   if (std::holds_alternative<fused::Plan>(plan) && request.precision != Precision::bf16 &&
       request.precision != Precision::fp16) {
     return "it computes in bf16 or fp16, but training.precision asks for another type";
@@ -63,7 +64,9 @@ std::variant<EngineEstimate, std::string> estimate_fused(const EngineRequest& re
   const auto planned = plan_fused(request);
   if (const auto* reason = std::get_if<std::string>(&planned)) return *reason;
   const auto& plan = std::get<fused::Plan>(planned);
-  return EngineEstimate{plan.beats_layered, plan.members, static_cast<double>(plan.member_bytes) + encoding_bytes(request.architecture.graph, request.batch_size)};
+  return EngineEstimate{plan.beats_layered, plan.members,
+                        static_cast<double>(plan.member_bytes) +
+                            encoding_bytes(request.architecture.graph, request.batch_size)};
 }
 
 std::unique_ptr<Engine> make_fused(const EngineRequest& request, const EngineSetup& setup) {
@@ -158,9 +161,10 @@ std::vector<fused::Member> FusedEngine::members(const EngineSetup& setup, std::s
 FusedEngine::FusedEngine(const EngineSetup& setup, const fused::Plan& plan, std::size_t first_node,
                          const fused::PlanarInputs& planar)
     : Engine(setup,
-             setup.options.streamed || first_node > 0 ? cached_steps(setup.stream.device(), setup.parameters.graph(),
-                                                   setup.options.batch_size)
-                                    : max_steps_per_chunk,
+             setup.options.streamed || first_node > 0
+                 ? cached_steps(setup.stream.device(), setup.parameters.graph(),
+                                setup.options.batch_size)
+                 : max_steps_per_chunk,
              plan.loss_slots),
       runner_(make_runner(stream(), plan,
                           {members(setup, first_node), states(), options().classes, planar})),
