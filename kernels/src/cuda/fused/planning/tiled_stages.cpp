@@ -76,6 +76,8 @@ class StageLister {
     return static_cast<Place>(list_.matrices.size()) - 1;
   }
   Place floats(bool may_spill = true) { return matrix(2 * current().tiles(), may_spill); }
+  /// The kernel looks for the matrices of a narrow loss only in shared memory.
+  Place loss_matrix() { return matrix(2 * tiles_at(layers_), tiles_at(layers_) > 2); }
   Place used(Place place) {
     if (place != nowhere) list_.matrices[place].last_stage = now();
     return place;
@@ -128,7 +130,7 @@ class StageLister {
   void gather() {
     begin(Stage::Kind::gather, static_cast<int>(network_.widths[0]));
     current().divided = tiling_.cluster > 1;
-    targets_ = matrix(2 * tiles_at(layers_), /*may_spill=*/true);
+    targets_ = loss_matrix();
     if (!network_.inner[0].empty()) {
       resume(current().stage.values = floats());
       inner_layers(0);
@@ -223,9 +225,9 @@ class StageLister {
     } else {
       loss.third = add({.kind = Op::elementwise,
                         .precise = true,
-                        .place = floats(),
+                        .place = loss_matrix(),
                         .span = {elementwise_, count}});
-      loss.values = add({.kind = Op::keep, .place = floats()});
+      loss.values = add({.kind = Op::keep, .place = loss_matrix()});
     }
     list_.stages.push_back({loss});
     for (const Place place : {loss.values, loss.second, loss.third}) used(place);
@@ -240,6 +242,12 @@ class StageLister {
       current().mask = used(boundaries_[b].values);
     }
     for (const auto& undo : std::views::reverse(boundaries_[b].undo)) undo();
+    const Span ops = current().stage.span;
+    if (b > 0 && ops.count == 1 && list_.ops.back().kind == Op::times_derivatives &&
+        !tiling_.spills) {
+      current().finish = Task::times_derivatives;
+      current().mask = list_.ops.back().place;
+    }
     if (b > 0) {
       boundaries_[b].saved_gradient = end_in_operand(/*is_read=*/b > lowest_);
     } else if (network_.planar_inputs) {

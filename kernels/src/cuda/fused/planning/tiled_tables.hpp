@@ -69,20 +69,21 @@ struct alignas(16) Stage {
 /// block's number of warps apart. The other fields are for the first of them.
 struct alignas(16) Task {
   enum Flags : std::uint32_t {
-    // What becomes of the sums. With none of these three, they go through the stage's `TileOp`s.
+    // What becomes of the sums. With none of these four, they go through the stage's `TileOp`s.
     relu = 1 << 0,
     relu_backward = 1 << 1,
-    partial = 1 << 2,  ///< They are one term of several, and go to `output` as float32.
+    times_derivatives = 1 << 2,  ///< It stands for the stage's only `TileOp`, and is quicker.
+    partial = 1 << 3,            ///< They are one term of several, and go to `output` as float32.
 
-    reduces = 1 << 3,   ///< The warps share tiles, and add up their terms after a barrier.
-    biased = 1 << 4,    ///< The biases follow the warp's last tile of weights.
-    staged = 1 << 5,    ///< The weights are in shared memory.
-    receives = 1 << 6,  ///< The stage's input comes from the whole cluster.
-    sends = 1 << 7,     ///< The output goes to the whole cluster.
-    publishes = 1 << 8,
-    saves = 1 << 9,
-    by_rows = 1 << 10,   ///< The stage is not a product.
-    is_short = 1 << 11,  ///< The task is one tile, with no more than 8 tiles of staged weights.
+    reduces = 1 << 4,   ///< The warps share tiles, and add up their terms after a barrier.
+    biased = 1 << 5,    ///< The biases follow the warp's last tile of weights.
+    staged = 1 << 6,    ///< The weights are in shared memory.
+    receives = 1 << 7,  ///< The stage's input comes from the whole cluster.
+    sends = 1 << 8,     ///< The output goes to the whole cluster.
+    publishes = 1 << 9,
+    saves = 1 << 10,
+    by_rows = 1 << 11,   ///< The stage is not a product.
+    is_short = 1 << 12,  ///< The task is one tile, with no more than 8 tiles of staged weights.
   };
   std::uint32_t flags = 0;
   int tiles = 0;
@@ -90,7 +91,7 @@ struct alignas(16) Task {
   int weights = 0;
   int input = 0;
   int output = 0;
-  int mask = 0;  ///< The outputs of the ReLU, for `relu_backward`.
+  int mask = 0;  ///< The outputs of the ReLU, or the derivatives.
   int saved = 0;
   int tile = 0;
   int weights_step = 0;  ///< The distance to the weights of the warp's next tile.

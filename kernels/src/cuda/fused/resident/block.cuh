@@ -61,7 +61,7 @@ struct ResidentBlock {
   MATCHSTICK_DEVICE void set_up(Operands operands) const {
     load_member(step);
     if (threadIdx.x < barrier_count)
-      barrier(threadIdx.x).initialize(threadIdx.x + 1 < barrier_count ? 4 : 1);
+      barrier(threadIdx.x).initialize(threadIdx.x + 1 < barrier_count ? warpgroup_threads : 1);
     clear_weights();
     constexpr int band_threads = band_bytes / sizeof(Tile);
     const std::uint32_t ones = operands.ones();

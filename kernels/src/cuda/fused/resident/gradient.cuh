@@ -64,7 +64,7 @@ class GradientWarpgroup {
     }
     wait_wgmma_groups<0>(sums.hidden[0], sums.hidden[1], sums.hidden[2], sums.hidden[3],
                          sums.last_weights, sums.last_biases);
-    block_.summed(warpgroup).arrive_as_warp();
+    block_.summed(warpgroup).arrive();
     phases_ ^= 1 << warpgroup;
   }
 

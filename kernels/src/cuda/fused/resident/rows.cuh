@@ -168,7 +168,7 @@ class RowWarpgroup {
   template <int Width>
   MATCHSTICK_DEVICE void hand_over(int layer) const {
     store_tiles<Width>(block_.output_gradients(layer, warpgroup_));
-    block_.stored(layer, warpgroup_).arrive_as_warp();
+    block_.stored(layer, warpgroup_).arrive();
   }
 
   template <int Width, class Meanwhile>

@@ -15,6 +15,7 @@ enum class Variant : std::uint8_t { relu_bf16, relu_fp16, general };
 template <Variant V, int Rows>
 struct RowBlock {
   static constexpr bool general = V == Variant::general;
+  static constexpr int rows = Rows * tile_side;
 
   MATCHSTICK_DEVICE RowBlock(const StepArguments& arguments, Tile* memory)
       : step(arguments), shared(memory) {}
@@ -57,16 +58,19 @@ struct RowBlock {
   }
 
   /// Points to the lane's share of a matrix's tile, in the r-th tile of rows.
+  template <bool MaySpill = general>
   MATCHSTICK_DEVICE Tile* at(Place place, int tile, int r) const {
-    if (general && place < 0) return saved_column(~place + tile) + r * lanes;
+    if (MaySpill && place < 0) return saved_column(~place + tile) + r * lanes;
     return shared + (place + tile * Rows + r) * lanes + lane_index();
   }
   MATCHSTICK_DEVICE FloatTileAt floats_at(Place place, int tile, int r) const {
     return {at(place, 2 * tile, r), general && place < 0 ? step.tiled.saved_pitch : Rows};
   }
   /// Points to one element of a float32 matrix. The row counts from the block's first.
+  template <bool MaySpill = general>
   MATCHSTICK_DEVICE float* element(Place place, unsigned row, unsigned column) const {
-    Tile* half = at(place, column / tile_side * 2 + row / 8 % 2, row / tile_side) - lane_index();
+    Tile* half =
+        at<MaySpill>(place, column / tile_side * 2 + row / 8 % 2, row / tile_side) - lane_index();
     return reinterpret_cast<float*>(half) + row % 8 * tile_side + column % tile_side;
   }
 

@@ -139,15 +139,12 @@ class RowPass {
   }
 
   MATCHSTICK_DEVICE void row_stage(const Stage& stage, const StepScale& scale) const {
-    constexpr int rows = Rows * tile_side;
-    if constexpr (!Block::general) {
-      loss_stage<1, tile_side>(block_, stage, rows, scale);
-    } else if (stage.kind != Stage::Kind::loss) {
-      normalize_stage(block_, stage, rows);
-    } else if (stage.width <= 2 * tile_side) {
-      loss_stage<2, tile_side>(block_, stage, rows, scale);
-    } else {
-      loss_stage<max_outputs / lanes, lanes>(block_, stage, rows, scale);
+    if (!Block::general || (stage.kind == Stage::Kind::loss && stage.width <= tile_side)) {
+      loss_stage<1, tile_side>(block_, stage, scale);
+    } else if constexpr (Block::general) {
+      if (stage.kind != Stage::Kind::loss) return normalize_stage(block_, stage);
+      if (stage.width <= 2 * tile_side) return loss_stage<2, tile_side>(block_, stage, scale);
+      loss_stage<max_outputs / lanes, lanes>(block_, stage, scale);
     }
   }
 
@@ -229,7 +226,11 @@ class RowPass {
     } else if (!Block::general || task.flags & Task::relu_backward) {
       result = through_relu(block_.operands.round(sums), (block_.tiles + (task.mask + r)).load());
     } else {
-      apply_ops(s, sums, task.tile, r);
+      if (task.flags & Task::times_derivatives) {
+        sums *= block_.operands.widen((block_.tiles + (task.mask + r)).load());
+      } else {
+        apply_ops(s, sums, task.tile, r);
+      }
       result = block_.operands.round(sums);
     }
     const SharedTile to = block_.tiles + (task.output + r);
@@ -250,19 +251,21 @@ class RowPass {
         const int index = op.span.first + 2 * tile + which;
         return from_biases(load_from_l2(shared_member().packed + index * lanes + lane_index()));
       };
-      if (op.kind == Kind::times_derivatives) {
-        values *= operands.widen(*block_.at(op.place, tile, r));
-      } else if (op.kind == Kind::elementwise) {
+      if (__builtin_expect(op.kind == Kind::elementwise, 1)) {
         const FloatTile derivatives =
             apply_elementwise(values, shared_member(), op.span, block_.step_number, width,
                               {block_.row_tile + r, tile});
-        if (op.precise) {
+        const Tile rounded = operands.round(derivatives);
+        if (op.place >= 0 && !op.precise) {
+          const SharedTile to = block_.tiles + (op.place + tile * Rows + r);
+          op.sends ? block_.send(s, to, rounded) : to.store(rounded);
+        } else if (op.precise) {
           block_.floats_at(op.place, tile, r).store(derivatives);
-        } else if (op.sends) {
-          block_.send(s, block_.tiles + (op.place + tile * Rows + r), operands.round(derivatives));
         } else if (op.place != nowhere) {
-          *block_.at(op.place, tile, r) = operands.round(derivatives);
+          *block_.at(op.place, tile, r) = rounded;
         }
+      } else if (op.kind == Kind::times_derivatives) {
+        values *= operands.widen(*block_.at(op.place, tile, r));
       } else if (op.kind == Kind::keep) {
         block_.floats_at(op.place, tile, r).store(values);
       } else if (op.kind == Kind::add) {

@@ -13,8 +13,7 @@ namespace matchstick::detail::fused {
 /// and each of those up to `Slots` columns. The stage's barrier comes after the work that can be
 /// done ahead of it.
 template <int Slots, int Lanes, class Block>
-MATCHSTICK_DEVICE void loss_stage(const Block& block, const Stage stage, int block_rows,
-                                  const StepScale& scale) {
+MATCHSTICK_DEVICE void loss_stage(const Block& block, const Stage stage, const StepScale& scale) {
   const int first = lane_index() % Lanes;
   const LaneGroup<Slots, Lanes - 1> group{(stage.width - first + Lanes - 1) / Lanes};
   const auto exists = [&](int slot) {
@@ -22,25 +21,26 @@ MATCHSTICK_DEVICE void loss_stage(const Block& block, const Stage stage, int blo
   };
   int row = (block.warp * lanes + lane_index()) / Lanes;
   const int rows_at_once = block.warps * (lanes / Lanes);
-  if (block.warp * (lanes / Lanes) >= block_rows) return sync_block();
+  if (block.warp * (lanes / Lanes) >= Block::rows) return sync_block();
   float peak = 0;
 #pragma unroll 1
-  for (int done = 0; done + block.warp * (lanes / Lanes) < block_rows;
+  for (int done = 0; done + block.warp * (lanes / Lanes) < Block::rows;
        done += rows_at_once, row += rows_at_once) {
     const auto read = [&](Place place, int slot) {
-      return exists(slot) ? *block.element(place, row, first + slot * Lanes) : 0;
+      return exists(slot) ? *block.template element<(Slots > 2)>(place, row, first + slot * Lanes)
+                          : 0;
     };
     const RowValues<Slots> targets = group.keep([&](int slot) { return read(stage.second, slot); });
     float weight = block.row_weights()[row];
     const int position = position_of(first % tile_side);
     const int tile = first / tile_side;
     const int r = row / tile_side;
-    const int term_step = 2 * (block_rows / tile_side) * tile_bytes / sizeof(float);
-    const float* terms =
-        block.element(stage.values, row, first + tile * (stage.splits - 1) * tile_side);
-    auto* operand =
-        reinterpret_cast<std::uint16_t*>(block.at(stage.output, tile, r) - lane_index()) +
-        element_index(row % tile_side, position);
+    const int term_step = 2 * (Block::rows / tile_side) * tile_bytes / sizeof(float);
+    const float* terms = block.template element<false>(
+        stage.values, row, first + tile * (stage.splits - 1) * tile_side);
+    auto* operand = reinterpret_cast<std::uint16_t*>(
+                        block.template at<false>(stage.output, tile, r) - lane_index()) +
+                    element_index(row % tile_side, position);
     auto* saved = reinterpret_cast<std::uint16_t*>(block.saved_column(stage.saved + tile) +
                                                    r * lanes - lane_index()) +
                   element_index(position, row % tile_side);
@@ -73,11 +73,11 @@ MATCHSTICK_DEVICE void loss_stage(const Block& block, const Stage stage, int blo
       const auto bits =
           static_cast<std::uint16_t>(round_pair(block.operands.fp16, factor * gradient, 0));
       const int elements = slot * tiles_per_slot * tile_side * tile_side;
-      operand[elements * (block_rows / tile_side)] = bits;
+      operand[elements * (Block::rows / tile_side)] = bits;
       if (stage.saved >= 0) saved[Index{elements} * block.step.tiled.saved_pitch] = bits;
     });
     if (stage.saved >= 0 && first == 0) add_in_background(loss_sum, result.loss);
-    if constexpr (!Block::general) break;
+    if constexpr (Block::rows == tile_side && Lanes == tile_side) break;
   }
   if (stage.saved >= 0) scale.report(shared_member(), block.step_number, peak);
 }
@@ -102,11 +102,11 @@ struct HalfWarp {
 
 /// Runs a layer norm's normalization, forward or backward.
 template <class Block>
-MATCHSTICK_DEVICE void normalize_stage(const Block& block, const Stage stage, int block_rows) {
+MATCHSTICK_DEVICE void normalize_stage(const Block& block, const Stage stage) {
   const HalfWarp group{stage.width};
   sync_block();
 #pragma unroll 1
-  for (int row = 2 * block.warp + lane_index() / tile_side; row < block_rows;
+  for (int row = 2 * block.warp + lane_index() / tile_side; row < Block::rows;
        row += 2 * block.warps) {
     const auto row_of = [&](Place place) {
       float* first = block.element(place, row, lane_index() % tile_side);

@@ -76,11 +76,9 @@ class Barrier {
 #endif
   }
 
-  /// Counts as one arrival for the whole warp.
-  MATCHSTICK_DEVICE void arrive_as_warp() const {
+  MATCHSTICK_DEVICE void arrive() const {
 #if __CUDA_ARCH__ >= 900
-    __syncwarp();
-    if (lane_index() == 0) cuda::ptx::mbarrier_arrive(pointer());
+    cuda::ptx::mbarrier_arrive(pointer());
 #endif
   }
 
