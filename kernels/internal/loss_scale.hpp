@@ -78,9 +78,11 @@ struct GradientPeaks {
     slots[(step + 2) % 4] = 0;
   }
 
-  /// Sets the whole ring for a step that has yet to start.
+  /// Readies the ring for a step that has yet to start. The previous step's peak stays, for the
+  /// kernels that still have to unscale its gradients.
   MATCHSTICK_HD void set(std::uint32_t step, float value) {
-    for (std::uint32_t slot = 0; slot < 4; ++slot) slots[slot] = slot == step % 4 ? value : 0;
+    slots[step % 4] = value;
+    slots[(step + 1) % 4] = 0;
   }
 };
 

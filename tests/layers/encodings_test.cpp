@@ -104,10 +104,11 @@ TEST_F(EncodingsOnGpu, TheFusedEngineTrainsAnEncodingAsTheLayeredOneDoes) {
         return weights_of(trainer.model());
       };
       const std::vector<double> expected = trained("layered", "fp32");
-      EXPECT_TRUE(close(trained("fused", "bf16"), expected, 0, 0x1p-6)) << rows << layers;
-      if (layers == small_grid && batch_size <= 1024) continue;  // It takes those only in bf16.
       const std::vector<double> fused = trained("fused", "fp16");
-      EXPECT_TRUE(close(fused, expected, 0, 0x1p-8)) << rows << layers;
+      // The grid's table moves by only about 0.03, or by 0.002 in the few large steps.
+      const double tolerance = layers == fourier ? 0x1p-6 : rows == 1'000 ? 0x1p-9 : 0x1p-12;
+      EXPECT_TRUE(close(fused, expected, 0, std::min(tolerance, 0x1p-8))) << rows << layers;
+      EXPECT_TRUE(close(trained("fused", "bf16"), expected, 0, tolerance)) << rows << layers;
       EXPECT_EQ(trained("fused", "fp16"), fused) << rows << layers;
     }
   }

@@ -44,11 +44,6 @@ std::variant<fused::Plan, std::string> plan_fused(const EngineRequest& request) 
       !is_built_in(loss) || traits_of(loss).has_quantiles) {
     return fmt::format("it doesn't compute the loss {}", loss.type);
   }
-  // The persistent form clears a step's loss scale, which the table's update still needs.
-  if (first_node > 0 && graph.nodes[first_node - 1].trains &&
-      request.precision == Precision::fp16 && request.batch_size <= 1024) {
-    return "in fp16, it trains a hash grid only on batches of over 1,024 rows";
-  }
   if (request.clips_norm)
     return "it updates each weight before the whole gradient is known, so it has no clip_norm";
   auto plan = fused::make_plan(std::get<fused::Network>(network), request.device,
