@@ -159,7 +159,7 @@ class Trainer::State {
     for (const detail::NamedTensors& weights : fitted_->model.members) {
       detail::Learner& learner = learners_.emplace_back(
           std::vector{experiment.members[learners_.size()]}, experiment.hardware[0]);
-      learner.restore(0, {.current = weights});
+      learner.parameters().upload(learner.stream(), weights, learner.parameters().flat());
       learner.engine().reload_parameters();
     }
   }

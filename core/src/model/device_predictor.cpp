@@ -25,32 +25,6 @@ Effects effects_by_number(const Input& input, feature::Entries entries) {
   return effects;
 }
 
-/// `upload` puts a column's effects on the device.
-template <class Upload>
-std::vector<Encoding> encodings_of(const Preprocessor& preprocessor, const Upload& upload) {
-  std::vector<Encoding> encodings;
-  for (int column = 0; const Input& input : preprocessor.inputs) {
-    input.for_each_feature([&]<class Formula>(const Formula& formula, auto... parameters) {
-      Encoding encoding{
-          .column = column, .fill = input.fill.value_or(NAN), .weight = input.weight_of(formula)};
-      for_each_formula<feature::All>([&]<class Other>(int index) {
-        if (std::is_same_v<Other, Formula>) encoding.formula = index;
-      });
-      if constexpr (std::is_same_v<Formula, feature::Effect>) {
-        const std::span on_device = upload(effects_by_number(input, parameters...));
-        encoding.entries = {on_device.data(), std::ssize(on_device)};
-      } else if constexpr (std::is_same_v<Formula, feature::OneHot>) {
-        encoding.parameters[0] = number_of_category(input, parameters...);
-      } else {
-        std::ranges::copy(std::initializer_list<double>{parameters...}, encoding.parameters);
-      }
-      encodings.push_back(encoding);
-    });
-    ++column;
-  }
-  return encodings;
-}
-
 std::vector<Decoding> decodings_of(const Preprocessor& preprocessor, Index outputs) {
   std::vector<Decoding> decodings(preprocessor.output_names().size());
   for (Index i = 0; i < std::ssize(decodings); ++i)
@@ -75,6 +49,30 @@ std::span<const T> DevicePredictor::upload(const std::vector<T>& table) {
   return {static_cast<const T*>(copy.data), table.size()};
 }
 
+std::vector<Encoding> DevicePredictor::encodings() {
+  std::vector<Encoding> all;
+  for (int column = 0; const Input& input : preprocessor_.inputs) {
+    input.for_each_feature([&]<class Formula>(const Formula& formula, auto... parameters) {
+      Encoding encoding{
+          .column = column, .fill = input.fill.value_or(NAN), .weight = input.weight_of(formula)};
+      for_each_formula<feature::All>([&]<class Other>(int index) {
+        if (std::is_same_v<Other, Formula>) encoding.formula = index;
+      });
+      if constexpr (std::is_same_v<Formula, feature::Effect>) {
+        const std::span on_device = upload(effects_by_number(input, parameters...));
+        encoding.entries = {on_device.data(), std::ssize(on_device)};
+      } else if constexpr (std::is_same_v<Formula, feature::OneHot>) {
+        encoding.parameters[0] = number_of_category(input, parameters...);
+      } else {
+        std::ranges::copy(std::initializer_list<double>{parameters...}, encoding.parameters);
+      }
+      all.push_back(encoding);
+    });
+    ++column;
+  }
+  return all;
+}
+
 DevicePredictor::DevicePredictor(Stream& stream, Parameters& parameters,
                                  const Preprocessor& preprocessor)
     : stream_(stream),
@@ -85,8 +83,7 @@ DevicePredictor::DevicePredictor(Stream& stream, Parameters& parameters,
       inputs_(network_.make_inputs(max_rows_)),
       mean_(stream.device(), Scalar::float32, parameters.flat().rows > 1 ? max_rows_ : 0,
             parameters.graph().outputs()),
-      encodings_(upload(
-          encodings_of(preprocessor, [&](const Effects& effects) { return upload(effects); }))),
+      encodings_(upload(encodings())),
       gap_marks_(upload(CellFormat('.', false, preprocessor.gap_marks()).gap_numbers())),
       decodings_(upload(decodings_of(preprocessor, parameters.graph().outputs()))) {
   const auto text = std::ranges::find_if_not(preprocessor.inputs, &Input::takes_numbers);
@@ -99,9 +96,9 @@ void DevicePredictor::allow_fused(const fused::Network& network) {
       graph.nodes_before_loss < graph.nodes.size()) {
     return;
   }
-  fused_ = fused::make_prediction(
-      stream_, {network, static_cast<const float*>(parameters_.flat().data),
-                encodings_of(preprocessor_), decodings_of(preprocessor_, graph.outputs())});
+  fused_ =
+      fused::make_prediction(stream_, {network, static_cast<const float*>(parameters_.flat().data),
+                                       encodings(), decodings_of(preprocessor_, graph.outputs())});
 }
 
 void DevicePredictor::predict(ConstView rows, View out, CUstream_st* callers_stream) {

@@ -22,6 +22,8 @@ class DevicePredictor {
  private:
   template <class T>
   std::span<const T> upload(const std::vector<T>& table);
+  /// Describes the inputs, and puts the columns' effects on the device.
+  std::vector<Encoding> encodings();
   void predict_block(ConstView rows, View out);
 
   Stream& stream_;
