@@ -22,7 +22,6 @@ from common import output_of, print_header, print_row
 import matchstick
 from matchstick import _training
 
-
 TINY = [{"type": "dense", "units": 64}, "relu"] * 2 + ["dense"]
 
 

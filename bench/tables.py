@@ -122,7 +122,9 @@ def compare(config: Path, arguments: Any) -> dict[str, Result]:
             changes = [f"training.seed={100 * seed}", f"training.threads={arguments.threads}"]
             flags = [f"--set={change}" for change in changes + arguments.set]
             flags += ["--json", "--output", run, "--device", arguments.device]
-            test = json.loads(output_of(arguments.bin / "matchstick", "train", config, *flags))["test"]
+            test = json.loads(output_of(arguments.bin / "matchstick", "train", config, *flags))[
+                "test"
+            ]
             data.update(json.loads(Path(run, "config.json").read_text())["data"])
         return float(test["rmse" if data["task"] == "regression" else "log_loss"])
 
@@ -160,7 +162,9 @@ def main() -> None:
     arguments.peer_results.mkdir(exist_ok=True)
 
     names = ["Matchstick", *PEERS]
-    print_header("Table", *names, "Ours / CatBoost", *(f"{name}, CPU s" for name in names), "Ours, s")
+    print_header(
+        "Table", *names, "Ours / CatBoost", *(f"{name}, CPU s" for name in names), "Ours, s"
+    )
     tables = []
     for config in sorted(arguments.folder.glob("*/config.json")):
         if config.parent.name in arguments.skip:

@@ -62,6 +62,7 @@ TrainingResult fit(const Experiment& experiment, Learner* learner, ExistingRun e
     load_best_weights(*learner, outcome);
   }
   if (const std::string failure = outcome.failure(); !failure.empty()) {
+    if (learner != nullptr && outcome.model().members.empty()) learner->mark_diverged(failure);
     writer.save_diverged(outcome);
     fail("{}", failure);
   }

@@ -12,11 +12,13 @@ namespace fs = std::filesystem;
 #define EXPECT_FAILS(statement, text) \
   EXPECT_THAT([&] { statement; }, testing::ThrowsMessage<Error>(testing::ContainsRegex(text)))
 
-/// One step an epoch, each of which overshoots by more.
+/// One step an epoch, each of which overshoots by more. In bf16, training overflows when scoring
+/// does.
 Config diverging() {
   return Config::parse(R"({
     "data": {"validation": 0}, "model": {"layers": ["dense"]}, "loss": "mse", "schedule": "constant",
-    "optimizer": {"type": "sgd", "learning_rate": 1e4}, "training": {"epochs": 50, "batch_size": 100}})");
+    "optimizer": {"type": "sgd", "learning_rate": 1e4}, 
+    "training": {"epochs": 50, "batch_size": 100, "precision": "bf16"}})");
 }
 
 SUITE_ON_ENGINES(Failures, "cpu", "layered", "fused");

@@ -99,17 +99,23 @@ TEST_F(EncodingsOnGpu, TheFusedEngineTrainsAnEncodingAsTheLayeredOneDoes) {
                 .set("training.precision", precision),
             problem.data());
         trainer.fit();
+        const std::vector<double> fitted = weights_of(trainer.model());
         trainer.step(problem.inputs.view().slice_rows(0, 50),
                      problem.targets.view().slice_rows(0, 50));
-        return weights_of(trainer.model());
+        return std::pair(fitted, weights_of(trainer.model()));
       };
-      const std::vector<double> expected = trained("layered", "fp32");
-      const std::vector<double> fused = trained("fused", "fp16");
+      const auto expected = trained("layered", "fp32");
+      const auto fp16 = trained("fused", "fp16");
+      const auto bf16 = trained("fused", "bf16");
       // The grid's table moves by only about 0.03, or by 0.002 in the few large steps.
       const double tolerance = layers == fourier ? 0x1p-6 : rows == 1'000 ? 0x1p-9 : 0x1p-12;
-      EXPECT_TRUE(close(fused, expected, 0, std::min(tolerance, 0x1p-8))) << rows << layers;
-      EXPECT_TRUE(close(trained("fused", "bf16"), expected, 0, tolerance)) << rows << layers;
-      EXPECT_EQ(trained("fused", "fp16"), fused) << rows << layers;
+      EXPECT_TRUE(close(fp16.first, expected.first, 0, std::min(tolerance, 0x1p-8)))
+          << rows << layers;
+      EXPECT_TRUE(close(bf16.first, expected.first, 0, tolerance)) << rows << layers;
+      // In a step on so few rows, one ReLU that rounds to the other side can outweigh that.
+      EXPECT_TRUE(close(fp16.second, expected.second, 0, 0x1p-8)) << rows << layers;
+      EXPECT_TRUE(close(bf16.second, expected.second, 0, 0x1p-6)) << rows << layers;
+      EXPECT_EQ(trained("fused", "fp16"), fp16) << rows << layers;
     }
   }
 }

@@ -139,13 +139,8 @@ class EpochLoop : Reporter {
   void train_round(Index epochs) {
     const Clock::time_point start = Clock::now();
     const Index members = std::ssize(members_);
-    round_ = {.first_epoch = current_epoch(),
-              .enqueued = epochs,
-              .start = std::vector<MemberState>(members)};
-    for (Index k = 0; k < members; ++k) {
-      round_.start[k].progress.steps = learner_.optimizer().steps_taken();
-      learner_.save(k, round_.start[k]);
-    }
+    round_ = {.first_epoch = current_epoch(), .enqueued = epochs};
+    learner_.back_up();
     for (Index i = 0; i < epochs; ++i) {
       enqueue_epoch(round_.first_epoch + i, 0, [](Index /*done*/) {});
       engine_.losses().move_totals(stream_, round_losses_.view().slice_rows(i * members, members));
@@ -184,8 +179,7 @@ class EpochLoop : Reporter {
     if (round_.reached == round_.enqueued) return;
     round_.enqueued = round_.reached;
     max_round_ = 1;
-    for (Index k = 0; k < std::ssize(members_); ++k) learner_.restore(k, round_.start[k]);
-    engine_.reload_parameters();
+    learner_.roll_back();
     for (Index i = 0; i < round_.reached; ++i)
       enqueue_epoch(round_.first_epoch + i, 0, [](Index /*done*/) {});
     engine_.take_loss_sums();
@@ -296,7 +290,6 @@ class EpochLoop : Reporter {
     Index first_epoch = 0;
     Index enqueued = 0;
     Index reached = 0;  ///< The number of its epochs whose steps the host has accounted for.
-    std::vector<MemberState> start;
   };
 
   Learner& learner_;

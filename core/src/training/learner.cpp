@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <matchstick/kernels/copy.hpp>
 #include <matchstick/kernels/reductions.hpp>
 
 namespace matchstick::detail {
@@ -73,6 +74,7 @@ std::vector<std::string> Learner::check_state(std::optional<Index> epoch) {
     failures.push_back(check_finite(k, sums[2 * k], "a gradient", epoch));
     if (failures.back().empty())
       failures.back() = check_finite(k, sums[2 * k + 1], "a weight", epoch);
+    if (failures.back().empty()) failures.back() = failure_;
   }
   return failures;
 }
@@ -97,7 +99,33 @@ void Learner::restore(Index member, const MemberState& state) {
   upload(state.first_moments, optimizer_.first_moments());
   upload(state.second_moments, optimizer_.second_moments());
   optimizer_.go_to_step(state.progress.steps);
+  failure_.clear();
   optimizer_.set_gradient_peak(stream_, member, state.gradient_peak);
+}
+
+std::array<View, 4> Learner::state() {
+  const View peaks(optimizer_.gradient_peaks(0)->slots, std::ssize(members_),
+                   sizeof(GradientPeaks) / sizeof(float), stream_.device());
+  return {parameters_.flat(), optimizer_.first_moments(), optimizer_.second_moments(), peaks};
+}
+
+void Learner::back_up() {
+  for (Buffer* backup = backups_.data(); const View& array : state()) {
+    if (backup->view().empty())
+      *backup = Buffer(stream_.device(), array.scalar, array.rows, array.columns);
+    if (!array.empty()) ops::copy(stream_, backup->view(), array);
+    ++backup;
+  }
+  backed_up_steps_ = optimizer_.steps_taken();
+}
+
+void Learner::roll_back() {
+  for (Buffer* backup = backups_.data(); const View& array : state()) {
+    if (!array.empty()) ops::copy(stream_, array, backup->view());
+    ++backup;
+  }
+  optimizer_.go_to_step(backed_up_steps_);
+  engine_->reload_parameters();
 }
 
 }  // namespace matchstick::detail

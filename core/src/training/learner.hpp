@@ -31,7 +31,17 @@ class Learner {
   /// Uploads them again. The engine must reload its parameters afterwards.
   void restore(Index member, const MemberState& state);
 
+  /// Keeps a copy of all the members' states on the device, without waiting.
+  void back_up();
+  /// Goes back to that copy.
+  void roll_back();
+  /// Makes `check_state` give this message until a state is restored. In fp16, the weights of a run
+  /// that has diverged can still be finite.
+  void mark_diverged(std::string failure) { failure_ = std::move(failure); }
+
  private:
+  /// The arrays that a step changes. Some may be empty.
+  std::array<View, 4> state();
   void initialize(Index member);
 
   std::vector<Member> members_;
@@ -41,6 +51,9 @@ class Learner {
   Optimizer optimizer_;
   std::unique_ptr<Engine> engine_;
   Buffer sums_;
+  std::array<Buffer, 4> backups_;
+  Index backed_up_steps_ = 0;
+  std::string failure_;
 };
 
 }  // namespace matchstick::detail

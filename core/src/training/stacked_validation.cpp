@@ -24,15 +24,13 @@ Index StackedValidation::most_epochs(Learner& learner) {
   constexpr Index max_values = Index{1} << 25;
   const std::span members = learner.members();
   const Graph& graph = learner.parameters().graph();
-  const auto is_resident = [&](const Member& member) {
-    const Dataset* rows = member.validation();
-    return rows != nullptr && !rows->one_hot &&
-           rows->inputs.view().device == learner.stream().device();
+  const auto has_dense_rows = [](const Member& member) {
+    return member.validation() != nullptr && !member.validation()->one_hot;
   };
   const auto stacks = [](const Node& node) {
     return node.parameters.empty() || node.as<primitive::Linear>() != nullptr;
   };
-  if (!std::ranges::all_of(members, is_resident) || !std::ranges::all_of(graph.nodes, stacks) ||
+  if (!std::ranges::all_of(members, has_dense_rows) || !std::ranges::all_of(graph.nodes, stacks) ||
       needs_whole_batch(graph) != nullptr || !is_built_in(members[0].plan->architecture.loss)) {
     return 0;
   }
@@ -69,8 +67,10 @@ Buffer StackedValidation::stack_of(Values Dataset::* part, Index networks) {
   Buffer stack(stream_.device(), like.scalar, networks * rows_, like.columns);
   const Index members = std::ssize(members_);
   for (Index k = 0; k < members; ++k) {
-    const ConstView rows = (members_[k].validation()->*part).view();
-    ops::copy(stream_, stacked(stack, k, 1).slice_rows(0, rows.rows), rows);
+    const Values& rows = members_[k].validation()->*part;
+    transfer(stream_, stacked(stack, k, 1).slice_rows(0, rows.view().rows), rows.view());
+    stream_.synchronize();
+    rows.check_unchanged();
   }
   for (Index filled = members; filled < networks; filled *= 2) {
     const Index count = std::min(filled, networks - filled);

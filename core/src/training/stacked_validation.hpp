@@ -10,7 +10,7 @@ namespace matchstick::detail {
 class StackedValidation {
  public:
   /// The most epochs that it takes at once for these members. That is 0 unless their validation
-  /// rows are few and on the device, and only their dense layers have parameters.
+  /// rows are few, and only their dense layers have parameters.
   static Index most_epochs(Learner& learner);
 
   /// The learner must outlive it.
