@@ -99,9 +99,10 @@ std::variant<fused::Network, std::string> fused_network(const Graph& graph, Inde
     if (const std::optional<Value> skipped = skipped_value(graph, i); skipped >= first_node) {
       inner.emplace_back(fused::Join{static_cast<Index>(i)});
       unless_dense_follows = cannot(" after the last dense layer");
-    } else if (node.inputs != std::vector<Value>{i}) {
-      return cannot();
-    } else if (node.as<primitive::Linear>() != nullptr) {
+      continue;
+    }
+    if (node.inputs != std::vector<Value>{i}) return cannot();
+    if (node.as<primitive::Linear>() != nullptr) {
       if (!node.trains) return cannot(" when it is frozen");
       const std::vector<ParameterRange::Slot>& slots = ranges[i].slots;
       network.dense.push_back({slots[0].offset, slots[0].pitch, slots[1].offset});

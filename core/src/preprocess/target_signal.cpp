@@ -8,7 +8,7 @@ namespace {
 /// Shifts a column of a row-major matrix to a mean of 0, and returns its variance.
 template <class T>
 double centre_column(std::vector<T>& values, Index width, Index column) {
-  const auto rows = static_cast<double>(std::ssize(values) / width);
+  const auto rows = static_cast<double>(values.size()) / static_cast<double>(width);
   const double first = values[column];  // Measuring from it leaves a constant column exactly 0.
   double shift = 0;
   for (Index i = column; i < std::ssize(values); i += width) shift += (values[i] - first) / rows;

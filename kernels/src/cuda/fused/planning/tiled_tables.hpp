@@ -68,7 +68,7 @@ struct alignas(16) Stage {
 /// One warp's part in a stage. In a product, it computes `tiles` output tiles, which lie the
 /// block's number of warps apart. The other fields are for the first of them.
 struct alignas(16) Task {
-  enum Flags : std::uint32_t {
+  enum Flags : std::uint32_t {  // NOLINT(performance-enum-size): kernels test them in a whole word.
     // What becomes of the sums. With none of these four, they go through the stage's `TileOp`s.
     relu = 1 << 0,
     relu_backward = 1 << 1,
