@@ -207,6 +207,20 @@ def test_other_threads_run_and_ctrl_c_stops_a_run_that_can_resume(tmp_path):
     assert len(model.set_params(epochs=4).fit(*line(), existing_run="resume").history_) == 4
 
 
+def test_ctrl_c_while_the_thread_starts_leaves_no_run_behind(tmp_path, monkeypatch):
+    start = threading.Thread.start
+
+    def start_and_be_interrupted(thread):
+        start(thread)
+        time.sleep(0.2)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(threading.Thread, "start", start_and_be_interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        Regressor(**TINY | {"epochs": 10**6}, config={"output": tmp_path}).fit(*line())
+    assert not list(tmp_path.iterdir())
+
+
 def test_the_stubs_have_the_modules_names():
     def public(names):
         return {name for name in names if not name.startswith("_")}

@@ -57,6 +57,9 @@ def run(
     monitor = _native.Monitor()
     shown = ""
     with ThreadPoolExecutor(1, "matchstick") as pool:
+        # The pool would not wait for a thread whose start Ctrl-C interrupts, so the thread starts
+        # before it has a run that must save its checkpoint.
+        pool.submit(lambda: None)
         try:
             training = pool.submit(trainer.fit, monitor, existing_run)
             is_done = False
