@@ -141,7 +141,9 @@ def test_a_run_of_the_command_loads(tmp_path):
     assert model.report().html == (tmp_path / "report.html").read_text()
 
 
-@pytest.mark.parametrize("labels", [[7, 10], [False, True], ["007", "8"]])
+@pytest.mark.parametrize(
+    "labels", [[7, 10], [False, True], ["007", "8"], np.array([2, 2**64 - 1], np.uint64)]
+)
 def test_loaded_labels_have_the_type_that_their_spelling_shows(labels, tmp_path):
     X, y = blobs(classes=2)
     model = Classifier(**TINY).fit(X, np.array(labels)[y])

@@ -168,7 +168,7 @@ def test_durations_are_seconds():
     seconds = np.arange(60.0) ** 2
     model = Regressor(**TINY).fit(pd.DataFrame({"wait": seconds}), seconds)
     waits = {"wait": [dt.timedelta(seconds=s) for s in seconds]}
-    for frame in (pd.DataFrame(waits), pl.DataFrame(waits)):
+    for frame in (pd.DataFrame(waits), pd.DataFrame(waits, dtype=object), pl.DataFrame(waits)):
         assert np.array_equal(model.predict(frame), model.predict(pd.DataFrame({"wait": seconds})))
 
 
@@ -206,6 +206,10 @@ def test_an_unseen_category_gives_a_warning():
         (pd.DataFrame({"a": [1, np.inf, 2]}), 'X row 1, column "a": inf is not a finite number'),
         (pd.DataFrame({"a": [1, {}, 2]}), 'column "a" holds neither numbers'),
         (pl.DataFrame({"a": [[1], [2], [3]]}), 'column "a" holds neither numbers'),
+        (
+            pa.table({"a": [{"p": 1, "q": 2}] * 3}).to_pandas(types_mapper=pd.ArrowDtype),
+            'column "a" holds neither numbers',
+        ),
         (pd.DataFrame([[1, 2]] * 3, columns=["a", "a"]), 'two columns are named "a"'),
         (pd.DataFrame({"a": ["1", "2", "4O"]}), 'X row 2, column "a": "4O" is not a number'),
         (pd.DataFrame({"a": [1, 2]}), 'X: has 2 rows, but "target" has 3'),
@@ -241,6 +245,29 @@ def test_an_array_of_any_type_and_order_gives_one_model(kind):
     assert np.array_equal(Classifier(**TINY).fit(other, y).predict_proba(other), expected)
 
 
+def test_huge_ids_in_an_array_stay_distinct():
+    _, y = blobs()
+    ids = 2**60 + y[:, None]
+    assert Classifier(**TINY, categorical=[0]).fit(ids, y).score(ids, y) == 1
+
+
+def test_an_argument_without_rows_is_named():
+    with pytest.raises(ValueError, match="groups: must have a value for each row, but is one str"):
+        Classifier(**TINY).fit(*blobs(), groups="customer")
+
+
+def test_a_padded_column_may_have_the_targets_name():
+    X, y = blobs()
+    frame = pd.DataFrame({" y ": X[:, 0]})
+    assert Classifier(**TINY).fit(frame, pd.Series(y, name="y")).score(frame, y) > 0.9
+
+
+def test_labels_may_be_string_views():
+    X, y = blobs()
+    labels = pa.chunked_array([np.array(list("abc"))[y].tolist()], pa.string_view())
+    assert Classifier(**TINY).fit(X, labels).classes_.tolist() == list("abc")
+
+
 def test_masked_values_are_gaps():
     X, y = blobs()
     masked = np.ma.masked_greater(X, 1)
@@ -274,7 +301,9 @@ def test_labels_come_back_as_they_went_in(labels, wrap):
     assert np.array_equal(model.classes_[model.predict_proba(X).argmax(1)], model.predict(X))
 
 
-@pytest.mark.parametrize("wrap", [lambda y: pd.Series(y, dtype="Int64"), pl.Series])
+@pytest.mark.parametrize(
+    "wrap", [lambda y: pd.Series(y, dtype="Int64"), pd.array, pl.Series, pa.array]
+)
 def test_rows_without_a_label_are_dropped_with_a_warning(wrap):
     X, y = blobs()
     with pytest.warns(DataWarning, match="dropped 1 row without a target"):

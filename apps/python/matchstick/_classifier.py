@@ -17,11 +17,11 @@ def _typed(labels: list[str]) -> Array:
     """Labels as booleans or whole numbers if all are spelt as such, and otherwise as text."""
     if sorted(label.lower() for label in labels) == ["false", "true"]:
         return np.array([label.lower() == "true" for label in labels])
-    for kind in (int, float):
+    for kind in (np.int64, np.uint64, np.float64):
         try:
             if all(str(kind(label)) == label for label in labels):
                 return np.array([kind(label) for label in labels])
-        except ValueError:
+        except (ValueError, OverflowError):
             continue
     return np.array(labels, dtype=object)
 

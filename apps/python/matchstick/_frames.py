@@ -38,6 +38,21 @@ def _to_numpy(data: Any) -> Any:
     return data
 
 
+def _as_column(data: Any) -> Any:
+    """Wraps the arrays of pandas and Arrow, whose types and gaps NumPy would change."""
+    pandas, arrow = sys.modules.get("pandas"), sys.modules.get("pyarrow")
+    if pandas and isinstance(data, pandas.Index | pandas.api.extensions.ExtensionArray):
+        return pandas.Series(data)
+    return arrow.chunked_array([data]) if arrow and isinstance(data, arrow.Array) else data
+
+
+def _are_floats_enough(array: Array) -> bool:
+    """Integers that a float64 would round go as text instead, so that such ids stay distinct."""
+    if array.dtype.kind in "iu" and array.size > 0:
+        return max(-int(array.min()), int(array.max())) < 2**53
+    return array.dtype.kind in "fiub"
+
+
 def _as_floats(array: Array) -> Array:
     is_narrow = array.dtype.itemsize <= (4 if array.dtype.kind == "f" else 2)
     return np.require(array, np.float32 if is_narrow else np.float64, "A")
@@ -46,7 +61,7 @@ def _as_floats(array: Array) -> Array:
 def as_matrix(data: Any) -> Array:
     """Checks rows that have no names. Numbers become floats, and anything else stays as it is."""
     array: Array = check_array(_to_numpy(data), dtype=None, ensure_all_finite=False, input_name="X")
-    return _as_floats(array) if array.dtype.kind in "fiub" else array
+    return _as_floats(array) if _are_floats_enough(array) else array
 
 
 def _add_vector(frame: Frame, values: Array) -> None:
@@ -61,8 +76,7 @@ def _add_vector(frame: Frame, values: Array) -> None:
         frame.add_numbers(values / np.timedelta64(1, "s"))
     elif kind == "b":
         frame.add_objects(_BOOLEANS[values.astype(np.uint8)].tolist())
-    # Integers that a float64 would round go as text, so that such ids stay distinct.
-    elif kind == "f" or (kind in "iu" and (np.abs(values.astype(float)) < 2**53).all()):
+    elif _are_floats_enough(values):
         frame.add_numbers(_as_floats(values))
     else:
         frame.add_objects((np.char.decode(values) if kind == "S" else values).tolist())
@@ -70,8 +84,13 @@ def _add_vector(frame: Frame, values: Array) -> None:
 
 def _add_series(frame: Frame, series: Any) -> None:
     """Adds a column of pandas, which needs pyarrow only if pyarrow already holds the values."""
+    pandas = sys.modules["pandas"]
+    if series.dtype == object and pandas.api.types.infer_dtype(series) == "timedelta":
+        series = pandas.to_timedelta(series)
     dtype = series.dtype
-    if getattr(dtype, "storage", None) == "pyarrow" and hasattr(series, "__arrow_c_stream__"):
+    is_in_arrow = getattr(dtype, "storage", None) == "pyarrow"
+    # A stream of structs would be taken for a table, with a column for each field.
+    if is_in_arrow and dtype.type is not dict and hasattr(series, "__arrow_c_stream__"):
         frame.add_arrow(series.__arrow_c_stream__())
     elif getattr(dtype, "tz", None) is not None:
         _add_vector(frame, series.dt.tz_convert(None).to_numpy())
@@ -85,8 +104,14 @@ def _add_series(frame: Frame, series: Any) -> None:
         frame.set_category(frame.width - 1)
 
 
-def _add(frame: Frame, data: Any) -> None:
+def _described(data: Any) -> str:
+    shape = getattr(data, "shape", ())
+    return f"of the shape {tuple(shape)}" if shape else f"one {type(data).__name__}"
+
+
+def _add(frame: Frame, data: Any, argument: str) -> None:
     """Adds a table's or a matrix's columns, or one vector, under the names that they have."""
+    data = _as_column(data)
     if _is_pandas(data):
         for name, series in data.items() if data.ndim == 2 else [(data.name, data)]:
             _add_series(frame, series)
@@ -97,7 +122,7 @@ def _add(frame: Frame, data: Any) -> None:
         return
     array = np.asarray(_to_numpy(data))
     if array.ndim not in (1, 2):
-        raise ValueError(f"expected a vector, a matrix or a table, but got {type(data).__name__}")
+        raise ValueError(f"{argument}: must have a value for each row, but is {_described(data)}")
     for name in array.dtype.names or ():
         _add_vector(frame, array[name])
         frame.set_name(frame.width - 1, name)
@@ -112,26 +137,27 @@ def frame_of(data: Any, source: str = "X") -> Frame:
     if frame.has_names:
         if hasattr(type(data), "to_frame"):
             raise ValueError(f"{source} is one series, but must be a table, even of one row")
-        _add(frame, data)
+        _add(frame, data, source)
     elif (matrix := as_matrix(data)).dtype in FLOATS:
         frame.add_numbers(matrix)
     else:
-        _add(frame, matrix)
+        _add(frame, matrix, source)
     return frame
 
 
-def labels_frame(labels: Any) -> Frame:
-    frame = Frame("y", True)
-    _add(frame, labels)
+def labels_frame(labels: Any, source: str = "y") -> Frame:
+    frame = Frame(source, True)
+    _add(frame, labels, source)
     return frame
 
 
 def take(column: Any, rows: list[int]) -> Array:
     """Some rows of a vector, or of a table with one column, in the vector's own type."""
+    column = _as_column(column)
     if _is_pandas(column):
         column = column.iloc[rows]
-    elif hasattr(column, "__arrow_c_stream__"):
-        column = column.take(rows) if hasattr(column, "take") else column[rows]
+    elif hasattr(column, "__arrow_c_stream__"):  # Arrow can slice types that it can't `take`.
+        column = np.concatenate([np.asarray(column[row : row + 1]) for row in rows])
     else:
         column = np.asarray(column.data if np.ma.isMaskedArray(column) else _to_numpy(column))[rows]
     return np.asarray(column).ravel()
@@ -161,10 +187,10 @@ class Samples:
 def _add_named(frame: Frame, data: Any, default_name: str, taken: set[str]) -> list[int]:
     """Adds columns under names that no other has, and returns their places."""
     first = frame.width
-    _add(frame, data)
+    _add(frame, data, "y" if default_name == "target" else default_name)
     names = frame.names()[first:]
     for i, own_name in enumerate(names):
-        name = own_name or (default_name if len(names) == 1 else f"{default_name}_{i}")
+        name = own_name.strip() or (default_name if len(names) == 1 else f"{default_name}_{i}")
         while name in taken or (name.isdigit() and not frame.has_names):
             name += "_"
         taken.add(name)
@@ -179,7 +205,7 @@ def samples_of(
     if frame.rows == 0 and frame.width > 0:
         raise ValueError(f"{source}: has no rows")
     inputs = frame.width
-    taken = set(frame.names())
+    taken = {name.strip() for name in frame.names()}
 
     def add_one(column: Any, name: str) -> int | None:
         if column is None:

@@ -43,7 +43,11 @@ class IncrementalEstimator(Estimator):
         if (stepping := self._stepping()) is None:
             changes = _training.column_keys(samples)
             changes["data.task"] = self._task(y, len(samples.targets))
-            labels = [] if classes is None else _native.labels_in(_frames.labels_frame(classes))
+            labels = (
+                []
+                if classes is None
+                else _native.labels_in(_frames.labels_frame(classes, "classes"))
+            )
             with tempfile.TemporaryDirectory() as folder:
                 config = self._step_config(changes, folder)
                 trainer = _native.Trainer.for_frames(config, samples.frame, None, labels)
