@@ -8,6 +8,8 @@ import time
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from support import PENGUINS, TINY, TOP, blobs, command, line
 
@@ -52,6 +54,23 @@ def test_an_eval_set_validates_beside_weights_and_groups(wrap):
     assert model.summary_["train"]["rows"] == 200
     rmse = np.sqrt(np.mean((model.predict(held_X) - held_y) ** 2))
     assert model.summary_["validation"]["rmse"] == pytest.approx(rmse, rel=1e-4)
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("wrap", [np.asarray, pd.DataFrame])
+def test_an_eval_sets_targets_are_found_by_name(table, wrap):
+    X, y = line()
+    eval_set = (pd.DataFrame(X), table({"down": -y, "up": y}))
+    model = Regressor(**TINY)
+    model.fit(wrap(X), table({"up": y, "down": -y}), groups=np.arange(200), eval_set=eval_set)
+    assert model.summary_["validation"]["r2"] > 0.9
+
+
+def test_an_eval_set_may_still_hold_its_target():
+    X, y = line()
+    frame = pd.DataFrame(X).assign(y=y)
+    model = Regressor(**TINY).fit(frame[[0, 1, 2]], frame["y"], eval_set=(frame, frame["y"]))
+    assert model.summary_["validation"]["r2"] > 0.9
 
 
 def test_rows_that_weigh_nothing_teach_nothing():

@@ -129,11 +129,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             seed = check_random_state(seed).randint(2**31)
         return changes | {"training.seed": seed}
 
-    def _samples(self, X: Any, y: Any, weights: Any, groups: Any = None) -> Samples:
+    def _samples(self, frame: _native.Frame, y: Any, weights: Any, groups: Any = None) -> Samples:
         if y is None:
             name = type(self).__name__
             raise ValueError(f"{name} requires y to be passed, but the target y is None")
-        return _frames.samples_of(X, y, weights, groups)
+        return _frames.samples_of(frame, y, weights, groups)
 
     def _forget(self) -> None:
         """Removes all that earlier training has set."""
@@ -151,7 +151,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _take_trainer(
         self, trainer: _native.Trainer, width: int, frame: _native.Frame | None
     ) -> None:
-        model = FittedModel(trainer.model(), type(self).__name__, width)
+        native = trainer.model()
+        _, _, positions = native.layout()
+        model = FittedModel(native, type(self).__name__, width, positions)
         self._forget()
         self._take_model(model, frame.names()[:width] if frame and frame.has_names else None)
         self.config_ = json.loads(trainer.config())
@@ -190,7 +192,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """
         if existing_run not in _native.ExistingRun.__members__:
             raise ValueError('existing_run: must be "refuse", "overwrite" or "resume"')
-        samples = self._samples(X, y, sample_weight, groups)
+        samples = self._samples(_frames.frame_of(X), y, sample_weight, groups)
         changes = self._changes() | _training.column_keys(samples)
         changes["data.task"] = self._task(y, len(samples.targets))
         validation = (

@@ -131,18 +131,44 @@ def _add(frame: Frame, data: Any, argument: str) -> None:
             _add_vector(frame, column)
 
 
-def frame_of(data: Any, source: str = "X") -> Frame:
-    """Makes a frame of inputs. `source` is its name in messages."""
-    frame = Frame(source, has_names(data))
-    if frame.has_names:
+def frame_of(data: Any, source: str = "X", has_header: bool | None = None) -> Frame:
+    """Makes a frame of inputs. `source` is its name in messages.
+
+    `has_header` says whether the library goes by the columns' names, as it does for a table's.
+    """
+    frame = Frame(source, has_names(data) if has_header is None else has_header)
+    if has_names(data):
         if hasattr(type(data), "to_frame"):
             raise ValueError(f"{source} is one series, but must be a table, even of one row")
         _add(frame, data, source)
+        if not frame.has_names:
+            rename(frame, [""] * frame.width)
     elif (matrix := as_matrix(data)).dtype in FLOATS:
         frame.add_numbers(matrix)
     else:
         _add(frame, matrix, source)
     return frame
+
+
+def rename(frame: Frame, names: list[str], first: int = 0) -> None:
+    for place, name in zip(range(first, frame.width), names, strict=False):
+        frame.set_name(place, name)
+
+
+def pad(frame: Frame, width: int) -> None:
+    """Adds empty columns, since a frame with no names must be as wide as the training table."""
+    while not frame.has_names and frame.width < width:
+        frame.add_numbers(np.full(frame.rows, np.nan))
+
+
+def in_order_of(names: list[str], y: Any) -> Any:
+    """Puts a table of targets in the order of `names`, if it has just those columns."""
+    is_arrow = hasattr(y, "column_names")
+    own = [str(name).strip() for name in getattr(y, "column_names" if is_arrow else "columns", ())]
+    if own == names or sorted(own) != sorted(names):
+        return y
+    order = [own.index(name) for name in names]
+    return y.select(order) if is_arrow else (y.iloc if _is_pandas(y) else y)[:, order]
 
 
 def labels_frame(labels: Any, source: str = "y") -> Frame:
@@ -173,15 +199,15 @@ class Samples:
     weight: int | None
     group: int | None
 
+    def names_after_inputs(self) -> list[str]:
+        return self.frame.names()[self.inputs :]
+
     def rename_after_inputs(self, names: list[str]) -> None:
         """Gives the targets and weights the names that they had in training."""
-        for place, name in zip(range(self.inputs, self.frame.width), names, strict=False):
-            self.frame.set_name(place, name)
-
-    def pad(self, width: int) -> None:
-        """Adds empty columns, since a frame with no names must be as wide as the training table."""
-        while not self.frame.has_names and self.frame.width < width:
-            self.frame.add_numbers(np.full(self.frame.rows, np.nan))
+        for place, name in enumerate(self.frame.names()[: self.inputs]):
+            if name and name.strip() in names:  # No input had this name, so the column is extra.
+                self.frame.set_name(place, f"{name} (unused)")
+        rename(self.frame, names, self.inputs)
 
 
 def _add_named(frame: Frame, data: Any, default_name: str, taken: set[str]) -> list[int]:
@@ -199,9 +225,9 @@ def _add_named(frame: Frame, data: Any, default_name: str, taken: set[str]) -> l
 
 
 def samples_of(
-    X: Any, y: Any, weights: Any = None, groups: Any = None, source: str = "X"
+    frame: Frame, y: Any, weights: Any = None, groups: Any = None, source: str = "X"
 ) -> Samples:
-    frame = frame_of(X, source)
+    """Adds the other columns to a frame of inputs."""
     if frame.rows == 0 and frame.width > 0:
         raise ValueError(f"{source}: has no rows")
     inputs = frame.width
@@ -234,11 +260,14 @@ def validation_frame(eval_set: Any, train: Samples, train_weights: Any) -> Frame
         raise ValueError("eval_set: has weights, so fit needs a sample_weight too")
     if weights is None and train.weight is not None:
         weights = np.full(len(y), np.mean(np.asarray(_to_numpy(train_weights), dtype=float)))
-    samples = samples_of(X, y, weights, source="eval_set")
+    names = train.names_after_inputs()
+    frame = frame_of(X, "eval_set", has_names(X) and train.frame.has_names)
+    y = in_order_of(names[: len(train.targets)], y)
+    samples = samples_of(frame, y, weights, source="eval_set")
     if len(samples.targets) != len(train.targets):
         raise ValueError("eval_set: its y must have as many columns as the training y")
-    if not (samples.frame.has_names and train.frame.has_names) and samples.inputs != train.inputs:
+    if not frame.has_names and samples.inputs != train.inputs:
         raise ValueError(f"eval_set: has {samples.inputs} features, but X has {train.inputs}")
-    samples.rename_after_inputs(train.frame.names()[train.inputs :])
-    samples.pad(train.frame.width)
-    return samples.frame
+    samples.rename_after_inputs(names)
+    pad(frame, train.frame.width)
+    return frame

@@ -1,5 +1,7 @@
 """`partial_fit`, which steps a trainer that the fitted model keeps."""
 
+import json
+import re
 import tempfile
 import warnings
 from pathlib import Path
@@ -7,12 +9,19 @@ from typing import Any, Self
 
 from matchstick import _frames, _gpu, _native, _training
 from matchstick._estimator import Estimator
-from matchstick._model import DataWarning, Stepping, warn_of
+from matchstick._model import DataWarning, Stepping, caller_level, warn_of
 
 
 class IncrementalEstimator(Estimator):
     def _stepping(self) -> Stepping | None:
         return self._model.stepping if self.__sklearn_is_fitted__() else None
+
+    def set_params(self, **params: Any) -> Self:
+        """Changes settings. The next `partial_fit` then starts a new optimizer with them."""
+        super().set_params(**params)
+        if params and self._stepping() is not None:
+            self._model.stop_stepping()
+        return self
 
     def _step_config(self, changes: dict[str, Any], folder: str) -> _native.Config:
         """The config of a trainer that goes on from the model so far, saved in `folder`."""
@@ -21,25 +30,65 @@ class IncrementalEstimator(Estimator):
         config.setdefault("schedule", {"type": "constant"})
         changes = self._changes() | changes | {"training.ensemble": 1, "data.validation": 0}
         changes["training.patience"] = changes["training.metric"] = None
+        if isinstance(training := config.get("training"), dict):
+            config["training"] = training | {"patience": None, "metric": None}
         if self.__sklearn_is_fitted__():
+            changes["model.new_outputs"] = False
+            # Without validation rows no threshold can be chosen, so the model keeps its own.
+            # One that is set adds labels to the exports, so the usual one is left unset.
+            given = changes.get("model.threshold") or (config.get("model") or {}).get("threshold")
+            threshold = self._model.native.threshold()
+            if given == "f1" or (given is None and threshold != 0.5):
+                changes["model.threshold"] = threshold
             changes["model.weights"] = Path(folder, "model.safetensors")
             self.save(changes["model.weights"])
         return _training.make_config(config, changes)
 
     def _start(self, stepping: Stepping, width: int, frame: Any, labels: Any) -> Stepping:
-        if not self.__sklearn_is_fitted__():
+        if self.__sklearn_is_fitted__():
+            self._check_goes_on(stepping)
+        else:
             self._take_trainer(stepping.trainer, width, frame)
             self._take_targets(labels)
         self._model.stepping = stepping
         return stepping
 
+    def _check_goes_on(self, stepping: Stepping) -> None:
+        """Fine-tuning may change a model's outputs and columns, but `partial_fit` must not."""
+        trainer = stepping.trainer
+        if json.loads(trainer.config())["model"].get("new_outputs"):
+            raise ValueError(
+                "y: its labels, its columns or the loss don't suit the model so far; "
+                "fit trains a new one"
+            )
+        has_names, _, positions = trainer.model().layout()
+        if stepping.names_after_inputs and not has_names and positions != self._model.positions:
+            raise ValueError(
+                "partial_fit: the model's file doesn't say which columns of its array were "
+                "ignored; keep such a model with pickle"
+            )
+        for note in trainer.notes():
+            if members := re.match(r"starting from 1 of the (\d+) members", note):
+                warnings.warn(
+                    f"partial_fit trains one network, so the model keeps only the first of its "
+                    f"{members[1]} members; fit with ensemble=1 to lose none",
+                    stacklevel=caller_level(),
+                )
+
+    def _batch(self, X: Any, y: Any, weights: Any) -> _frames.Samples:
+        if not self.__sklearn_is_fitted__():
+            return self._samples(_frames.frame_of(X), y, weights)
+        model = self._model
+        samples = self._samples(
+            model.frame_of(X), _frames.in_order_of(self.output_names_, y), weights
+        )
+        _frames.pad(samples.frame, model.table_width)
+        return samples
+
     def _partial_fit(self, X: Any, y: Any, weights: Any, classes: Any) -> Self:
         if _gpu.is_on_gpu(X):
             return self._partial_fit_on_gpu(X, y, weights, classes)
-        samples = self._samples(X, y, weights)
-        if self.__sklearn_is_fitted__() and not (samples.frame.has_names and self._model.has_names):
-            self._model.check_width(samples.inputs)
-            samples.pad(self._model.table_width)
+        samples = self._batch(X, y, weights)
         if (stepping := self._stepping()) is None:
             changes = _training.column_keys(samples)
             changes["data.task"] = self._task(y, len(samples.targets))
@@ -52,9 +101,7 @@ class IncrementalEstimator(Estimator):
                 config = self._step_config(changes, folder)
                 trainer = _native.Trainer.for_frames(config, samples.frame, None, labels)
             _warn_of_unused_columns(trainer.notes())
-            stepping = Stepping(
-                trainer, samples.frame.names()[samples.inputs :], weights is not None
-            )
+            stepping = Stepping(trainer, samples.names_after_inputs(), weights is not None)
             self._start(stepping, samples.inputs, samples.frame, y if classes is None else classes)
         if not stepping.names_after_inputs:
             raise ValueError("X: partial_fit began with tensors on a GPU, so it takes only those")
@@ -104,4 +151,4 @@ def _warn_of_unused_columns(notes: list[str]) -> None:
     for note in notes:
         if note.startswith("left out") or "and so ignored" in note:
             message = f"the first batch of partial_fit decides how every column is used; {note}"
-            warnings.warn(message, DataWarning, stacklevel=4)
+            warnings.warn(message, DataWarning, stacklevel=caller_level())

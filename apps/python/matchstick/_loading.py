@@ -16,7 +16,8 @@ def load(path: str | os.PathLike[str]) -> Classifier | Regressor:
     """
     native = _native.Model.load(path)
     estimator = Regressor() if native.task() == _native.Task.regression else Classifier()
-    model = FittedModel(native, type(estimator).__name__)
+    inputs = len(native.input_names())
+    model = FittedModel(native, type(estimator).__name__, inputs, list(range(inputs)))
     estimator._take_model(model, model.input_names if model.has_names else None)
     estimator._take_targets(None)
     names = ("config.json", "summary.json", "history.jsonl", "report.html")

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 import threading
 import warnings
 from collections.abc import Iterator
@@ -23,9 +24,17 @@ class DataWarning(UserWarning):
     """The data can be used, but something in it may not be what you meant."""
 
 
+def caller_level() -> int:
+    """The `stacklevel` that makes a warning point at the line that called the package."""
+    level, frame = 1, sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    return level
+
+
 def warn_of(notes: list[str]) -> None:
     for note in filter(_WORTH_A_WARNING.search, notes):
-        warnings.warn(note.removeprefix("warning: "), DataWarning, stacklevel=4)
+        warnings.warn(note.removeprefix("warning: "), DataWarning, stacklevel=caller_level())
 
 
 @dataclass
@@ -48,8 +57,9 @@ class Stepping:
 class FittedModel:
     """It pickles as its model file. While `partial_fit` goes on, it also holds the trainer."""
 
-    def __init__(self, model: _native.Model, owner: str, width: int | None = None) -> None:
-        """`owner` names the estimator in messages. `width` is that of the training inputs."""
+    def __init__(self, model: _native.Model, owner: str, width: int, positions: list[int]) -> None:
+        """`owner` names the estimator in messages. An array must have `width` columns, with the
+        model's inputs at `positions`."""
         self._on_cpu: _native.Model | None = model
         self._on_gpus: dict[int, _native.Model] = {}
         self.stepping: Stepping | None = None
@@ -59,14 +69,13 @@ class FittedModel:
         self._value_type = np.float64 if self.task == _native.Task.regression else np.float32
         self.input_names = model.input_names()
         self.output_names = model.output_names()
-        self.has_names, self.table_width, positions = model.layout()
-        self.width = len(positions) if width is None else width
-        self.positions = list(range(self.width)) if width is None else positions
+        self.has_names, self.table_width, _ = model.layout()
+        self.width = width
+        self.positions = positions
         self._takes_every_column = self.positions == list(range(self.width))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        width = None if self._takes_every_column else self.width
-        return _unpickle, (self.native.to_bytes(), self.owner, width)
+        return _unpickle, (self.native.to_bytes(), self.owner, self.width, self.positions)
 
     @property
     def native(self) -> _native.Model:
@@ -76,6 +85,10 @@ class FittedModel:
                 model = self._on_cpu = self.stepping.trainer.model()
                 self.stepping.warn_of_skipped_batches()
         return model
+
+    def stop_stepping(self) -> None:
+        self._on_cpu = self.native
+        self.stepping = None
 
     @contextmanager
     def changing_weights(self) -> Iterator[None]:
@@ -105,13 +118,24 @@ class FittedModel:
             X = _frames.as_matrix(X)
         return self._inputs_of(X) if X.dtype in _frames.FLOATS else None
 
+    def frame_of(self, X: Any) -> _native.Frame:
+        """Makes a frame of X that has names if the model has."""
+        if not self.has_names:
+            frame = _frames.frame_of(X, has_header=False)
+            self.check_width(frame.width)
+        elif _frames.has_names(X):
+            frame = _frames.frame_of(X)
+        else:
+            # The places that the library knows are those in the table that it last trained on.
+            frame = _frames.frame_of(self._inputs_of(_frames.as_matrix(X)), has_header=True)
+            _frames.rename(frame, self.input_names)
+        return frame
+
     def rows_of(self, X: Any) -> _native.Rows:
         """Finds the inputs in a table or a matrix of any type."""
-        frame = _frames.frame_of(
-            X if _frames.has_names(X) else self._inputs_of(_frames.as_matrix(X))
-        )
-        if frame.has_names and not self.has_names:
-            self.check_width(frame.width)
+        frame = self.frame_of(X)
+        if not self._takes_every_column:
+            _frames.pad(frame, self.table_width)
         rows = _native.Rows.find(self.native, frame)
         warn_of(rows.notes())
         return rows
@@ -142,5 +166,5 @@ class FittedModel:
         return out
 
 
-def _unpickle(contents: bytes, owner: str, width: int | None) -> FittedModel:
-    return FittedModel(_native.Model.from_bytes(contents, "cpu"), owner, width)
+def _unpickle(contents: bytes, owner: str, width: int, positions: list[int]) -> FittedModel:
+    return FittedModel(_native.Model.from_bytes(contents, "cpu"), owner, width, positions)
