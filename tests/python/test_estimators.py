@@ -34,10 +34,37 @@ def test_keywords_override_the_config_and_leave_it_as_it_was():
 def test_errors_have_the_librarys_message():
     with pytest.raises(ValueError, match='"rellu" is not a layer; did you mean "relu"'):
         Regressor(layers=["rellu"]).fit(*line())
-    with pytest.raises(ValueError, match=r"training\.epochs"):
-        Regressor(epochs=0).fit(*line())
+    with pytest.raises(ValueError, match=r"^training\.epochs: "):
+        Regressor(config={"training": {"epochs": 0}}).fit(*line())
     with pytest.raises(RuntimeError, match="diverged"):
         Regressor(**TINY | {"learning_rate": 1e30}, config={"optimizer": "sgd"}).fit(*line())
+
+
+def test_messages_name_pythons_arguments():
+    X, y = line()
+    for train in (Regressor.fit, Regressor.partial_fit):
+        with pytest.raises(ValueError, match=r"^epochs: must be"):
+            train(Regressor(epochs=0), X, y)
+        with pytest.raises(ValueError, match=r"^sample_weight: .* add up to 0"):
+            train(Regressor(), X, y, np.zeros(200))
+    with pytest.raises(ValueError, match=r'^ignore: .* in place of "b"$'):
+        Regressor(ignore=["b"]).fit(X, y)
+    frame = pd.DataFrame(X).assign(customer_id=[f"c{i // 4}" for i in range(200)])
+    with pytest.warns(matchstick.DataWarning, match="pass the column to fit as groups$"):
+        model = Regressor(**TINY).fit(frame, y)
+    with pytest.raises(ValueError, match=r"^file: model\.txt must end in"):
+        model.export("model.txt")
+
+
+def test_an_index_never_means_another_column():
+    X, y = line()
+    frame = pd.DataFrame(X, columns=[1, 2, 3])
+    with pytest.raises(ValueError, match="ignore: 1 could be an index, or the name"):
+        Regressor(ignore=[1]).fit(frame, y)
+    with pytest.raises(ValueError, match="categorical: is 3, but the columns of X run from 0 to 2"):
+        Regressor(categorical=[3]).partial_fit(X, y)
+    for columns in (["1"], {"1"}, range(1)):
+        assert Regressor(**TINY, ignore=columns).fit(frame, y).feature_importances_[0] == 0
 
 
 @pytest.mark.parametrize("wrap", [np.asarray, pd.DataFrame])
@@ -222,7 +249,9 @@ def test_other_threads_run_and_ctrl_c_stops_a_run_that_can_resume(tmp_path):
         model.fit(*line())
     assert not hasattr(model, "summary_")
     assert (tmp_path / "checkpoint.safetensors").exists()
-    with pytest.raises(ValueError, match="already holds a run"):
+    with pytest.raises(
+        ValueError, match='already holds a run.*existing_run="overwrite" or "resume"'
+    ):
         model.fit(*line())
     assert model.set_params(epochs=2).fit(*line(), existing_run="overwrite").summary_["epochs"] == 2
     assert len(model.set_params(epochs=4).fit(*line(), existing_run="resume").history_) == 4

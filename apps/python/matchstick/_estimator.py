@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from matchstick import _frames, _native, _training
 from matchstick._frames import Array, Samples
-from matchstick._model import FittedModel, warn_of
+from matchstick._model import FittedModel, errors_in_python_terms, in_python_terms, warn_of
 from matchstick._report import Report
 
 Spec = str | Mapping[str, Any]
@@ -36,6 +36,18 @@ _KEYS = {
     "device": "training.device",
     "threads": "training.threads",
 }
+_ARGUMENTS = {key: name for name, key in _KEYS.items()} | {
+    "training.seed": "random_state",
+    "data.class_weights": "class_weight",
+    "model.threshold": "threshold",
+    "data.weight": "sample_weight",
+    "data.group": "groups",
+}
+
+
+def arguments_for(changes: Mapping[str, Any]) -> dict[str, str]:
+    """The argument behind each key of the config that an argument has set."""
+    return {key: name for key, name in _ARGUMENTS.items() if changes.get(key) is not None}
 
 
 @dataclass(frozen=True)
@@ -135,6 +147,24 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"{name} requires y to be passed, but the target y is None")
         return _frames.samples_of(frame, y, weights, groups)
 
+    def _check_indices(self, samples: Samples) -> None:
+        """The library would count the targets among the columns, and can't know that pandas also
+        uses numbers as names."""
+        names = samples.frame.names()[: samples.inputs]
+        for argument in ("categorical", "ignore"):
+            columns = getattr(self, argument)
+            for index in columns if isinstance(columns, Iterable) else [columns]:
+                if not isinstance(index, int | np.integer) or isinstance(index, bool) or index < 0:
+                    continue
+                if str(index) in names and names.index(str(index)) != index:
+                    raise ValueError(
+                        f"{argument}: {index} could be an index, or the name of another column; "
+                        f'give the name as text, such as "{index}"'
+                    )
+                if index >= len(names):
+                    known = f"the columns of X run from 0 to {len(names) - 1}"
+                    raise ValueError(f"{argument}: is {index}, but {known}")
+
     def _forget(self) -> None:
         """Removes all that earlier training has set."""
         for name in list(self.__dict__):
@@ -166,7 +196,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _tell(self, notes: list[str]) -> None:
         if self.verbose:
-            print(*notes, sep="\n", file=sys.stderr)
+            print(*map(in_python_terms, notes), sep="\n", file=sys.stderr)
         warn_of(notes)
 
     def fit(
@@ -193,15 +223,17 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if existing_run not in _native.ExistingRun.__members__:
             raise ValueError('existing_run: must be "refuse", "overwrite" or "resume"')
         samples = self._samples(_frames.frame_of(X), y, sample_weight, groups)
+        self._check_indices(samples)
         changes = self._changes() | _training.column_keys(samples)
         changes["data.task"] = self._task(y, len(samples.targets))
         validation = (
             None if eval_set is None else _frames.validation_frame(eval_set, samples, sample_weight)
         )
-        config = _training.make_config(self.config, changes)
-        trainer = _native.Trainer.for_frames(config, samples.frame, validation, [])
-        self._tell(trainer.notes())
-        summary, rows = _training.run(trainer, _native.ExistingRun[existing_run], self.verbose)
+        with errors_in_python_terms(arguments_for(changes)):
+            config = _training.make_config(self.config, changes)
+            trainer = _native.Trainer.for_frames(config, samples.frame, validation, [])
+            self._tell(trainer.notes())
+            summary, rows = _training.run(trainer, _native.ExistingRun[existing_run], self.verbose)
 
         self._take_trainer(trainer, samples.inputs, samples.frame)
         self._take_targets(y)
@@ -248,7 +280,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
         Returns lines that list the export's inputs and outputs.
         """
-        return self._fitted().native.export(file)
+        with errors_in_python_terms({"--output": "file"}):
+            return self._fitted().native.export(file)
 
     def report(self) -> Report:
         """The report of the run that `fit` made. A notebook shows it inline."""

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from matchstick import _frames, _gpu, _native, _training
-from matchstick._estimator import Estimator
-from matchstick._model import DataWarning, Stepping, caller_level, warn_of
+from matchstick._estimator import Estimator, arguments_for
+from matchstick._model import DataWarning, Stepping, caller_level, errors_in_python_terms, warn_of
 
 
 class IncrementalEstimator(Estimator):
@@ -77,7 +77,9 @@ class IncrementalEstimator(Estimator):
 
     def _batch(self, X: Any, y: Any, weights: Any) -> _frames.Samples:
         if not self.__sklearn_is_fitted__():
-            return self._samples(_frames.frame_of(X), y, weights)
+            samples = self._samples(_frames.frame_of(X), y, weights)
+            self._check_indices(samples)
+            return samples
         model = self._model
         samples = self._samples(
             model.frame_of(X), _frames.in_order_of(self.output_names_, y), weights
@@ -97,7 +99,8 @@ class IncrementalEstimator(Estimator):
                 if classes is None
                 else _native.labels_in(_frames.labels_frame(classes, "classes"))
             )
-            with tempfile.TemporaryDirectory() as folder:
+            arguments = arguments_for(self._changes() | changes)
+            with tempfile.TemporaryDirectory() as folder, errors_in_python_terms(arguments):
                 config = self._step_config(changes, folder)
                 trainer = _native.Trainer.for_frames(config, samples.frame, None, labels)
             _warn_of_unused_columns(trainer.notes())

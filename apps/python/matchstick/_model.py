@@ -5,7 +5,7 @@ import re
 import sys
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,6 +18,14 @@ from matchstick._frames import Array
 
 # Besides the library's warnings, these notes say that rows or classes are not as they were given.
 _WORTH_A_WARNING = re.compile(r"^warning: |: dropped \d+ rows? without a target|^labels that count")
+_PYTHON_TERMS = {
+    "pass --overwrite or --resume": 'pass existing_run="overwrite" or "resume"',
+    "with --overwrite": 'with existing_run="overwrite"',
+    "pass --overwrite": 'pass existing_run="overwrite"',
+    "name the column in data.group (--group)": "pass the column to fit as groups",
+    ", or set data.header to true": "",
+    "; see data.header": "",
+}
 
 
 class DataWarning(UserWarning):
@@ -32,9 +40,30 @@ def caller_level() -> int:
     return level
 
 
+def in_python_terms(message: str) -> str:
+    """Names Python's arguments where the library names the command's options."""
+    for theirs, ours in _PYTHON_TERMS.items():
+        message = message.replace(theirs, ours)
+    return message
+
+
+@contextmanager
+def errors_in_python_terms(arguments: Mapping[str, str]) -> Iterator[None]:
+    """An error that starts with a key of `arguments` names that key's argument instead."""
+    try:
+        yield
+    except ValueError as error:
+        if type(error) is ValueError:
+            message = in_python_terms(str(error))
+            key = re.split(r"[:\[]", message, maxsplit=1)[0]
+            error.args = (arguments.get(key, key) + message.removeprefix(key),)
+        raise
+
+
 def warn_of(notes: list[str]) -> None:
     for note in filter(_WORTH_A_WARNING.search, notes):
-        warnings.warn(note.removeprefix("warning: "), DataWarning, stacklevel=caller_level())
+        message = in_python_terms(note.removeprefix("warning: "))
+        warnings.warn(message, DataWarning, stacklevel=caller_level())
 
 
 @dataclass

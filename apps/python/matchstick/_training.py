@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
@@ -15,6 +15,8 @@ def _plain(value: Any) -> Any:
     """Turns what JSON doesn't know, such as a NumPy number or a path, into what it does."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
+    if isinstance(value, Set | range):
+        return sorted(value, key=str) if isinstance(value, Set) else list(value)
     if hasattr(value, "tolist"):
         return value.tolist()
     raise ValueError(f"a setting can't be {value!r}; use numbers, text, lists and dicts")
