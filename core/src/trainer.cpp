@@ -56,6 +56,10 @@ class Trainer::State {
     }
     if (existing == ExistingRun::resume && for_resume_) prepare(std::move(*for_resume_));
     for_resume_.reset();
+    if (learners_.size() > 1) {  // An ensemble's learners are only for steps.
+      steppers_.clear();
+      learners_.clear();
+    }
     detail::Learner* const learner = learners_.empty() ? nullptr : &learners_.front();
     fitted_ = detail::fit(experiment, learner, existing, callbacks, communicator_, keeps_report);
     if (learner != nullptr) {
@@ -64,12 +68,13 @@ class Trainer::State {
     return fitted_->summary;
   }
 
-  /// Returns a stepper for each network. A default ensemble can take steps too: before `fit` it
-  /// gives way to one network, and after `fit` each of its members takes them.
+  /// Returns a stepper for each network. A default ensemble can take steps too. If it has been
+  /// trained, here or in `model.weights`, each member takes them, and else it gives way to one
+  /// network.
   std::list<detail::Stepper>& steppers() {
     const bool is_in_callback = callbacks.reported().first != nullptr;
     if (learners_.empty() && has_default_ensemble() && !is_in_callback) {
-      fitted_ ? load_members() : plan_one_network();
+      fitted_ || plan().starting_tensors.size() > 1 ? load_members() : plan_one_network();
     }
     if (learners_.empty()) reject_ensemble();
     if (steppers_.empty()) {
@@ -156,10 +161,13 @@ class Trainer::State {
   }
 
   void load_members() {
-    for (const detail::NamedTensors& weights : fitted_->model.members) {
-      detail::Learner& learner = learners_.emplace_back(
-          std::vector{experiment.members[learners_.size()]}, experiment.hardware[0]);
-      learner.parameters().upload(learner.stream(), weights, learner.parameters().flat());
+    const std::size_t count = fitted_ ? fitted_->model.members.size() : experiment.members.size();
+    for (std::size_t k = 0; k < count; ++k) {
+      detail::Learner& learner =
+          learners_.emplace_back(std::vector{experiment.members[k]}, experiment.hardware[0]);
+      if (!fitted_) continue;
+      learner.parameters().upload(learner.stream(), fitted_->model.members[k],
+                                  learner.parameters().flat());
       learner.engine().reload_parameters();
     }
   }

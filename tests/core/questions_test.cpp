@@ -122,6 +122,15 @@ TEST(Threshold, ByF1IsTheBestOfAllCutsForClassesAndLabels) {
   }
 }
 
+TEST(Threshold, ByF1LeavesOutRowsOfNoWeight) {
+  const std::vector<float> outputs{0.1F, 0.1F, 0.3F, 0.7F};
+  const std::vector<double> truth{1, 1, 0, 1};
+  const detail::Preprocessor preprocessor{Task::classification};
+  const detail::Predictions predictions(ConstView(outputs.data(), 4, 1), preprocessor, 0.5);
+  EXPECT_LT(best_f1_threshold(predictions, truth), 0.1);
+  EXPECT_NEAR(best_f1_threshold(predictions, truth, std::vector<double>{0, 0, 1, 2}), 0.5, 1e-6);
+}
+
 TEST(Threshold, ByF1ComesFromHeldOutRowsAndAResumeMayChangeIt) {
   const DrawnRows train(600, 1, coin);
   const Folder folder;

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "core/src/preprocess/rounding.hpp"
 #include "tests/support/runs.hpp"
 #include "tests/support/tables.hpp"
 
@@ -47,7 +48,27 @@ TEST(Supervision, FindsStepsEffectsAndIdleColumns) {
   EXPECT_GT(inputs[0].weight, 1);
   EXPECT_EQ(inputs[2].width(), 32 + 1);
   EXPECT_THAT(inputs[2].categories, SizeIs(70));
+  // A small category has a one-hot input or an effect, but never both.
+  EXPECT_THAT(inputs[2].effects, testing::ElementsAre(SizeIs(70 - 32)));
   EXPECT_THAT(inputs[3].effects, testing::ElementsAre(SizeIs(40)));
+}
+
+TEST(Supervision, CategoriesWithEnoughRowsToLearnFromKeepTheirOneHotInputs) {
+  const auto plan = plan_for(shop_table(70 * 20), {shop_is_a_category});
+  EXPECT_EQ(plan.preprocessor.inputs[2].width(), 70);
+  EXPECT_THAT(plan.preprocessor.inputs[2].effects, IsEmpty());
+  const auto larger = plan_for(shop_table(70 * 50), {shop_is_a_category});
+  EXPECT_EQ(larger.preprocessor.inputs[2].width(), 70 + 1);
+}
+
+TEST(Supervision, AStepNeverMakesAColumnNeedFloat64) {
+  const auto jump = [](int i) { return fmt::format("{},{}", 20 + i / 100.0, i < 333 ? 0.5 : 9.5); };
+  const auto plan = plan_for(table_text("x,y", 1000, jump));
+  const Input& input = plan.preprocessor.inputs[0];
+  ASSERT_THAT(input.bins, SizeIs(16 + 1));
+  EXPECT_NEAR(input.bins.back().low, 23.325, 0.02);
+  EXPECT_NEAR(input.bins.back().high, 23.325, 0.02);
+  EXPECT_FALSE(input_needs_float64(input));
 }
 
 TEST(Supervision, FindsNothingInNoiseAndNoEffectsInACurve) {
@@ -75,9 +96,9 @@ TEST(Supervision, FindsNothingInNoiseAndNoEffectsInACurve) {
 
 TEST(Supervision, ARowsEffectsNeverComeFromItsOwnGroup) {
   // A shop says all about its rows' targets, but nothing about another shop's.
-  const std::vector<double> amounts = random_values(60, 4);
+  const std::vector<double> amounts = random_values(100, 4);
   const std::string table = table_text("owner,shop,y", 600, [&](int i) {
-    return fmt::format("o{0},s{0},{1:.4f}", i % 60, amounts[i % 60]);
+    return fmt::format("o{0},s{0},{1:.4f}", i % 100, amounts[i % 100]);
   });
   EXPECT_THAT(plan_for(table, {"data.ignore=owner"}).preprocessor.inputs[0].effects, SizeIs(1));
   EXPECT_THAT(plan_for(table, {"data.group=owner"}).preprocessor.inputs[0].effects, IsEmpty());
@@ -93,6 +114,31 @@ TEST(Supervision, TrainingRowsAreEncodedOutOfFoldAlsoWhenTrainedAgain) {
   const detail::Plan again = detail::plan_from_files(Config(config).set("model.weights", "run"));
   EXPECT_TRUE(values_of(again.sets->train) == values_of(plan.sets->train));
   EXPECT_TRUE(values_of(again.sets->test) == values_of(plan.sets->test));
+}
+
+TEST(Supervision, FineTuningHidesTheTargetsThatTheModelsEffectsCameFrom) {
+  const std::vector<double> amounts = random_values(300, 5);
+  const auto table = [&](int rows, int seed) {
+    const std::vector<double> noise = random_values(1300, seed, -2, 2);
+    return table_text("shop,y", rows, [&](int i) {
+      return fmt::format("s{},{:.4f}", i % 300, amounts[i % 300] + noise[i]);
+    });
+  };
+  const Folder folder;
+  folder.write("t.csv", table(1200, 6));
+  const Config config = Config::parse(R"({"data": {"train": "t.csv", "test": "t.csv", "target": "y",
+    "validation": 0}, "training": {"epochs": 1, "device": "cpu"}})",
+                                      folder.path());
+  Trainer(Config(config).set("output", folder / "run")).fit();
+  const auto takes_the_models_effects = [&](int rows, int seed) {
+    folder.write("t.csv", table(rows, seed));
+    const auto plan = detail::plan_from_files(Config(config).set("model.weights", "run"));
+    EXPECT_EQ(plan.settings.optimizer.number("weight_decay"), 0.5);
+    return values_of(plan.sets->train) == values_of(plan.sets->test);
+  };
+  EXPECT_FALSE(takes_the_models_effects(1201, 6));
+  EXPECT_FALSE(takes_the_models_effects(400, 6));
+  EXPECT_TRUE(takes_the_models_effects(1200, 7));
 }
 
 TEST(Supervision, CategoriesHeldAsIndicesExpandToTheSameInputs) {
@@ -155,6 +201,13 @@ TEST(TableRecipe, TheEnsembleCanBeSteppedAndTrainedFurther) {
   EXPECT_GT(step_and_predict(trainer), fitted + 1);
 
   Trainer further(Config(config).set("model.weights", "run").set("optimizer.learning_rate", "0"));
+  Trainer stepped(Config(config).set("model.weights", "run"));
+  for (Trainer* each : {&further, &stepped}) {
+    float predicted = 0;
+    each->predict({row.data(), 1, 4}, {&predicted, 1, 1});
+    EXPECT_EQ(predicted, fitted);
+  }
+  EXPECT_GT(step_and_predict(stepped), fitted + 1);
   EXPECT_THAT(further.fit().members, SizeIs(5));
   EXPECT_EQ(further.model().predict(row)[0], fitted);
 }

@@ -23,8 +23,7 @@ Table read_labels(std::shared_ptr<const Frame> labels) {
 /// Calls `take` with each row's predictions, which it makes a block at a time.
 void predict_rows(const Model& model, const Table& table,
                   const std::function<void(const Predictions&, Index)>& take) {
-  const Index block =
-      std::clamp<Index>((Index{1} << 22) / preprocessor_of(model).width(), 1, 1 << 14);
+  const Index block = ModelAccess::predictor(model).rows_in_a_block();
   for (Index first = 0; first < table.rows; first += block) {
     const Predictions predictions = ModelAccess::predictor(model).predict(
         table.slice_rows(first, std::min(first + block, table.rows)));

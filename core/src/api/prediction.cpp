@@ -25,8 +25,7 @@ void predict_file(const ModelAndData& input, const PredictionOutput& output,
     interval_predictor.emplace(predictor.model().errors, preprocessor.task, *output.interval);
   ModelInputs file(input, preprocessor, note, output.keep);
   const Index inputs = std::ssize(preprocessor.inputs);
-  const Index widest = std::max(preprocessor.width(), std::ssize(predictor.output_names()));
-  const Index block_rows = std::clamp<Index>((Index{1} << 22) / widest, 1, 1 << 14);
+  const Index block_rows = predictor.rows_in_a_block();
   Table table = file.read(block_rows);
   do {  // A table with no rows still gets its header.
     const Table features = table.slice_columns(0, inputs);

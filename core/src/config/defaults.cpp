@@ -31,7 +31,9 @@ std::vector<Spec> recipe::layers(bool has_dropout) {
   return relu_network(3, 256, has_dropout ? 0.15 : 0.0);
 }
 
-std::vector<Spec> recipe::table::layers() { return relu_network(2, 128, 0.1); }
+std::vector<Spec> recipe::table::layers(bool is_regression) {
+  return relu_network(2, 128, is_regression ? 0.05 : 0.1);
+}
 
 Index recipe::table::batch_size(Index rows) {
   return rows < 5'000 ? 64 : rows < 20'000 ? 128 : 256;

@@ -22,7 +22,7 @@ inline constexpr Index min_steps = 2000;
 /// What replaces the general recipe for a table with columns, if the config lists no layers.
 /// docs/accuracy.md has the measurements behind it.
 namespace table {
-std::vector<Spec> layers();
+std::vector<Spec> layers(bool is_regression);
 Index batch_size(Index rows);
 
 inline constexpr double learning_rate = 5e-3;
@@ -47,7 +47,8 @@ inline constexpr Index rows_per_effect = 5;
 inline constexpr Index few_categories = 8;
 inline constexpr Index min_one_hot = 32;
 inline constexpr Index max_one_hot = 512;
-inline constexpr Index rows_for_one_hot = 50;
+inline constexpr Index rows_for_one_hot = 20;
+inline constexpr Index rows_for_one_hot_and_effect = 50;
 inline constexpr double least_column_weight = 0.35;
 inline constexpr double most_column_weight = 1.5;
 

@@ -89,7 +89,7 @@ void Outcome::complete_model(const Networks& networks, Parameters& parameters) {
   }
   if (std::exchange(preprocessor.seeks_threshold, false)) {
     const Sample sample = predict_sample(parts, (Index{1} << 22) / architecture.outputs() + 1);
-    preprocessor.threshold = best_f1_threshold(sample.predictions, sample.truth);
+    preprocessor.threshold = best_f1_threshold(sample.predictions, sample.truth, sample.weights);
   }
   model_.errors = fit_error_model(networks, parts, train);
 }

@@ -1,9 +1,8 @@
 #include "core/src/export/trace.hpp"
 
-#include <cfloat>
-
 #include "core/src/export/columns.hpp"
 #include "core/src/model/predictions.hpp"
+#include "core/src/preprocess/rounding.hpp"
 
 namespace matchstick::detail {
 namespace {
@@ -53,40 +52,6 @@ Expression labels_of(const Expression& probabilities, Task task, double threshol
                               {p, Expression(threshold)},
                               {"Greater", "{0} > {1}"}});
   return cast(where(is_nan(p), -1, cast(is_on, ValueType::float64)), ValueType::index);
-}
-
-/// The most that rounding to float32 changes a number of this size.
-double rounding_at(double size) {
-  return size > FLT_MAX ? INFINITY : std::max(size * FLT_EPSILON / 2, double{FLT_TRUE_MIN});
-}
-
-/// Whether rounding a column to float32 could move one of the network's inputs by more than 2e-5.
-bool input_needs_float64(const Input& input) {
-  if (input.kind == Kind::text || !input.fill) return false;
-  const auto is_exact = [](double value) {
-    return std::abs(value) <= 0x1p24 && value == std::trunc(value);
-  };
-  // A model of format version 1 doesn't say whether it saw fractions, but its edges may show them.
-  bool exact = !input.has_fractions && is_exact(input.low) && is_exact(input.high);
-  constexpr double most = 2e-5;
-  const double largest = std::max(-input.low, input.high);
-  // The soft clip is flat far from the mean, so a wild value needs few digits.
-  const double steep = input.soft_clip > 0 && input.scale > 0
-                           ? std::abs(input.offset) + 3.3 * input.soft_clip / input.scale
-                           : largest;
-  bool moves = largest > FLT_MAX || input.has_calendar() ||
-               input.scale * rounding_at(std::min(steep, largest)) > most;
-  for (const Bin& bin : input.bins) {
-    exact = exact && is_exact(bin.low);
-    moves = moves || 0.5 / (bin.high - bin.low) * rounding_at(std::max(-bin.low, bin.high)) > most;
-  }
-  return moves && !exact;
-}
-
-/// Whether rounding a target to float32 could move it by a thousandth of its standard deviation.
-bool target_needs_float64(const Column& target) {
-  const double deviation = target.scale != 0 ? 1 / target.scale : 1;
-  return rounding_at(std::abs(target.offset) + 10 * deviation) > 1e-3 * deviation;
 }
 
 }  // namespace

@@ -187,8 +187,9 @@ IntervalPredictor::IntervalPredictor(const ErrorModel& errors, Task task, double
   }
   if (errors.targets.empty()) {
     reject(
-        "interval: this model has no record of its errors on held-out rows, as one from Matchstick "
-        "1.0.0 hasn't; train it again, to the end, with validation rows and at most {} targets",
+        "interval: this model has no record of its errors on held-out rows, as after further steps "
+        "or from Matchstick 1.0.0; train it again, to the end, with validation rows and at most {} "
+        "targets",
         max_interval_targets);
   }
   // A new row's error is as likely to have any one rank among the held-out errors as another.

@@ -257,13 +257,15 @@ Scores scores_of(const Predictions& predictions, std::span<const double> truth,
   return scores;
 }
 
-double best_f1_threshold(const Predictions& predictions, std::span<const double> truth) {
+double best_f1_threshold(const Predictions& predictions, std::span<const double> truth,
+                         std::span<const double> weights) {
   const Index labels = std::ssize(truth) / predictions.rows();
   const Index first_column = predictions.columns() - labels;
   std::vector<std::pair<double, Index>> ranked;
   std::vector<double> found(labels);
   std::vector<double> sizes(labels);  // A label's F1 is twice its found rows over this.
   for (Index i = 0; i < std::ssize(truth); ++i) {
+    if (!weights.empty() && weights[i / labels] == 0) continue;
     const double probability = predictions(i / labels, first_column + i % labels);
     if (probability > 0) ranked.emplace_back(-probability, i);
     sizes[i % labels] += truth[i];

@@ -19,8 +19,10 @@ enum class ScoreDetail : std::uint8_t {
 Scores scores_of(const Predictions& predictions, std::span<const double> truth, ScoreDetail detail);
 
 /// Returns the threshold that gives the highest F1, for two classes or for labels. It is half way
-/// between two of the probabilities, or 0.5 if no threshold finds a positive row.
-double best_f1_threshold(const Predictions& predictions, std::span<const double> truth);
+/// between two of the probabilities, or 0.5 if no threshold finds a positive row. Rows with
+/// `weights` of 0 are left out, and the others count alike.
+double best_f1_threshold(const Predictions& predictions, std::span<const double> truth,
+                         std::span<const double> weights = {});
 
 /// Returns a number that is lower for better scores, by a metric such as "auc". That is the loss
 /// for the metric "loss", and where the rows don't define the score.

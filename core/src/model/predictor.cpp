@@ -45,6 +45,11 @@ Predictor::Predictor(ModelData model, Device device)
   if (device.is_cuda()) on_device_.emplace(stream_, parameters_, model_.preprocessor);
 }
 
+Index Predictor::rows_in_a_block() const {
+  const Index widest = std::max(model_.architecture.inputs(), std::ssize(output_names_));
+  return std::clamp<Index>((Index{1} << 22) / widest, 1, 1 << 14);
+}
+
 void Predictor::predict_on_device(ConstView rows, View out, CUstream_st* callers_stream) {
   if (!on_device_) {
     reject("predict: the rows are on {0}, but the model is on the cpu; load it for {0}",

@@ -26,6 +26,8 @@ class Predictor {
   const std::vector<std::string>& input_names() const { return input_names_; }
   const std::vector<std::string>& output_names() const { return output_names_; }
 
+  /// The most rows of a table to predict at once, which bounds the memory.
+  Index rows_in_a_block() const;
   Predictions predict(const Table& inputs);
   /// Hands over the predictions a block at a time, each with the index of its first row. It
   /// allocates only for more rows or more threads than before.

@@ -65,7 +65,16 @@ bool is_smooth(std::span<const float> effects, Index width) {
   return products > squares / 2;
 }
 
-float input_for(double effect) { return static_cast<float>(feature::ease(4 * effect, 2.0)); }
+constexpr double input_gain = 4;
+constexpr double input_limit = 2;
+
+float input_for(double effect) {
+  return static_cast<float>(feature::ease(input_gain * effect, input_limit));
+}
+
+double effect_for(float input) {
+  return input / std::sqrt(1 - std::pow(input / input_limit, 2)) / input_gain;
+}
 
 }  // namespace
 
@@ -117,6 +126,19 @@ FittedEffects fit_effects(const GroupedRows& column, std::span<const double> num
   }
   if (!numbers.empty() && is_smooth(effects.of_places, width)) return {};
   return effects;
+}
+
+bool have_seen_targets(std::span<const float> of_rows, const TargetSignal& signal) {
+  const Index width = signal.width();
+  double overshoot = 0;
+  double its_variance = 0;
+  for (Index i = 0; i < std::ssize(of_rows); ++i) {
+    const double effect = effect_for(of_rows[i]);
+    const double term = effect * (signal.row(i / width)[i % width] - effect);
+    overshoot += term;
+    its_variance += term * term;
+  }
+  return overshoot > 2 * std::sqrt(its_variance);
 }
 
 }  // namespace matchstick::detail

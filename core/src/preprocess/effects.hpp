@@ -23,4 +23,8 @@ FittedEffects fit_effects(const GroupedRows& column, std::span<const double> num
                           const TargetSignal& signal, std::span<const Index> folds,
                           double threshold);
 
+/// Whether effects were fitted on some of the rows that they are now given for. They are shrunk so
+/// that new rows' targets match them on average, while the targets that they came from overshoot.
+bool have_seen_targets(std::span<const float> of_rows, const TargetSignal& signal);
+
 }  // namespace matchstick::detail

@@ -154,7 +154,8 @@ class Fitter {
       warn_of_repeated_ids(train.inputs, rows);
     }
     if (!inherited_) fit_columns(train, split.train);
-    supervise(train, rows, split.train, splitter);
+    // An inherited model's effects may have come from the validation rows too.
+    supervise(train, rows, inherited_ ? rows : split.train, splitter);
     for (Index i = 0; i < std::min(train.inputs.columns(), std::ssize(preprocessor_.inputs)); ++i) {
       preprocessor_.inputs[i].record_spellings(train.inputs.fields[i]);
     }

@@ -6,6 +6,7 @@
 #include "core/src/config/defaults.hpp"
 #include "core/src/preprocess/column_fitting.hpp"
 #include "core/src/preprocess/effects.hpp"
+#include "core/src/preprocess/rounding.hpp"
 #include "core/src/preprocess/steps.hpp"
 #include "core/src/table/profile.hpp"
 #include "kernels/internal/thread_pool.hpp"
@@ -18,9 +19,23 @@ struct Evidence {
   double explained = 0;
   std::vector<Bin> steps;
   std::vector<Effects> effects;
-  std::vector<float> out_of_fold;  ///< For each row of the table.
+  std::vector<float> out_of_fold;  ///< For each training row.
   std::vector<Index> common_categories;
 };
+
+/// Returns the categories that get a one-hot input, in rising order, or none if all of them do.
+std::vector<Index> common_categories(std::span<const SignalSums> categories) {
+  const Index frequent = std::ranges::count_if(categories, [](const SignalSums& category) {
+    return category.rows >= recipe::rows_for_one_hot;
+  });
+  const Index kept = std::clamp(frequent, recipe::min_one_hot, recipe::max_one_hot);
+  if (std::ssize(categories) <= kept + recipe::min_one_hot) return {};
+  std::vector<Index> common = all_rows(std::ssize(categories));
+  std::ranges::sort(common, {}, [&](Index i) { return std::pair(-categories[i].rows, i); });
+  common.resize(kept);
+  std::ranges::sort(common);
+  return common;
+}
 
 class Supervisor {
  public:
@@ -39,6 +54,8 @@ class Supervisor {
     return evidence;
   }
 
+  const TargetSignal& signal() const { return signal_; }
+
  private:
   bool may_have_effects() const { return signal_.width() <= recipe::max_effects; }
 
@@ -54,16 +71,19 @@ class Supervisor {
     Evidence evidence{.explained =
                           fitted.explained + find_steps(grouped, signal_, threshold_, 0).explained};
     if (!may_have_effects() || count <= recipe::few_categories) return evidence;
-    std::vector<Index> all = all_rows(count);
+    const std::vector<Index> all = all_rows(count);
     add_effects(evidence, fitted, std::vector<double>(all.begin(), all.end()), grouped);
-    const Index frequent = std::ranges::count_if(grouped.sums, [](const SignalSums& category) {
-      return category.rows >= recipe::rows_for_one_hot;
-    });
-    const Index kept = std::clamp(frequent, recipe::min_one_hot, recipe::max_one_hot);
-    if (count <= kept + recipe::min_one_hot) return evidence;
-    std::ranges::sort(all, {}, [&](Index i) { return std::pair(-grouped.sums[i].rows, i); });
-    evidence.common_categories.assign(all.begin(), all.begin() + kept);
-    std::ranges::sort(evidence.common_categories);
+    evidence.common_categories = common_categories(grouped.sums);
+    // With both kinds of input, a network could work out each fold's targets from how the effect
+    // of a small category differs between the folds.
+    const auto could_leak = [&](const feature::Entry& entry) {
+      const auto category = static_cast<Index>(entry.key);
+      return grouped.sums[category].rows < recipe::rows_for_one_hot_and_effect &&
+             (evidence.common_categories.empty() ||
+              std::ranges::binary_search(evidence.common_categories, category));
+    };
+    for (Effects& entries : evidence.effects) std::erase_if(entries, could_leak);
+    std::erase(evidence.effects, Effects());
     return evidence;
   }
 
@@ -115,10 +135,7 @@ class Supervisor {
       evidence.effects[i % width].push_back(
           {feature::key_of(values[i / width]), fitted.of_places[i]});
     }
-    evidence.out_of_fold.assign(table_.rows * width, NAN);
-    for (Index i = 0; i < std::ssize(fitted.of_rows); ++i) {
-      evidence.out_of_fold[training_.rows[i / width] * width + i % width] = fitted.of_rows[i];
-    }
+    evidence.out_of_fold = fitted.of_rows;
   }
 
   const SupervisingRows& training_;
@@ -127,14 +144,52 @@ class Supervisor {
   double threshold_ = signal_.significance_threshold(table_.columns());
 };
 
-/// Adds the column's `most` largest steps to its bins, unless it has such a bin already.
+/// Adds the column's `most` largest steps to its bins, unless it has such a bin already. A step
+/// never makes a column need float64.
 void add_steps(Input& input, std::span<const Bin> steps, Index most) {
+  const bool needed_float64 = input_needs_float64(input);
   for (const Bin& step : steps | std::views::take(most)) {
     const auto is_same = [&](const Bin& bin) {
       return bin.low == step.low && bin.high == step.high;
     };
-    if (std::ranges::none_of(input.bins, is_same)) input.bins.push_back(step);
+    if (std::ranges::any_of(input.bins, is_same)) continue;
+    input.bins.push_back(step);
+    if (!needed_float64 && input_needs_float64(input))
+      input.bins.back() = widened_for_float32(step);
   }
+}
+
+/// Returns the effects that a column's own entries give the rows, with a row for each of them.
+std::vector<float> effects_of_rows(const Input& input, Index column,
+                                   const SupervisingRows& training) {
+  const Table& table = training.samples.inputs;
+  std::vector<double> values;
+  if (input.kind == Kind::text) {
+    values = input.category_values(table, column, training.rows);
+  } else {
+    for (const Index row : training.rows) values.push_back(table(row, column));
+  }
+  std::vector<float> effects;
+  for (const double value : values) {
+    for (const Effects& entries : input.effects) {
+      effects.push_back(
+          static_cast<float>(feature::look_up(value, {entries.data(), std::ssize(entries)})));
+    }
+  }
+  return effects;
+}
+
+/// Returns the effects of each row of the table. Those of the training rows are `out_of_fold`, or 0
+/// where the column's `own` entries give none. The other rows have NaN, and so take their own.
+std::vector<float> for_table(std::span<const float> own, std::span<const float> out_of_fold,
+                             const SupervisingRows& training) {
+  const Index width = std::ssize(own) / std::ssize(training.rows);
+  std::vector<float> effects(training.samples.inputs.rows * width, NAN);
+  for (Index i = 0; i < std::ssize(own); ++i) {
+    effects[training.rows[i / width] * width + i % width] =
+        own[i] == 0 || out_of_fold.empty() ? 0 : out_of_fold[i];
+  }
+  return effects;
 }
 
 }  // namespace
@@ -161,7 +216,9 @@ OutOfFoldEffects supervise_inputs(Preprocessor& preprocessor, const SupervisingR
     measure_bins(input, training.samples.inputs, i, training.rows);
     input.common_categories = std::move(evidence[i].common_categories);
     input.effects = std::move(evidence[i].effects);
-    out_of_fold[i] = std::move(evidence[i].out_of_fold);
+    if (input.effects.empty()) return;
+    out_of_fold[i] =
+        for_table(effects_of_rows(input, i, training), evidence[i].out_of_fold, training);
   });
   return out_of_fold;
 }
@@ -174,7 +231,7 @@ void note_supervision(const std::vector<Input>& inputs, std::vector<std::string>
     if (!input.common_categories.empty())
       thinned.push_back(fmt::format("{} ({})", input.name, input.common_categories.size()));
   }
-  if (!encoded.empty()) notes.push_back("target-encoded too, out of fold: " + brief_list(encoded));
+  if (!encoded.empty()) notes.push_back("target-encoded, out of fold: " + brief_list(encoded));
   if (!thinned.empty())
     notes.push_back("one-hot for the commonest categories only: " + brief_list(thinned));
 }
@@ -186,11 +243,14 @@ OutOfFoldEffects repeat_supervision(const Preprocessor& preprocessor,
       training.samples.inputs.columns() != std::ssize(inputs)) {
     return {};
   }
-  std::vector<Evidence> evidence = Supervisor(preprocessor, training).examine(inputs);
+  const Supervisor supervisor(preprocessor, training);
+  const std::vector<Evidence> evidence = supervisor.examine(inputs);
   OutOfFoldEffects out_of_fold(evidence.size());
-  for (std::size_t i = 0; i < evidence.size(); ++i) {
-    if (evidence[i].effects == inputs[i].effects)
-      out_of_fold[i] = std::move(evidence[i].out_of_fold);
+  for (Index i = 0; i < std::ssize(evidence); ++i) {
+    if (std::ssize(inputs[i].effects) != supervisor.signal().width()) continue;
+    const std::vector<float> own = effects_of_rows(inputs[i], i, training);
+    if (have_seen_targets(own, supervisor.signal()))
+      out_of_fold[i] = for_table(own, evidence[i].out_of_fold, training);
   }
   return out_of_fold;
 }

@@ -21,8 +21,8 @@ OutOfFoldEffects supervise_inputs(Preprocessor& preprocessor, const SupervisingR
 /// Says which columns got effects, and which lost one-hot inputs.
 void note_supervision(const std::vector<Input>& inputs, std::vector<std::string>& notes);
 
-/// Returns those effects for a model that is trained further. It has them only if these are the
-/// rows that its effects came from, which would otherwise be shown their own targets.
+/// Returns those effects for a model that is trained further. A column has them only if its own
+/// effects came from some of these rows, which would otherwise be shown their own targets.
 OutOfFoldEffects repeat_supervision(const Preprocessor& preprocessor,
                                     const SupervisingRows& training);
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <matchstick/kernels/detail/rounding.hpp>
-#include <ranges>
 
 #include "core/internal/frame.hpp"
 #include "core/src/config/defaults.hpp"
@@ -162,15 +161,12 @@ class Planner {
     settings_.optimizer.options[key] = value;
   }
 
-  /// The recipe's dropout and weight decay suit its own network on a noisy table. They would only
-  /// blur a smooth function, so other networks and a program's own batches go without.
+  /// The recipe's dropout and weight decay suit its own network on a noisy table, and a saved
+  /// network that has dropout. They would only blur a smooth function, so other networks and a
+  /// program's own batches go without.
   void choose_loss_and_layers(bool for_table = true) {
-    const std::vector<Spec> recipe_layers = recipe::layers();
     const bool is_recipe =
-        settings_.layers.empty() ||
-        (given_.layers.empty() &&
-         std::ranges::equal(settings_.layers | std::views::take(recipe_layers.size()),
-                            recipe_layers, {}, &Spec::type, &Spec::type));
+        settings_.layers.empty() || (given_.layers.empty() && saved_->graph.is_random());
     if (plan_.takes_table_recipe) {
       default_optimizer_key("learning_rate", recipe::table::learning_rate);
       default_optimizer_key("weight_decay", recipe::table::weight_decay);
@@ -178,10 +174,10 @@ class Planner {
       default_optimizer_key("weight_decay", 0);
     }
     loss_ = choose_loss(settings_, preprocessor_.task, preprocessor_.targets.front().name);
-    settings_.layers =
-        choose_layers(settings_, loss_,
-                      plan_.takes_table_recipe ? recipe::table::layers()
-                                               : recipe::layers(/*has_dropout=*/for_table));
+    settings_.layers = choose_layers(
+        settings_, loss_,
+        plan_.takes_table_recipe ? recipe::table::layers(preprocessor_.task == Task::regression)
+                                 : recipe::layers(/*has_dropout=*/for_table));
   }
 
   void build_network() {
