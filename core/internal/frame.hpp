@@ -36,6 +36,8 @@ struct FrameColumn {
   std::string name;
   Type type = Type::number;
   bool is_category = false;  ///< whether its own type says that even numbers are categories
+  /// Whether `texts` were printed from numbers, so that their decimal mark is known to be a point.
+  bool is_printed = false;
   /// The values of the first three types, as one column of float32 or float64. NaN is a gap.
   ConstView numbers;
   std::shared_ptr<const void> owner;  ///< keeps the memory of `numbers`

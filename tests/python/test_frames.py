@@ -311,6 +311,19 @@ def test_rows_without_a_label_are_dropped_with_a_warning(wrap):
     assert model.classes_.dtype == np.int64
 
 
+@pytest.mark.parametrize("make", [pd.DataFrame, pa.table])
+def test_typed_decimals_keep_their_point_beside_text_with_commas(make):
+    numbers = [1 + row / 1000 for row in range(101, 161)]
+    texts = {"written": ["3,5", "4,25", "1,75"] * 20}
+    typed = make(texts | {"value": [decimal.Decimal(f"{number:.3f}") for number in numbers]})
+    plain = make(texts | {"value": numbers})
+    model = Regressor(**TINY).fit(typed, numbers)
+    np.testing.assert_allclose(model.predict(plain), model.predict(typed))
+    np.testing.assert_allclose(
+        model.predict(plain), Regressor(**TINY).fit(plain, numbers).predict(plain), atol=1e-4
+    )
+
+
 def test_pandas_needs_no_pyarrow():
     script = f"""
 import sys

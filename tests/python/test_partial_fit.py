@@ -55,10 +55,20 @@ def test_it_goes_on_from_a_default_model():
     X, y = line()
     frame = pd.DataFrame(X)
     model = Regressor(epochs=15, device="cpu").fit(frame, y)
-    with pytest.warns(UserWarning, match="only the first of its 5 members") as caught:
-        model.set_params(learning_rate=1e-5).partial_fit(frame, y)
-    assert caught[0].filename == __file__
-    assert model.score(frame, y) > 0.5
+    before = model.predict(frame)
+    after = model.set_params(learning_rate=1e-9).partial_fit(frame, y).predict(frame)
+    np.testing.assert_allclose(after, before, atol=1e-4)  # One member alone would differ.
+    after = model.set_params(learning_rate=1e-3).partial_fit(frame, y + 10).predict(frame)
+    assert (after - before).mean() > 0.01
+
+
+def test_weights_may_first_come_after_a_fit_on_an_array():
+    X, y = line()
+    weights = np.arange(200) % 2
+    model = Regressor(**TINY).fit(X, y)
+    for _ in range(5):
+        model.partial_fit(X, np.where(weights, y, 100 - y), weights)
+    assert model.score(X, y) > 0.9
 
 
 def test_weights_count_or_are_refused():

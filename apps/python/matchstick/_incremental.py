@@ -28,11 +28,14 @@ class IncrementalEstimator(Estimator):
         config = {k: v for k, v in (self.config or {}).items() if k not in ("sweep", "output")}
         # Nobody knows how many steps will come, so by default the rate stays the same.
         config.setdefault("schedule", {"type": "constant"})
-        changes = self._changes() | changes | {"training.ensemble": 1, "data.validation": 0}
-        changes["training.patience"] = changes["training.metric"] = None
+        changes = self._changes() | changes | {"data.validation": 0}
+        unset = dict.fromkeys(["patience", "metric", "ensemble"])
+        changes |= {f"training.{key}": None for key in unset}
         if isinstance(training := config.get("training"), dict):
-            config["training"] = training | {"patience": None, "metric": None}
-        if self.__sklearn_is_fitted__():
+            config["training"] = training | unset
+        if not self.__sklearn_is_fitted__():
+            changes["training.ensemble"] = 1
+        else:
             changes["model.new_outputs"] = False
             # Without validation rows no threshold can be chosen, so the model keeps its own.
             # One that is set adds labels to the exports, so the usual one is left unset.
@@ -70,8 +73,8 @@ class IncrementalEstimator(Estimator):
         for note in trainer.notes():
             if members := re.match(r"starting from 1 of the (\d+) members", note):
                 warnings.warn(
-                    f"partial_fit trains one network, so the model keeps only the first of its "
-                    f"{members[1]} members; fit with ensemble=1 to lose none",
+                    f"partial_fit on a GPU trains one network, so the model keeps only the first "
+                    f"of its {members[1]} members; fit with ensemble=1 to lose none",
                     stacklevel=caller_level(),
                 )
 

@@ -233,6 +233,7 @@ FrameColumn read_column(const ArrowSchema& schema, const std::deque<Owned<ArrowA
     }
   }
   column.type = Type::text;
+  column.is_printed = (has_dictionary ? *schema.dictionary : schema).format[0] == 'd';
   for_each_row(
       [&](const Slot* slot) { slot ? decoder.text(*slot, column.texts) : column.texts.add(""); });
   return column;

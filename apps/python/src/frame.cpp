@@ -51,8 +51,9 @@ bool add_object(nb::handle object, detail::TextCells& cells) {
 }
 
 void add_objects(Frame& frame, const nb::list& objects) {
-  FrameColumn column{.type = FrameColumn::Type::text};
+  FrameColumn column{.type = FrameColumn::Type::text, .is_printed = true};
   for (const nb::handle object : objects) {
+    if (nb::isinstance<nb::str>(object)) column.is_printed = false;
     if (add_object(object, column.texts)) continue;
     column = {.type = FrameColumn::Type::other};
     column.hold(std::vector<double>(objects.size()));

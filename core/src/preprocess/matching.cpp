@@ -230,6 +230,8 @@ Samples read_training_again(DataSettings& data, Preprocessor& preprocessor, bool
   preprocessor.weight = weight_column(reader, data, targets);
   if (goes_by_name(reader, preprocessor)) {
     adopt_positions(preprocessor, reader, source.targets.empty());
+  } else if (preprocessor.weight && preprocessor.weight->position == preprocessor.table_columns) {
+    ++preprocessor.table_columns;  // The weights follow the columns that the model knows.
   }
   return read_fitted(reader, source, preprocessor, group_position(reader, data, targets));
 }

@@ -51,6 +51,11 @@ bool is_as_requested(const FrameColumn& column, const Request& request) {
   return reading == Reading::date && needs_time == (column.type == ColumnType::time_of_day);
 }
 
+/// Whether the cells are text as someone wrote it, in a notation that has to be found out.
+bool is_written(const FrameColumn& column) {
+  return column.type == ColumnType::text && !column.is_printed;
+}
+
 /// Whether a file would have the column as text, so that it needn't be asked for as categories.
 bool holds_words(const FrameColumn& column, const CellFormat& format) {
   if (column.type != ColumnType::text) return false;
@@ -186,8 +191,7 @@ Record FrameReader::record_of(Index row, std::span<const Request> requests) cons
 void FrameReader::find_decimal_mark(std::span<const Request> requests) {
   std::vector<Request> may_be_numbers;
   std::ranges::copy_if(requests, std::back_inserter(may_be_numbers), [&](const Request& request) {
-    return request.reading != Reading::text &&
-           frame_->columns[request.position].type == ColumnType::text;
+    return request.reading != Reading::text && is_written(frame_->columns[request.position]);
   });
   std::optional<char> found = dialect_.decimal;
   for (Index first = 0; !found && !may_be_numbers.empty() && first < frame_->rows;
@@ -218,7 +222,7 @@ void FrameReader::read_cells(Table& table, std::span<const Index> columns,
     if (request.reading == Reading::guess && column.is_category && !holds_words(column, format))
       request.reading = Reading::text;
     request.position = std::ssize(builders);
-    builders.emplace_back(std::move(request), column.type == ColumnType::text ? format : plain,
+    builders.emplace_back(std::move(request), is_written(column) ? format : plain,
                           dialect_.date_order, sample);
   }
 
