@@ -14,13 +14,14 @@ import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 from common import output_of, print_header, print_row
 
 import matchstick
-from matchstick import _training
+from matchstick import _native, _training
 
 TINY = [{"type": "dense", "units": 64}, "relu"] * 2 + ["dense"]
 
@@ -38,22 +39,22 @@ def cpu_seconds(work: Callable[[], object]) -> float:
 
 
 def fit_seconds(X: Any, y: Any) -> tuple[float, float]:
-    """The whole of a default fit, and its part outside the library's `Trainer::fit`.
-
-    That part also holds the reading and preprocessing, which the command must do too.
-    """
-    run = _training.run
+    """The whole of a default fit, and its part outside the making and fitting of the `Trainer`."""
     inside: list[float] = []
 
-    def timed_run(*arguments: Any) -> Any:
-        results = []
-        inside.append(cpu_seconds(lambda: results.append(run(*arguments))))
-        return results[0]
+    def timing(owner: object, name: str) -> Any:
+        call = getattr(owner, name)
 
-    _training.run = timed_run
-    whole = cpu_seconds(lambda: matchstick.Classifier(device="cpu", threads=1).fit(X, y))
-    _training.run = run
-    return whole, whole - inside[0]
+        def timed(*arguments: Any) -> Any:
+            results = []
+            inside.append(cpu_seconds(lambda: results.append(call(*arguments))))
+            return results[0]
+
+        return mock.patch.object(owner, name, timed)
+
+    with timing(_native.Trainer, "for_frames"), timing(_training, "run"):
+        whole = cpu_seconds(lambda: matchstick.Classifier(device="cpu", threads=1).fit(X, y))
+    return whole, whole - sum(inside)
 
 
 def command_seconds(table: Path, target: str) -> float:
@@ -84,15 +85,19 @@ def main() -> None:
     command = min(
         command_seconds(arguments.table, arguments.target) for _ in range(arguments.repeats)
     )
-    print_header("The command, CPU s", "`fit`, CPU s", "Outside `Trainer::fit`")
+    print_header("The command, CPU s", "`fit`, CPU s", "Outside the `Trainer`")
     print_row([f"{command:.2f}", f"{whole:.2f}", f"{outside:.3f} s, {outside / whole:.1%}"])
 
     inputs = np.random.default_rng(0).normal(size=(1_000, 16))
     print()
     print_header("One row of 16 numbers, µs", "`predict_proba`", "`predict`")
-    for name, settings in [("16-64-64-4", {"layers": TINY, "ensemble": 1}), ("The defaults", {})]:
+    for name, rows, settings in [
+        ("16-64-64-4", inputs, {"layers": TINY, "ensemble": 1}),
+        ("The defaults for an array", inputs, {}),
+        ("The defaults for a data frame", pd.DataFrame(inputs), {}),
+    ]:
         model = matchstick.Classifier(epochs=2, device="cpu").set_params(**settings)
-        model.fit(inputs, inputs[:, :4].argmax(axis=1))
+        model.fit(rows, inputs[:, :4].argmax(axis=1))
         times = [microseconds(call, inputs[:1]) for call in (model.predict_proba, model.predict)]
         print_row([name, *times])
 
