@@ -77,7 +77,7 @@ def read_table(data: dict[str, Any]) -> tuple[Any, Any, int]:
     inputs = table.drop(columns=columns("target") + columns("ignore"))
     for name in inputs:
         if name in columns("categorical"):
-            inputs[name] = inputs[name].fillna("").astype(str).astype("category")
+            inputs[name] = inputs[name].astype(str).fillna("").astype("category")
         elif not pd.api.types.is_numeric_dtype(inputs[name]):
             dates = pd.to_datetime(inputs[name], dayfirst=data["train"].get("date_order") != "mdy")
             inputs[name] = (dates - pd.Timestamp(0)).dt.days

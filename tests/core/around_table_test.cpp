@@ -157,6 +157,29 @@ TEST(Totals, MayHaveRatesBesideOneSum) {
   expect_clean({twice + "Total,0.1,9.9,70\n", twice + "Total: all trees,0.1,9.9,70\n"}, twice);
 }
 
+TEST(Totals, BelowGroupsOfRowsAreSkippedIfTheyAddUp) {
+  const std::string thrice = table + rows + rows;
+  for (const std::string line :
+       {"North Total,17,15,35\n", "Sub-total:,17.0,3.3,35\n", "TOTAL,,,35\n"}) {
+    const std::string groups = table + line + rows + line + rows + line;
+    expect_clean({groups, groups + "Grand Total,51,45,105\n"}, thrice);
+  }
+  const std::string city = rows + "City total,17,15,35\n";
+  expect_clean({header + city + city + "Region total,34,30,70\n" + city}, thrice);
+  expect_clean({table + "A Total,17,15,35\nfir,1,2,3\nB Total,1,2,3\n" + rows},
+               table + "fir,1,2,3\n" + rows);
+  expect_clean({"year,y\n2020,4\n2020,5\n2020 Total,9\n2021,6\n2021,7\n2021 Total,13\n"},
+               "year,y\n2020,4\n2020,5\n2021,6\n2021,7\n");
+  for (const char* row : {"Total Recall,1,2,35\n", "Total,17,15,35\n", "metal,17,15,35\n"})
+    EXPECT_EQ(read_table(table + row + rows).rows, 11) << row;
+}
+
+TEST(Totals, AboveTheRowsAreAnErrorThatNamesTheLine) {
+  EXPECT_REJECTS(read_table(header + "Total,17,15,35\n" + rows),
+                 "line 2: holds the totals of the rows below it");
+  EXPECT_EQ(read_table(header + "Total,1,2,3\n" + rows).rows, 6);
+}
+
 TEST(Totals, AreNotInATableWithoutNumbers) {
   EXPECT_EQ(read_table("a,b\nx,low\ny,high\nx,low\ny,total\n").rows, 4);
 }

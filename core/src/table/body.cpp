@@ -95,7 +95,7 @@ bool Body::is_at_end() const {
 }
 
 void Body::skip_rest(std::string_view what) {
-  skipped_.add(what, current_);
+  skip_latest(what);
   for (const Record& record : ahead_) skipped_.add(what, record);
   ahead_.clear();
 }

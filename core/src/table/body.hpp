@@ -20,6 +20,7 @@ class Body {
   /// Whether the latest record is the last, or only a few lines follow it that have a label such
   /// as "Average", or one cell of words.
   bool is_at_end() const;
+  void skip_latest(std::string_view what) { skipped_.add(what, current_); }
   /// Passes over the latest record and all after it.
   void skip_rest(std::string_view what);
   const SkippedLines& skipped() const { return skipped_; }

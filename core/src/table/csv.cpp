@@ -37,12 +37,7 @@ Table CsvReader::read(std::span<const Request> requests, Index max_rows) {
   }
 
   for (Index line = -1; table.rows < max_rows; ++table.rows, ++rows_read_) {
-    const Record* record = body_.next();
-    if (record != nullptr && record->size() > 0 && body_.is_at_end() &&
-        is_summary_row(*record, columns_, rows_read_, layout_)) {
-      body_.skip_rest("totals or averages");
-      record = body_.next();
-    }
+    const Record* record = next_row();
     if (record == nullptr) break;
     if (record->line != line + 1) table.lines[table.rows] = record->line;
     line = record->line;
@@ -55,6 +50,23 @@ Table CsvReader::read(std::span<const Request> requests, Index max_rows) {
   settle_columns(columns_, table);
   table.mark_gaps(layout_.format.gap_numbers());
   return table;
+}
+
+const Record* CsvReader::next_row() {
+  while (const Record* record = body_.next()) {
+    if (record->size() == 0) return record;
+    const bool is_subtotal = subtotals_.is_subtotal(*record, columns_, rows_read_);
+    if (body_.is_at_end() &&
+        (is_subtotal || is_summary_row(*record, columns_, rows_read_, layout_))) {
+      body_.skip_rest("totals or averages");
+    } else if (is_subtotal) {
+      body_.skip_latest("a subtotal");
+    } else {
+      return record;
+    }
+  }
+  subtotals_.check_first_row(columns_, rows_read_);
+  return nullptr;
 }
 
 void CsvReader::add_row(const Record& record, Table& table) {

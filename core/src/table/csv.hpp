@@ -2,6 +2,7 @@
 
 #include "core/src/table/body.hpp"
 #include "core/src/table/column_builder.hpp"
+#include "core/src/table/subtotals.hpp"
 
 namespace matchstick::detail {
 
@@ -24,6 +25,8 @@ class CsvReader {
   std::vector<std::string> notes() const;
 
  private:
+  /// The next record that holds no totals, or null at the end.
+  const Record* next_row();
   void check_size(const Record& record) const;
   void look_for_decimal(const Record& record);
   void add_row(const Record& record, Table& table);
@@ -32,6 +35,7 @@ class CsvReader {
   Lines lines_;
   TableLayout layout_;
   Body body_;
+  Subtotals subtotals_{layout_};
   std::optional<char> trained_decimal_;
   std::vector<ColumnBuilder> columns_;
   Index rows_read_ = 0;

@@ -18,24 +18,18 @@ SummaryEvidence compare_with_rows(const Record& record, std::span<const ColumnBu
                                   const CellFormat& format) {
   SummaryEvidence evidence;
   for (const ColumnBuilder& column : columns) {
-    const std::optional<Amount> amount = split_amount(record[column.position()]);
-    const double value = amount ? amount->with_sign(format.number(amount->digits)).value_or(0) : 0;
+    const WrittenNumber number(record[column.position()], format);
+    const double value = number.value;
     const Tally tally = value != 0 ? column.tally() : Tally();
     if (tally.count == 0) continue;
-    const std::size_t mark = amount->digits.find(format.decimal());
-    const double decimals =
-        mark == std::string_view::npos ? 0 : static_cast<double>(amount->digits.size() - mark - 1);
-    const double rounding = 0.501 * std::pow(10, -decimals);
-    const double slack = rounding + 1e-3 * std::abs(value);
     const double mean = tally.sum / static_cast<double>(tally.count);
     ++evidence.numbers;
-    evidence.near +=
-        std::abs(value - tally.sum) <= slack || std::abs(value - mean) <= slack ? 1 : 0;
+    evidence.near += number.is_near(tally.sum) || number.is_near(mean) ? 1 : 0;
     // A small sum, or one of only a few numbers, could be chance.
     const bool is_exact = std::abs(value - tally.sum) <= 1e-6 * std::abs(value);
     evidence.exact_sums += is_exact && tally.nonzero >= 5 && std::abs(value) >= 10 ? 1 : 0;
     evidence.exact_means +=
-        value != std::trunc(value) && std::abs(value - mean) <= rounding ? 1 : 0;
+        value != std::trunc(value) && std::abs(value - mean) <= number.rounding ? 1 : 0;
   }
   return evidence;
 }
@@ -54,6 +48,20 @@ bool numbers_prove_summary(const Record& record, const SummaryEvidence& evidence
 }
 
 }  // namespace
+
+WrittenNumber::WrittenNumber(std::string_view cell, const CellFormat& format) {
+  const std::optional<Amount> amount = split_amount(cell);
+  if (!amount) return;
+  value = amount->with_sign(format.number(amount->digits)).value_or(0);
+  const std::size_t mark = amount->digits.find(format.decimal());
+  const double decimals =
+      mark == std::string_view::npos ? 0 : static_cast<double>(amount->digits.size() - mark - 1);
+  rounding = 0.501 * std::pow(10, -decimals);
+}
+
+bool WrittenNumber::is_near(double exact) const {
+  return std::abs(value - exact) <= rounding + 1e-3 * std::abs(value);
+}
 
 bool is_summary_row(const Record& record, std::span<const ColumnBuilder> columns, Index rows,
                     const TableLayout& layout) {
