@@ -1,7 +1,7 @@
 #include "core/src/training/starting_weights.hpp"
 
 #include <algorithm>
-#include <ranges>
+#include <span>
 
 #include "core/src/preprocess/targets.hpp"
 #include "layers/internal/registry.hpp"
@@ -42,15 +42,14 @@ std::vector<Spec> inherited_layers(std::vector<Spec> layers, bool new_outputs) {
 }
 
 NamedTensors inherited_tensors(NamedTensors tensors, const Graph& graph, bool new_outputs) {
-  NamedTensors renewed;
-  for (const Node& node : std::views::reverse(graph.nodes)) {
-    if (!new_outputs || !renewed.empty()) break;
-    if (!node.primitive->is_product()) continue;
-    for (const auto& [name, dimensions] : node.parameters) renewed[name] = {dimensions};
+  // A new last layer needs no tensors, so only its shapes stand in for it during the check.
+  std::span<const ParameterShape> renewed;
+  for (const Node& node : graph.nodes) {
+    if (new_outputs && node.primitive->is_product()) renewed = node.parameters;
   }
-  for (const auto& [name, shape] : renewed) tensors[name] = shape;
+  for (const auto& [name, dimensions] : renewed) tensors[name] = {dimensions};
   graph.check_tensors(tensors);
-  for (const auto& [name, shape] : renewed) tensors.erase(name);
+  for (const auto& [name, dimensions] : renewed) tensors.erase(name);
   return tensors;
 }
 
