@@ -177,6 +177,17 @@ TEST(TableRecipe, GivesWayToWhatTheConfigSays) {
   EXPECT_EQ(own_layers["training"]["average"], 0);
 }
 
+TEST(TableRecipe, ManyClassesGetTenMembersIfTheRowsFillTheirFolds) {
+  const auto members = [](int rows, int classes) {
+    const auto row = [&](int i) { return fmt::format("{}.5,c{}", i, i % classes); };
+    return plan_for(table_text("x,y", rows, row), {"data.validation=null"}).members();
+  };
+  EXPECT_EQ(members(60, 5), 5);
+  EXPECT_EQ(members(60, 6), 10);
+  EXPECT_EQ(members(48, 6), 5);
+  EXPECT_EQ(members(24, 6), 1);
+}
+
 TEST(TableRecipe, TheEnsembleCanBeSteppedAndTrainedFurther) {
   const Folder folder;
   const Config config = shop_config(folder).set("schedule", "constant");

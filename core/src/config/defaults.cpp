@@ -35,6 +35,10 @@ std::vector<Spec> recipe::table::layers(bool is_regression) {
   return relu_network(2, 128, is_regression ? 0.05 : 0.1);
 }
 
+std::vector<Index> recipe::table::members(Index classes) {
+  return classes > 5 ? std::vector<Index>{10, 5} : std::vector<Index>{5};
+}
+
 Index recipe::table::batch_size(Index rows) {
   return rows < 5'000 ? 64 : rows < 20'000 ? 128 : 256;
 }

@@ -24,11 +24,13 @@ inline constexpr Index min_steps = 2000;
 namespace table {
 std::vector<Spec> layers(bool is_regression);
 Index batch_size(Index rows);
+/// The sizes of the ensemble, of which the first that the rows can fill is taken. Many classes have
+/// few rows each, so they gain from members that each hold out less.
+std::vector<Index> members(Index classes);
 
 inline constexpr double learning_rate = 5e-3;
 inline constexpr double weight_decay = 0.3;
 inline constexpr double average = 0.15;
-inline constexpr Index members = 5;
 inline constexpr Index min_steps = 4000;
 /// Training stops when it has not improved for this many epochs and this many steps.
 inline constexpr Index patience_epochs = 4;

@@ -230,13 +230,19 @@ class Fitter {
     // An ensemble validates on folds, so a config that asks for a share gets one network.
     const bool asks_for_share =
         share > 0 && data_.split != "ordered" && settings_.gives("data.validation");
-    const Index count =
-        takes_table_recipe_ && !asks_for_share ? recipe::table::members : inherited_members_;
-    if (count == 1 || share == 0) return count;
-    constexpr Index groups_per_fold = 5;
-    const std::vector<Index> folds = splitter.folds(count);
-    const bool fills_folds = std::ranges::find(folds, count - 1) != folds.end();
-    return fills_folds && splitter.groups() >= groups_per_fold * count ? count : 1;
+    const auto fills_folds = [&](Index count) {
+      if (count == 1 || share == 0) return true;
+      constexpr Index groups_per_fold = 5;
+      const std::vector<Index> folds = splitter.folds(count);
+      return std::ranges::find(folds, count - 1) != folds.end() &&
+             splitter.groups() >= groups_per_fold * count;
+    };
+    const std::vector<Index> choices =
+        takes_table_recipe_ && !asks_for_share
+            ? recipe::table::members(std::ssize(preprocessor_.labels))
+            : std::vector{inherited_members_};
+    const auto found = std::ranges::find_if(choices, fills_folds);
+    return found != choices.end() ? *found : 1;
   }
 
   /// Lets the targets of the `fitted` rows, which are some of `all`, shape the columns' encoding.
