@@ -53,7 +53,7 @@ def step_times(program: Path, config: Path, precision: str, runs: int) -> Callab
     def measure() -> float:
         summaries = [train(program, config, device="cpu", precision=precision) for _ in range(runs)]
         if summaries[0]["precision"] != precision:
-            return math.nan  # The processor has no AMX.
+            return math.nan  # The processor has no fast bf16.
         return float(statistics.median(1e6 * s["train_seconds"] / s["steps"] for s in summaries))
 
     return measure

@@ -129,6 +129,8 @@ struct UpdateBlock {
 struct VectorKernels {
   std::string_view name;  ///< "avx512", "avx2", "neon" or "scalar".
   Index panel_width;      ///< A product is fastest on multiples of this many columns.
+  /// The peak rate of `multiply`, as a multiple of the processor's in float32.
+  Index relative_peak = 1;
 
   void (*multiply)(const BlockProduct<float>& product);
   void (*multiply_doubles)(const BlockProduct<double>& product);
@@ -158,7 +160,8 @@ std::span<const VectorKernels* const> supported_vector_kernels();
 const VectorKernels& vector_kernels();
 
 /// The kernels in use, but with a `multiply` that rounds `a` and `b` to bf16 and sums in float32.
-/// It is null unless they are for AVX-512, the processor has AMX, and the system lets us use that.
+/// It is null unless they are for AVX-512, and the processor has AMX that we may use, or is AMD's
+/// with AVX-512 BF16.
 const VectorKernels* bf16_kernels();
 
 /// Lets a test change the kernels in use, while no other thread computes.

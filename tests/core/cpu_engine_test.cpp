@@ -10,7 +10,7 @@
 #include "core/src/engine/cpu_weight_pass.hpp"
 #include "layers/internal/cpu_inference.hpp"
 #include "tests/kernels/instruction_sets.hpp"
-#include "tests/support/support.hpp"
+#include "tests/support/tables.hpp"
 
 namespace matchstick::test {
 namespace {
@@ -188,8 +188,8 @@ double distance(const std::vector<double>& a, const std::vector<double>& b) {
   return std::sqrt(std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0, std::plus(), square));
 }
 
-TEST(Amx, RandomNetworksTrainAsWithRoundedOperands) {
-  SKIP_WITHOUT_AMX();
+TEST(CpuBf16, RandomNetworksTrainAsWithRoundedOperands) {
+  SKIP_WITHOUT_BF16();
   const detail::VectorKernels& usual = detail::vector_kernels();
   detail::VectorKernels rounding = usual;
   rounding.multiply = multiply_rounded;
@@ -217,6 +217,23 @@ TEST(CpuTraining, TakesBf16OnlyWhereItIsFastAndHarmless) {
   EXPECT_EQ(chosen(Task::classification, "training.engine", "layered"), "fp32");
   EXPECT_EQ(chosen(Task::regression, "training.engine", "fused"), "fp32");
   EXPECT_EQ(chosen(Task::regression, "training.precision", "bf16"), fastest);
+}
+
+TEST(CpuBf16, IsNotTakenWhereFloat32SkipsMostOfTheWork) {
+  SKIP_WITHOUT_BF16();
+  const auto chosen = [](int categories) {
+    const Folder folder;
+    folder.write("t.csv", table_text("shop,y", 2'000, [&](int i) {
+                   return fmt::format("shop{},{}", i % categories, i % 3 == 0 ? "yes" : "no");
+                 }));
+    const Config config = Config::parse(R"({"data": {"train": "t.csv", "target": "y",
+      "preprocess": "standard"}, "model": {"layers": [{"type": "dense", "units": 128}, "relu",
+      {"type": "dense", "units": 64}, "dense"]}, "training": {"epochs": 1, "device": "cpu"}})",
+                                        folder.path());
+    return Trainer(config).fit().precision;
+  };
+  EXPECT_EQ(chosen(5), "bf16");
+  EXPECT_EQ(chosen(600), detail::bf16_kernels()->relative_peak > 2 ? "bf16" : "fp32");
 }
 
 TEST(CpuWeightPass, StoredGradientsGiveTheSameUpdate) {

@@ -37,10 +37,8 @@ inline void multiply_rounded(const detail::BlockProduct<float>& product) {
   product.finish({0, 0, product.rows, product.columns});
 }
 
-#define SKIP_WITHOUT_AMX()                                 \
-  if (detail::bf16_kernels() == nullptr)                   \
-  GTEST_SKIP() << "this processor has no AMX that we may " \
-                  "use"
+#define SKIP_WITHOUT_BF16() \
+  if (detail::bf16_kernels() == nullptr) GTEST_SKIP() << "this processor has no fast bf16"
 
 #define SUITE_ON_INSTRUCTION_SETS(Suite)                                                  \
   using Suite = OnInstructionSets;                                                        \

@@ -151,8 +151,8 @@ TEST_P(VectorKernel, SkippingTheZerosOfInputsChangesNoBitOfAWeightGradient) {
   }
 }
 
-TEST(Amx, ProductsMatchSumsOfRoundedOperands) {
-  SKIP_WITHOUT_AMX();
+TEST(CpuBf16, ProductsMatchSumsOfRoundedOperands) {
+  SKIP_WITHOUT_BF16();
   std::mt19937 dice(1);
   const auto up_to = [&](Index most) { return 1 + static_cast<Index>(dice() % most); };
   std::vector<std::array<Index, 3>> shapes{{1, 1, 1}, {256, 17, 32}, {16, 530, 5}, {33, 48, 530}};

@@ -84,7 +84,8 @@ class CpuEngine final : public Engine {
   /// Deals the batch's rows out to the threads, in whole shards if there are any.
   template <class Visit>
   void each_block(const RowBlock& batch, Index most_parts, const Visit& visit) {
-    // AMX takes 32 rows at once, and each thread rounds all of the weights for its rows.
+    // A product in bf16 takes 32 rows at once, and each thread rounds all of the weights for its
+    // rows.
     const Index strip_rows = options().precision == Precision::bf16 ? 32 : 2;
     const Index group = layout_.shards > 0 ? layout_.shard_rows : strip_rows;
     const Index groups = divide_up(batch.rows, group);

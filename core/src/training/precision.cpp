@@ -81,19 +81,32 @@ std::string automatic_precision(Plan& plan, Device device) {
   return "tf32";
 }
 
-/// Whether a step has enough multiplications to repay the rounding of their operands.
-bool gains_from_amx(const Plan& plan) {
+/// Counts the multiplications of a row's forward pass by the zeros of one-hot inputs.
+Index multiplications_by_zero(const Plan& plan) {
+  Index zeros = 0;
+  for (const Input& input : plan.preprocessor.inputs) {
+    zeros += std::max<Index>(input.one_hot_categories() - 1, 0);
+  }
+  return zeros * plan.architecture.graph.widths[1];
+}
+
+/// Whether a step has enough multiplications to repay the rounding of their operands, and float32
+/// wouldn't gain more by skipping zeros.
+bool gains_from_bf16(const Plan& plan) {
   const CpuLayout layout(plan.architecture.graph, plan.settings.training.integer("batch_size"));
   const Index per_row = layout.multiplications_per_row;
-  return per_row >= 1 << 11 && per_row * layout.block_rows >= 1 << 18;
+  return per_row >= 1 << 11 && per_row * layout.block_rows >= 1 << 18 &&
+         bf16_kernels() != nullptr &&
+         per_row <= bf16_kernels()->relative_peak * (per_row - multiplications_by_zero(plan));
 }
 
 bool takes_bf16_on_cpu(const Plan& plan) {
   const Spec& training = plan.settings.training;
+  if (&choose_engine(training.text("engine"), {plan.architecture}) != &fused_cpu_engine)
+    return false;
   const std::string& asked = training.text("precision");
-  return &choose_engine(training.text("engine"), {plan.architecture}) == &fused_cpu_engine &&
-         (asked == "auto" ? gains_from_amx(plan) && harm_of_bf16(plan).empty() : asked == "bf16") &&
-         bf16_kernels() != nullptr;
+  return asked == "auto" ? harm_of_bf16(plan).empty() && gains_from_bf16(plan)
+                         : asked == "bf16" && bf16_kernels() != nullptr;
 }
 
 }  // namespace
@@ -104,9 +117,9 @@ std::string choose_precision(Plan& plan, Device device, const DeviceInfo& info) 
   constexpr int first_with_tf32_and_bf16 = 80;
   if (info.compute_capability < first_with_tf32_and_bf16) {
     if (asked != "auto" && asked != "fp32") {
-      plan.notes.push_back(
-          fmt::format("precision: {} needs a GPU of sm_80 or later{}, so this run uses fp32", asked,
-                      asked == "bf16" ? ", or the fused engine on a CPU with AMX" : ""));
+      plan.notes.push_back(fmt::format(
+          "precision: {} needs a GPU of sm_80 or later{}, so this run uses fp32", asked,
+          asked == "bf16" ? ", or the fused engine on a CPU with AMX or AMD's AVX-512 BF16" : ""));
     }
     return "fp32";
   }
