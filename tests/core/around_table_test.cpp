@@ -160,7 +160,8 @@ TEST(Totals, MayHaveRatesBesideOneSum) {
 TEST(Totals, BelowGroupsOfRowsAreSkippedIfTheyAddUp) {
   const std::string thrice = table + rows + rows;
   for (const std::string line :
-       {"North Total,17,15,35\n", "Sub-total:,17.0,3.3,35\n", "TOTAL,,,35\n"}) {
+       {"North Total,17,15,35\n", "Sub-total:,17.0,3.3,35\n", "TOTAL,,,35\n",
+        "North (total),17,15,35\n", "Nord Ergebnis,,,35\n", "North Sum,,,35\n"}) {
     const std::string groups = table + line + rows + line + rows + line;
     expect_clean({groups, groups + "Grand Total,51,45,105\n"}, thrice);
   }
@@ -174,9 +175,21 @@ TEST(Totals, BelowGroupsOfRowsAreSkippedIfTheyAddUp) {
     EXPECT_EQ(read_table(table + row + rows).rows, 11) << row;
 }
 
+TEST(Totals, AreNotRowsInWhichOneNumberAddsUpByChance) {
+  EXPECT_EQ(
+      read_table("product,count,price\nsoap,1,3.1\nfloss,1,4.5\nTotal Care,2,3.99\nsoap,3,2.8\n")
+          .rows,
+      4);
+  EXPECT_EQ(read_table("product,count\nsoap,1\nfloss,1\nColgate Total,2\nsoap,3\n").rows, 4);
+  EXPECT_EQ(read_table("product,count\nsoap,1\nsoap,1\nSoap total,2\nfloss,3\n").rows, 3);
+}
+
 TEST(Totals, AboveTheRowsAreAnErrorThatNamesTheLine) {
   EXPECT_REJECTS(read_table(header + "Total,17,15,35\n" + rows),
                  "line 2: holds the totals of the rows below it");
+  const std::string group = "North Total,17,15,35\n" + rows;
+  EXPECT_REJECTS(read_table(header + group + group), "line 2: holds the totals");
+  EXPECT_REJECTS(read_table(table + "fir,1,2,3\n" + group), "line 8: holds the totals");
   EXPECT_EQ(read_table(header + "Total,1,2,3\n" + rows).rows, 6);
 }
 

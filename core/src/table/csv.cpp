@@ -65,7 +65,7 @@ const Record* CsvReader::next_row() {
       return record;
     }
   }
-  subtotals_.check_first_row(columns_, rows_read_);
+  subtotals_.finish(columns_, rows_read_);
   return nullptr;
 }
 

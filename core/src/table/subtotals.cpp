@@ -1,6 +1,7 @@
 #include "core/src/table/subtotals.hpp"
 
 #include <ranges>
+#include <utility>
 
 #include "core/src/table/dialect_detection.hpp"
 #include "core/src/table/totals.hpp"
@@ -8,23 +9,47 @@
 namespace matchstick::detail {
 namespace {
 
-/// Returns the position of a cell such as "Subtotal", "Total North" or "North Total".
-std::optional<Index> subtotal_label(const Record& record) {
+/// A cell such as "Subtotal", "Total North" or "North (total)".
+struct SubtotalLabel {
+  Index position;
+  std::string group;  ///< The `name_key` of its other words.
+};
+
+std::optional<SubtotalLabel> subtotal_label(const Record& record) {
   // Every row comes here, so a search of its whole text rules out nearly all of them first.
   const auto has = [&](std::string_view part) {
     return record.text.find(part) != std::string::npos;
   };
-  if (!has("tal") && !has("TAL") && !has("umme")) return std::nullopt;
+  if (std::ranges::none_of(std::array{"tal", "TAL", "umme", "Sum", "rgebnis"}, has))
+    return std::nullopt;
+  constexpr std::string_view words =
+      " total totals subtotal soustotal totale sum summe zwischensumme ergebnis ";
+  const auto is_word = [&](std::string word) {
+    std::erase_if(word,
+                  [](char c) { return std::string_view(":-*()").find(c) != std::string::npos; });
+    return is_listed(word, words);
+  };
   for (Index i = 0; i < record.size(); ++i) {
-    std::string key = name_key(record[i]);
-    std::erase_if(key, [](char c) { return c == ':' || c == '-' || c == '*'; });
-    const std::string_view words = " total totals subtotal soustotal totale summe zwischensumme ";
-    if (is_listed(key.substr(0, key.find(' ')), words) ||
-        is_listed(key.substr(key.rfind(' ') + 1), words)) {
-      return i;
+    const std::string key = name_key(record[i]);
+    const std::size_t first_space = key.find(' ');
+    const std::size_t last_space = key.rfind(' ');
+    if (first_space == std::string::npos) {
+      if (is_word(key)) return SubtotalLabel{i, ""};
+    } else if (is_word(key.substr(0, first_space))) {
+      return SubtotalLabel{i, key.substr(first_space + 1)};
+    } else if (is_word(key.substr(last_space + 1))) {
+      return SubtotalLabel{i, key.substr(0, last_space)};
     }
   }
   return std::nullopt;
+}
+
+/// Whether a labelled record could as well be a row about a thing such as "Colgate Total". It then
+/// fills every column, and its label names no group of the first rows.
+bool looks_like_data(const Record& record, const SubtotalLabel& label, const BodyProfile& body) {
+  return record.nonempty() >= body.width() && !label.group.empty() &&
+         !body.any_other_row(record, label.position,
+                             [&](std::string_view cell) { return name_key(cell) == label.group; });
 }
 
 std::vector<double> sums_of(std::span<const ColumnBuilder> columns) {
@@ -34,11 +59,11 @@ std::vector<double> sums_of(std::span<const ColumnBuilder> columns) {
   return sums;
 }
 
-/// Whether at least half of a record's numbers are `expected(column's index)`. The others may be
-/// rates. Zeros prove nothing, and don't count.
+/// Whether at least half of a record's numbers, and at least `fewest`, are `expected(column's
+/// index, number)`. The others may be rates. Zeros prove nothing, and don't count.
 template <class Expected>
 bool mostly_agrees(const Record& record, std::span<const ColumnBuilder> columns,
-                   const CellFormat& format, const Expected& expected) {
+                   const CellFormat& format, Index fewest, const Expected& expected) {
   Index numbers = 0;
   Index agreeing = 0;
   for (std::size_t i = 0; i < columns.size(); ++i) {
@@ -47,7 +72,7 @@ bool mostly_agrees(const Record& record, std::span<const ColumnBuilder> columns,
     ++numbers;
     agreeing += number.is_near(expected(i, number.value)) ? 1 : 0;
   }
-  return agreeing > 0 && 2 * agreeing >= numbers;
+  return agreeing >= fewest && 2 * agreeing >= numbers;
 }
 
 }  // namespace
@@ -56,42 +81,58 @@ bool Subtotals::is_subtotal(const Record& record, std::span<const ColumnBuilder>
                             Index rows) {
   constexpr Index max_false_alarms = 100;  // After these, the word is just a part of the data.
   if (false_alarms_ >= max_false_alarms) return false;
-  const std::optional<Index> label = subtotal_label(record);
+  const std::optional<SubtotalLabel> label = subtotal_label(record);
   if (!label) return false;
-  if (rows == 0) labelled_first_row_ = record;
+  check_heading(std::exchange(latest_heading_, {}), columns, rows);
   if (group_starts_.empty()) group_starts_.push_back({0, std::vector<double>(columns.size())});
+  const bool is_first = group_starts_.size() == 1;
+  // One sum can agree by chance, as a quantity of 2 does below two of 1.
+  const Index fewest_sums = is_first && looks_like_data(record, *label, layout_.body) ? 2 : 1;
+  const Heading heading{record, {rows, sums_of(columns)}, fewest_sums};
+  if (rows == 0) first_heading_ = heading;
   const auto knows_label = [&](const ColumnBuilder& column) {
-    return column.position() == *label && column.knows_category(record);
+    return column.position() == label->position && column.knows_category(record);
   };
   // In a full row, "Total" alone is a category, as it is beside "Men" and "Women" in a census.
   const bool is_category =
-      (name_key(record[*label]) == "total" && record.nonempty() >= layout_.body.width()) ||
+      (name_key(record[label->position]) == "total" && record.nonempty() >= layout_.body.width()) ||
       std::ranges::any_of(columns, knows_label);
   if (!is_category) {
-    Mark now{rows, sums_of(columns)};
+    const Mark& now = heading.mark;
     // One row is too few for the first group, whose "total" could be a like row of data.
-    const Index fewest_rows = group_starts_.size() > 1 ? 1 : 2;
+    const Index fewest_rows = is_first ? 2 : 1;
     // Groups may be nested, so this one may start after any earlier subtotal.
     for (const Mark& start : std::views::reverse(group_starts_)) {
       const auto sum = [&](std::size_t i, double /*own*/) { return now.sums[i] - start.sums[i]; };
-      if (rows - start.rows >= fewest_rows && mostly_agrees(record, columns, layout_.format, sum)) {
-        group_starts_.push_back(std::move(now));
+      if (rows - start.rows >= fewest_rows &&
+          mostly_agrees(record, columns, layout_.format, fewest_sums, sum)) {
+        group_starts_.push_back(now);
         return true;
       }
     }
+    latest_heading_ = heading;
   }
   ++false_alarms_;
   return false;
 }
 
-void Subtotals::check_first_row(std::span<const ColumnBuilder> columns, Index rows) const {
+void Subtotals::finish(std::span<const ColumnBuilder> columns, Index rows) const {
+  check_heading(first_heading_, columns, rows);
+  check_heading(latest_heading_, columns, rows);
+}
+
+void Subtotals::check_heading(const std::optional<Heading>& heading,
+                              std::span<const ColumnBuilder> columns, Index rows) const {
   constexpr Index fewest_rows = 4;
-  if (!labelled_first_row_ || rows < fewest_rows) return;
+  if (!heading || rows - heading->mark.rows < fewest_rows) return;
   const std::vector<double> sums = sums_of(columns);
-  const auto sum_of_others = [&](std::size_t i, double own) { return sums[i] - own; };
-  if (!mostly_agrees(*labelled_first_row_, columns, layout_.format, sum_of_others)) return;
+  const auto sum_below = [&](std::size_t i, double own) {
+    return sums[i] - heading->mark.sums[i] - own;
+  };
+  const Record& record = heading->record;
+  if (!mostly_agrees(record, columns, layout_.format, heading->fewest_sums, sum_below)) return;
   reject("{} line {}: holds the totals of the rows below it; {} to leave it out", layout_.source,
-         labelled_first_row_->line, advice_to_skip(layout_.dialect, labelled_first_row_->line));
+         record.line, advice_to_skip(layout_.dialect, record.line));
 }
 
 }  // namespace matchstick::detail
