@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
+#include <numeric>
 
 #include "core/src/config/data_settings.hpp"
 #include "kernels/internal/errors.hpp"
@@ -39,37 +41,73 @@ std::vector<Index> scale_inputs(Stream& stream, const Dataset& train, Index widt
   return inputs;
 }
 
-/// Predicts each member's fold with the member that comes `shift` places after it.
-Sample predict_with_others(const Networks& whole, std::span<const SamplePart> folds, Index shift) {
+/// Predicts each member's fold with the networks that `networks_for` gives for that member.
+template <class NetworksFor>
+Sample predict_folds(std::span<const SamplePart> folds, const NetworksFor& networks_for) {
   std::vector<SamplePart> parts;
   parts.reserve(folds.size());
-  for (const SamplePart& fold : folds) {
-    parts.push_back({fold.rows, whole.slice((std::ssize(parts) + shift) % whole.members(), 1)});
-  }
+  for (const SamplePart& fold : folds)
+    parts.push_back({fold.rows, networks_for(std::ssize(parts))});
   return predict_sample(parts, max_held_out_rows);
 }
 
-/// Gives the kept ranks of the errors, each divided by its scale.
-///
-/// Out-of-fold errors are those of single members. The square of one is, on average, the square of
-/// their mean's error plus that of the member's `deviation` from the mean, so this takes the latter
-/// off. The deviations come from members that trained on the row and so agree more than they do on
-/// a new one, which errs on the side of wider intervals.
-std::vector<double> scaled_quantiles(std::vector<double> errors, std::vector<double> deviations,
-                                     std::span<const double> scales) {
-  constexpr double least_share = 0.6;
-  for (std::vector<double>* values : {&errors, &deviations}) {
-    std::ranges::transform(*values, scales, values->begin(), std::divides());
-    std::ranges::sort(*values, std::greater());
+/// What the members that trained on a fold's rows predict for them.
+struct OtherPredictions {
+  OtherPredictions(const Networks& whole, std::span<const SamplePart> folds)
+      : next(predict_folds(folds,
+                           [&](Index k) { return whole.slice((k + 1) % whole.members(), 1); })),
+        after_next(predict_folds(
+            folds, [&](Index k) { return whole.slice((k + 2) % whole.members(), 1); })),
+        mean(predict_folds(folds, [&](Index /*k*/) { return whole; })) {}
+
+  Sample next;
+  Sample after_next;
+  Sample mean;  ///< It is of all the members.
+};
+
+std::vector<double> distances(std::vector<double> from, std::span<const double> to,
+                              double factor = 1) {
+  for (std::size_t i = 0; i < from.size(); ++i) from[i] = factor * std::abs(from[i] - to[i]);
+  return from;
+}
+
+std::vector<double> scales_of(std::span<const ScaleStep> steps,
+                              std::span<const std::vector<double>> features) {
+  std::vector<double> scales(features[0].size());
+  for (std::size_t row = 0; row < scales.size(); ++row) {
+    scales[row] = std::exp(log_scale(steps, [&](Index feature) { return features[feature][row]; }));
   }
+  return scales;
+}
+
+/// Gives the values at the kept ranks, after each has been divided by its scale.
+std::vector<double> scaled_quantiles(std::vector<double> values, std::span<const double> scales) {
+  std::ranges::transform(values, scales, values.begin(), std::divides());
+  std::ranges::sort(values, std::greater());
   std::vector<double> quantiles;
-  for (const Index rank : kept_ranks(std::ssize(errors))) {
-    const double error = errors[rank - 1];
-    const double ratio = error > 0 ? deviations[rank - 1] / error : 0;
-    quantiles.push_back(error * std::sqrt(std::max(1 - ratio * ratio, least_share * least_share)));
-  }
-  std::ranges::sort(quantiles, std::greater());
+  for (const Index rank : kept_ranks(std::ssize(values))) quantiles.push_back(values[rank - 1]);
   return quantiles;
+}
+
+/// Turns single members' out-of-fold errors into estimates of their mean's errors.
+///
+/// The square of a member's error is, on average, the square of the mean's error plus that of the
+/// member's deviation from the mean. So each error loses the share that its row's deviation has in
+/// a typical error of that row.
+std::vector<double> without_deviations(std::vector<double> errors,
+                                       std::span<const double> deviations,
+                                       std::span<const double> scales) {
+  constexpr double least_share = 0.6;
+  // This ratio of the root mean square to the mean is the normal distribution's.
+  const double typical = std::sqrt(std::numbers::pi / 2) *
+                         std::inner_product(errors.begin(), errors.end(), scales.begin(), 0.0,
+                                            std::plus(), std::divides()) /
+                         static_cast<double>(errors.size());
+  for (std::size_t i = 0; typical > 0 && i < errors.size(); ++i) {
+    const double ratio = deviations[i] / (typical * scales[i]);
+    errors[i] *= std::sqrt(std::max(1 - ratio * ratio, least_share * least_share));
+  }
+  return errors;
 }
 
 bool has_negative(std::span<const double> truth, Index target, Index targets) {
@@ -107,32 +145,42 @@ ErrorModel fit_error_model(const Networks& whole, std::span<const SamplePart> he
   inputs.push_back(-1);
   features.emplace_back(rows.size());
 
-  std::vector<Sample> others;
-  for (Index shift = 1; held_out.size() > 2 && shift <= 2; ++shift) {
-    others.push_back(predict_with_others(whole, held_out, shift));
-    if (others.back().predictions.first_overflow()) return {};
-  }
+  std::optional<OtherPredictions> others;
+  if (held_out.size() > 2) others.emplace(whole, held_out);
+  if (others && others->mean.predictions.first_overflow()) return {};
   // This turns the difference of two members into the deviation of one from the mean of all.
   const double deviation_factor = std::sqrt((1 - 1 / static_cast<double>(whole.members())) / 2);
 
   ErrorModel model{.rows = std::ssize(rows)};
   for (Index target = 0; target < targets; ++target) {
-    std::vector<double> errors(rows.size());
-    std::vector<double> deviations(rows.size());
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      const auto estimate = [&](const Sample& by) {
-        return by.predictions.estimate(rows[i], target);
-      };
-      features.back()[i] = estimate(sample);
-      errors[i] = std::abs(sample.truth[rows[i] * targets + target] - estimate(sample));
-      if (!std::isfinite(errors[i])) return {};
-      if (others.empty()) continue;
-      deviations[i] = deviation_factor * std::abs(estimate(others[0]) - estimate(others[1]));
-    }
+    const auto estimates = [&](const Sample& by) {
+      std::vector<double> values;
+      values.reserve(rows.size());
+      for (const Index row : rows) values.push_back(by.predictions.estimate(row, target));
+      return values;
+    };
+    std::vector<double> truth;
+    truth.reserve(rows.size());
+    for (const Index row : rows) truth.push_back(sample.truth[row * targets + target]);
+    features.back() = estimates(sample);
+    const std::vector<double> errors = distances(truth, features.back());
+    if (!std::ranges::all_of(errors, [](double error) { return std::isfinite(error); })) return {};
     ErrorScale scale = fit_error_scale(features, errors, most_scale_rows / targets);
+    std::vector<double> quantiles = scaled_quantiles(errors, scale.scales);
+    if (others) {
+      const std::vector<double> deviations =
+          distances(estimates(others->next), estimates(others->after_next), deviation_factor);
+      quantiles =
+          scaled_quantiles(without_deviations(errors, deviations, scale.scales), scale.scales);
+      // Where all members err alike, as on a stretch of zeros, that takes off too much. But the
+      // mean errs no less on new rows than on these, which most of its members have trained on.
+      features.back() = estimates(others->mean);
+      const std::vector<double> least =
+          scaled_quantiles(distances(truth, features.back()), scales_of(scale.steps, features));
+      std::ranges::transform(quantiles, least, quantiles.begin(), std::ranges::max);
+    }
     for (ScaleStep& step : scale.steps) step.feature = inputs[step.feature];
-    model.targets.push_back({std::move(scale.steps),
-                             scaled_quantiles(errors, deviations, scale.scales),
+    model.targets.push_back({std::move(scale.steps), std::move(quantiles),
                              has_negative(train.truth, target, targets) ||
                                  has_negative(sample.truth, target, targets)});
   }
