@@ -57,7 +57,8 @@ TEST(Columns, RowLabelsAreLeftOutWhereverTheyStartAndHoweverTheyStumble) {
 }
 
 TEST(Columns, ARisingNumberUnderTheNameOfAThingIsAnId) {
-  for (const char* name : {"Invoice", "CUSTID", "booking_number", "level_0", "rownames", "obs"}) {
+  for (const char* name :
+       {"Invoice", "CUSTID", "booking_number", "level_0", "__index_level_0__", "rownames", "obs"}) {
     EXPECT_FALSE(keeps(name, [](int i) { return 1000 + 10 * i; })) << name;
   }
   for (const char* name : {"product", "NO2", "PT08.S4(NO2)"}) {
@@ -200,7 +201,8 @@ TEST_P(CompactRows, TrainAndScoreAsOneHotRowsDo) {
   const Folder folder;
   folder.write("t.csv", wide_table());
   Config config = Config::parse(
-      R"({"data": {"train": "t.csv", "test": "t.csv", "target": "y", "preprocess": "standard"},
+      R"({"data": {"train": "t.csv", "test": "t.csv", "target": "y", "preprocess": "standard",
+                   "split": "ordered"},
           "model": {"layers": [{"type": "dense", "units": 2}, "dense"]}, "optimizer": "adam",
           "training": {"epochs": 1, "precision": "fp32"}})",
       folder.path());

@@ -1,8 +1,10 @@
 // Validation rows share no group with the training rows, and in order they come after them.
 
+#include <numeric>
 #include <random>
 #include <set>
 
+#include "core/src/preprocess/split.hpp"
 #include "tests/support/tables.hpp"
 
 namespace matchstick::test {
@@ -72,6 +74,56 @@ TEST(Groups, BadOnesAreRefusedByName) {
   EXPECT_REJECTS(
       plan_for(table, {"data.group=customer", "data.validation=0.1", "training.ensemble=3"}),
       "2 groups are too few for 3 folds");
+}
+
+/// Each of `distinct` rows comes `times` times, with a row number of its own. Its target names it.
+std::string repeated_table(int distinct, int times, bool targets_differ = false) {
+  const std::vector<double> x = random_values(3 * Index{distinct}, 1);
+  return table_text("id,a,b,c,y", distinct * times, [&](int i) {
+    const int k = i % distinct;
+    return fmt::format("{},{},{},{},{}.5", i, x[k], x[distinct + k], x[2 * distinct + k],
+                       1000 * k + (targets_differ ? i / distinct : 0));
+  });
+}
+
+TEST(Copies, StayWithTheirOriginals) {
+  const std::string table = repeated_table(100, 3);
+  const detail::Plan plan = plan_for(table, {"data.validation=0.2"});
+  EXPECT_THAT(plan.notes, testing::Contains(HasSubstr("copies of earlier rows: 200")));
+  EXPECT_EQ(plan.sets->validation->rows(), 60);
+  expect_no_shared_customer(plan.sets->train->truth, plan.sets->validation->truth);
+  const auto sets = plan_for(table, {"data.validation=0.2", "training.ensemble=4"}).sets;
+  expect_no_shared_customer(sets->folds[0].validation.truth, sets->folds[1].validation.truth);
+}
+
+TEST(Copies, AreNotRepeatedMeasurementsOrTheFewRowsThatColumnsAllow) {
+  const auto two_columns = [](int i) { return fmt::format("{},{},{}.5", i % 9, i % 11, i % 99); };
+  for (const std::string& table : {repeated_table(100, 3, /*targets_differ=*/true),
+                                   repeated_table(20, 9), table_text("a,b,y", 400, two_columns)}) {
+    EXPECT_THAT(plan_for(table, {"data.validation=0.2"}).notes,
+                testing::Not(testing::Contains(HasSubstr("copies"))));
+  }
+}
+
+TEST(RandomSplit, KeepsNearlyAllRowsInTheirFoldsWhenMoreAreAdded) {
+  const auto folds_of = [](Index count) {
+    std::vector<double> classes = random_values(count, 1, 0, 3);
+    for (double& each : classes) each = std::floor(each);
+    const std::vector<Index> rows = detail::all_rows(count);
+    return detail::Splitter(rows, classes, {}, {}).folds(5);
+  };
+  const std::vector<Index> before = folds_of(2000);
+  const std::vector<Index> after = folds_of(2400);
+  EXPECT_GT(std::inner_product(before.begin(), before.end(), after.begin(), 0, std::plus(),
+                               std::equal_to()),
+            1900);
+}
+
+TEST(RowWeights, OfZeroKeepWildTargetsOutOfTheScale) {
+  const auto plan =
+      plan_for("x,w,y\n1,1,1.5\n2,0,99999\n3,1,3.5\n", {"data.weight=w", "data.validation=0"});
+  EXPECT_EQ(plan.preprocessor.targets[0].offset, 2.5);
+  EXPECT_EQ(plan.preprocessor.targets[0].scale, 1);
 }
 
 TEST(OrderedSplit, AnEnsemblesMembersAllValidateOnTheLastRows) {

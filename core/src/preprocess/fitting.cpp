@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/src/config/defaults.hpp"
+#include "core/src/preprocess/copies.hpp"
 #include "core/src/preprocess/effects.hpp"
 #include "core/src/preprocess/input_warnings.hpp"
 #include "core/src/preprocess/matching.hpp"
@@ -135,7 +136,7 @@ class Fitter {
     const bool has_classes = preprocessor_.task == Task::classification;
     const auto classes =
         has_classes ? training_classes(train.targets, rows) : std::vector<double>();
-    const Splitter splitter(rows, classes, train.groups, data_);
+    const Splitter splitter = make_splitter(train, rows, classes, share);
     takes_table_recipe_ = settings_.layers.empty() && settings_.weights.empty() &&
                           data_.rules != Rules::version_1 && has_rich_columns(train);
     if (!settings_.gives("training.ensemble")) {
@@ -153,6 +154,11 @@ class Fitter {
     } else if (has_folds || !split.validation.empty()) {
       warn_of_repeated_ids(train.inputs, rows);
     }
+    if (inherited_ && (has_folds || !split.validation.empty())) {
+      notes_.emplace_back(
+          "if the model has trained on some of these rows, they must be the first ones and in the "
+          "same order, or the validation scores will flatter it");
+    }
     if (!inherited_) fit_columns(train, split.train);
     // An inherited model's effects may have come from the validation rows too.
     supervise(train, rows, inherited_ ? rows : split.train, splitter);
@@ -162,11 +168,11 @@ class Fitter {
     const Architecture architecture =
         make_architecture(choose_layers(settings_, loss, recipe::layers()), loss,
                           preprocessor_.width(), output_width(preprocessor_, loss));
+    fit_weights(preprocessor_, train, split.train, data_, notes_);
     if (fits_outputs && data_.preprocess != "none") {
-      scale_targets(preprocessor_, train.targets, split.train, architecture);
+      scale_targets(preprocessor_, train.targets, weighted_rows(train, split.train), architecture);
     }
     check_reachable(preprocessor_, train.targets, rows, architecture);
-    fit_weights(preprocessor_, train, split.train, data_, notes_);
     sets_.train = encode(train, split.train);
     if (!split.validation.empty()) {
       sets_.validation = encode(train, split.validation);
@@ -176,6 +182,40 @@ class Fitter {
     InputWarnings warnings(preprocessor_);
     warnings.add(train.inputs, rows);
     std::ranges::copy(warnings.notes(), std::back_inserter(notes_));
+  }
+
+  /// The rows of a group stay together, or else those that are copies of one another.
+  Splitter make_splitter(const Samples& train, std::span<const Index> rows,
+                         std::span<const double> classes, double share) {
+    const DataSettings data = under_own_rules();
+    if (data.group) return {rows, classes, levels_of(train.groups, 0, rows).codes, data};
+    if (data.rules == Rules::version_1 || data.split == "ordered" ||
+        (share == 0 && !has_rich_columns(train))) {
+      return {rows, classes, {}, data};
+    }
+    const Copies copies = find_copies(train, rows, threads());
+    repetition_ = copies.repetition;
+    if (copies.count > 0 && share > 0) {
+      notes_.push_back(fmt::format(
+          "copies of earlier rows: {}, each on its original's side of every split", copies.count));
+    }
+    return {rows, classes, copies.originals, data};
+  }
+
+  /// An inherited preprocessor keeps the rules that it was made with.
+  DataSettings under_own_rules() const {
+    DataSettings data = data_;
+    data.rules = preprocessor_.rules;
+    return data;
+  }
+
+  /// A row of weight 0 is one that the user has left out, so its targets must shape nothing.
+  std::vector<Index> weighted_rows(const Samples& train, std::span<const Index> rows) const {
+    std::vector<Index> kept(rows.begin(), rows.end());
+    if (train.weights.columns() > 0 && data_.rules != Rules::version_1) {
+      std::erase_if(kept, [&](Index row) { return train.weights(row, 0) == 0; });
+    }
+    return kept;
   }
 
   Dataset encode(const Samples& samples, std::span<const Index> rows) const {
@@ -250,15 +290,14 @@ class Fitter {
                  const Splitter& splitter) {
     if (preprocessor_.rules == Rules::version_1 || !(inherited_ || has_rich_columns(train))) return;
     const std::vector<Index> fold_of_all = splitter.folds(effect_folds);
-    std::vector<Index> rows;
+    const std::vector<Index> rows = weighted_rows(train, fitted);
     std::vector<Index> folds;
-    for (const Index row : fitted) {
-      if (train.weights.columns() > 0 && !(train.weights(row, 0) > 0)) continue;
-      rows.push_back(row);
+    folds.reserve(rows.size());
+    for (const Index row : rows) {
       folds.push_back(
           std::max<Index>(fold_of_all[std::ranges::lower_bound(all, row) - all.begin()], 0));
     }
-    const SupervisingRows training{train, rows, folds, threads()};
+    const SupervisingRows training{train, rows, folds, repetition_, threads()};
     out_of_fold_ = inherited_ ? repeat_supervision(preprocessor_, training)
                               : supervise_inputs(preprocessor_, training);
     if (!inherited_) note_supervision(preprocessor_.inputs, notes_);
@@ -294,9 +333,8 @@ class Fitter {
     preprocessor_.targets = plain_targets(targets.fields, in_table, in_table || targets.has_header);
     std::string size = counted(targets.columns(), "target");
     if (task == Task::classification) {
-      DataSettings data = data_;
-      data.rules = preprocessor_.rules;  // An inherited preprocessor keeps its own.
-      const auto& labels = preprocessor_.labels = find_labels(targets, rows, data, notes_);
+      const auto& labels = preprocessor_.labels =
+          find_labels(targets, rows, under_own_rules(), notes_);
       size = fmt::format("{} classes: {}{}", labels.size(), brief_list(labels),
                          labels.size() == 2 ? " as the positive one" : "");
     } else if (data_.positive_class) {
@@ -314,6 +352,7 @@ class Fitter {
   std::function<void()> use_new_outputs_;
   Preprocessor preprocessor_;
   bool takes_table_recipe_ = false;
+  double repetition_ = 1;  ///< As in `Copies`.
   OutOfFoldEffects out_of_fold_;
   Datasets sets_;
 };

@@ -3,22 +3,25 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <matchstick/kernels/random.hpp>
+#include <ranges>
 
-#include "core/src/table/levels.hpp"
 #include "kernels/internal/batches.hpp"
 #include "layers/internal/parameters.hpp"
 
 namespace matchstick::detail {
 
 Splitter::Splitter(std::span<const Index> rows, std::span<const double> classes,
-                   const Table& groups, const DataSettings& data)
-    : rows_(rows), classes_(classes), ordered_(data.split == "ordered"), seed_(data.split_seed) {
-  const Levels levels = groups.columns() > 0 ? levels_of(groups, 0, rows) : Levels();
-  std::vector<Index> group_of_level(levels.names.size(), -1);
+                   std::span<const std::int32_t> group_codes, const DataSettings& data)
+    : rows_(rows),
+      classes_(classes),
+      ordered_(data.split == "ordered"),
+      seed_(data.split_seed),
+      rules_(data.rules) {
+  std::vector<Index> group_of_code(group_codes.size(), -1);
   for (Index i = 0; i < std::ssize(rows); ++i) {
     Index own = -1;
-    const bool is_alone = levels.codes.empty() || levels.codes[i] == Levels::gap;
-    Index& group = is_alone ? own : group_of_level[levels.codes[i]];
+    Index& group = group_codes.empty() || group_codes[i] < 0 ? own : group_of_code[group_codes[i]];
     if (group < 0) {
       group = std::ssize(first_rows_);
       first_rows_.push_back(i);
@@ -27,15 +30,30 @@ Splitter::Splitter(std::span<const Index> rows, std::span<const double> classes,
   }
 }
 
-std::map<double, std::vector<Index>> Splitter::shuffled_classes() const {
+std::vector<std::int32_t> Splitter::shuffled_groups() const {
   std::vector<std::int32_t> order(groups());
   Stream stream(Device::cpu(), Threads{1});
-  random_permutation(stream, {order.data(), groups(), 1}, {seed_, split_sequence}, 0);
-  std::map<double, std::vector<Index>> by_class;
-  for (const Index group : order) {
-    by_class[classes_.empty() ? 0 : classes_[first_rows_[group]]].push_back(group);
+  if (rules_ == Rules::version_1) {
+    random_permutation(stream, {order.data(), groups(), 1}, {seed_, split_sequence}, 0);
+    return order;
   }
-  return by_class;
+  // A group's draw doesn't depend on how many groups come after it.
+  std::vector<float> draws(groups());
+  ops::random_uniform(stream, {draws.data(), 1, groups()}, {seed_, split_sequence});
+  std::vector<std::pair<float, std::int32_t>> drawn;
+  drawn.reserve(draws.size());
+  for (std::int32_t group = 0; const float draw : draws) drawn.emplace_back(draw, group++);
+  std::ranges::sort(drawn);
+  std::ranges::copy(std::views::values(drawn), order.begin());
+  return order;
+}
+
+const std::map<double, std::vector<Index>>& Splitter::shuffled_classes() const {
+  if (!shuffled_classes_.empty()) return shuffled_classes_;
+  for (const Index group : shuffled_groups()) {
+    shuffled_classes_[classes_.empty() ? 0 : classes_[first_rows_[group]]].push_back(group);
+  }
+  return shuffled_classes_;
 }
 
 Split Splitter::hold_out(double share) const {
@@ -74,7 +92,12 @@ std::vector<Index> Splitter::folds(Index count) const {
   } else {
     for (Index dealt = 0; const auto& [label, members] : shuffled_classes()) {
       if (members.size() == 1) continue;
-      for (const Index group : members) fold_of_group[group] = dealt++ % count;
+      std::vector<Index> folds(members.size());
+      for (Index& fold : folds) fold = dealt++ % count;
+      // A new group would shift all the later ones if they took turns, but not if each fold has a
+      // stretch.
+      if (rules_ != Rules::version_1) std::ranges::sort(folds);
+      for (std::size_t i = 0; i < members.size(); ++i) fold_of_group[members[i]] = folds[i];
     }
   }
   std::vector<Index> fold_of_row;

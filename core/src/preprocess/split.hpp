@@ -13,13 +13,16 @@ struct Split {
   std::vector<Index> validation;
 };
 
-/// Divides rows as `data.split` asks, and keeps the rows of a group together. Without `data.group`,
-/// and where that column has a gap, a row is a group of its own.
+/// Divides rows as `data.split` asks, and keeps the rows of a group together. When rows are added
+/// at the end, nearly all the others stay where they were, so that a model which is trained further
+/// isn't validated on rows that it knows.
 class Splitter {
  public:
-  /// `classes` has each row's class, or is empty. `groups` has one column, or none.
-  Splitter(std::span<const Index> rows, std::span<const double> classes, const Table& groups,
-           const DataSettings& data);
+  /// `classes` has each row's class, or is empty. `group_codes` has a number below the count of
+  /// rows for each row, or is empty. A row without one, or with a negative one, is a group of its
+  /// own.
+  Splitter(std::span<const Index> rows, std::span<const double> classes,
+           std::span<const std::int32_t> group_codes, const DataSettings& data);
 
   Index groups() const { return std::ssize(first_rows_); }
   /// Holds out a share of the groups. At random, each class gives its own share, and keeps a group
@@ -32,12 +35,15 @@ class Splitter {
 
  private:
   /// Each class's groups, in a seeded order. A group has the class of its first row.
-  std::map<double, std::vector<Index>> shuffled_classes() const;
+  const std::map<double, std::vector<Index>>& shuffled_classes() const;
+  std::vector<std::int32_t> shuffled_groups() const;
 
   std::span<const Index> rows_;
   std::span<const double> classes_;
   bool ordered_;
   std::uint64_t seed_;
+  Rules rules_;
+  mutable std::map<double, std::vector<Index>> shuffled_classes_;
   std::vector<Index> group_of_;    ///< each row's group; groups are numbered as they first appear
   std::vector<Index> first_rows_;  ///< each group's first row, as an index into `rows_`
 };

@@ -141,7 +141,7 @@ class Supervisor {
   const SupervisingRows& training_;
   const Table& table_ = training_.samples.inputs;
   TargetSignal signal_;
-  double threshold_ = signal_.significance_threshold(table_.columns());
+  double threshold_ = training_.repetition * signal_.significance_threshold(table_.columns());
 };
 
 /// Adds the column's `most` largest steps to its bins, unless it has such a bin already. A step

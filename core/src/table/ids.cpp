@@ -69,7 +69,8 @@ bool names_an_id(const std::string& name) {
   static const Words after_an_entity{"code", "index", "num", "number"};
   const std::vector<std::string> words = words_of(name);
   if (words.empty()) return name.empty();
-  if (name == "level_0") return true;  // pandas's name for a second column of row numbers
+  // These are pandas's names for a second column of row numbers, and for its index in Parquet.
+  if (name == "level_0" || name.starts_with("__index_level_")) return true;
   const std::string& last = words.back();
   if (std::ranges::any_of(words, [](const auto& word) { return anywhere.contains(word); }) ||
       (last.ends_with("id") && entities().contains(last.substr(0, last.size() - 2)))) {
