@@ -216,6 +216,44 @@ TEST_P(Questions, IntervalsCoverAtAnyLevelAndFollowTheNoise) {
   }
 }
 
+TEST(Intervals, OfAnEnsembleCoverWhereAllMembersErrAlike) {
+  const auto mostly_zero = [](const double* x, double draw) {
+    return std::max(10 * x[0] + draw - 3, 0.0);
+  };
+  const DrawnRows train(1000, 1, mostly_zero);
+  const DrawnRows test(2000, 2, mostly_zero);
+  Trainer trainer(
+      linear_config()
+          .set("training.ensemble", "5")
+          .set("training.epochs", "40")
+          .set(
+              "model.layers",
+              R"([{"type": "dense", "units": 32}, "relu", {"type": "dropout", "rate": 0.05}, "dense"])")
+          .set("optimizer.learning_rate", "0.01"),
+      train.data());
+  trainer.fit();
+  const auto [low, high] = trainer.model().intervals(test.view(), 0.9);
+  double covered = 0;
+  for (Index i = 0; i < 2000; ++i)
+    covered += low[i] <= test.targets[i] && test.targets[i] <= high[i] ? 1 : 0;
+  EXPECT_NEAR(covered / 2000, 0.9, 0.03);
+}
+
+TEST(Threshold, StaysWithAModelThatIsTrainedFurther) {
+  const DrawnRows rows(100, 1, coin);
+  const Folder folder;
+  Trainer first(linear_config().set("model.threshold", "0.2"), rows.data());
+  first.fit();
+  first.model().save(folder / "model");
+  const auto further = [&](const std::string& key, const std::string& value) {
+    Config config = linear_config().set("model.weights", folder / "model");
+    return Trainer(config.set(key, value), rows.data()).fit().threshold;
+  };
+  EXPECT_EQ(further("training.epochs", "1"), 0.2);
+  EXPECT_EQ(further("model.threshold", "0.7"), 0.7);
+  EXPECT_EQ(further("model.new_outputs", "true"), std::nullopt);
+}
+
 TEST(Intervals, NeedHeldOutErrorsOfTheSameWeights) {
   const DrawnRows rows(100, 1, uneven_noise);
   Trainer trainer(linear_config(), rows.data());

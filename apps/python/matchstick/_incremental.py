@@ -38,11 +38,9 @@ class IncrementalEstimator(Estimator):
         else:
             changes["model.new_outputs"] = False
             # Without validation rows no threshold can be chosen, so the model keeps its own.
-            # One that is set adds labels to the exports, so the usual one is left unset.
             given = changes.get("model.threshold") or (config.get("model") or {}).get("threshold")
-            threshold = self._model.native.threshold()
-            if given == "f1" or (given is None and threshold != 0.5):
-                changes["model.threshold"] = threshold
+            if given == "f1":
+                changes["model.threshold"] = self._model.native.threshold()
             changes["model.weights"] = Path(folder, "model.safetensors")
             self.save(changes["model.weights"])
         return _training.make_config(config, changes)

@@ -34,7 +34,11 @@ void plan_decisions(Plan& plan) {
   check_metric(plan);
   const Settings& settings = plan.settings;
   Preprocessor& preprocessor = plan.preprocessor;
-  preprocessor.threshold = settings.threshold;
+  // The model in `model.weights` keeps its threshold along with its outputs, unless the config has
+  // one.
+  if (settings.threshold || settings.threshold_by_f1 || settings.new_outputs) {
+    preprocessor.threshold = settings.threshold;
+  }
   preprocessor.seeks_threshold = settings.threshold_by_f1;
   if ((settings.threshold || settings.threshold_by_f1) && !preprocessor.has_binary_outputs()) {
     reject("model.threshold: is for two classes or for labels, but {}",

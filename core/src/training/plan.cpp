@@ -65,6 +65,7 @@ class Planner {
     if (saved_ && other.settings.new_outputs) use_new_outputs();
     data_ = other.settings.data;
     preprocessor_ = other.preprocessor;
+    preprocessor_.threshold = inherited_ ? inherited_->threshold : std::nullopt;
     plan_.sets = other.sets;
     plan_.takes_table_recipe = other.takes_table_recipe;
     settings_.training.options["ensemble"] = other.members();
