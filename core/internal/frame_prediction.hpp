@@ -22,7 +22,8 @@ struct TrainingLayout {
 TrainingLayout layout_of(const Model& model);
 
 /// For each class, a row of the frame's first column that has its label, or else -1. A row with the
-/// label's own spelling comes before one that only counts as the same.
+/// label's own spelling comes before one that only counts as the same. With several labels, the
+/// classes are 0 and 1.
 std::vector<Index> rows_with_classes(const Model& model, std::shared_ptr<const Frame> labels);
 /// The distinct labels in the frame's first column, as text.
 std::vector<std::string> labels_in(std::shared_ptr<const Frame> labels);

@@ -119,6 +119,16 @@ def test_several_targets_and_several_labels():
     predicted = Classifier(**TINY).fit(X, labels).predict(X)
     assert predicted.dtype == bool
     assert (predicted == labels).mean() > 0.9
+    words = np.where(labels, "Yes", "no")
+    model = Classifier(**TINY).fit(X, words)
+    assert (model.predict(X) == np.where(predicted, "Yes", "no")).all()
+    assert model.score(X, words) == (predicted == labels).all(axis=1).mean()
+
+
+def test_fit_warns_of_a_column_that_it_leaves_out():
+    X, y = line()
+    with pytest.warns(matchstick.DataWarning, match=r"left out: n \(an id\)"):
+        Regressor(**TINY).fit(pd.DataFrame(X).assign(n=range(len(y))), y)
 
 
 def test_a_threshold_holds_for_arrays_and_frames():

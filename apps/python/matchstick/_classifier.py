@@ -34,8 +34,9 @@ class Classifier(ClassifierMixin, IncrementalEstimator):  # type: ignore[misc]
     Parameters
     ----------
     class_weight : "balanced", or a dict from labels to weights (`data.class_weights`)
-    threshold : the probability above which the second class or a label is chosen, or "f1" to
-        choose it on the validation rows (`model.threshold`)
+    threshold : the probability above which the positive class or a label is chosen, or "f1" to
+        choose it on the validation rows (`model.threshold`). The positive class is
+        `output_names_[1]`: yes, true or the greater number, and otherwise the last of `classes_`.
 
     Attributes
     ----------
@@ -119,9 +120,7 @@ class Classifier(ClassifierMixin, IncrementalEstimator):  # type: ignore[misc]
         model = self._model
         if model.task == Task.multilabel:
             self.classes_ = np.arange(len(model.output_names))
-            is_typed = labels is not None and not _gpu.is_on_gpu(labels)
-            dtype = np.asarray(labels).dtype if is_typed else np.dtype(object)
-            self._labels = np.array([0, 1], dtype if dtype.kind in "fiub" else int)
+            self._labels = self._off_and_on(labels)
             self._order = None
             return
         rows = (
@@ -135,6 +134,23 @@ class Classifier(ClassifierMixin, IncrementalEstimator):  # type: ignore[misc]
             order = np.argsort(self._labels.astype(str))
         self.classes_ = self._labels[order]
         self._order = None if (order == np.arange(len(order))).all() else order.tolist()
+
+    def _off_and_on(self, labels: Any) -> Array:
+        """How y spells a label that a row lacks, and one that it has."""
+        if labels is not None and not _gpu.is_on_gpu(labels):
+            cells = np.asarray(labels).ravel()
+            if cells.dtype.kind in "fiub":
+                return np.array([0, 1], cells.dtype)
+            if -1 not in (rows := self._model.native.rows_with_classes(_frames.labels_frame(cells))):
+                return cells[rows]
+        return np.array([0, 1])
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the rows whose class, or each of whose labels, is right."""
+        if self._fitted().task != Task.multilabel:
+            return float(super().score(X, y, sample_weight))
+        is_right = (self.predict(X) == np.asarray(y)).all(axis=1)
+        return float(np.average(is_right, weights=sample_weight))
 
     def _in_order(self, values: Array, axis: int) -> Array:
         return values if self._order is None else values.take(self._order, axis)
@@ -162,7 +178,7 @@ class Classifier(ClassifierMixin, IncrementalEstimator):  # type: ignore[misc]
         return probabilities if self._order is None else probabilities[:, self._order]
 
     def predict(self, X: Any) -> Any:
-        """Each row's class. With several labels, it gives a matrix of 0 and 1."""
+        """Each row's class. With several labels, it gives a matrix, spelt as y was."""
         model = self._fitted()
         if type(X) is not np.ndarray and _gpu.is_on_gpu(X):
             return self._predict_on_gpu(X)

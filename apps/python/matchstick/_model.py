@@ -16,8 +16,10 @@ import numpy as np
 from matchstick import _frames, _gpu, _native
 from matchstick._frames import Array
 
-# Besides the library's warnings, these notes say that rows or classes are not as they were given.
-_WORTH_A_WARNING = re.compile(r"^warning: |: dropped \d+ rows? without a target|^labels that count")
+# Besides the library's warnings, these notes say that rows, columns or classes are not as given.
+_WORTH_A_WARNING = re.compile(
+    r"^warning: |: dropped \d+ rows? without a target|^labels that count|^left out: "
+)
 _PYTHON_TERMS = {
     "pass --overwrite or --resume": 'pass existing_run="overwrite" or "resume"',
     "with --overwrite": 'with existing_run="overwrite"',

@@ -52,16 +52,19 @@ TrainingLayout layout_of(const Model& model) {
 std::vector<Index> rows_with_classes(const Model& model, std::shared_ptr<const Frame> labels) {
   const Preprocessor& preprocessor = preprocessor_of(model);
   const Table table = read_labels(std::move(labels));
-  const CategoryIndex classes(preprocessor.labels, preprocessor.rules);
-  std::vector<Index> rows(preprocessor.labels.size(), -1);
+  const bool is_multilabel = preprocessor.task == Task::multilabel;
+  const auto names = is_multilabel ? std::vector<std::string>{"0", "1"} : preprocessor.labels;
+  const CategoryIndex classes(names, preprocessor.rules);
+  std::vector<Index> rows(names.size(), -1);
   std::vector<bool> is_seen(table.fields[0].texts.size());
   for (Index row = 0; row < table.rows; ++row) {
     const double code = table(row, 0);
     if (std::isnan(code) || is_seen[static_cast<std::size_t>(code)]) continue;
     is_seen[static_cast<std::size_t>(code)] = true;
     const std::string label = normalized(table.fields[0].spelling(code));
-    const Index found = classes.find(label);
-    if (found >= 0 && (rows[found] < 0 || label == preprocessor.labels[found])) rows[found] = row;
+    const Index found =
+        classes.find(is_multilabel ? fmt::to_string(target_number(label).value_or(-1)) : label);
+    if (found >= 0 && (rows[found] < 0 || label == names[found])) rows[found] = row;
   }
   return rows;
 }
