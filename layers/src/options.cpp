@@ -83,7 +83,8 @@ void detail::reject_unknown(std::string_view path, std::string_view word, std::s
     return std::min(edit_distance(word, name), shortened ? std::size_t{2} : SIZE_MAX);
   };
   const std::string& nearest = *std::ranges::min_element(known, {}, distance);
-  if (distance(nearest) <= std::max<std::size_t>(word.size() < 4 ? 1 : 2, word.size() / 4)) {
+  const std::size_t most_edits = std::max<std::size_t>(word.size() < 4 ? 1 : 2, word.size() / 4);
+  if (distance(nearest) <= most_edits && distance(nearest) < word.size()) {
     reject(R"({}; did you mean "{}"?)", complaint, nearest);
   }
   constexpr std::size_t max_listed = 20;
