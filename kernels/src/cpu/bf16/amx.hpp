@@ -41,9 +41,8 @@ struct Amx {
       std::uint8_t rows[16];
     } shapes{
         {1}, {64, 64, 64, 64, 64, 64, 64, 64}, {upper, upper, lower, lower, upper, lower, 16, 16}};
-    asm volatile("ldtilecfg %0"
-                 :
-                 : "m"(shapes));  // g++ 12's intrinsic claims to read only 8 bytes.
+    // g++ 12's intrinsic claims to read only 8 bytes.
+    asm volatile("ldtilecfg %0" : : "m"(shapes));
   }
 
   MATCHSTICK_BF16 [[gnu::always_inline]] static void multiply(const Square& square) {
