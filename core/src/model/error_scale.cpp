@@ -137,7 +137,9 @@ void merge_step(std::vector<ScaleStep>& steps, const ScaleStep& step) {
 
 ErrorScale fit_error_scale(std::span<const std::vector<double>> features,
                            std::span<const double> errors, Index most_rows) {
-  constexpr Index folds = 4;
+  // A fold is a stretch of rows, since rows of one group or time lie together and err alike.
+  constexpr Index folds = 5;
+  const auto fold_of = [&](Index row) { return row * folds / std::ssize(errors); };
   const std::vector<Index> rows = choose_rows(std::ssize(errors), most_rows);
   std::vector<BinnedFeature> binned;
   binned.reserve(features.size());
@@ -152,7 +154,7 @@ ErrorScale fit_error_scale(std::span<const std::vector<double>> features,
   double mean_level = 0;
   for (Index fold = 0; fold < folds; ++fold) {
     std::vector<Index> fitted = all_rows(std::ssize(rows));
-    std::erase_if(fitted, [&](Index i) { return rows[i] % folds == fold; });
+    std::erase_if(fitted, [&](Index i) { return fold_of(rows[i]) == fold; });
     const std::vector<ScaleStep> steps = ScaleBooster(binned, chosen_errors, fitted).fit();
     const auto log_scale_of = [&](Index row) {
       return log_scale(steps, [&](Index feature) { return features[feature][row]; });
@@ -160,8 +162,8 @@ ErrorScale fit_error_scale(std::span<const std::vector<double>> features,
     double level = 0;
     for (const Index row : rows) level += log_scale_of(row) / static_cast<double>(rows.size());
     mean_level += level / folds;
-    for (Index row = fold; row < std::ssize(errors); row += folds) {
-      result.scales[row] = std::exp(log_scale_of(row) - level);
+    for (Index row = 0; row < std::ssize(errors); ++row) {
+      if (fold_of(row) == fold) result.scales[row] = std::exp(log_scale_of(row) - level);
     }
     for (const ScaleStep& step : steps)
       merge_step(result.steps, {step.feature, step.cut, step.rise / folds});

@@ -146,7 +146,10 @@ ErrorModel fit_error_model(const Networks& whole, std::span<const SamplePart> he
   features.emplace_back(rows.size());
 
   std::optional<OtherPredictions> others;
-  if (held_out.size() > 2) others.emplace(whole, held_out);
+  // Small folds flatter the members whose epochs they chose, by about as much as the mean gains.
+  constexpr Index fewest_rows_to_lower = 500;
+  if (held_out.size() > 2 && std::ssize(rows) >= fewest_rows_to_lower)
+    others.emplace(whole, held_out);
   if (others && others->mean.predictions.first_overflow()) return {};
   // This turns the difference of two members into the deviation of one from the mean of all.
   const double deviation_factor = std::sqrt((1 - 1 / static_cast<double>(whole.members())) / 2);
