@@ -57,7 +57,7 @@ TEST(FormatVersions, Version1KeepsItsRules) {
 }
 
 TEST(FormatVersions, Version2OpensAndResumes) {
-  const std::vector<double> expected{3.9227774, 4.073322, 4.2467046};
+  const std::vector<double> expected{3.2237386, 3.4158, 3.5567771};
   expect_predictions(Model::load(fixtures + "model-v2.safetensors"), expected);
   expect_resume("v2", expected);
 }

@@ -1,6 +1,8 @@
 // What the defaults do for a table: encodings that the targets shape, averaged weights, and an
 // ensemble that still behaves as one network did.
 
+#include <fmt/ranges.h>
+
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -51,6 +53,34 @@ TEST(Supervision, FindsStepsEffectsAndIdleColumns) {
   // A small category has a one-hot input or an effect, but never both.
   EXPECT_THAT(inputs[2].effects, testing::ElementsAre(SizeIs(70 - 32)));
   EXPECT_THAT(inputs[3].effects, testing::ElementsAre(SizeIs(40)));
+}
+
+TEST(Supervision, ShrinksIdleColumnsIfTheyAreManyForTheRows) {
+  constexpr int rows = 100;
+  constexpr Index columns = 51;
+  const std::vector<double> x = random_values(rows * columns, 1);
+  const auto row = [&](int i) {
+    return fmt::format("{},{}", fmt::join(std::span(x).subspan(i * columns, columns), ","),
+                       x[i * columns]);
+  };
+  const std::string header = fmt::format("c{},y", fmt::join(detail::all_rows(columns), ",c"));
+  const auto plan = plan_for(table_text(header, rows, row), {"data.validation=0"});
+  const std::vector<Input>& inputs = plan.preprocessor.inputs;
+  EXPECT_EQ(inputs[0].weight_of(detail::feature::Clipped()), 1);
+  EXPECT_NEAR(inputs[1].weight_of(detail::feature::Clipped()), std::sqrt(2.0 / 50), 1e-9);
+}
+
+TEST(Supervision, TakesAGroupAsOnePieceOfEvidenceAboutItself) {
+  const std::vector<double> draws = random_values(60, 1);
+  const auto row = [&](int i) {
+    return fmt::format("s{},{},{}", i % 30, draws[i % 30], draws[30 + i % 30]);
+  };
+  const std::string table = table_text("shop,size,y", 1200, row);
+  const auto bins = [&](const std::string& change) {
+    return plan_for(table, {change, "data.validation=0"}).preprocessor.inputs[0].bins.size();
+  };
+  EXPECT_EQ(bins("data.group=shop"), 16);
+  EXPECT_GT(bins("data.ignore=shop"), 16);
 }
 
 TEST(Supervision, CategoriesWithEnoughRowsToLearnFromKeepTheirOneHotInputs) {

@@ -76,18 +76,19 @@ TEST(Groups, BadOnesAreRefusedByName) {
       "2 groups are too few for 3 folds");
 }
 
-/// Each of `distinct` rows comes `times` times, with a row number of its own. Its target names it.
-std::string repeated_table(int distinct, int times, bool targets_differ = false) {
+/// It goes round and round `distinct` rows, whose targets name them. Each copy has an id of its
+/// own.
+std::string repeated_table(int distinct, int rows, bool targets_differ = false) {
   const std::vector<double> x = random_values(3 * Index{distinct}, 1);
-  return table_text("id,a,b,c,y", distinct * times, [&](int i) {
+  return table_text("id,a,b,c,y", rows, [&](int i) {
     const int k = i % distinct;
-    return fmt::format("{},{},{},{},{}.5", i, x[k], x[distinct + k], x[2 * distinct + k],
+    return fmt::format("R{},{},{},{},{}.5", i, x[k], x[distinct + k], x[2 * distinct + k],
                        1000 * k + (targets_differ ? i / distinct : 0));
   });
 }
 
 TEST(Copies, StayWithTheirOriginals) {
-  const std::string table = repeated_table(100, 3);
+  const std::string table = repeated_table(100, 300);
   const detail::Plan plan = plan_for(table, {"data.validation=0.2"});
   EXPECT_THAT(plan.notes, testing::Contains(HasSubstr("copies of earlier rows: 200")));
   EXPECT_EQ(plan.sets->validation->rows(), 60);
@@ -96,10 +97,27 @@ TEST(Copies, StayWithTheirOriginals) {
   expect_no_shared_customer(sets->folds[0].validation.truth, sets->folds[1].validation.truth);
 }
 
-TEST(Copies, AreNotRepeatedMeasurementsOrTheFewRowsThatColumnsAllow) {
-  const auto two_columns = [](int i) { return fmt::format("{},{},{}.5", i % 9, i % 11, i % 99); };
-  for (const std::string& table : {repeated_table(100, 3, /*targets_differ=*/true),
-                                   repeated_table(20, 9), table_text("a,b,y", 400, two_columns)}) {
+TEST(Copies, AreFoundInOneClass) {
+  const std::vector<double> x = random_values(1000, 1);
+  const auto oversampled = [&](int i) {
+    const int k = i < 500 ? i : i % 20;
+    return fmt::format("{},{},{}", x[k], x[500 + k], k < 20 ? "yes" : "no");
+  };
+  EXPECT_THAT(plan_for(table_text("a,b,y", 600, oversampled), {"data.validation=0.2"}).notes,
+              testing::Contains(HasSubstr("copies of earlier rows: 100")));
+}
+
+TEST(Copies, AreNotTheRepeatsOfRealTables) {
+  const std::vector<double> x = random_values(400, 1);
+  const auto mostly_dormant = [&](int i) {
+    return i % 4 > 0 ? std::string("0,0,0,0,0")
+                     : fmt::format("{},{},{},{},{}", x[i], x[i + 1], x[i + 2], x[i + 3], x[i]);
+  };
+  const auto grid = [](int i) { return fmt::format("{},{},{}.5", i % 9, i % 11, i % 99); };
+  for (const std::string& table :
+       {repeated_table(100, 300, /*targets_differ=*/true), repeated_table(100, 120),
+        repeated_table(20, 180), table_text("a,b,y", 400, grid),
+        table_text("a,b,c,d,y", 400, mostly_dormant)}) {
     EXPECT_THAT(plan_for(table, {"data.validation=0.2"}).notes,
                 testing::Not(testing::Contains(HasSubstr("copies"))));
   }
@@ -117,6 +135,36 @@ TEST(RandomSplit, KeepsNearlyAllRowsInTheirFoldsWhenMoreAreAdded) {
   EXPECT_GT(std::inner_product(before.begin(), before.end(), after.begin(), 0, std::plus(),
                                std::equal_to()),
             1900);
+}
+
+TEST(RandomSplit, KeepsNearlyAllRowsInTheirFoldsWhenOneGetsItsLabelLate) {
+  std::vector<Index> rows = detail::all_rows(1000);
+  const std::vector<Index> after = detail::Splitter(rows, {}, {}, {}).folds(5);
+  rows.erase(rows.begin());
+  const std::vector<Index> before = detail::Splitter(rows, {}, {}, {}).folds(5);
+  EXPECT_GT(std::inner_product(before.begin(), before.end(), after.begin() + 1, 0, std::plus(),
+                               std::equal_to()),
+            990);
+}
+
+TEST(OrderedSplit, WarnsIfTheNewestRowsComeFirst) {
+  const auto notes = [](int step) {
+    const auto row = [&](int i) { return fmt::format("2024-01-{:02},{}.5", 15 + step * i, i); };
+    return plan_for(table_text("day,y", 12, row), {"data.validation=0.2", "data.split=ordered"})
+        .notes;
+  };
+  EXPECT_THAT(notes(-1), testing::Contains(HasSubstr(R"(by column "day" are the oldest)")));
+  EXPECT_THAT(notes(1), testing::Not(testing::Contains(HasSubstr("oldest"))));
+}
+
+TEST(Targets, AWildOneIsNamed) {
+  const auto notes = [](double fifth) {
+    const auto row = [&](int i) { return fmt::format("{},{}", i % 7, i == 4 ? fifth : i * 0.37); };
+    return plan_for(table_text("x,y", 100, row)).notes;
+  };
+  EXPECT_THAT(notes(9999),
+              testing::Contains(HasSubstr(R"(line 6, column "y": 9999 is far outside)")));
+  EXPECT_THAT(notes(99), testing::Not(testing::Contains(HasSubstr("far outside"))));
 }
 
 TEST(RowWeights, OfZeroKeepWildTargetsOutOfTheScale) {

@@ -53,6 +53,7 @@ inline constexpr Index rows_for_one_hot = 20;
 inline constexpr Index rows_for_one_hot_and_effect = 50;
 inline constexpr double least_column_weight = 0.35;
 inline constexpr double most_column_weight = 1.5;
+inline constexpr double rows_per_idle_column = 50;
 
 /// A model or a checkpoint of format version 1 has these limits instead.
 namespace version_1 {

@@ -15,6 +15,10 @@ struct Moments {
 /// exactly 0.
 Moments moments_of(std::span<const double> values, const Table& table, Index column);
 
+/// A column's sorted values without the wild ones, if those would flatten the rest.
+std::span<const double> tame_values(std::span<const double> sorted, const Table& table,
+                                    Index column);
+
 /// What fitting one column found, besides its `Input`.
 struct Findings {
   std::vector<double> values_to_bin;  ///< the distinct values, if the column should get bins

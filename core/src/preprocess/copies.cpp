@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <ranges>
 
-#include "core/src/table/ids.hpp"
+#include "core/src/table/profile.hpp"
 #include "kernels/internal/thread_pool.hpp"
 
 namespace matchstick::detail {
@@ -25,67 +26,99 @@ std::uint64_t hash_of_row(const Table& table, Index row) {
   return hash;
 }
 
-/// A copy often gets a row number of its own.
-Table without_row_labels(const Table& table) {
+/// A copy often gets an id of its own.
+Table without_useless_columns(const Table& table, std::span<const Index> rows) {
   std::vector<Index> columns = all_rows(table.columns());
-  std::erase_if(columns, [&](Index i) {
-    return !table.is_array() && table.fields[i].kind == Kind::number && is_row_label(table, i);
-  });
+  std::erase_if(columns, [&](Index i) { return !table.is_array() && why_useless(table, i, rows); });
   return table.select_columns(columns);
 }
 
-/// Whether a row would hardly ever equal another if the columns were independent.
-bool varies_too_much_to_coincide(const Table& table, std::span<const Index> rows) {
+/// Estimates the chance that two rows would be equal if the columns were independent.
+double chance_of_equal_rows(const Table& table, std::span<const Index> rows) {
   const Index count = std::min<Index>(std::ssize(rows), 1000);
-  auto equal_rows = static_cast<double>(rows.size());
+  double chance = 1;
   for (Index column = 0; column < table.columns(); ++column) {
     std::map<std::uint64_t, Index> seen;
     Index equal_pairs = 0;
     for (Index i = 0; i < count; ++i) {
       equal_pairs += seen[bits_of(table(rows[i * std::ssize(rows) / count], column))]++;
     }
-    equal_rows *= 2 * static_cast<double>(equal_pairs + 1) / static_cast<double>(count * count);
-    if (equal_rows < 0.05) return true;
+    chance *= 2 * static_cast<double>(equal_pairs) / static_cast<double>(count * (count - 1));
   }
-  return false;
+  return chance;
 }
 
-}  // namespace
-
-Copies find_copies(const Samples& samples, std::span<const Index> rows, Threads threads) {
-  constexpr Index fewest_originals = 50;
+/// Gives each row the first one with its inputs. A row that fills over a twentieth of the table, as
+/// that of a dormant account may, is ordinary data which every member must see, and keeps itself.
+std::vector<std::int32_t> first_equal_rows(const Table& inputs, std::span<const Index> rows,
+                                           Threads threads) {
   const Index count = std::ssize(rows);
-  if (count <= fewest_originals) return {};
-  const Table inputs = without_row_labels(samples.inputs);
-  if (!varies_too_much_to_coincide(inputs, rows)) return {};
   std::vector<std::pair<std::uint64_t, std::int32_t>> hashed(count);
   parallel_for(count, inputs.columns(), threads, [&](Index i) {
     hashed[i] = {hash_of_row(inputs, rows[i]), static_cast<std::int32_t>(i)};
   });
   std::ranges::sort(hashed);
-  if (std::ranges::adjacent_find(hashed, {}, [](auto row) { return row.first; }) == hashed.end())
-    return {};
-
-  // Neighbours in this order either have the same inputs, or are a random pair.
-  Copies copies{.originals = std::vector<std::int32_t>(count)};
-  Index repeats_with_other_targets = 0;
-  Index random_pairs_with_other_targets = 0;
-  const auto targets_of = [&](Index i) {
-    return hash_of_row(samples.targets, rows[hashed[i].second]);
-  };
-  for (Index i = 0, first = 0; i < count; ++i) {
-    if (hashed[i].first != hashed[first].first) first = i;
-    copies.originals[hashed[i].second] = hashed[first].second;
-    copies.count += i > first ? 1 : 0;
-    copies.repetition += 2 * static_cast<double>(i - first) / static_cast<double>(count);
-    if (i > 0 && targets_of(i) != targets_of(i - 1)) {
-      ++(i > first ? repeats_with_other_targets : random_pairs_with_other_targets);
+  std::vector<std::int32_t> firsts(count);
+  for (Index first = 0, end = 0; first < count; first = end) {
+    while (end < count && hashed[end].first == hashed[first].first) ++end;
+    for (Index i = first; i < end; ++i) {
+      firsts[hashed[i].second] = hashed[20 * (end - first) > count ? i : first].second;
     }
   }
-  const Index originals = count - copies.count;
-  const bool share_targets =
-      10 * repeats_with_other_targets * originals < random_pairs_with_other_targets * copies.count;
-  return originals >= fewest_originals && share_targets ? copies : Copies();
+  return firsts;
+}
+
+/// `times` has the number of rows that each row is the first of.
+bool fill_most_of_a_class(std::span<const Index> times, std::span<const double> classes) {
+  struct Tally {
+    Index single_rows = 0;
+    Index repeated_rows = 0;
+    Index originals = 0;
+  };
+  std::map<double, Tally> tallies;
+  for (std::size_t i = 0; i < times.size(); ++i) {
+    Tally& tally = tallies[classes.empty() ? 0 : classes[i]];
+    (times[i] > 1 ? tally.repeated_rows : tally.single_rows) += times[i];
+    tally.originals += times[i] > 1 ? 1 : 0;
+  }
+  constexpr Index fewest_originals = 10;
+  return std::ranges::any_of(std::views::values(tallies), [](const Tally& tally) {
+    return tally.originals >= fewest_originals && tally.repeated_rows > tally.single_rows;
+  });
+}
+
+/// Whether repeats differ from their first rows in their targets far less often than from others.
+bool share_targets(const Table& targets, std::span<const Index> rows,
+                   std::span<const std::int32_t> firsts) {
+  Index repeats = 0;
+  Index differing = 0;
+  for (Index i = 0; i < std::ssize(rows); ++i) {
+    repeats += firsts[i] != i ? 1 : 0;
+    differing += hash_of_row(targets, rows[i]) != hash_of_row(targets, rows[firsts[i]]) ? 1 : 0;
+  }
+  return 4 * static_cast<double>(differing) <
+         static_cast<double>(repeats) * (1 - chance_of_equal_rows(targets, rows));
+}
+
+}  // namespace
+
+std::vector<std::int32_t> find_originals(const Samples& samples, std::span<const Index> rows,
+                                         std::span<const double> classes, Threads threads) {
+  const Table inputs = without_useless_columns(samples.inputs, rows);
+  std::vector<std::int32_t> firsts = first_equal_rows(inputs, rows, threads);
+  std::vector<Index> times(rows.size());
+  double equal_pairs = 0;
+  for (const std::int32_t first : firsts) equal_pairs += static_cast<double>(times[first]++);
+  const auto count = static_cast<double>(rows.size());
+  constexpr Index fewest_distinct = 50;
+  constexpr double far_more = 5;
+  const bool are_copies =
+      std::ssize(rows) - std::ranges::count(times, 0) >= fewest_distinct &&
+      fill_most_of_a_class(times, classes) &&
+      equal_pairs > far_more * chance_of_equal_rows(inputs, rows) * count * (count - 1) / 2 &&
+      share_targets(samples.targets, rows, firsts);
+  if (!are_copies) firsts.clear();
+  return firsts;
 }
 
 }  // namespace matchstick::detail

@@ -9,18 +9,13 @@
 
 namespace matchstick::detail {
 
-struct Copies {
-  /// For each row, the place of the first one with the same inputs. It is empty if no row is a
-  /// copy.
-  std::vector<std::int32_t> originals;
-  Index count = 0;  ///< The rows that repeat an earlier one.
-  /// The mean, over the rows, of how often each occurs. Chance's share of a statistic grows by
-  /// this.
-  double repetition = 1;
-};
-
-/// Rows with the same inputs count as copies only in a table where chance can't explain them. Its
-/// columns must vary too much to coincide, and such rows must nearly always share their targets.
-Copies find_copies(const Samples& samples, std::span<const Index> rows, Threads threads);
+/// Returns, for each of the rows, the place among them of the first one with the same inputs, or
+/// nothing if the table has no copies. `classes` has each row's class, or is empty.
+///
+/// Real tables repeat some rows too, and so will the rows to predict. So repeats count as copies
+/// only if they make up most of a class or of the table, are far more than chance would give, and
+/// nearly always share their targets.
+std::vector<std::int32_t> find_originals(const Samples& samples, std::span<const Index> rows,
+                                         std::span<const double> classes, Threads threads);
 
 }  // namespace matchstick::detail

@@ -159,6 +159,7 @@ class Fitter {
           "if the model has trained on some of these rows, they must be the first ones and in the "
           "same order, or the validation scores will flatter it");
     }
+    if (data_.split == "ordered" && share > 0) warn_if_newest_first(train.inputs, rows, notes_);
     if (!inherited_) fit_columns(train, split.train);
     // An inherited model's effects may have come from the validation rows too.
     supervise(train, rows, inherited_ ? rows : split.train, splitter);
@@ -171,6 +172,9 @@ class Fitter {
     fit_weights(preprocessor_, train, split.train, data_, notes_);
     if (fits_outputs && data_.preprocess != "none") {
       scale_targets(preprocessor_, train.targets, weighted_rows(train, split.train), architecture);
+    }
+    if (preprocessor_.task == Task::regression) {
+      warn_of_wild_targets(preprocessor_, train.targets, weighted_rows(train, rows), notes_);
     }
     check_reachable(preprocessor_, train.targets, rows, architecture);
     sets_.train = encode(train, split.train);
@@ -193,13 +197,16 @@ class Fitter {
         (share == 0 && !has_rich_columns(train))) {
       return {rows, classes, {}, data};
     }
-    const Copies copies = find_copies(train, rows, threads());
-    repetition_ = copies.repetition;
-    if (copies.count > 0 && share > 0) {
-      notes_.push_back(fmt::format(
-          "copies of earlier rows: {}, each on its original's side of every split", copies.count));
+    const std::vector<std::int32_t> originals = find_originals(train, rows, classes, threads());
+    for (Index i = 0; i < std::ssize(originals); ++i) {
+      if (originals[i] != i) original_of_copy_.emplace(rows[i], rows[originals[i]]);
     }
-    return {rows, classes, copies.originals, data};
+    if (!originals.empty() && share > 0) {
+      notes_.push_back(
+          fmt::format("copies of earlier rows: {}, each on its original's side of every split",
+                      original_of_copy_.size()));
+    }
+    return {rows, classes, originals, data};
   }
 
   /// An inherited preprocessor keeps the rules that it was made with.
@@ -290,16 +297,24 @@ class Fitter {
                  const Splitter& splitter) {
     if (preprocessor_.rules == Rules::version_1 || !(inherited_ || has_rich_columns(train))) return;
     const std::vector<Index> fold_of_all = splitter.folds(effect_folds);
-    const std::vector<Index> rows = weighted_rows(train, fitted);
+    std::vector<Index> rows = weighted_rows(train, fitted);
+    // A copy is no further evidence, and takes its original's effects.
+    std::erase_if(rows, [&](Index row) { return original_of_copy_.contains(row); });
     std::vector<Index> folds;
     folds.reserve(rows.size());
     for (const Index row : rows) {
       folds.push_back(
           std::max<Index>(fold_of_all[std::ranges::lower_bound(all, row) - all.begin()], 0));
     }
-    const SupervisingRows training{train, rows, folds, repetition_, threads()};
+    const SupervisingRows training{train, rows, folds, threads()};
     out_of_fold_ = inherited_ ? repeat_supervision(preprocessor_, training)
                               : supervise_inputs(preprocessor_, training);
+    for (std::vector<float>& effects : out_of_fold_) {
+      const Index width = std::ssize(effects) / train.inputs.rows;
+      for (const auto [copy, original] : original_of_copy_) {
+        std::copy_n(effects.begin() + original * width, width, effects.begin() + copy * width);
+      }
+    }
     if (!inherited_) note_supervision(preprocessor_.inputs, notes_);
   }
 
@@ -352,7 +367,7 @@ class Fitter {
   std::function<void()> use_new_outputs_;
   Preprocessor preprocessor_;
   bool takes_table_recipe_ = false;
-  double repetition_ = 1;  ///< As in `Copies`.
+  std::map<Index, Index> original_of_copy_;  ///< Both are rows of the training table.
   OutOfFoldEffects out_of_fold_;
   Datasets sets_;
 };

@@ -76,11 +76,13 @@ struct Input {
     }
   }
 
-  /// What a formula's result is multiplied by. A number's scaled value keeps its full size, since
-  /// the weight knows nothing of what the column says together with others.
+  /// What a formula's result is multiplied by. A number's scaled value shrinks only with a very low
+  /// weight, since the weight knows nothing of what the column says together with others.
   template <class Formula>
   double weight_of(const Formula& /*formula*/) const {
-    return std::is_same_v<Formula, feature::Clipped> ? 1 : weight;
+    constexpr double lowest_for_full_size = 0.35;
+    return std::is_same_v<Formula, feature::Clipped> ? std::min(weight / lowest_for_full_size, 1.0)
+                                                     : weight;
   }
 
   Index one_hot_categories() const {

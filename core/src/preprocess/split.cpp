@@ -6,6 +6,7 @@
 #include <matchstick/kernels/random.hpp>
 #include <ranges>
 
+#include "core/src/table/profile.hpp"
 #include "kernels/internal/batches.hpp"
 #include "layers/internal/parameters.hpp"
 
@@ -37,12 +38,13 @@ std::vector<std::int32_t> Splitter::shuffled_groups() const {
     random_permutation(stream, {order.data(), groups(), 1}, {seed_, split_sequence}, 0);
     return order;
   }
-  // A group's draw doesn't depend on how many groups come after it.
-  std::vector<float> draws(groups());
-  ops::random_uniform(stream, {draws.data(), 1, groups()}, {seed_, split_sequence});
+  // A group takes the draw of its first row in the table, which later rows and labels don't change.
+  std::vector<float> draws(rows_.back() + 1);
+  ops::random_uniform(stream, {draws.data(), 1, std::ssize(draws)}, {seed_, split_sequence});
   std::vector<std::pair<float, std::int32_t>> drawn;
-  drawn.reserve(draws.size());
-  for (std::int32_t group = 0; const float draw : draws) drawn.emplace_back(draw, group++);
+  drawn.reserve(order.size());
+  for (std::int32_t group = 0; const Index first : first_rows_)
+    drawn.emplace_back(draws[rows_[first]], group++);
   std::ranges::sort(drawn);
   std::ranges::copy(std::views::values(drawn), order.begin());
   return order;
@@ -104,6 +106,22 @@ std::vector<Index> Splitter::folds(Index count) const {
   fold_of_row.reserve(rows_.size());
   for (const Index group : group_of_) fold_of_row.push_back(fold_of_group[group]);
   return fold_of_row;
+}
+
+void warn_if_newest_first(const Table& inputs, std::span<const Index> rows,
+                          std::vector<std::string>& notes) {
+  std::optional<Index> falling;
+  for (Index i = 0; i < inputs.columns(); ++i) {
+    if (inputs.fields[i].kind != Kind::date) continue;
+    const std::vector<double> days = present_values(inputs, i, rows);
+    if (days.empty() || days.front() == days.back()) continue;
+    if (std::ranges::is_sorted(days)) return;
+    if (std::ranges::is_sorted(days, std::greater())) falling = i;
+  }
+  if (!falling) return;
+  notes.push_back(fmt::format(
+      R"(warning: data.split "ordered" validates on the last rows, which by {} are the oldest; sort the rows from old to new)",
+      inputs.column_name(*falling)));
 }
 
 }  // namespace matchstick::detail

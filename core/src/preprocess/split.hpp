@@ -48,4 +48,8 @@ class Splitter {
   std::vector<Index> first_rows_;  ///< each group's first row, as an index into `rows_`
 };
 
+/// Warns if a column of dates shows that an ordered split would validate on the past.
+void warn_if_newest_first(const Table& inputs, std::span<const Index> rows,
+                          std::vector<std::string>& notes);
+
 }  // namespace matchstick::detail

@@ -2,6 +2,7 @@
 
 #include <numeric>
 #include <ranges>
+#include <utility>
 
 #include "core/src/config/defaults.hpp"
 #include "core/src/preprocess/column_fitting.hpp"
@@ -59,6 +60,22 @@ class Supervisor {
  private:
   bool may_have_effects() const { return signal_.width() <= recipe::max_effects; }
 
+  /// If a column describes the groups of `data.group`, as a shop's size does, all the rows of a
+  /// group are only one piece of evidence about it.
+  double threshold_for(const GroupedRows& column) const {
+    const double usual = signal_.significance_threshold(table_.columns());
+    std::vector<std::int32_t> place_of_group(groups_.counts.size(), INT32_MIN);
+    double pairs = 0;
+    for (std::size_t row = 0; row < groups_.codes.size(); ++row) {
+      const std::int32_t group = groups_.codes[row];
+      if (group == Levels::gap) continue;
+      const std::int32_t before = std::exchange(place_of_group[group], column.places[row]);
+      if (before != INT32_MIN && before != column.places[row]) return usual;
+      pairs += static_cast<double>(groups_.counts[group] - 1);
+    }
+    return usual * (1 + pairs / static_cast<double>(signal_.rows()));
+  }
+
   Evidence examine_categories(const Input& input, Index column) const {
     std::vector<std::int32_t> places;
     places.reserve(training_.rows.size());
@@ -67,9 +84,10 @@ class Supervisor {
     }
     const Index count = std::ssize(input.categories);
     const GroupedRows grouped(std::move(places), count, signal_);
-    const FittedEffects fitted = fit_effects(grouped, {}, signal_, training_.folds, threshold_);
+    const double threshold = threshold_for(grouped);
+    const FittedEffects fitted = fit_effects(grouped, {}, signal_, training_.folds, threshold);
     Evidence evidence{.explained =
-                          fitted.explained + find_steps(grouped, signal_, threshold_, 0).explained};
+                          fitted.explained + find_steps(grouped, signal_, threshold, 0).explained};
     if (!may_have_effects() || count <= recipe::few_categories) return evidence;
     const std::vector<Index> all = all_rows(count);
     add_effects(evidence, fitted, std::vector<double>(all.begin(), all.end()), grouped);
@@ -106,7 +124,8 @@ class Supervisor {
                                          : static_cast<std::int32_t>(above - values.begin() - 1));
     }
     const GroupedRows grouped(std::move(places), count, signal_);
-    const Steps steps = find_steps(grouped, signal_, threshold_, recipe::max_steps);
+    const double threshold = threshold_for(grouped);
+    const Steps steps = find_steps(grouped, signal_, threshold, recipe::max_steps);
     Evidence evidence{.explained = steps.explained};
     for (const Index place : steps.places) {
       if (count > 2) evidence.steps.push_back({values[place - 1], values[place]});
@@ -119,7 +138,7 @@ class Supervisor {
         count > recipe::max_bins && count * recipe::rows_per_effect <= signal_.rows() &&
         std::isfinite(feature::key_of(std::max(-values.front(), values.back()))) &&
         std::ranges::adjacent_find(values, is_one_key) == values.end()) {
-      add_effects(evidence, fit_effects(grouped, values, signal_, training_.folds, threshold_),
+      add_effects(evidence, fit_effects(grouped, values, signal_, training_.folds, threshold),
                   values, grouped);
     }
     return evidence;
@@ -141,8 +160,18 @@ class Supervisor {
   const SupervisingRows& training_;
   const Table& table_ = training_.samples.inputs;
   TargetSignal signal_;
-  double threshold_ = training_.repetition * signal_.significance_threshold(table_.columns());
+  Levels groups_ = training_.samples.groups.columns() > 0
+                       ? levels_of(training_.samples.groups, 0, training_.rows)
+                       : Levels();
 };
+
+/// Returns the weight of a column that explains nothing. If the rows are few for the number of such
+/// columns, a network would learn them by heart from those, so their total variance is limited.
+double least_weight_for(std::span<const Evidence> evidence, Index rows) {
+  const auto idle = static_cast<double>(std::ranges::count(evidence, 0.0, &Evidence::explained));
+  const double allowed = static_cast<double>(rows) / recipe::rows_per_idle_column;
+  return recipe::least_column_weight * (idle > allowed ? std::sqrt(allowed / idle) : 1);
+}
 
 /// Adds the column's `most` largest steps to its bins, unless it has such a bin already. A step
 /// never makes a column need float64.
@@ -205,12 +234,13 @@ OutOfFoldEffects supervise_inputs(Preprocessor& preprocessor, const SupervisingR
     steps.push_back(std::ssize(column.steps));
   }
   const Index most_steps = most_that_fit(steps, recipe::max_steps, recipe::max_steps_in_all);
+  const double least_weight = least_weight_for(evidence, std::ssize(training.rows));
   OutOfFoldEffects out_of_fold(evidence.size());
   parallel_for(std::ssize(evidence), std::ssize(training.rows), training.threads, [&](Index i) {
     Input& input = inputs[i];
     if (mean_explained > 0) {
       input.weight = std::clamp(std::sqrt(std::sqrt(evidence[i].explained / mean_explained)),
-                                recipe::least_column_weight, recipe::most_column_weight);
+                                least_weight, recipe::most_column_weight);
     }
     add_steps(input, evidence[i].steps, most_steps);
     measure_bins(input, training.samples.inputs, i, training.rows);

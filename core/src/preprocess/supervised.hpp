@@ -11,7 +11,6 @@ struct SupervisingRows {
   const Samples& samples;
   std::span<const Index> rows;
   std::span<const Index> folds;  ///< Each of these rows' folds, of `effect_folds`.
-  double repetition;             ///< As in `Copies`.
   Threads threads;
 };
 

@@ -159,6 +159,26 @@ void scale_targets(Preprocessor& preprocessor, const Table& targets, std::span<c
   }
 }
 
+void warn_of_wild_targets(const Preprocessor& preprocessor, const Table& targets,
+                          std::span<const Index> rows, std::vector<std::string>& notes) {
+  if (targets.is_array()) return;
+  for (Index i = 0; i < targets.columns(); ++i) {
+    const std::vector<double> values =
+        target_numbers(targets, i, rows, preprocessor.label_map, preprocessor.rules);
+    std::vector<double> sorted = values;
+    std::ranges::sort(sorted);
+    const std::span<const double> tame = tame_values(sorted, targets, i);
+    if (tame.size() == sorted.size()) continue;
+    const double wild = tame.back() < sorted.back() ? sorted.back() : sorted.front();
+    notes.push_back(fmt::format(
+        "warning: {}: {} is far outside the other targets, and will dominate a squared error ({} "
+        "so far out); if it is a slip or a code, correct it or name it in data.missing",
+        targets.place(rows[std::ranges::find(values, wild) - values.begin()], i), number_text(wild),
+        counted(std::ssize(sorted) - std::ssize(tame), "row")));
+    return;
+  }
+}
+
 void check_reachable(const Preprocessor& preprocessor, const Table& targets,
                      std::span<const Index> rows, const Architecture& architecture) {
   const std::vector<Spec>& layers = architecture.layers;

@@ -51,4 +51,8 @@ std::vector<float> starting_logits(const Preprocessor& preprocessor, const Datas
 /// Each class's share of the rows, or each target's mean.
 std::vector<double> constant_guess(const Preprocessor& preprocessor, const Dataset& train);
 
+/// Names a regression target so far from the others that it would decide the model.
+void warn_of_wild_targets(const Preprocessor& preprocessor, const Table& targets,
+                          std::span<const Index> rows, std::vector<std::string>& notes);
+
 }  // namespace matchstick::detail
