@@ -146,7 +146,8 @@ class Fitter {
     const bool has_folds =
         share > 0 && members() > 1 && (data_.split != "ordered" || data_.rules == Rules::version_1);
     const Split split = splitter.hold_out(has_folds ? 0 : share);
-    if (share > 0 && !has_folds) check_split(split, std::ssize(rows), splitter.groups());
+    if (share > 0 && !has_folds)
+      check_split(split, std::ssize(rows), splitter.groups(), data_, notes_);
     if (has_classes) note_odd_classes(preprocessor_, train.targets, split, notes_);
     if (share > 0 && data_.group) {
       notes_.push_back(fmt::format("groups: {} of {}, each on one side of every split",
@@ -227,26 +228,6 @@ class Fitter {
 
   Dataset encode(const Samples& samples, std::span<const Index> rows) const {
     return preprocessor_.encode(samples, rows, threads(), Storage::compact_if_large, out_of_fold_);
-  }
-
-  void check_split(const Split& split, Index rows, Index groups) {
-    if (split.validation.empty()) {
-      notes_.push_back(fmt::format(
-          "{} {} are too few to hold out {:g}% for validation, so the last epoch is kept", groups,
-          data_.group ? "groups" : "rows", 100 * data_.validation_share));
-    }
-    const Index later = rows - std::ssize(split.train) - std::ssize(split.validation);
-    if (later > std::ssize(split.train)) {
-      reject(
-          R"(data.group: its groups overlap in time, so data.split "ordered" would leave only {} of {} rows to )"
-          "train on; use one of the two keys",
-          split.train.size(), rows);
-    }
-    if (later > 0) {
-      notes_.push_back(fmt::format(
-          "split: left out {} of training groups, which come after the first validation row",
-          counted(later, "row")));
-    }
   }
 
   void warn_of_repeated_ids(const Table& inputs, std::span<const Index> rows) {

@@ -6,8 +6,10 @@
 #include <matchstick/kernels/random.hpp>
 #include <ranges>
 
+#include "core/src/support/text.hpp"
 #include "core/src/table/profile.hpp"
 #include "kernels/internal/batches.hpp"
+#include "kernels/internal/errors.hpp"
 #include "layers/internal/parameters.hpp"
 
 namespace matchstick::detail {
@@ -106,6 +108,27 @@ std::vector<Index> Splitter::folds(Index count) const {
   fold_of_row.reserve(rows_.size());
   for (const Index group : group_of_) fold_of_row.push_back(fold_of_group[group]);
   return fold_of_row;
+}
+
+void check_split(const Split& split, Index rows, Index groups, const DataSettings& data,
+                 std::vector<std::string>& notes) {
+  if (split.validation.empty()) {
+    notes.push_back(
+        fmt::format("{} {} are too few to hold out {:g}% for validation, so the last epoch is kept",
+                    groups, data.group ? "groups" : "rows", 100 * data.validation_share));
+  }
+  const Index later = rows - std::ssize(split.train) - std::ssize(split.validation);
+  if (later > std::ssize(split.train)) {
+    reject(
+        R"(data.group: its groups overlap in time, so data.split "ordered" would leave only {} of {} rows to )"
+        "train on; use one of the two keys",
+        split.train.size(), rows);
+  }
+  if (later > 0) {
+    notes.push_back(fmt::format(
+        "split: left out {} of training groups, which come after the first validation row",
+        counted(later, "row")));
+  }
 }
 
 void warn_if_newest_first(const Table& inputs, std::span<const Index> rows,

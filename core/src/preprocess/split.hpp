@@ -48,6 +48,10 @@ class Splitter {
   std::vector<Index> first_rows_;  ///< each group's first row, as an index into `rows_`
 };
 
+/// Notes what a split of so many rows and groups leaves out, and throws if that is most of them.
+void check_split(const Split& split, Index rows, Index groups, const DataSettings& data,
+                 std::vector<std::string>& notes);
+
 /// Warns if a column of dates shows that an ordered split would validate on the past.
 void warn_if_newest_first(const Table& inputs, std::span<const Index> rows,
                           std::vector<std::string>& notes);
