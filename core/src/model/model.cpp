@@ -20,15 +20,7 @@ void write_values(Predictor& predictor, const RawRows& rows, View out) {
            predictor.output_names().size());
   }
   predictor.predict(rows, [&out](Index first, const Predictions& predictions) {
-    for (Index row = 0; row < predictions.rows(); ++row) {
-      for (Index column = 0; column < out.columns; ++column) {
-        if (out.scalar == Scalar::float64) {
-          out.at<double>(first + row, column) = predictions(row, column);
-        } else {
-          out.at<float>(first + row, column) = static_cast<float>(predictions(row, column));
-        }
-      }
-    }
+    predictions.write(out.slice_rows(first, predictions.rows()));
   });
 }
 

@@ -39,6 +39,19 @@ double Predictions::operator()(Index row, Index column) const {
   return feature::decode(double{output(row, source)}, offset, divisor, low, high);
 }
 
+void Predictions::write(View out) const {
+  const auto write_as = [&]<class T>(T* values) {
+    for (Index column = 0; column < out.columns; ++column) {
+      const auto [source, offset, divisor, low, high] = decoding_of(*preprocessor_, width_, column);
+      for (Index row = 0; row < rows_; ++row) {
+        values[row * out.row_stride + column * out.column_stride] = static_cast<T>(
+            feature::decode(double{output(row, source)}, offset, divisor, low, high));
+      }
+    }
+  };
+  out.scalar == Scalar::float64 ? write_as(&out.at<double>(0, 0)) : write_as(&out.at<float>(0, 0));
+}
+
 std::optional<Index> Predictions::first_overflow() const {
   for (Index i = 0; i < rows() * width_; ++i) {
     if (!std::isfinite(values_[i])) return i / width_;

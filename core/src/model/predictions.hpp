@@ -24,6 +24,8 @@ class Predictions {
   const Preprocessor& preprocessor() const { return *preprocessor_; }
 
   double operator()(Index row, Index column) const;
+  /// Writes all of those values to float32 or float64 on the CPU. There must be at least one row.
+  void write(View out) const;
   /// The value that scores compare with a target. Of several quantiles it is the most central.
   double estimate(Index row, Index target) const {
     return (*this)(row, target * preprocessor_->outputs_per_target() + central_quantile_);

@@ -96,13 +96,23 @@ struct Input {
     return count;
   }
 
-  /// Writes `width()` inputs, and returns their end. It computes in float64, and then narrows.
-  float* encode(double value, float* out) const {
-    const auto x = feature::fill_gap(value, fill.value_or(NAN));
+  /// Writes `width()` inputs for each value, in rows that are `pitch` apart, and returns the end of
+  /// the first row's. It computes in float64, and then narrows.
+  template <std::size_t Extent>
+  float* encode(std::span<const double, Extent> values, float* out, Index pitch) const {
+    const double filling = fill.value_or(NAN);
     for_each_feature([&](const auto& formula, auto... parameters) {
-      *out++ = static_cast<float>(weight_of(formula) * formula(x, parameters...));
+      const double factor = weight_of(formula);
+      for (std::size_t i = 0; i < values.size(); ++i) {
+        out[i * pitch] = static_cast<float>(
+            factor * formula(feature::fill_gap(values[i], filling), parameters...));
+      }
+      ++out;
     });
     return out;
+  }
+  float* encode(double value, float* out) const {
+    return encode(std::span<const double, 1>(&value, 1), out, 0);
   }
 
   /// Does the same for a column of text, but writes one index in place of the one-hot inputs and

@@ -1,5 +1,7 @@
 #include "core/src/preprocess/row_encoder.hpp"
 
+#include <array>
+
 #include "kernels/internal/scalars.hpp"
 
 namespace matchstick::detail {
@@ -85,14 +87,23 @@ double RowEncoder::value_of(const std::string& text, Place place) const {
 
 template <class Read>
 void RowEncoder::encode_with(const Read& read, Index first, View out) const {
-  const std::span inputs(preprocessor_.inputs);
-  auto* next = static_cast<float*>(out.data);
-  for (Index row = first; row < first + out.rows; ++row) {
-    for (Index i = 0; i < std::ssize(inputs); ++i) {
-      const Place place{row, inputs[i]};
-      const double value = read(i, place);
-      const float* const scaled = std::exchange(next, inputs[i].encode(value, next));
-      if (!std::isfinite(*scaled)) reject_unencodable(text_of(place), value);
+  // Taking one column of several rows at a time spares each cell the choice of its formulas.
+  constexpr Index most_rows = 32;
+  std::array<double, most_rows> values;
+  for (Index done = 0; done < out.rows; done += most_rows) {
+    const Index rows = std::min(most_rows, out.rows - done);
+    float* next = static_cast<float*>(out.data) + done * out.columns;
+    for (Index i = 0; const Input& input : preprocessor_.inputs) {
+      for (Index row = 0; row < rows; ++row) values[row] = read(i, {first + done + row, input});
+      const float* const scaled = next;
+      next = rows == 1
+                 ? input.encode(values[0], next)
+                 : input.encode(std::span<const double>(values).first(rows), next, out.columns);
+      for (Index row = 0; row < rows; ++row) {
+        if (!std::isfinite(scaled[row * out.columns]))
+          reject_unencodable(text_of({first + done + row, input}), values[row]);
+      }
+      ++i;
     }
   }
 }
@@ -109,7 +120,13 @@ void RowEncoder::encode(const RawRows& rows, Index first, View out) const {
   const ConstView& view = rows.numbers;
   with_scalar(AllScalars(), view.scalar, [&]<class T>() {
     const Matrix<const T> numbers(view);
-    const auto read = [&](Index i, Place place) { return value_of(numbers(place.row, i), place); };
+    const bool has_gap_numbers = !format_.gap_numbers().empty();
+    const auto read = [&](Index i, Place place) {
+      const double number = numbers(place.row, i);
+      const bool is_plain =
+          !has_gap_numbers && place.input.kind != Kind::text && !std::isinf(number);
+      return is_plain ? number : value_of(number, place);
+    };
     encode_with(read, first, out);
   });
 }
