@@ -141,7 +141,8 @@ class Classifier(ClassifierMixin, IncrementalEstimator):  # type: ignore[misc]
             cells = np.asarray(labels).ravel()
             if cells.dtype.kind in "fiub":
                 return np.array([0, 1], cells.dtype)
-            if -1 not in (rows := self._model.native.rows_with_classes(_frames.labels_frame(cells))):
+            rows = self._model.native.rows_with_classes(_frames.labels_frame(cells))
+            if -1 not in rows:
                 return cells[rows]
         return np.array([0, 1])
 

@@ -292,7 +292,7 @@ class Fitter {
                               : supervise_inputs(preprocessor_, training);
     for (std::vector<float>& effects : out_of_fold_) {
       const Index width = std::ssize(effects) / train.inputs.rows;
-      for (const auto [copy, original] : original_of_copy_) {
+      for (const auto& [copy, original] : original_of_copy_) {
         std::copy_n(effects.begin() + original * width, width, effects.begin() + copy * width);
       }
     }
