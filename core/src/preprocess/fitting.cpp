@@ -3,10 +3,9 @@
 #include <algorithm>
 
 #include "core/src/config/defaults.hpp"
-#include "core/src/preprocess/copies.hpp"
-#include "core/src/preprocess/effects.hpp"
 #include "core/src/preprocess/input_warnings.hpp"
 #include "core/src/preprocess/matching.hpp"
+#include "core/src/preprocess/partition.hpp"
 #include "core/src/preprocess/scaling.hpp"
 #include "core/src/preprocess/supervised.hpp"
 #include "core/src/preprocess/targets.hpp"
@@ -136,22 +135,28 @@ class Fitter {
     const bool has_classes = preprocessor_.task == Task::classification;
     const auto classes =
         has_classes ? training_classes(train.targets, rows) : std::vector<double>();
-    const Splitter splitter = make_splitter(train, rows, classes, share);
+    const bool seeks_copies = share > 0 || has_rich_columns(train);
+    const Partition partition(train, rows, classes, under_own_rules(), seeks_copies, threads());
+    if (share > 0 && partition.copies() > 0) {
+      notes_.push_back(
+          fmt::format("copies of earlier rows: {}, each on its original's side of every split",
+                      partition.copies()));
+    }
     takes_table_recipe_ = settings_.layers.empty() && settings_.weights.empty() &&
                           data_.rules != Rules::version_1 && has_rich_columns(train);
     if (!settings_.gives("training.ensemble")) {
-      settings_.training.options["ensemble"] = default_members(splitter, share);
+      settings_.training.options["ensemble"] = default_members(partition, share);
     }
     // In order, a fold's member would train on later rows, so the members share the last rows.
     const bool has_folds =
         share > 0 && members() > 1 && (data_.split != "ordered" || data_.rules == Rules::version_1);
-    const Split split = splitter.hold_out(has_folds ? 0 : share);
+    const Split split = partition.hold_out(has_folds ? 0 : share);
     if (share > 0 && !has_folds)
-      check_split(split, std::ssize(rows), splitter.groups(), data_, notes_);
+      check_split(split, std::ssize(rows), partition.groups(), data_, notes_);
     if (has_classes) note_odd_classes(preprocessor_, train.targets, split, notes_);
     if (share > 0 && data_.group) {
       notes_.push_back(fmt::format("groups: {} of {}, each on one side of every split",
-                                   splitter.groups(), train.groups.fields[0].name));
+                                   partition.groups(), train.groups.fields[0].name));
     } else if (has_folds || !split.validation.empty()) {
       warn_of_repeated_ids(train.inputs, rows);
     }
@@ -163,7 +168,7 @@ class Fitter {
     if (data_.split == "ordered" && share > 0) warn_if_newest_first(train.inputs, rows, notes_);
     if (!inherited_) fit_columns(train, split.train);
     // An inherited model's effects may have come from the validation rows too.
-    supervise(train, rows, inherited_ ? rows : split.train, splitter);
+    supervise(train, inherited_ ? rows : split.train, partition);
     for (Index i = 0; i < std::min(train.inputs.columns(), std::ssize(preprocessor_.inputs)); ++i) {
       preprocessor_.inputs[i].record_spellings(train.inputs.fields[i]);
     }
@@ -183,31 +188,13 @@ class Fitter {
       sets_.validation = encode(train, split.validation);
     }
     preprocessor_.constant_guess = constant_guess(preprocessor_, *sets_.train);
-    if (has_folds) make_folds(train, rows, splitter);
+    if (has_folds) {
+      sets_.folds = partition.member_folds(
+          members(), [&](std::span<const Index> held) { return encode(train, held); });
+    }
     InputWarnings warnings(preprocessor_);
     warnings.add(train.inputs, rows);
     std::ranges::copy(warnings.notes(), std::back_inserter(notes_));
-  }
-
-  /// The rows of a group stay together, or else those that are copies of one another.
-  Splitter make_splitter(const Samples& train, std::span<const Index> rows,
-                         std::span<const double> classes, double share) {
-    const DataSettings data = under_own_rules();
-    if (data.group) return {rows, classes, levels_of(train.groups, 0, rows).codes, data};
-    if (data.rules == Rules::version_1 || data.split == "ordered" ||
-        (share == 0 && !has_rich_columns(train))) {
-      return {rows, classes, {}, data};
-    }
-    const std::vector<std::int32_t> originals = find_originals(train, rows, classes, threads());
-    for (Index i = 0; i < std::ssize(originals); ++i) {
-      if (originals[i] != i) original_of_copy_.emplace(rows[i], rows[originals[i]]);
-    }
-    if (!originals.empty() && share > 0) {
-      notes_.push_back(
-          fmt::format("copies of earlier rows: {}, each on its original's side of every split",
-                      original_of_copy_.size()));
-    }
-    return {rows, classes, originals, data};
   }
 
   /// An inherited preprocessor keeps the rules that it was made with.
@@ -254,16 +241,12 @@ class Fitter {
     preprocessor_.inputs = fit_inputs(train.inputs, rows, data_, threads(), notes_);
   }
 
-  Index default_members(const Splitter& splitter, double share) const {
+  Index default_members(const Partition& partition, double share) const {
     // An ensemble validates on folds, so a config that asks for a share gets one network.
     const bool asks_for_share =
         share > 0 && data_.split != "ordered" && settings_.gives("data.validation");
     const auto fills_folds = [&](Index count) {
-      if (count == 1 || share == 0) return true;
-      constexpr Index groups_per_fold = 5;
-      const std::vector<Index> folds = splitter.folds(count);
-      return std::ranges::find(folds, count - 1) != folds.end() &&
-             splitter.groups() >= groups_per_fold * count;
+      return count == 1 || share == 0 || partition.fills_folds(count);
     };
     const std::vector<Index> choices =
         takes_table_recipe_ && !asks_for_share
@@ -273,52 +256,22 @@ class Fitter {
     return found != choices.end() ? *found : 1;
   }
 
-  /// Lets the targets of the `fitted` rows, which are some of `all`, shape the columns' encoding.
-  void supervise(const Samples& train, std::span<const Index> all, std::span<const Index> fitted,
-                 const Splitter& splitter) {
+  /// Lets the targets of the `fitted` rows shape the columns' encoding.
+  void supervise(const Samples& train, std::span<const Index> fitted, const Partition& partition) {
     if (preprocessor_.rules == Rules::version_1 || !(inherited_ || has_rich_columns(train))) return;
-    const std::vector<Index> fold_of_all = splitter.folds(effect_folds);
     std::vector<Index> rows = weighted_rows(train, fitted);
     // A copy is no further evidence, and takes its original's effects.
-    std::erase_if(rows, [&](Index row) { return original_of_copy_.contains(row); });
-    std::vector<Index> folds;
-    folds.reserve(rows.size());
-    for (const Index row : rows) {
-      folds.push_back(
-          std::max<Index>(fold_of_all[std::ranges::lower_bound(all, row) - all.begin()], 0));
-    }
+    std::erase_if(rows, [&](Index row) { return partition.is_copy(row); });
+    const std::vector<Index> folds = partition.effect_folds_of(rows);
     const SupervisingRows training{train, rows, folds, threads()};
     out_of_fold_ = inherited_ ? repeat_supervision(preprocessor_, training)
                               : supervise_inputs(preprocessor_, training);
-    for (std::vector<float>& effects : out_of_fold_) {
-      const Index width = std::ssize(effects) / train.inputs.rows;
-      for (const auto& [copy, original] : original_of_copy_) {
-        std::copy_n(effects.begin() + original * width, width, effects.begin() + copy * width);
-      }
-    }
+    partition.share_with_copies(out_of_fold_, train.inputs.rows);
     if (!inherited_) note_supervision(preprocessor_.inputs, notes_);
   }
 
   bool has_rich_columns(const Samples& train) const {
     return data_.preprocess == "auto" && !train.inputs.is_array();
-  }
-
-  void make_folds(const Samples& train, std::span<const Index> rows, const Splitter& splitter) {
-    const std::vector<Index> folds = splitter.folds(members());
-    for (Index k = 0; k < members(); ++k) {
-      Fold& fold = sets_.folds.emplace_back();
-      std::vector<Index> held;
-      for (std::int32_t i = 0; i < std::ssize(rows); ++i) {
-        folds[i] == k ? held.push_back(rows[i]) : fold.train.push_back(i);
-      }
-      if (held.empty()) {
-        reject(
-            "training.ensemble: {} {} are too few for {} folds; lower it, or set data.validation "
-            "to 0",
-            splitter.groups(), data_.group ? "groups" : "rows", members());
-      }
-      fold.validation = encode(train, held);
-    }
   }
 
   void describe_targets(const Table& targets, std::span<const Index> rows) {
@@ -348,7 +301,6 @@ class Fitter {
   std::function<void()> use_new_outputs_;
   Preprocessor preprocessor_;
   bool takes_table_recipe_ = false;
-  std::map<Index, Index> original_of_copy_;  ///< Both are rows of the training table.
   OutOfFoldEffects out_of_fold_;
   Datasets sets_;
 };
