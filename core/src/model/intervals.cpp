@@ -51,7 +51,7 @@ Sample predict_folds(std::span<const SamplePart> folds, const NetworksFor& netwo
   return predict_sample(parts, max_held_out_rows);
 }
 
-/// What the members that trained on a fold's rows predict for them.
+/// Predictions for each fold by the two members after its own, and by the whole ensemble.
 struct OtherPredictions {
   OtherPredictions(const Networks& whole, std::span<const SamplePart> folds)
       : next(predict_folds(folds,
@@ -62,7 +62,7 @@ struct OtherPredictions {
 
   Sample next;
   Sample after_next;
-  Sample mean;  ///< It is of all the members.
+  Sample mean;
 };
 
 std::vector<double> distances(std::vector<double> from, std::span<const double> to,
@@ -92,8 +92,8 @@ std::vector<double> scaled_quantiles(std::vector<double> values, std::span<const
 /// Turns single members' out-of-fold errors into estimates of their mean's errors.
 ///
 /// The square of a member's error is, on average, the square of the mean's error plus that of the
-/// member's deviation from the mean. So each error loses the share that its row's deviation has in
-/// a typical error of that row.
+/// member's deviation from the mean. So each error is multiplied by sqrt(1 - r^2), where r is its
+/// row's deviation over the error that is typical at that row's scale.
 std::vector<double> without_deviations(std::vector<double> errors,
                                        std::span<const double> deviations,
                                        std::span<const double> scales) {
@@ -169,8 +169,10 @@ ErrorModel fit_error_model(const Networks& whole, std::span<const SamplePart> he
     const std::vector<double> errors = distances(truth, features.back());
     if (!std::ranges::all_of(errors, [](double error) { return std::isfinite(error); })) return {};
     ErrorScale scale = fit_error_scale(features, errors, most_scale_rows / targets);
-    std::vector<double> quantiles = scaled_quantiles(errors, scale.scales);
-    if (others) {
+    std::vector<double> quantiles;
+    if (!others) {
+      quantiles = scaled_quantiles(errors, scale.scales);
+    } else {
       const std::vector<double> deviations =
           distances(estimates(others->next), estimates(others->after_next), deviation_factor);
       quantiles =

@@ -32,12 +32,11 @@ void standardise(Input& input, std::span<const double> values, const Table& tabl
   input.fill = moments.mean;
 }
 
-/// The sorted values without the wild ones. A value is wild if it
-/// lies far outside the middle nine tenths of the distinct values. Judging by distinct values
-/// spares a column that is mostly zeros, and catches a code such as 999999 however often it occurs.
-std::span<const double> without_wild_values(std::span<const double> sorted) {
-  std::vector<double> distinct;
-  std::ranges::unique_copy(sorted, std::back_inserter(distinct));
+/// The sorted values without the wild ones. A value is wild if it lies far outside the middle nine
+/// tenths of the distinct values. Judging by distinct values spares a column that is mostly zeros,
+/// and catches a code such as 999999 however often it occurs.
+std::span<const double> without_wild_values(std::span<const double> sorted,
+                                            std::span<const double> distinct) {
   constexpr std::size_t min_distinct = 5;
   constexpr double far = 4;  // times the range of the middle
   if (distinct.size() < min_distinct) return sorted;
@@ -81,10 +80,11 @@ Moments moments_of(std::span<const double> values, const Table& table, Index col
   return {mean, std::sqrt(squares / count)};
 }
 
-std::span<const double> tame_values(std::span<const double> sorted, const Table& table,
+std::span<const double> tame_values(std::span<const double> sorted,
+                                    std::span<const double> distinct, const Table& table,
                                     Index column) {
   // A long tail is informative, so it stays unless it dominates the deviation.
-  const std::span<const double> tame = without_wild_values(sorted);
+  const std::span<const double> tame = without_wild_values(sorted, distinct);
   const bool are_flattened =
       tame.size() < sorted.size() && 2 * tame.size() > sorted.size() &&
       3 * moments_of(tame, table, column).deviation < moments_of(sorted, table, column).deviation;
@@ -134,7 +134,8 @@ Findings fit_number(Input& input, const Table& table, Index column, std::span<co
   std::vector<double> distinct;
   std::ranges::unique_copy(values, std::back_inserter(distinct));
   if (rules != Rules::version_1) {
-    if (const auto tame = tame_values(values, table, column); tame.size() < values.size()) {
+    if (const auto tame = tame_values(values, distinct, table, column);
+        tame.size() < values.size()) {
       standardise(input, tame, table, column);
       const double example = tame.back() < values.back() ? values.back() : values.front();
       findings.notes.push_back(

@@ -16,7 +16,8 @@ struct Moments {
 Moments moments_of(std::span<const double> values, const Table& table, Index column);
 
 /// A column's sorted values without the wild ones, if those would flatten the rest.
-std::span<const double> tame_values(std::span<const double> sorted, const Table& table,
+std::span<const double> tame_values(std::span<const double> sorted,
+                                    std::span<const double> distinct, const Table& table,
                                     Index column);
 
 /// What fitting one column found, besides its `Input`.

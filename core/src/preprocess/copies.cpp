@@ -48,8 +48,9 @@ double chance_of_equal_rows(const Table& table, std::span<const Index> rows) {
   return chance;
 }
 
-/// Gives each row the first one with its inputs. A row that fills over a twentieth of the table, as
-/// that of a dormant account may, is ordinary data which every member must see, and keeps itself.
+/// Maps each row to the first one with the same inputs. If those inputs fill over a twentieth of
+/// the table, as a dormant account's zeros may, every member must see them, so each such row maps
+/// to itself.
 std::vector<std::int32_t> first_equal_rows(const Table& inputs, std::span<const Index> rows,
                                            Threads threads) {
   const Index count = std::ssize(rows);
@@ -68,7 +69,8 @@ std::vector<std::int32_t> first_equal_rows(const Table& inputs, std::span<const 
   return firsts;
 }
 
-/// `times` has the number of rows that each row is the first of.
+/// Whether repeated rows outnumber the others in some class. `times` says how often each row's
+/// inputs occur if it is the first with them, and is 0 otherwise.
 bool fill_most_of_a_class(std::span<const Index> times, std::span<const double> classes) {
   struct Tally {
     Index single_rows = 0;

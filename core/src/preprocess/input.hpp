@@ -80,6 +80,7 @@ struct Input {
   /// weight, since the weight knows nothing of what the column says together with others.
   template <class Formula>
   double weight_of(const Formula& /*formula*/) const {
+    // Saved models depend on this limit, so it must not follow `recipe::least_column_weight`.
     constexpr double lowest_for_full_size = 0.35;
     return std::is_same_v<Formula, feature::Clipped> ? std::min(weight / lowest_for_full_size, 1.0)
                                                      : weight;

@@ -98,8 +98,8 @@ std::vector<Index> Splitter::folds(Index count) const {
       if (members.size() == 1) continue;
       std::vector<Index> folds(members.size());
       for (Index& fold : folds) fold = dealt++ % count;
-      // A new group would shift all the later ones if they took turns, but not if each fold has a
-      // stretch.
+      // Each fold takes a contiguous run of the shuffled groups, so a new group moves only those at
+      // the runs' ends. Dealing in turn, as 1.0.0 did, would move all those after it.
       if (rules_ != Rules::version_1) std::ranges::sort(folds);
       for (std::size_t i = 0; i < members.size(); ++i) fold_of_group[members[i]] = folds[i];
     }

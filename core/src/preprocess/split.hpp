@@ -18,9 +18,9 @@ struct Split {
 /// isn't validated on rows that it knows.
 class Splitter {
  public:
-  /// `classes` has each row's class, or is empty. `group_codes` has a number below the count of
-  /// rows for each row, or is empty. A row without one, or with a negative one, is a group of its
-  /// own.
+  /// `classes` has each row's class, or is empty. Rows with the same entry in `group_codes`, which
+  /// is below the count of rows, form a group. If it is negative or there are none, a row is a
+  /// group of its own.
   Splitter(std::span<const Index> rows, std::span<const double> classes,
            std::span<const std::int32_t> group_codes, const DataSettings& data);
 

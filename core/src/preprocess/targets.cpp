@@ -167,14 +167,17 @@ void warn_of_wild_targets(const Preprocessor& preprocessor, const Table& targets
         target_numbers(targets, i, rows, preprocessor.label_map, preprocessor.rules);
     std::vector<double> sorted = values;
     std::ranges::sort(sorted);
-    const std::span<const double> tame = tame_values(sorted, targets, i);
+    std::vector<double> distinct;
+    std::ranges::unique_copy(sorted, std::back_inserter(distinct));
+    const std::span<const double> tame = tame_values(sorted, distinct, targets, i);
     if (tame.size() == sorted.size()) continue;
     const double wild = tame.back() < sorted.back() ? sorted.back() : sorted.front();
-    notes.push_back(fmt::format(
-        "warning: {}: {} is far outside the other targets, and will dominate a squared error ({} "
-        "so far out); if it is a slip or a code, correct it or name it in data.missing",
-        targets.place(rows[std::ranges::find(values, wild) - values.begin()], i), number_text(wild),
-        counted(std::ssize(sorted) - std::ssize(tame), "row")));
+    notes.push_back(
+        fmt::format("warning: {}: {} is far outside the other targets, and will dominate a squared "
+                    "error; the column has {} with such a value. If it is a slip or a code, "
+                    "correct it or name it in data.missing",
+                    targets.place(rows[std::ranges::find(values, wild) - values.begin()], i),
+                    number_text(wild), counted(std::ssize(sorted) - std::ssize(tame), "row")));
     return;
   }
 }

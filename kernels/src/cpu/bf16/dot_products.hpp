@@ -11,7 +11,7 @@ struct DotProducts {
   static constexpr Index relative_peak = 2;
   static constexpr Index rows_at_once = 8;
 
-  /// That peak is AMD's. On Intel's cores the instruction is slower than float32.
+  /// Only AMD's cores reach `relative_peak`. On Intel's, the instruction is slower than float32.
   static bool is_available() { return __builtin_cpu_is("amd"); }
 
   static void start_strips(Index /*rows*/) {}
