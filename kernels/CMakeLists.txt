@@ -44,19 +44,20 @@ target_link_libraries(matchstick_base PRIVATE Threads::Threads)
 # Highway includes this file once for each instruction set. Unoptimised, it is a hundred times slower.
 set_source_files_properties(src/cpu/fused/targets.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                             COMPILE_OPTIONS -O2)
+file(GLOB_RECURSE fused_cuda_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+     src/cuda/fused/*.cu)
 matchstick_cuda_kernels(matchstick_base_cuda
   src/cuda/activations.cu
   src/cuda/backend.cu
   src/cuda/basics.cu
   src/cuda/blas.cpp
   src/cuda/encodings.cu
-  src/cuda/fused/kernels.cu
-  src/cuda/fused/resident/prediction.cu
+  ${fused_cuda_sources}
   src/cuda/queue.cpp
   src/cuda/training.cu)
 # Exact division and square roots have branches that slow a step of 4 us, and 16 bits can't show the
 # difference.
-set_property(SOURCE src/cuda/fused/kernels.cu src/cuda/fused/resident/prediction.cu
+set_property(SOURCE ${fused_cuda_sources}
              PROPERTY COMPILE_OPTIONS
              --prec-div=false --prec-sqrt=false --ftz=true -DMATCHSTICK_QUICK_EXP)
 

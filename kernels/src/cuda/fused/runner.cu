@@ -1,4 +1,4 @@
-// Compiles the fused kernels, and puts their tables on the GPU.
+// Puts the fused kernels' tables on the GPU, and launches the kernels.
 
 #include <matchstick/kernels/buffer.hpp>
 #include <matchstick/kernels/copy.hpp>
@@ -73,7 +73,7 @@ class Runner final : public ChunkRunner {
 
   void pack_weights() override {
     if (layout_->tiling.form != Form::tiled) return;  // The other forms read the parameters.
-    launch_kernel(stream_, pack_kernel, {dim3(step_.tiled.tile_count, members_), 2 * lanes}, step_);
+    enqueue(packing_launch(step_, members_));
   }
 
   void set_rows(const RowSource& rows) override {
@@ -83,9 +83,8 @@ class Runner final : public ChunkRunner {
   void enqueue_chunk(Index rows) override { enqueue_step(0, rows); }
 
   void enqueue_step(Index index, Index rows) override {
-    for (const Launch& launch : launches_for(*layout_, step_, members_, index, rows)) {
-      launch_kernel(stream_, launch.kernel, launch.geometry, launch.step);
-    }
+    for (const Launch& launch : launches_for(*layout_, step_, members_, index, rows))
+      enqueue(launch);
   }
 
   std::function<void()> record_chunk(Index rows) override {
@@ -95,6 +94,10 @@ class Runner final : public ChunkRunner {
   }
 
  private:
+  void enqueue(const Launch& launch) {
+    launch_kernel(stream_, launch.kernel, launch.geometry, launch.step);
+  }
+
   /// Gives each member its workspace and its packed weights, and fills its column of ones.
   std::vector<DeviceMember> allocate_members(const std::vector<Member>& members) {
     const Index tiles_each = layout_->workspace_tiles + layout_->packed_tiles;
@@ -154,7 +157,8 @@ int clusters_at_once(unsigned size, int shared_bytes) {
   const cudaLaunchConfig_t config{size,    lanes,    static_cast<std::size_t>(shared_bytes),
                                   nullptr, &cluster, 1};
   int count = 0;
-  check(cudaOccupancyMaxActiveClusters(&count, row_passes[0], &config), "count the GPU's clusters");
+  check(cudaOccupancyMaxActiveClusters(&count, tiled_kernels()[0], &config),
+        "count the GPU's clusters");
   return count;
 }
 
@@ -166,14 +170,12 @@ class CudaKernels final : public Kernels {
   /// and not the GPU's compute capability.
   std::optional<GpuLimits> limits_of(Device device) const override {
     const DeviceScope scope(device);
-    const int architecture = attributes_of(row_passes[0]).ptxVersion;
+    const int architecture = attributes_of(tiled_kernels()[0]).ptxVersion;
     if (architecture < 80) return std::nullopt;
-    GpuLimits gpu{attribute(cudaDevAttrMultiProcessorCount, device),
-                  allow_all_shared_memory(grouped_weight_pass, device),
-                  attributes_of(resident_kernels[0]).maxThreadsPerBlock >= resident_threads};
-    using Some = std::span<const Kernel>;
-    for (const Some some : {Some(resident_kernels), Some(row_passes), Some(relu_row_passes)}) {
-      for (const Kernel kernel : some)
+    GpuLimits gpu{attribute(cudaDevAttrMultiProcessorCount, device), INT_MAX,
+                  attributes_of(resident_kernels()[0]).maxThreadsPerBlock >= resident_threads};
+    for (const std::span<const Kernel> of_form : {tiled_kernels(), resident_kernels()}) {
+      for (const Kernel kernel : of_form)
         gpu.shared_bytes = std::min(gpu.shared_bytes, allow_all_shared_memory(kernel, device));
     }
     if (architecture >= 90 && attribute(cudaDevAttrClusterLaunch, device) != 0) {

@@ -1,5 +1,3 @@
-#pragma once
-
 // The kernels of the resident and persistent forms.
 //
 // In the persistent form, one cluster trains a member for a whole chunk of steps. Its blocks divide
@@ -9,10 +7,12 @@
 // In the resident form, the same kernel runs one step on as many blocks as the GPU has room for.
 // Each writes its gradient, which a second kernel adds up and applies.
 
+#include "kernels/src/cuda/fused/forms.cuh"
 #include "kernels/src/cuda/fused/resident/gradient.cuh"
 #include "kernels/src/cuda/fused/resident/parameters.cuh"
 
 namespace matchstick::detail::fused {
+namespace {
 
 /// Writes the block's gradient to the workspace, as [block][vector].
 MATCHSTICK_DEVICE void store_block_gradient(const ResidentBlock& block) {
@@ -123,6 +123,29 @@ __global__ void __launch_bounds__(max_warps* lanes, 1)
   const float peak = four.update(held, sum, member, state, scale);
   four.store(member, held);
   scale.report(member, state.step, peak);
+}
+
+}  // namespace
+
+std::span<const Kernel> resident_kernels() {
+  static const Kernel all[] = {resident_kernel<false, false>, resident_kernel<false, true>,
+                               resident_kernel<true, false>, resident_kernel<true, true>};
+  return all;
+}
+
+std::vector<Launch> resident_launches(const Layout& layout, StepArguments step, unsigned members) {
+  const Tiling& tiling = layout.tiling;
+  const bool persistent = step.resident.persistent;
+  step.blocks = persistent ? tiling.cluster : tiling.blocks;
+  const Launch first{resident_kernels()[(layout.only_relu ? 2 : 0) + (step.fp16 ? 1 : 0)],
+                     {.grid = dim3(step.blocks, members),
+                      .block = resident_threads,
+                      .shared_bytes = static_cast<unsigned>(layout.shared_bytes),
+                      .cluster = static_cast<unsigned>(tiling.cluster),
+                      .starts_early = may_gather_early(layout, step) && !persistent},
+                     step};
+  if (persistent) return {first};
+  return {first, {resident_update, {dim3(step.resident.slots, members), max_warps * lanes}, step}};
 }
 
 }  // namespace matchstick::detail::fused
