@@ -55,6 +55,29 @@ MATCHSTICK_DEVICE void load_row_tiles(FloatTile (&tiles)[Most], const float* con
   }
 }
 
+/// Returns the first row of the last tile.
+MATCHSTICK_DEVICE int last_row_tile(const PlanarInputs& planar) {
+  return static_cast<int>(planar.pitch) - tile_side;
+}
+
+MATCHSTICK_DEVICE Index planar_offset(const PlanarInputs& planar, int feature, int row) {
+  return feature * planar.pitch + row + lane_index() % 4 * 2;
+}
+
+/// Writes one tile of `PlanarInputs::gradients`.
+MATCHSTICK_DEVICE void store_input_gradient(const PlanarInputs& planar, const Tile& gradient, int row, int width,
+                                            int tile) {
+  const Tile by_feature = transposed(gradient);
+  repeat<2>([&](int h) {
+    const int feature = tile * tile_side + feature_at(lane_index() / 4 + 8 * h);
+    auto* to = static_cast<std::uint16_t*>(planar.gradients) + planar_offset(planar, feature, row);
+    if (feature >= width || row > last_row_tile(planar)) return;
+    repeat<2>([&](int j) {
+      *reinterpret_cast<std::uint32_t*>(to + 8 * j) = by_feature.words[h + 2 * j];
+    });
+  });
+}
+
 /// Its loads leave padding alone, so their destinations start as zeros.
 class BatchReader {
  public:
@@ -85,7 +108,7 @@ class BatchReader {
       each_half(tiles, span.count, [&](float(&to)[4], int k, int h) {
         const int feature = (span.first + k) * tile_side + feature_at(lane_index() / 4 + 8 * h);
         const auto* from = static_cast<const std::uint16_t*>(step_.planar.values) +
-                           planar_offset(feature, min(row, last_planar_row()));
+                           planar_offset(step_.planar, feature, min(row, last_row_tile(step_.planar)));
         repeat<2>([&](int j) { load_if(feature < width, to[j], from + 8 * j); });
       });
       return;
@@ -94,6 +117,16 @@ class BatchReader {
         tiles,
         {source_.inputs + Index{rows.at[0]} * width, source_.inputs + Index{rows.at[1]} * width},
         width, span);
+  }
+
+  /// Starts to bring the rows' inputs and targets to the L2 cache. A row has at most 64 inputs.
+  MATCHSTICK_DEVICE void prefetch(const TileRows& rows, int inputs, int outputs) const {
+    const Index row = lane_index() % 2 == 1 ? rows.at[1] : rows.at[0];
+    if (lane_index() % 4 >= 2) {
+      prefetch_to_l2(static_cast<const float*>(source_.targets) + row * (step_.classes ? 1 : outputs));
+    }
+    if (!is_planar())
+      prefetch_to_l2(source_.inputs + row * inputs + (lane_index() % 4 < 2 ? 0 : inputs - 1));
   }
 
   MATCHSTICK_DEVICE bool is_planar() const { return step_.planar.values != nullptr; }
@@ -121,27 +154,7 @@ class BatchReader {
     load_if(source_.weights != nullptr, targets.weight, source_.weights + row);
   }
 
-  /// Writes one tile of `PlanarInputs::gradients`.
-  MATCHSTICK_DEVICE void store_input_gradient(const Tile& gradient, int row, int width,
-                                              int tile) const {
-    const Tile by_feature = transposed(gradient);
-    repeat<2>([&](int h) {
-      const int feature = tile * tile_side + feature_at(lane_index() / 4 + 8 * h);
-      auto* to = static_cast<std::uint16_t*>(step_.planar.gradients) + planar_offset(feature, row);
-      if (feature >= width || row > last_planar_row()) return;
-      repeat<2>([&](int j) {
-        *reinterpret_cast<std::uint32_t*>(to + 8 * j) = by_feature.words[h + 2 * j];
-      });
-    });
-  }
-
  private:
-  MATCHSTICK_DEVICE int last_planar_row() const {
-    return static_cast<int>(step_.planar.pitch) - tile_side;
-  }
-  MATCHSTICK_DEVICE Index planar_offset(int feature, int row) const {
-    return feature * step_.planar.pitch + row + lane_index() % 4 * 2;
-  }
   MATCHSTICK_DEVICE static Tile from_planar(const FloatTile& loaded) {
     Tile by_feature;
     repeat<4>([&](int i) { by_feature.words[i] = __float_as_uint(loaded.at[i % 2][i / 2]); });

@@ -18,6 +18,7 @@ void add_weight_vectors(Layout& layout, int layer) {
   const Network& network = layout.network;
   const ResidentMemory memory{layout.resident.layers};
   const DenseLayer& dense = network.dense[layer];
+  const bool is_last = layer + 1 == memory.layers;
   const Index inputs = network.widths[layer];
   const Index outputs = network.widths[layer + 1];
   for (int out = 0; out < tiles_for(outputs); ++out) {
@@ -29,7 +30,7 @@ void add_weight_vectors(Layout& layout, int layer) {
         layout.vectors.push_back(
             {.offset = static_cast<int>(dense.weights + row * dense.pitch + column),
              .filled = filled_from(column, inputs),
-             .gradient = memory.weight_gradients(layer, out, in, 0) + i * int{sizeof(Tile)},
+             .gradient = memory.weight_gradients(is_last, layer, out, in) + i * int{sizeof(Tile)},
              .operand = ResidentMemory::weights(layer) + 2 * in * band_bytes +
                         (out * tile_side + i / 4) * band_row_bytes + i % 4 * 4});
         layout.resident.operand_bytes += 8;
@@ -74,7 +75,8 @@ void lay_out_resident(Layout& layout) {
   for (int layer = 0; layer < tables.layers; ++layer) add_weight_vectors(layout, layer);
   for (int layer = 0; layer < tables.layers; ++layer) add_bias_vectors(layout, layer);
   tables.slots = divide_up(static_cast<int>(layout.vectors.size()), lanes);
-  layout.vectors.resize(Index{tables.slots} * lanes);
+  // The padding's gradient is read and ignored, so it must lie where nothing writes meanwhile.
+  layout.vectors.resize(Index{tables.slots} * lanes, {.gradient = layout.vectors[0].gradient});
 
   layout.shared_bytes = ResidentMemory{tables.layers}.end();
   const int blocks = tables.persistent ? tiling.cluster : tiling.blocks;

@@ -2,6 +2,7 @@
 
 // The tables and the shared memory of the resident and persistent forms. Offsets count bytes.
 
+#include "kernels/internal/store.hpp"
 #include "kernels/src/cuda/fused/planning/tile.hpp"
 
 namespace matchstick::detail::fused {
@@ -9,14 +10,23 @@ namespace matchstick::detail::fused {
 /// These forms pad every hidden layer to this many tiles, and have one tile of outputs.
 inline constexpr int resident_width = 4;
 inline constexpr int resident_hidden_layers = 4;
-/// Two warpgroups take rows through the network, and a third sums the weights' gradient.
+/// Two warpgroups take rows through the network, a third sums the weights' gradient, and a fourth
+/// gathers the rows.
 inline constexpr int row_warpgroups = 2;
 inline constexpr int warpgroup_rows = 4 * tile_side;
-inline constexpr int resident_warps = 4 * (row_warpgroups + 1);
-inline constexpr int resident_threads = resident_warps * lanes;
+inline constexpr int resident_threads = 4 * (row_warpgroups + 2) * lanes;
+/// The warps that apply the persistent form's optimizer, which are all but those that gather.
+inline constexpr int updating_warps = 4 * (row_warpgroups + 1);
 /// A row of weights is 16 vectors, and four rows have a vector of biases.
 inline constexpr int max_vectors_per_thread =
     divide_up((resident_hidden_layers * resident_width + 1) * tile_side / 4 * 65, resident_threads);
+
+/// One turn's rows, as they wait for the warpgroup that takes them through the network.
+struct StagedRows {
+  Tile inputs[4][resident_width][lanes];  ///< The first index is the warp.
+  float targets[warpgroup_rows][tile_side];
+  float weights[warpgroup_rows];  ///< It is 0 past the end of the batch.
+};
 
 /// Says where things are in a block's shared memory. The weights come first, so that a kernel that
 /// only predicts needs no more.
@@ -30,22 +40,30 @@ struct ResidentMemory {
   int layers;
 
   MATCHSTICK_HD static constexpr int weights(int layer) { return layer * weights_bytes; }
+  MATCHSTICK_HD constexpr int staged_rows() const { return weights(layers); }
+  MATCHSTICK_HD constexpr int step_states() const { return staged_rows() + sizeof(StagedRows); }
   MATCHSTICK_HD constexpr int bias_gradients(int layer) const {
-    return weights(layers) + layer * biases_bytes;
+    return step_states() + max_stored_bytes + layer * biases_bytes;
+  }
+  /// Holds the gradient at the network's outputs, which is one tile wide.
+  MATCHSTICK_HD constexpr int loss_gradients(int warpgroup) const {
+    return bias_gradients(resident_hidden_layers + 1) + warpgroup * 2 * band_bytes;
   }
   MATCHSTICK_HD constexpr int inputs(int layer, int warpgroup) const {
-    return weights(layers) + 2 * band_bytes + layer * layer_bytes + warpgroup * inputs_bytes;
+    return loss_gradients(row_warpgroups) + layer * layer_bytes + warpgroup * inputs_bytes;
   }
-  /// Holds the gradient at a layer's output. Until that is known, it holds the derivatives there.
-  MATCHSTICK_HD constexpr int output_gradients(int layer, int warpgroup) const {
+  /// Holds the gradient at a hidden layer's output. Until that is known, it holds the derivatives
+  /// there.
+  MATCHSTICK_HD constexpr int hidden_gradients(int layer, int warpgroup) const {
     return inputs(layer, row_warpgroups) + warpgroup * matrix_bytes;
   }
-  /// At the end of a step, the weights' float32 gradient overwrites those. This is one half of a
-  /// tile of it.
-  MATCHSTICK_HD constexpr int weight_gradients(int layer, int out, int in, int half) const {
-    return output_gradients(layer, 0) + ((out * resident_width + in) * 2 + half) * tile_bytes;
+  /// At the end of a step, the weights' float32 gradient overwrites the gradient at the layer's
+  /// output. This is one tile of it.
+  MATCHSTICK_HD constexpr int weight_gradients(bool is_last, int layer, int out, int in) const {
+    return (is_last ? loss_gradients(0) : hidden_gradients(layer, 0)) +
+           (out * resident_width + in) * 2 * tile_bytes;
   }
-  MATCHSTICK_HD constexpr int end() const { return inputs(layers, 0); }
+  MATCHSTICK_HD constexpr int end() const { return inputs(layers - 1, row_warpgroups); }
 };
 
 /// Up to four parameters that are adjacent in the flat buffer, which one thread looks after.

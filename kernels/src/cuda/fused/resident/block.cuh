@@ -3,7 +3,8 @@
 // What the warpgroups of a resident block share. The resident and persistent forms are for narrow
 // networks, where saving the activations to global memory would cost several times the arithmetic.
 // A block keeps all weights in shared memory. Two of its warpgroups each take 64 rows at a time
-// through the network, and the third adds their gradient to sums that stay in its registers.
+// through the network, the third adds their gradient to sums that stay in its registers, and the
+// fourth gathers the next rows.
 
 #include "kernels/src/cuda/fused/member.cuh"
 #include "kernels/src/cuda/fused/tiles/barriers.cuh"
@@ -16,8 +17,8 @@ namespace matchstick::detail::fused {
   __global__ void __launch_bounds__(has_wgmma ? resident_threads : lanes, 1)
 
 struct ResidentBlock {
-  static constexpr int barriers_per_warpgroup = resident_hidden_layers + 2;
-  static constexpr int barrier_count = row_warpgroups * barriers_per_warpgroup + 1;
+  static constexpr int barriers_per_warpgroup = resident_hidden_layers + 3;
+  static constexpr int barrier_count = row_warpgroups * barriers_per_warpgroup + 2;
 
   /// Without the shuffle, nvcc 13.0 tries for ever to infer the address spaces of pointers.
   MATCHSTICK_DEVICE ResidentBlock(const StepArguments& arguments, const void* dynamic_memory)
@@ -34,34 +35,43 @@ struct ResidentBlock {
   MATCHSTICK_DEVICE SharedMatrix inputs(int layer, int warpgroup) const {
     return {base + memory().inputs(layer, warpgroup)};
   }
-  MATCHSTICK_DEVICE SharedMatrix output_gradients(int layer, int warpgroup) const {
-    return {base + memory().output_gradients(layer, warpgroup)};
+  MATCHSTICK_DEVICE StagedRows& staged_rows() const {
+    return *shared_pointer<StagedRows>(base + memory().staged_rows());
+  }
+  /// There is one for each of the kernel's steps.
+  MATCHSTICK_DEVICE StepState* states() const {
+    return shared_pointer<StepState>(base + memory().step_states());
   }
 
   /// The rows of a batch are dealt out in *turns* of 64, first to each block's first warpgroup.
   MATCHSTICK_DEVICE static int first_row(int warpgroup) {
     return static_cast<int>(warpgroup * gridDim.x + blockIdx.x) * warpgroup_rows;
   }
-  MATCHSTICK_DEVICE static int row_stride() {
-    return static_cast<int>(gridDim.x) * row_warpgroups * warpgroup_rows;
-  }
+  /// The distance from one of a block's turns to the next, which is the other warpgroup's.
+  MATCHSTICK_DEVICE static int turn_stride() { return static_cast<int>(gridDim.x) * warpgroup_rows; }
 
+  /// A phase of this ends when the staged rows are a warpgroup's next turn.
+  MATCHSTICK_DEVICE Barrier staged(int warpgroup) const {
+    return barriers_ + warpgroup * barriers_per_warpgroup;
+  }
   /// A phase of this ends when a warpgroup has stored both operands of a layer's gradient.
-  MATCHSTICK_DEVICE static Barrier stored(int layer, int warpgroup) {
-    return barrier(warpgroup * barriers_per_warpgroup + 1 + layer);
+  MATCHSTICK_DEVICE Barrier stored(int layer, int warpgroup) const {
+    return staged(warpgroup) + (2 + layer);
   }
   /// A phase of this ends when the gradient of a warpgroup's turn has been summed.
-  MATCHSTICK_DEVICE static Barrier summed(int warpgroup) {
-    return barrier(warpgroup * barriers_per_warpgroup);
-  }
+  MATCHSTICK_DEVICE Barrier summed(int warpgroup) const { return staged(warpgroup) + 1; }
+  /// A phase of this ends when either warpgroup has taken the staged rows.
+  MATCHSTICK_DEVICE Barrier taken() const { return barriers_ + (barrier_count - 2); }
   /// A phase of this ends when the cluster has sent all of the new weights.
-  MATCHSTICK_DEVICE static Barrier updated() { return barrier(barrier_count - 1); }
+  MATCHSTICK_DEVICE Barrier updated() const { return barriers_ + (barrier_count - 1); }
 
   /// Prepares the shared memory, apart from the weights themselves.
   MATCHSTICK_DEVICE void set_up(Operands operands) const {
     load_member(step);
     if (threadIdx.x < barrier_count)
-      barrier(threadIdx.x).initialize(threadIdx.x + 1 < barrier_count ? warpgroup_threads : 1);
+      (barriers_ + threadIdx.x).initialize(threadIdx.x + 1 < barrier_count ? warpgroup_threads : 1);
+    if (static_cast<int>(threadIdx.x) * static_cast<Index>(step.rows) < step.rows_left)
+      states()[threadIdx.x] = step.states[step.index + threadIdx.x];
     clear_weights();
     constexpr int band_threads = band_bytes / sizeof(Tile);
     const std::uint32_t ones = operands.ones();
@@ -81,10 +91,12 @@ struct ResidentBlock {
   }
 
  private:
-  MATCHSTICK_DEVICE static Barrier barrier(int index) {
+  MATCHSTICK_DEVICE static std::uint32_t barriers_address() {
     __shared__ std::uint64_t barriers[barrier_count];
-    return Barrier(shared_address(barriers + index));
+    return __shfl_sync(all_lanes, shared_address(barriers), 0);
   }
+
+  Barrier barriers_{barriers_address()};
 };
 
 /// Starts the product of the first `Depth` tiles and a layer's weights, plus its biases.

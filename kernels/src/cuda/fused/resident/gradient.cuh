@@ -18,7 +18,7 @@ class GradientWarpgroup {
     Sums sums{};
     int warpgroup = 0;
 #pragma unroll 1
-    for (int first = block_.first_row(0); first < rows; first += block_.row_stride() / 2) {
+    for (int first = block_.first_row(0); first < rows; first += block_.turn_stride()) {
       add_turn({Fp16}, sums, warpgroup);
       warpgroup ^= 1;
     }
@@ -35,32 +35,32 @@ class GradientWarpgroup {
   struct Sums {
     LayerGradient hidden[resident_hidden_layers];
     FloatTile last_weights;
-    float4 last_biases;  ///< Only the first warp's are used.
+    FloatTile last_biases;  ///< All of its rows are the same.
   };
 
   template <class Start, class... Some>
-  MATCHSTICK_DEVICE void add_layer(int layer, int warpgroup, const Start& start, Some&... sums) {
+  MATCHSTICK_DEVICE void add_layer(int layer, int warpgroup, int gradients_at, const Start& start, Some&... sums) {
     block_.stored(layer, warpgroup).wait(phases_ >> warpgroup);
     fence_async_proxy();
-    const SharedMatrix gradients = block_.output_gradients(layer, warpgroup);
+    const SharedMatrix gradients{block_.base + gradients_at};
     const SharedMatrix inputs = block_.inputs(layer, warpgroup);
     start_wgmma_group<4>([&](int k) { start(gradients, inputs, k); }, sums...);
   }
 
   MATCHSTICK_DEVICE void add_turn(Operands type, Sums& sums, int warpgroup) {
+    const ResidentMemory memory = block_.memory();
     const auto last = [&](SharedMatrix gradients, SharedMatrix inputs, int k) {
       start_gradient(type, sums.last_weights, inputs, gradients, k);
-      start_gradient(type, sums.last_biases, gradients,
-                     {inputs.address + ResidentMemory::matrix_bytes}, k);
+      start_gradient(type, sums.last_biases, SharedOnes{inputs.address + ResidentMemory::matrix_bytes}, gradients, k);
     };
-    add_layer(block_.last(), warpgroup, last, sums.last_weights, sums.last_biases);
+    add_layer(block_.last(), warpgroup, memory.loss_gradients(warpgroup), last, sums.last_weights, sums.last_biases);
 #pragma unroll
     for (int layer = resident_hidden_layers - 1; layer >= 0; --layer) {
       const auto hidden = [&](SharedMatrix gradients, SharedMatrix inputs, int k) {
         start_gradient(type, sums.hidden[layer], gradients, inputs, k);
       };
       if (layer == 0 || layer < block_.last())
-        add_layer(layer, warpgroup, hidden, sums.hidden[layer]);
+        add_layer(layer, warpgroup, memory.hidden_gradients(layer, warpgroup), hidden, sums.hidden[layer]);
     }
     wait_wgmma_groups<0>(sums.hidden[0], sums.hidden[1], sums.hidden[2], sums.hidden[3],
                          sums.last_weights, sums.last_biases);
@@ -73,25 +73,26 @@ class GradientWarpgroup {
     const int warp = warp_index() % 4;
     const int lane = lane_index();
     const auto floats_at = [&](int offset) { return shared_pointer<float>(block_.base + offset); };
-    const auto store_biases = [&](int layer, float first_half, float second_half) {
-      float* to = floats_at(memory.bias_gradients(layer)) + warp * tile_side + feature_at(lane / 4);
-      if (lane % 4 < 2) to[lane % 4 * feature_at(8)] = lane % 4 == 0 ? first_half : second_half;
-    };
     repeat<resident_hidden_layers>([&](int layer) {
       if (layer >= block_.last()) return;
       const LayerGradient& gradient = sums.hidden[layer];
       repeat<resident_width>([&](int k) {
-        auto* to = reinterpret_cast<Tile*>(floats_at(memory.weight_gradients(layer, warp, k, 0)));
+        auto* to = reinterpret_cast<Tile*>(floats_at(memory.weight_gradients(false, layer, warp, k)));
         FloatTileAt{to + lane, 1}.store(gradient.tiles[k]);
       });
-      store_biases(layer, gradient.biases.at[0][0], gradient.biases.at[1][0]);
+      float* to = floats_at(memory.bias_gradients(layer)) + warp * tile_side + feature_at(lane / 4);
+      if (lane % 4 < 2)
+        to[lane % 4 * feature_at(8)] = lane % 4 == 0 ? gradient.biases.at[0][0] : gradient.biases.at[1][0];
     });
-    float* last = floats_at(memory.weight_gradients(block_.last(), 0, warp, 0));
+    float* last = floats_at(memory.weight_gradients(true, block_.last(), 0, warp));
     each_value([&](int h, int i) {
       last[position_of(lane % 4 * 4 + i) * tile_side + feature_at(lane / 4 + 8 * h)] =
           sums.last_weights.at[h][i];
     });
-    store_biases(block_.last(), sums.last_biases.x, sums.last_biases.z);
+    if (warp == 0 && lane < 4) {
+      shared_pointer<float4>(block_.base + memory.bias_gradients(block_.last()))[lane] =
+          as_float4(sums.last_biases.at[0]);
+    }
   }
 
   ResidentBlock block_;

@@ -8,6 +8,7 @@
 // Each writes its gradient, which a second kernel adds up and applies.
 
 #include "kernels/src/cuda/fused/forms.cuh"
+#include "kernels/src/cuda/fused/resident/gather.cuh"
 #include "kernels/src/cuda/fused/resident/gradient.cuh"
 #include "kernels/src/cuda/fused/resident/parameters.cuh"
 
@@ -30,39 +31,53 @@ MATCHSTICK_DEVICE void store_block_gradient(const ResidentBlock& block) {
   });
 }
 
-/// Runs the kernel's steps in one of the two roles. Each role has its own copy of the loop, so that
-/// the other's registers are free.
+/// Runs the kernel's steps in one of the two roles that compute. Each role has its own copy of the
+/// loop, so that the other's registers are free.
 template <class Role>
-MATCHSTICK_DEVICE void run_steps(Role& role, const ResidentBlock& block, Operands operands,
+MATCHSTICK_DEVICE void run_steps(Role role, const ResidentBlock& block, Operands operands,
                                  bool has_losses) {
   const StepArguments& step = block.step;
   const DeviceMember& member = shared_member();
-  const std::uint32_t first_step = step.states[step.index].step;
+  const std::uint32_t first_step = block.states()[0].step;
+  if (step.resident.persistent) ClusterOptimizer(block, operands).load();
   float peak = operands.fp16 ? __ldcg(member.peaks->slots + first_step % 4) : 0;
+  double loss = 0;
   int count = 0;
 #pragma unroll 1
   for (int left = step.rows_left; left > 0; left -= step.rows, ++count) {
     const int rows = min(step.rows, left);
     const StepScale scale{operands.fp16, LossScale(peak), static_cast<float>(rows)};
-    const StepState& state = step.states[step.index + count];
-    // The gradient's warpgroup has no registers to load this ahead.
-    const StepState early = has_losses ? state : StepState{};
     const StepTotals totals = role.train(rows, first_step + count, scale);
-    if (has_losses && totals.loss != 0) {
-      add_in_background(
-          member.losses + blockIdx.x * row_warpgroups * warpgroup_threads + threadIdx.x,
-          totals.loss);
-    }
-    if (!step.resident.persistent) {
+    if (has_losses) loss += totals.loss;
+    if (step.resident.persistent) {
+      peak = ClusterOptimizer(block, operands).update(count, scale, totals.peak);
+    } else {
       scale.report(member, first_step, totals.peak);
-      return store_block_gradient(block);
     }
-    peak = ClusterOptimizer(block, operands)
-               .update(count, has_losses ? early : StepState(state), scale, totals.peak);
   }
+  if (has_losses && loss != 0) {
+    add_in_background(member.losses + blockIdx.x * row_warpgroups * warpgroup_threads + threadIdx.x,
+                      loss);
+  }
+  if (!step.resident.persistent) return store_block_gradient(block);
   ClusterOptimizer(block, operands).store();
   if (operands.fp16 && blockIdx.x == 0 && threadIdx.x == 0)
     member.peaks->set(first_step + count, peak);
+}
+
+/// Keeps the staged rows one turn ahead of the other warpgroups, also from one step to the next.
+template <class Gather>
+MATCHSTICK_DEVICE void run_gather(Gather& gather, const ResidentBlock& block) {
+  const StepArguments& step = block.step;
+  gather.stage_next_turn();
+#pragma unroll 1
+  for (int left = step.rows_left; left > 0; left -= step.rows) {
+#pragma unroll 1
+    for (int first = block.first_row(0); first < min(step.rows, left); first += block.turn_stride())
+      gather.stage_next_turn();
+    ClusterOptimizer::pass_barriers(step);
+  }
+  if (!step.resident.persistent) store_block_gradient(block);
 }
 
 template <bool OnlyRelu, bool Fp16>
@@ -72,17 +87,21 @@ MATCHSTICK_RESIDENT_KERNEL resident_kernel(
     extern __shared__ __align__(128) char resident_memory[];
     const ResidentBlock block(step, resident_memory);
     const Operands operands{Fp16};
-    RowWarpgroup<OnlyRelu, Fp16> rows(block);
+    GatherWarpgroup<OnlyRelu, Fp16> gather(block);
     block.set_up(operands);
-    load_weights(block, shared_member().parameters, operands, await_previous_kernel);
-    if (step.resident.persistent) ClusterOptimizer(block, operands).load();
+    load_weights(block, shared_member().parameters, operands, [&] {
+      if (warp_index() >= updating_warps) gather.prefetch();
+      await_previous_kernel();
+    });
     if (warp_index() < 4 * row_warpgroups) {
-      lower_register_limit<160>();
-      run_steps(rows, block, operands, /*has_losses=*/true);
+      lower_register_limit<120>();
+      run_steps(RowWarpgroup<OnlyRelu, Fp16>(block), block, operands, /*has_losses=*/true);
+    } else if (warp_index() < updating_warps) {
+      raise_register_limit<192>();
+      run_steps(GradientWarpgroup<Fp16>(block), block, operands, /*has_losses=*/false);
     } else {
-      raise_register_limit<184>();
-      GradientWarpgroup<Fp16> gradient(block);
-      run_steps(gradient, block, operands, /*has_losses=*/false);
+      lower_register_limit<80>();
+      run_gather(gather, block);
     }
   }
 }

@@ -93,60 +93,86 @@ class ClusterOptimizer {
     });
   }
 
-  /// Ends the kernel's `count`-th step. All threads of the cluster call it, once they have done
-  /// their part for the gradient. It takes the largest peak that the thread has seen, and returns
-  /// that of the next step.
-  MATCHSTICK_DEVICE float update(int count, const StepState& now, const StepScale& scale,
-                                 float peak) const {
-    const int cluster = step_.cluster;
-    const int peak_count = operands_.fp16 ? cluster * resident_warps : 0;
-    if (cluster > 1 && threadIdx.x == 0)
+  /// Ends the kernel's `count`-th step. All updating threads of the cluster call it, once they have
+  /// done their part for the gradient. It takes the largest peak that the thread has seen, and
+  /// returns that of the next step.
+  MATCHSTICK_DEVICE float update(int count, const StepScale& scale, float peak) const {
+    return step_.cluster > 1 ? update_as<true>(count, scale, peak) : update_as<false>(count, scale, peak);
+  }
+
+  /// The cluster's other threads call this for each update, since its barriers count every thread.
+  MATCHSTICK_DEVICE static void pass_barriers(const StepArguments& step) {
+    if (step.cluster == 1) return;
+    repeat<2>([](int /*barrier*/) {
+      arrive_at_cluster();
+      wait_for_cluster();
+    });
+  }
+
+ private:
+  template <bool Clustered>
+  MATCHSTICK_DEVICE float update_as(int count, const StepScale& scale, float peak) const {
+    const int cluster = Clustered ? step_.cluster : 1;
+    const int peak_count = operands_.fp16 ? cluster * updating_warps : 0;
+    if (Clustered && threadIdx.x == 0)
       block_.updated().expect(step_.resident.operand_bytes + peak_count * sizeof(float));
     __syncwarp();
-    cluster > 1 ? sync_cluster() : sync_block();
+    const StepState now = block_.states()[count];
+    Clustered ? sync_cluster() : sync_first(updating_warps * lanes);
     const auto each_block = [&](const auto& visit) { each_rank(cluster, visit); };
     each_slot([&](int /*slot*/, Tile* state) {
       const auto vector = bit_cast<ParameterVector>(Tile(state[0]));
-      const float4 gradient = gradient_at(block_.base + vector.gradient, vector.filled > 0);
+      const float4 gradient = gradient_at<Clustered>(block_.base + vector.gradient);
       ParameterState held = read(state);
       peak = fmaxf(peak, parameters_of(vector).update(held, gradient, shared_member(), now, scale));
-      if (cluster == 1) {
-        store_operands(block_, vector, held.values, operands_);
-      } else {
+      if constexpr (Clustered) {
         write_operands(vector, held.values, operands_, each_block,
                        [&](int rank, int offset, const auto& words) {
                          block_.updated().send(rank, block_.base + offset, words);
                        });
+      } else {
+        store_operands(block_, vector, held.values, operands_);
       }
       write(state, held);
       __syncwarp();
     });
-    __shared__ float peaks[max_cluster * resident_warps];
+    // No block may overwrite its gradient until all have read it.
+    if constexpr (Clustered) arrive_at_cluster();
+    float* peaks = shared_peaks();
     if (operands_.fp16) {
       peak = max_of_warp(peak);
-      float* own = peaks + blockIdx.x * resident_warps + warp_index();
-      if (lane_index() == 0 && cluster == 1) *own = peak;
-      if (lane_index() < cluster && cluster > 1)
+      float* own = peaks + blockIdx.x * updating_warps + warp_index();
+      if (!Clustered && lane_index() == 0) *own = peak;
+      if (Clustered && lane_index() < cluster)
         block_.updated().send(lane_index(), shared_address(own), __float_as_uint(peak));
       __syncwarp();
     }
-    cluster > 1 ? block_.updated().wait_for_cluster(count) : sync_block();
+    if constexpr (Clustered) {
+      wait_for_cluster();
+      block_.updated().wait_for_cluster(count);
+    } else {
+      sync_first(updating_warps * lanes);
+    }
     fence_async_proxy();
     if (!operands_.fp16) return 0;
     peak = scale.scale.decayed();
-    repeat<max_cluster * resident_warps / lanes>([&](int i) {
+    repeat<max_cluster * updating_warps / lanes>([&](int i) {
       if (const int at = i * lanes + lane_index(); at < peak_count) peak = fmaxf(peak, peaks[at]);
     });
     return fminf(max_of_warp(peak), max_peak);
   }
 
- private:
+  MATCHSTICK_DEVICE static float* shared_peaks() {
+    __shared__ float peaks[max_cluster * updating_warps];
+    return peaks;
+  }
+
   template <class Visit>
   MATCHSTICK_DEVICE void each_slot(const Visit& visit) const {
     Tile* state = first_state_;
 #pragma unroll 1
     for (int slot = first_slot_; slot < step_.resident.slots;
-         slot += resident_warps * step_.cluster, state += resident_warps * 4 * lanes) {
+         slot += updating_warps * step_.cluster, state += updating_warps * 4 * lanes) {
       visit(slot, state);
     }
   }
@@ -160,9 +186,9 @@ class ClusterOptimizer {
   }
 
   /// Adds up the blocks' gradients in a fixed order.
-  MATCHSTICK_DEVICE float4 gradient_at(std::uint32_t address, bool exists) const {
-    if (!exists) return {};
-    if (step_.cluster == 1) return *shared_pointer<float4>(address);
+  template <bool Clustered>
+  MATCHSTICK_DEVICE float4 gradient_at(std::uint32_t address) const {
+    if constexpr (!Clustered) return *shared_pointer<float4>(address);
     float4 parts[max_cluster] = {};
     each_rank(step_.cluster, [&](int rank) { parts[rank] = load_from_block(rank, address); });
     float4 sum = {};

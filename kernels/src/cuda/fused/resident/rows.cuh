@@ -16,31 +16,34 @@ struct StepTotals {
   float peak = 0;
 };
 
+/// What a lane has of a tile after `exchange_halves<2>`: eight *slots* of one row. Up to eight
+/// outputs fill only the first four slots of a row's two lanes, which halves the loss's work.
+struct OutputSegment {
+  MATCHSTICK_DEVICE static int row() { return lane_index() / 4 + lane_index() / 2 % 2 * 8; }
+  MATCHSTICK_DEVICE static int feature(int slot) {
+    return slot / 4 * 8 + lane_index() % 2 * 4 + slot % 4;
+  }
+  MATCHSTICK_DEVICE static int filled(int outputs) {
+    return outputs > feature(4) ? 4 + outputs - feature(4) : min(outputs - feature(0), 4);
+  }
+};
+
 template <bool OnlyRelu, bool Fp16>
 class RowWarpgroup {
  public:
-  /// Starts to load the first rows. From then on, each turn loads those of the next.
   MATCHSTICK_DEVICE explicit RowWarpgroup(const ResidentBlock& block)
-      : block_(block), step_(block.step), reader_(block.step) {
-    next_rows_ = reader_.rows_from(ahead_row_);
-    load_inputs();
-    load_targets();
-  }
+      : block_(block), step_(block.step) {}
 
   /// Takes the warpgroup's share of a batch of so many rows forward and back.
   MATCHSTICK_DEVICE StepTotals train(int rows, std::uint32_t step_number, const StepScale& scale) {
     StepTotals totals;
     step_number_ = step_number;
 #pragma unroll 1
-    for (int first = block_.first_row(warpgroup_); first < rows; first += block_.row_stride()) {
+    for (int first = block_.first_row(warpgroup_); first < rows; first += row_warpgroups * block_.turn_stride()) {
       row_ = first + warp_ * tile_side;
       forward();
-      output(rows, scale, totals);
+      output(scale, totals);
       backward();
-      if (loads_late_) {
-        load_inputs();
-        load_targets();
-      }
       ++turns_;
     }
     return totals;
@@ -50,107 +53,108 @@ class RowWarpgroup {
   static constexpr bool general = !OnlyRelu;
 
   MATCHSTICK_DEVICE Boundary boundary(int index) const { return step_.resident.boundaries[index]; }
-  MATCHSTICK_DEVICE int input_tiles() const { return tiles_for(boundary(0).width); }
-  MATCHSTICK_DEVICE int outputs() const { return boundary(step_.resident.layers).width; }
-
-  MATCHSTICK_DEVICE void load_inputs() {
-    reader_.load_inputs(loaded_, next_rows_, ahead_row_, boundary(0).width, {0, input_tiles()});
+  MATCHSTICK_DEVICE SharedRows inputs(int layer) const {
+    return inputs_ + layer * ResidentMemory::layer_bytes;
   }
-
-  /// Also moves on to the turn after, which may be in the next batch.
-  MATCHSTICK_DEVICE void load_targets() {
-    reader_.load_targets(targets_, next_rows_, outputs(), 0);
-    ahead_row_ += block_.row_stride();
-    if (ahead_row_ - warp_ * tile_side >= step_.rows) {
-      ahead_row_ = block_.first_row(warpgroup_) + warp_ * tile_side;
-      ahead_batch_ = min(ahead_batch_ + step_.rows, step_.rows_left);
-    }
-    next_rows_ = reader_.rows_from(ahead_batch_ + ahead_row_);
+  MATCHSTICK_DEVICE SharedRows hidden_gradients(int layer) const {
+    return hidden_gradients_ + layer * ResidentMemory::layer_bytes;
   }
 
   /// Applies the element-wise operations before a dense layer, and rounds the result into `tiles_`.
-  MATCHSTICK_DEVICE void activate_before(int layer, const FloatTile (&inputs)[resident_width]) {
+  MATCHSTICK_DEVICE void activate_before(int layer) {
     if constexpr (!general) {
-      repeat<resident_width>([&](int k) { tiles_[k] = operands_.round</*Relu=*/true>(inputs[k]); });
+      repeat<resident_width>([&](int k) { tiles_[k] = operands_.round</*Relu=*/true>(sums_[k]); });
     } else {
       const Boundary here = boundary(layer);
       repeat<resident_width>([&](int k) {
-        FloatTile values = inputs[k];
+        FloatTile values = sums_[k];
         const FloatTile derivatives =
             apply_elementwise(values, shared_member(), here.elementwise, step_number_, here.width,
                               {row_ / tile_side, k});
-        if (layer > 0)
-          block_.output_gradients(layer - 1, warpgroup_)
-              .store(warp_, k, operands_.round(derivatives));
+        hidden_gradients(layer - 1).store(k, operands_.round(derivatives));
         tiles_[k] = operands_.round(values);
       });
     }
   }
 
   template <int Count>
-  MATCHSTICK_DEVICE void store_tiles(SharedMatrix to) const {
-    repeat<Count>([&](int k) { to.store(warp_, k, tiles_[k]); });
+  MATCHSTICK_DEVICE void store_tiles(SharedRows to) const {
+    repeat<Count>([&](int k) { to.store(k, tiles_[k]); });
   }
 
+  /// Takes the staged rows, and runs the first layer on `Depth` tiles of them.
   template <int Depth>
   MATCHSTICK_DEVICE void first_layer() {
-    if (general && boundary(0).elementwise.count > 0) {
-      activate_before(0, loaded_);
-    } else if (reader_.is_planar()) {
-      repeat<Depth>([&](int k) { tiles_[k] = reader_.operand_of(loaded_[k], operands_); });
-    } else {
-      repeat<Depth>([&](int k) { tiles_[k] = operands_.round(loaded_[k]); });
-    }
+    block_.staged(warpgroup_).wait(turns_);
+    repeat<Depth>([&](int k) { tiles_[k] = (staged_inputs_ + k).load(); });
     start_forward<Depth>(operands_, sums_, tiles_, block_.weights(0));
+    const StagedRows& staged = block_.staged_rows();
+    const int row = warp_ * tile_side + OutputSegment::row();
+    repeat<2>([&](int j) {
+      as_float4(targets_.at[j]) = *reinterpret_cast<const float4*>(
+          staged.targets[row] + OutputSegment::feature(4 * j));
+    });
+    weight_ = staged.weights[row];
+    block_.taken().arrive();
     block_.summed(warpgroup_).wait(turns_ - 1);
-    store_tiles<Depth>(block_.inputs(0, warpgroup_));
+    store_tiles<Depth>(inputs(0));
     wait_wgmma_groups<0>(sums_);
   }
 
   /// Takes the inputs to the last hidden layer's output in `tiles_`.
   MATCHSTICK_DEVICE void forward() {
-    !general&& input_tiles() <= 2 ? first_layer<2>() : first_layer<resident_width>();
+    boundary(0).width <= 2 * tile_side ? first_layer<2>() : first_layer<resident_width>();
 #pragma unroll 1
     for (int layer = 1;; ++layer) {
-      activate_before(layer, sums_);
+      activate_before(layer);
       if (layer == block_.last()) break;
       start_forward<resident_width>(operands_, sums_, tiles_, block_.weights(layer));
-      store_tiles<resident_width>(block_.inputs(layer, warpgroup_));
+      store_tiles<resident_width>(inputs(layer));
       wait_wgmma_groups<0>(sums_);
     }
   }
 
+  /// Turns the outputs into the loss's gradient, and returns the loss of the lane's row. It looks at
+  /// only the first `Slots` of each lane's segment.
+  template <int Slots>
+  MATCHSTICK_DEVICE float take_loss(FloatTile& values) const {
+    const LaneGroup<Slots, 1> group{OutputSegment::filled(outputs_)};
+    const auto slots_of = [&](const FloatTile& tile) {
+      return group.keep([&](int slot) { return tile.at[slot / 4][slot % 4]; });
+    };
+    exchange_halves<2>(values.at);
+    const RowResult<Slots> result = row_loss(shared_member(), general && step_.softmax, group,
+                                             slots_of(values), slots_of(targets_), weight_);
+    each_value([&](int h, int i) {
+      values.at[h][i] = 4 * h + i < Slots ? result.gradient((4 * h + i) % Slots) : 0;
+    });
+    exchange_halves<2>(values.at);
+    return result.loss;
+  }
+
   /// Runs the output layer and the loss in float32, and leaves the gradient in the first of
   /// `tiles_`.
-  MATCHSTICK_DEVICE void output(int rows, const StepScale& scale, StepTotals& totals) {
-    FloatTile sums{};
-    start_forward<resident_width>(operands_, sums, tiles_, block_.weights(block_.last()));
-    store_tiles<resident_width>(block_.inputs(block_.last(), warpgroup_));
-    Targets targets = targets_;
-    targets.expand_class(step_, outputs(), 0);
-    const float weight = row_ + segment_row() < rows ? targets.weight : 0;
-    if (!loads_late_) load_inputs();
-    wait_wgmma_groups<0>(sums);
+  MATCHSTICK_DEVICE void output(const StepScale& scale, StepTotals& totals) {
+    FloatTile values{};
+    start_forward<resident_width>(operands_, values, tiles_, block_.weights(block_.last()));
+    store_tiles<resident_width>(inputs(block_.last()));
+    float factor = scale.factor();
+    materialize(factor);
+    wait_wgmma_groups<0>(values);
 
     FloatTile derivatives;
     if constexpr (general) {
       derivatives =
-          apply_elementwise(sums, shared_member(), boundary(step_.resident.layers).elementwise,
-                            step_number_, outputs(), {row_ / tile_side, 0});
+          apply_elementwise(values, shared_member(), boundary(step_.resident.layers).elementwise,
+                            step_number_, outputs_, {row_ / tile_side, 0});
     }
-    exchange_halves(sums.at);
-    const RowResult<8> result = row_loss(
-        shared_member(), general && step_.softmax, LaneGroup<8, 2>{outputs() - segment_feature()},
-        bit_cast<RowValues<8>>(sums), bit_cast<RowValues<8>>(targets.values), weight);
-    auto gradient = bit_cast<FloatTile>(result.gradient);
-    exchange_halves(gradient.at);
-    if constexpr (general) gradient *= derivatives;
-    if (operands_.fp16) {
-      each_value([&](int h, int i) { totals.peak = fmaxf(totals.peak, fabsf(gradient.at[h][i])); });
-    }
-    gradient *= filled_with(scale.factor());
-    tiles_[0] = operands_.round(gradient);
-    if (segment_feature() == 0) totals.loss += result.loss;
+    const float loss = outputs_ <= 8 ? take_loss<4>(values) : take_loss<8>(values);
+    if constexpr (general) values *= derivatives;
+    if (operands_.fp16)
+      each_value([&](int h, int i) { totals.peak = fmaxf(totals.peak, fabsf(values.at[h][i])); });
+    values *= filled_with(factor);
+    tiles_[0] = operands_.round(values);
+    if (OutputSegment::feature(0) == 0) totals.loss += loss;
   }
 
   /// Starts to take `Width` tiles of gradient at a layer's output back to its input.
@@ -166,20 +170,21 @@ class RowWarpgroup {
   }
 
   template <int Width>
-  MATCHSTICK_DEVICE void hand_over(int layer) const {
-    store_tiles<Width>(block_.output_gradients(layer, warpgroup_));
+  MATCHSTICK_DEVICE void hand_over(int layer, SharedRows to) const {
+    store_tiles<Width>(to);
     block_.stored(layer, warpgroup_).arrive();
   }
 
-  template <int Width, class Meanwhile>
-  MATCHSTICK_DEVICE void backward_layer(int layer, const Meanwhile& meanwhile) {
+  template <int Width>
+  MATCHSTICK_DEVICE void backward_layer(int layer, SharedRows gradients) {
     start_backward<Width>(layer);
-    const SharedMatrix kept =
-        general ? block_.output_gradients(layer - 1, warpgroup_) : block_.inputs(layer, warpgroup_);
+    const SharedRows kept = general ? hidden_gradients(layer - 1) : inputs(layer);
     Tile from_forward[resident_width];
-    repeat<resident_width>([&](int k) { from_forward[k] = kept.load(warp_, k); });
-    hand_over<Width>(layer);
-    meanwhile();
+    repeat<resident_width>([&](int k) { from_forward[k] = kept.load(k); });
+    hand_over<Width>(layer, gradients);
+    if constexpr (!general) {
+      repeat<resident_width>([&](int k) { from_forward[k] = relu_mask(from_forward[k]); });
+    }
     wait_wgmma_groups<0>(sums_);
     repeat<resident_width>([&](int k) {
       if constexpr (general) {
@@ -187,46 +192,48 @@ class RowWarpgroup {
         gradient *= sums_[k];
         tiles_[k] = operands_.round(gradient);
       } else {
-        tiles_[k] = through_relu(operands_.round(sums_[k]), from_forward[k]);
+        tiles_[k] = masked(operands_.round(sums_[k]), from_forward[k]);
       }
     });
   }
 
   MATCHSTICK_DEVICE void backward() {
-    backward_layer<1>(block_.last(), [&] {
-      if (!loads_late_) load_targets();
-    });
+    backward_layer<1>(block_.last(), loss_gradients_);
 #pragma unroll 1
     for (int layer = block_.last() - 1; layer > 0; --layer)
-      backward_layer<resident_width>(layer, [] {});
-    if (step_.planar.gradients == nullptr) return hand_over<resident_width>(0);
+      backward_layer<resident_width>(layer, hidden_gradients(layer));
+    hand_over<resident_width>(0, hidden_gradients(0));
+    if (step_.planar.gradients == nullptr) return;
     start_backward<resident_width>(0);
-    hand_over<resident_width>(0);
     wait_wgmma_groups<0>(sums_);
+    const int width = boundary(0).width;
     repeat<resident_width>([&](int k) {
-      if (k < input_tiles())
-        reader_.store_input_gradient(operands_.round(sums_[k]), row_, boundary(0).width, k);
+      if (k * tile_side < width)
+        store_input_gradient(step_.planar, operands_.round(sums_[k]), row_, width, k);
     });
+  }
+
+  MATCHSTICK_DEVICE SharedRows rows_at(int offset) const {
+    return SharedMatrix{block_.base + offset}.rows(warp_);
   }
 
   ResidentBlock block_;
   const StepArguments& step_;
-  BatchReader reader_;
   Operands operands_{Fp16};
   int warpgroup_ = warp_index() / 4;
   int warp_ = warp_index() % 4;  ///< The warp's index within its warpgroup.
-  /// With one turn in a step, the warps have time for the loads while the gradient is being summed.
-  bool loads_late_ = step_.rows <= block_.row_stride();
+  int outputs_ = boundary(step_.resident.layers).width;
+  SharedTile staged_inputs_{
+      pinned_in_register(shared_address(&block_.staged_rows().inputs[warp_][0][lane_index()]))};
+  SharedRows inputs_ = rows_at(block_.memory().inputs(0, warpgroup_));
+  SharedRows hidden_gradients_ = rows_at(block_.memory().hidden_gradients(0, warpgroup_));
+  SharedRows loss_gradients_ = rows_at(block_.memory().loss_gradients(warpgroup_));
   int turns_ = 0;
   int row_ = 0;  ///< The warp's first row in the batch.
   std::uint32_t step_number_ = 0;
 
-  int ahead_batch_ = 0;  ///< These two are where the turn that is being loaded starts.
-  int ahead_row_ = block_.first_row(warpgroup_) + warp_ * tile_side;
-  TileRows next_rows_;
-  FloatTile loaded_[resident_width] = {};
-  Targets targets_ = {};
-
+  FloatTile targets_;  ///< They are in the order of an `OutputSegment`.
+  float weight_ = 0;
   FloatTile sums_[resident_width];
   Tile tiles_[resident_width];
 };

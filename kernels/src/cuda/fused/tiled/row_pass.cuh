@@ -282,7 +282,7 @@ class RowPass {
         block_.save(op.span.count + tiles_for(width) + tile, r, operands.round(values));
         values *= scales;
       } else if (step_.planar.gradients != nullptr) {
-        reader_.store_input_gradient(operands.round(values), (block_.row_tile + r) * tile_side,
+        store_input_gradient(step_.planar, operands.round(values), (block_.row_tile + r) * tile_side,
                                      width, tile);
       }
     }

@@ -29,6 +29,23 @@ MATCHSTICK_DEVICE void sync_cluster() {
 #endif
 }
 
+/// Waits for the block's first `threads` threads, which are whole warps.
+MATCHSTICK_DEVICE void sync_first(int threads) { __barrier_sync_count(1, threads); }
+
+// These two are the halves of a barrier for the cluster that orders no stores. Each thread calls both.
+
+MATCHSTICK_DEVICE void arrive_at_cluster() {
+#if __CUDA_ARCH__ >= 900
+  __cluster_barrier_arrive_relaxed();
+#endif
+}
+
+MATCHSTICK_DEVICE void wait_for_cluster() {
+#if __CUDA_ARCH__ >= 900
+  __cluster_barrier_wait();
+#endif
+}
+
 /// Maps an address in this block's shared memory to the same place in another block's.
 MATCHSTICK_DEVICE std::uint32_t in_block([[maybe_unused]] int rank, std::uint32_t address) {
 #if __CUDA_ARCH__ >= 900

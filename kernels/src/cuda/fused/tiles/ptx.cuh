@@ -95,6 +95,10 @@ MATCHSTICK_DEVICE void load_if(bool wanted, float (&values)[4], const void* glob
       : "l"(global), "r"(int{wanted}));
 }
 
+MATCHSTICK_DEVICE void prefetch_to_l2(const void* global) {
+  asm volatile("prefetch.global.L2 [%0];" : : "l"(global));
+}
+
 /// Adds to a sum in global memory without waiting for it. Only one thread adds to each sum, so the
 /// order of its terms is fixed.
 MATCHSTICK_DEVICE void add_in_background(double* global, double term) {

@@ -58,12 +58,22 @@ MATCHSTICK_DEVICE void operator*=(FloatTile& a, const FloatTile& b) {
   each_value([&](int h, int i) { a.at[h][i] *= b.at[h][i]; });
 }
 
-/// Takes a gradient back through a ReLU that gave `outputs`. Zero has the same bits in both types.
-MATCHSTICK_DEVICE Tile through_relu(Tile gradient, const Tile& outputs) {
+/// Has ones in all bits where a ReLU's output is not zero, which has the same bits in both types.
+MATCHSTICK_DEVICE Tile relu_mask(Tile outputs) {
   repeat<4>([&](int i) {
-    gradient.words[i] &= __hneu2_mask(bit_cast<__half2>(outputs.words[i]), bit_cast<__half2>(0));
+    outputs.words[i] = __hneu2_mask(bit_cast<__half2>(outputs.words[i]), bit_cast<__half2>(0));
   });
-  return gradient;
+  return outputs;
+}
+
+MATCHSTICK_DEVICE Tile masked(Tile tile, const Tile& mask) {
+  repeat<4>([&](int i) { tile.words[i] &= mask.words[i]; });
+  return tile;
+}
+
+/// Takes a gradient back through a ReLU that gave `outputs`.
+MATCHSTICK_DEVICE Tile through_relu(const Tile& gradient, const Tile& outputs) {
+  return masked(gradient, relu_mask(outputs));
 }
 
 /// Reorders a tile's registers for the right operand of a product, which has the two halves of a
@@ -171,13 +181,13 @@ MATCHSTICK_DEVICE void store_global(Tile* global, const Tile& tile) {
 
 /// Makes neighbouring lanes exchange half of their values. Before, a lane has 4 features of two
 /// rows. After, it has a *row segment*: the 8 features from `segment_feature()` of the row
-/// `segment_row()`. A second call undoes the first.
-template <class T, int N>
+/// `segment_row()`. A second call undoes the first. With another `Distance`, lanes that far apart exchange.
+template <int Distance = 1, class T, int N>
 MATCHSTICK_DEVICE void exchange_halves(T (&at)[2][N]) {
-  const bool odd = lane_index() % 2 == 1;
+  const bool odd = (lane_index() & Distance) != 0;
 #pragma unroll
   for (int i = 0; i < N; ++i) {
-    const T theirs = __shfl_xor_sync(all_lanes, odd ? at[0][i] : at[1][i], 1);
+    const T theirs = __shfl_xor_sync(all_lanes, odd ? at[0][i] : at[1][i], Distance);
     at[0][i] = odd ? theirs : at[0][i];
     at[1][i] = odd ? at[1][i] : theirs;
   }

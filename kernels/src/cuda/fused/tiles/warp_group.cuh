@@ -17,6 +17,29 @@ inline constexpr bool has_wgmma = false;
 
 inline constexpr int warpgroup_threads = 4 * lanes;
 
+/// A warp's 16 rows of a `SharedMatrix`. Adding a number advances by so many bytes.
+struct SharedRows {
+  std::uint32_t address;  ///< It is that of the lane's row of a quadrant in the first tile.
+
+  MATCHSTICK_DEVICE SharedRows operator+(int bytes) const { return {address + bytes}; }
+
+  MATCHSTICK_DEVICE void store(int tile, const Tile& t) const {
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%4], {%0, %1, %2, %3};"
+                 :
+                 : MATCHSTICK_TILE("r", t), "r"(address + 2 * tile * band_bytes)
+                 : "memory");
+  }
+
+  MATCHSTICK_DEVICE Tile load(int tile) const {
+    Tile t{};
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : MATCHSTICK_TILE("=r", t)
+                 : "r"(address + 2 * tile * band_bytes)
+                 : "memory");
+    return t;
+  }
+};
+
 /// 64 rows of 16-bit numbers in shared memory, cut into *bands* of 8 positions. A band holds its
 /// rows one after another, which makes each 8 x 8 quadrant of a tile the 128 adjacent bytes that
 /// wgmma needs.
@@ -24,20 +47,9 @@ struct SharedMatrix {
   static constexpr int quadrant_bytes = band_bytes / 8;
   std::uint32_t address;
 
-  MATCHSTICK_DEVICE void store(int row_tile, int tile, const Tile& t) const {
-    asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%4], {%0, %1, %2, %3};"
-                 :
-                 : MATCHSTICK_TILE("r", t), "r"(row_of_lane(row_tile, tile))
-                 : "memory");
-  }
-
-  MATCHSTICK_DEVICE Tile load(int row_tile, int tile) const {
-    Tile t{};
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                 : MATCHSTICK_TILE("=r", t)
-                 : "r"(row_of_lane(row_tile, tile))
-                 : "memory");
-    return t;
+  MATCHSTICK_DEVICE SharedRows rows(int row_tile) const {
+    return {pinned_in_register(address + lane_index() / 16 * band_bytes +
+                               (row_tile * tile_side + lane_index() % 16) * 16)};
   }
 
   /// Returns the wgmma descriptor of the k-th 16 positions, or if `Transposed` of the k-th 16 rows.
@@ -49,11 +61,15 @@ struct SharedMatrix {
     return stride_offset << 32 |
            (address % (1 << 18) / 16 + 2 * k * leading_offset + (leading_offset << 16));
   }
+};
 
- private:
-  MATCHSTICK_DEVICE std::uint32_t row_of_lane(int row_tile, int tile) const {
-    return address + (2 * tile + lane_index() / 16) * band_bytes +
-           (row_tile * tile_side + lane_index() % 16) * 16;
+/// A matrix of ones, all of whose quadrants are the same 128 bytes.
+struct SharedOnes {
+  std::uint32_t address;
+
+  template <bool Transposed>
+  MATCHSTICK_DEVICE std::uint64_t descriptor(int /*k*/) const {
+    return address % (1 << 18) / 16;
   }
 };
 
@@ -111,27 +127,16 @@ MATCHSTICK_DEVICE void start_gradient(Operands operands, LayerGradient& sums, Sh
     MATCHSTICK_IN_TYPE(operands.fp16, MATCHSTICK_WIDE_GRADIENT)}
 
 /// This overload takes one tile of b, and no band of ones.
-MATCHSTICK_DEVICE
-    void start_gradient(Operands operands, FloatTile& sums, SharedMatrix a, SharedMatrix b, int k){
+template <class Matrix>
+MATCHSTICK_DEVICE void start_gradient(Operands operands, FloatTile& sums, Matrix a, SharedMatrix b, int k) {
 #define MATCHSTICK_NARROW_GRADIENT(type)                                                 \
   asm volatile(MATCHSTICK_WGMMA(16, type) MATCHSTICK_FIRST_8 "}, %8, %9, 1, 1, 1, 1, 1;" \
                : MATCHSTICK_SUMS(sums)                                                   \
-               : "l"(a.descriptor<true>(k)), "l"(b.descriptor<true>(k)))
-        MATCHSTICK_IN_TYPE(operands.fp16, MATCHSTICK_NARROW_GRADIENT)}
-
-/// This overload takes one band of b.
-MATCHSTICK_DEVICE
-    void start_gradient(Operands operands, float4& sums, SharedMatrix a, SharedMatrix b, int k){
-#define MATCHSTICK_BAND_GRADIENT(type)                                              \
-  asm volatile(MATCHSTICK_WGMMA(8, type) "{%0, %1, %2, %3}, %4, %5, 1, 1, 1, 1, 1;" \
-               : "+f"(sums.x), "+f"(sums.y), "+f"(sums.z), "+f"(sums.w)             \
-               : "l"(a.descriptor<true>(k)), "l"(b.descriptor<true>(k)))
-        MATCHSTICK_IN_TYPE(operands.fp16, MATCHSTICK_BAND_GRADIENT)}
+               : "l"(a.template descriptor<true>(k)), "l"(b.descriptor<true>(k)))
+  MATCHSTICK_IN_TYPE(operands.fp16, MATCHSTICK_NARROW_GRADIENT)
+}
 
 /// Keeps the compiler from moving a use of the sums across the start or the end of their products.
-MATCHSTICK_DEVICE void pin_accumulators(float4& sums) {
-  asm volatile("" : "+f"(sums.x), "+f"(sums.y), "+f"(sums.z), "+f"(sums.w) : : "memory");
-}
 MATCHSTICK_DEVICE void pin_accumulators(FloatTile& sums) {
   asm volatile("" : MATCHSTICK_SUMS(sums) : : "memory");
 }
