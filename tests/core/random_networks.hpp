@@ -9,7 +9,7 @@
 namespace matchstick::test {
 
 inline constexpr detail::fused::GpuLimits hopper{
-    132, 222 << 10, true, {0, 132, 66, 39, 32, 22, 17, 15, 15}};
+    132, 225 << 10, true, {0, 132, 66, 39, 32, 22, 17, 15, 15}};
 /// sm_86, which has the least shared memory.
 inline constexpr detail::fused::GpuLimits ampere{82, 97 << 10};
 

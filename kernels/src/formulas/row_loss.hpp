@@ -26,7 +26,7 @@ class RowLoss<T, std::tuple<Losses...>> : Losses... {
  public:
   RowLoss(const LossFormula& formula, Index columns)
       : Losses(make<Losses>(formula.settings, columns))...,
-        index_(formula.index),
+        chosen_(1U << formula.index),
         inverse_columns_(1 / static_cast<T>(columns)) {}
 
   /// Calls `finish(loss, derivative)`. `output`, `target` and `derivative` are functions of a
@@ -52,7 +52,7 @@ class RowLoss<T, std::tuple<Losses...>> : Losses... {
   MATCHSTICK_HD void compute(const Group& group, const Output& output, const Target& target,
                              const Finish& finish) const {
     if constexpr (sizeof...(Later) > 0) {
-      if (index_ != Position) return compute<Position + 1, Later...>(group, output, target, finish);
+      if ((chosen_ & 1U << Position) == 0) return compute<Position + 1, Later...>(group, output, target, finish);
     }
     const Loss& loss = *this;
     if constexpr (requires { &Loss::derivative; }) {
@@ -64,7 +64,9 @@ class RowLoss<T, std::tuple<Losses...>> : Losses... {
     }
   }
 
-  int index_;
+  /// It has the bit of the loss. Comparing an index would compile to a jump table, which is slower
+  /// for the first few.
+  unsigned chosen_;
   T inverse_columns_;
 };
 

@@ -6,18 +6,9 @@
 #include <cmath>
 
 #include "kernels/internal/scalars.hpp"
+#include "kernels/src/formulas/quick_math.hpp"
 
 namespace matchstick::detail {
-
-/// The fused kernels ask for the GPU's quick one, which loses a few of float32's last bits.
-template <class T>
-MATCHSTICK_HD T exponential(T x) {
-#if defined(MATCHSTICK_QUICK_EXP) && defined(__CUDA_ARCH__)
-  return __expf(x);
-#else
-  return std::exp(x);
-#endif
-}
 
 template <class T, class Weights>
 struct RowSoftmax {

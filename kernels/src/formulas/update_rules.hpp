@@ -6,6 +6,7 @@
 
 #include "kernels/internal/scalars.hpp"
 #include "kernels/internal/update.hpp"
+#include "kernels/src/formulas/quick_math.hpp"
 
 namespace matchstick::detail {
 
@@ -16,9 +17,6 @@ struct Parameter {
   float second_moment;
   float weight_decay;
 };
-
-/// The moments of a dead unit shrink for ever, and subnormal numbers are very slow on CPUs.
-MATCHSTICK_HD float flush_tiny(float value) { return std::abs(value) < 1e-30F ? 0 : value; }
 
 /// NaN stays NaN.
 MATCHSTICK_HD float clipped(float value, float limit) {
@@ -78,8 +76,8 @@ struct Adam {
     p.first_moment = flush_tiny(p.first_moment + first_rate * (gradient - p.first_moment));
     p.second_moment =
         flush_tiny(p.second_moment + second_rate * (gradient * gradient - p.second_moment));
-    const float direction = state.first_correction * p.first_moment /
-                            (state.second_correction * std::sqrt(p.second_moment) + epsilon);
+    const float direction = quotient(state.first_correction * p.first_moment,
+                                     state.second_correction * std::sqrt(p.second_moment) + epsilon);
     p.value -= learning_rate * state.rate_share * (direction + decoupled * decay);
   }
 };

@@ -60,7 +60,7 @@ struct RowResult {
 
 /// Returns a row's loss and its gradient at the outputs, both times the row's weight.
 template <int Slots, int LaneBits>
-MATCHSTICK_DEVICE RowResult<Slots> row_loss(const DeviceMember& member, bool has_softmax,
+MATCHSTICK_DEVICE RowResult<Slots> row_loss(const MemberLoss& formula, bool has_softmax,
                                             const LaneGroup<Slots, LaneBits>& group,
                                             RowValues<Slots> outputs,
                                             const RowValues<Slots>& targets, float weight) {
@@ -69,7 +69,7 @@ MATCHSTICK_DEVICE RowResult<Slots> row_loss(const DeviceMember& member, bool has
     outputs = group.keep([&](int slot) { return softmax.probability(slot); });
   }
   RowResult<Slots> result;
-  member.loss(group, outputs, targets, [&](float loss, const auto& derivative) {
+  formula(group, outputs, targets, [&](float loss, const auto& derivative) {
     result = {group.keep(derivative), weight * loss};
   });
   if (has_softmax)

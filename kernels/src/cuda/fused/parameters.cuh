@@ -37,7 +37,7 @@ struct FourParameters {
 
   /// Applies the optimizer, unless the gradient has overflowed. Returns the least that the next
   /// step's peak must be.
-  MATCHSTICK_DEVICE float update(ParameterState& state, float4 sums, const DeviceMember& member,
+  MATCHSTICK_DEVICE float update(ParameterState& state, float4 sums, const MemberOptimizer& optimizer,
                                  const StepState& step, const StepScale& scale) const {
     float gradient[4] = {sums.x, sums.y, sums.z, sums.w};
     float size = 0;
@@ -46,7 +46,7 @@ struct FourParameters {
       size += fabsf(gradient[i]);
     });
     if (scale.fp16 && scale.scale.skips(size)) return scale.scale.after_overflow();
-    const float decay = is_vector ? member.bias_decay : member.weight_decay;
+    const float decay = is_vector ? optimizer.bias_decay : optimizer.weight_decay;
     const auto apply = [&](const auto rule) {
       repeat<4>([&](int i) {
         Parameter p{state.values[i], gradient[i], state.first_moments[i], state.second_moments[i],
@@ -57,7 +57,7 @@ struct FourParameters {
         state.second_moments[i] = p.second_moment;
       });
     };
-    member.second_moments != nullptr ? apply(member.adam) : apply(member.sgd);
+    __builtin_expect(optimizer.is_adam, 1) ? apply(optimizer.adam) : apply(optimizer.sgd);
     return 0;
   }
 

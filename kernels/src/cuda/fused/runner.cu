@@ -22,11 +22,12 @@ DeviceMember device_member(const Member& member, Tile* workspace, Tile* packed) 
                       .seed = member.seed,
                       .packed = packed,
                       .workspace = workspace,
-                      .loss = {member.loss, member.network.widths.back()},
-                      .sgd = Sgd(member.rule),
-                      .adam = Adam(member.rule),
-                      .weight_decay = decay,
-                      .bias_decay = member.decays_biases ? decay : 0};
+                      .optimizer = {.sgd = Sgd(member.rule),
+                                    .adam = Adam(member.rule),
+                                    .weight_decay = decay,
+                                    .bias_decay = member.decays_biases ? decay : 0,
+                                    .is_adam = member.second_moments != nullptr},
+                      .loss = {member.loss, member.network.widths.back()}};
   write_elementwise_ops(member.network, result.elementwise);
   return result;
 }

@@ -42,7 +42,7 @@ struct CrossEntropy {
     const auto softmax = row_softmax(group, logit);
     const T below_top =
         group.sum([&](auto i) { return smoothed(target(i)) * (softmax.top - logit(i)); });
-    finish(std::log(softmax.total) + below_top,
+    finish(logarithm(softmax.total) + below_top,
            [&](auto i) { return softmax.probability(i) - smoothed(target(i)); });
   }
 };

@@ -30,7 +30,7 @@ void add_weight_vectors(Layout& layout, int layer) {
         layout.vectors.push_back(
             {.offset = static_cast<int>(dense.weights + row * dense.pitch + column),
              .filled = filled_from(column, inputs),
-             .gradient = memory.weight_gradients(is_last, layer, out, in) + i * int{sizeof(Tile)},
+             .gradient = memory.weight_gradients(is_last, layer, out, in) + gradient_offset(i / 4, i % 4),
              .operand = ResidentMemory::weights(layer) + 2 * in * band_bytes +
                         (out * tile_side + i / 4) * band_row_bytes + i % 4 * 4});
         layout.resident.operand_bytes += 8;
@@ -48,7 +48,7 @@ void add_bias_vectors(Layout& layout, int layer) {
         {.offset = static_cast<int>(layout.network.dense[layer].biases + first),
          .filled = filled_from(first, outputs),
          .biases = true,
-         .gradient = memory.bias_gradients(layer) + first * int{sizeof(float)},
+         .gradient = memory.bias_gradients(layer) + first / 2 * int{sizeof(float)},
          .operand =
              ResidentMemory::weights(layer) + ResidentMemory::matrix_bytes + row * band_row_bytes});
     layout.resident.operand_bytes += 32;
@@ -82,7 +82,7 @@ void lay_out_resident(Layout& layout) {
   const int blocks = tables.persistent ? tiling.cluster : tiling.blocks;
   layout.loss_slots = Index{blocks} * row_warpgroups * 4 * lanes;
   if (!tables.persistent) {
-    layout.workspace_tiles = Index{blocks} * tables.slots;
+    layout.workspace_tiles = divide_up(Index{blocks} * layout.shared_bytes, tile_bytes);
     return;
   }
   // A slot's state is its vectors, their values and their two moments.

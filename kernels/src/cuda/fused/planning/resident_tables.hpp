@@ -28,6 +28,15 @@ struct StagedRows {
   float weights[warpgroup_rows];  ///< It is 0 past the end of the batch.
 };
 
+/// A vector's gradient is stored as two pairs of floats this far apart, since wgmma's sums come in
+/// pairs of registers.
+inline constexpr int gradient_gap = tile_bytes / 2;
+
+/// Returns where a vector is in a tile of gradient, for its row's position and its quarter of that row.
+MATCHSTICK_HD constexpr int gradient_offset(int row, int quarter) {
+  return row / 8 * tile_bytes + (row % 8 * 4 + quarter) * 2 * int{sizeof(float)};
+}
+
 /// Says where things are in a block's shared memory. The weights come first, so that a kernel that
 /// only predicts needs no more.
 struct ResidentMemory {
@@ -36,18 +45,18 @@ struct ResidentMemory {
   static constexpr int weights_bytes = matrix_bytes + 2 * band_bytes;
   static constexpr int inputs_bytes = matrix_bytes + band_bytes;
   static constexpr int layer_bytes = row_warpgroups * (inputs_bytes + matrix_bytes);
-  static constexpr int biases_bytes = resident_width * tile_side * sizeof(float);
   int layers;
 
   MATCHSTICK_HD static constexpr int weights(int layer) { return layer * weights_bytes; }
   MATCHSTICK_HD constexpr int staged_rows() const { return weights(layers); }
   MATCHSTICK_HD constexpr int step_states() const { return staged_rows() + sizeof(StagedRows); }
+  /// Two layers share the room of a tile.
   MATCHSTICK_HD constexpr int bias_gradients(int layer) const {
-    return step_states() + max_stored_bytes + layer * biases_bytes;
+    return step_states() + max_stored_bytes + layer / 2 * tile_bytes + layer % 2 * gradient_gap / 2;
   }
   /// Holds the gradient at the network's outputs, which is one tile wide.
   MATCHSTICK_HD constexpr int loss_gradients(int warpgroup) const {
-    return bias_gradients(resident_hidden_layers + 1) + warpgroup * 2 * band_bytes;
+    return bias_gradients(resident_hidden_layers + 2) + warpgroup * 2 * band_bytes;
   }
   MATCHSTICK_HD constexpr int inputs(int layer, int warpgroup) const {
     return loss_gradients(row_warpgroups) + layer * layer_bytes + warpgroup * inputs_bytes;

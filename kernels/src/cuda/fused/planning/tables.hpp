@@ -25,6 +25,16 @@ struct ElementwiseOp {
   DropoutMask<float> mask = DropoutMask<float>();
 };
 
+using MemberLoss = RowLoss<float, loss::OneOutputPerTarget<float>>;
+
+struct alignas(16) MemberOptimizer {
+  Sgd sgd;
+  Adam adam;
+  float weight_decay;
+  float bias_decay;
+  int is_adam;
+};
+
 /// A `Member` as the kernels read it. `blockIdx.y` is its index.
 struct alignas(16) DeviceMember {
   float* parameters;
@@ -38,11 +48,8 @@ struct alignas(16) DeviceMember {
   Tile* packed;
   /// It holds the saved columns, the resident form's gradients or the persistent form's state.
   Tile* workspace;
-  RowLoss<float, loss::OneOutputPerTarget<float>> loss;
-  Sgd sgd;
-  Adam adam;
-  float weight_decay;
-  float bias_decay;
+  MemberOptimizer optimizer;
+  MemberLoss loss;
   ElementwiseOp elementwise[max_elementwise_ops];
 };
 

@@ -20,13 +20,13 @@ struct ResidentBlock {
   static constexpr int barriers_per_warpgroup = resident_hidden_layers + 3;
   static constexpr int barrier_count = row_warpgroups * barriers_per_warpgroup + 2;
 
-  /// Without the shuffle, nvcc 13.0 tries for ever to infer the address spaces of pointers.
   MATCHSTICK_DEVICE ResidentBlock(const StepArguments& arguments, const void* dynamic_memory)
-      : step(arguments), base(__shfl_sync(all_lanes, shared_address(dynamic_memory), 0)) {}
+      : step(arguments), base(fixed_address(dynamic_memory)) {}
 
   const StepArguments& step;
   std::uint32_t base;  ///< The address of the dynamic shared memory.
 
+  MATCHSTICK_DEVICE const DeviceMember& member() const { return *shared_pointer<DeviceMember>(member_); }
   MATCHSTICK_DEVICE int last() const { return step.resident.layers - 1; }
   MATCHSTICK_DEVICE ResidentMemory memory() const { return {step.resident.layers}; }
   MATCHSTICK_DEVICE SharedMatrix weights(int layer) const {
@@ -91,12 +91,19 @@ struct ResidentBlock {
   }
 
  private:
-  MATCHSTICK_DEVICE static std::uint32_t barriers_address() {
-    __shared__ std::uint64_t barriers[barrier_count];
-    return __shfl_sync(all_lanes, shared_address(barriers), 0);
+  /// The compiler would compute the address again at each use, from a register that is slow to read.
+  /// Also, nvcc 13.0 tries for ever to infer the address spaces of pointers without this.
+  MATCHSTICK_DEVICE static std::uint32_t fixed_address(const void* shared) {
+    return __shfl_sync(all_lanes, shared_address(shared), 0);
   }
 
-  Barrier barriers_{barriers_address()};
+  MATCHSTICK_DEVICE static std::uint64_t* shared_barriers() {
+    __shared__ std::uint64_t barriers[barrier_count];
+    return barriers;
+  }
+
+  Barrier barriers_{fixed_address(shared_barriers())};
+  std::uint32_t member_ = fixed_address(&shared_member());
 };
 
 /// Starts the product of the first `Depth` tiles and a layer's weights, plus its biases.

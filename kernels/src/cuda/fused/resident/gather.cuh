@@ -26,13 +26,12 @@ class GatherWarpgroup {
     const int row = turn.first + warp_ * tile_side;
     FloatTile loaded[resident_width] = {};
     Targets targets{};
-    const TileRows rows = rows_;
+    reader_.load_inputs(loaded, rows_, row, inputs(), {0, tiles_for(inputs())});
+    reader_.load_targets(targets, rows_, outputs(), 0);
     turn_ = after(turn);
     rows_ = later_rows_;
     prefetch();
     later_rows_ = rows_in(after(turn_));
-    reader_.load_inputs(loaded, rows, row, inputs(), {0, tiles_for(inputs())});
-    reader_.load_targets(targets, rows, outputs(), 0);
     Tile tiles[resident_width];
     to_operands(tiles, loaded, turn);
     targets.expand_class(step_, outputs(), 0);

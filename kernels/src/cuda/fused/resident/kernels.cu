@@ -15,31 +15,16 @@
 namespace matchstick::detail::fused {
 namespace {
 
-/// Writes the block's gradient to the workspace, as [block][vector].
-MATCHSTICK_DEVICE void store_block_gradient(const ResidentBlock& block) {
-  const int count = block.step.resident.slots * lanes;
-  float4* to = reinterpret_cast<float4*>(shared_member().workspace) + blockIdx.x * count;
-  int offsets[max_vectors_per_thread];
-  repeat<max_vectors_per_thread>([&](int i) {
-    const int index = min(i * resident_threads + static_cast<int>(threadIdx.x), count - 1);
-    offsets[i] = __ldg(&block.step.resident.vectors[index].gradient);
-  });
-  sync_block();
-  repeat<max_vectors_per_thread>([&](int i) {
-    if (const int index = i * resident_threads + static_cast<int>(threadIdx.x); index < count)
-      __stcg(to + index, *shared_pointer<float4>(block.base + offsets[i]));
-  });
-}
-
 /// Runs the kernel's steps in one of the two roles that compute. Each role has its own copy of the
 /// loop, so that the other's registers are free.
 template <class Role>
 MATCHSTICK_DEVICE void run_steps(Role role, const ResidentBlock& block, Operands operands,
                                  bool has_losses) {
   const StepArguments& step = block.step;
-  const DeviceMember& member = shared_member();
+  const DeviceMember& member = block.member();
   const std::uint32_t first_step = block.states()[0].step;
-  if (step.resident.persistent) ClusterOptimizer(block, operands).load();
+  const ClusterOptimizer optimizer(block, operands);
+  if (step.resident.persistent) optimizer.load();
   float peak = operands.fp16 ? __ldcg(member.peaks->slots + first_step % 4) : 0;
   double loss = 0;
   int count = 0;
@@ -50,7 +35,7 @@ MATCHSTICK_DEVICE void run_steps(Role role, const ResidentBlock& block, Operands
     const StepTotals totals = role.train(rows, first_step + count, scale);
     if (has_losses) loss += totals.loss;
     if (step.resident.persistent) {
-      peak = ClusterOptimizer(block, operands).update(count, scale, totals.peak);
+      peak = optimizer.update(count, scale, totals.peak);
     } else {
       scale.report(member, first_step, totals.peak);
     }
@@ -59,8 +44,8 @@ MATCHSTICK_DEVICE void run_steps(Role role, const ResidentBlock& block, Operands
     add_in_background(member.losses + blockIdx.x * row_warpgroups * warpgroup_threads + threadIdx.x,
                       loss);
   }
-  if (!step.resident.persistent) return store_block_gradient(block);
-  ClusterOptimizer(block, operands).store();
+  if (!step.resident.persistent) return;
+  optimizer.store();
   if (operands.fp16 && blockIdx.x == 0 && threadIdx.x == 0)
     member.peaks->set(first_step + count, peak);
 }
@@ -77,7 +62,6 @@ MATCHSTICK_DEVICE void run_gather(Gather& gather, const ResidentBlock& block) {
       gather.stage_next_turn();
     ClusterOptimizer::pass_barriers(step);
   }
-  if (!step.resident.persistent) store_block_gradient(block);
 }
 
 template <bool OnlyRelu, bool Fp16>
@@ -114,14 +98,16 @@ __global__ void __launch_bounds__(max_warps* lanes, 1)
   let_next_kernel_start();
   const int warp = warp_index();
   const int index = static_cast<int>(blockIdx.x) * lanes + lane_index();
-  const FourParameters four = parameters_of(step.resident.vectors[index]);
+  const ParameterVector vector = step.resident.vectors[index];
+  const FourParameters four = parameters_of(vector);
   const StepState state = step.states[step.index];
   load_member(step);
   sync_block();
   const DeviceMember& member = shared_member();
   ParameterState held = warp == 0 ? four.load(member) : ParameterState{};
   const StepScale scale = scale_for_update(step, member, state.step);
-  const float4* gradients = reinterpret_cast<const float4*>(member.workspace) + index;
+  const char* gradients = reinterpret_cast<const char*>(member.workspace) + vector.gradient;
+  const int block_bytes = ResidentMemory{step.resident.layers}.end();
   wait_for_previous_kernel();
 
   constexpr int in_flight = 9;
@@ -130,8 +116,10 @@ __global__ void __launch_bounds__(max_warps* lanes, 1)
   for (int first = warp; first < step.blocks; first += in_flight * max_warps) {
     float4 loaded[in_flight] = {};
     repeat<in_flight>([&](int i) {
-      if (const int block = first + i * max_warps; block < step.blocks)
-        loaded[i] = __ldcg(gradients + block * step.resident.slots * lanes);
+      const int block = first + i * max_warps;
+      const char* from = gradients + block * block_bytes;
+      if (block < step.blocks)
+        loaded[i] = gradient_from([&](int gap) { return __ldcg(reinterpret_cast<const float2*>(from + gap)); });
     });
     repeat<in_flight>([&](int i) { sum = sum + loaded[i]; });
   }
@@ -139,7 +127,7 @@ __global__ void __launch_bounds__(max_warps* lanes, 1)
   sync_block();
   if (warp > 0) return;
   repeat<max_warps - 1>([&](int i) { sum = sum + parts[i + 1][lane_index()]; });
-  const float peak = four.update(held, sum, member, state, scale);
+  const float peak = four.update(held, sum, member.optimizer, state, scale);
   four.store(member, held);
   scale.report(member, state.step, peak);
 }

@@ -11,6 +11,13 @@ MATCHSTICK_DEVICE FourParameters parameters_of(const ParameterVector& vector) {
   return {vector.offset, vector.filled, vector.biases};
 }
 
+/// Reads a vector's gradient, for which `load(gap)` gives the pair of floats so many bytes into it.
+template <class Load>
+MATCHSTICK_DEVICE float4 gradient_from(const Load& load) {
+  const float2 pairs[2] = {load(0), load(gradient_gap)};
+  return bit_cast<float4>(pairs);
+}
+
 /// Rounds a vector's values, and calls `write(block, offset in shared memory, words)` for each
 /// piece and each block that `each_block` visits. A bias becomes three 16-bit terms after its row
 /// of weights. A product with ones then adds it exactly, for an eighth of the cost of loading it
@@ -21,7 +28,7 @@ MATCHSTICK_DEVICE void write_operands(const ParameterVector& vector, const float
                                       const Write& write) {
   const auto round = [&](float low, float high) { return round_pair(operands.fp16, low, high); };
   if (vector.filled == 0) return;
-  if (!vector.biases) {
+  if (__builtin_expect(!vector.biases, 1)) {
     const std::uint32_t pairs[2] = {round(values[0], values[1]), round(values[2], values[3])};
     return each_block([&](int rank) {
       repeat<2>([&](int j) { write(rank, vector.operand + j * band_bytes, pairs[j]); });
@@ -83,13 +90,13 @@ class ClusterOptimizer {
     each_slot([&](int slot, Tile* state) {
       const ParameterVector vector = step_.resident.vectors[slot * lanes + lane_index()];
       state[0] = bit_cast<Tile>(vector);
-      write(state, parameters_of(vector).load(shared_member()));
+      write(state, parameters_of(vector).load(block_.member()));
     });
   }
 
   MATCHSTICK_DEVICE void store() const {
     each_slot([&](int /*slot*/, Tile* state) {
-      parameters_of(bit_cast<ParameterVector>(Tile(state[0]))).store(shared_member(), read(state));
+      parameters_of(bit_cast<ParameterVector>(Tile(state[0]))).store(block_.member(), read(state));
     });
   }
 
@@ -110,21 +117,28 @@ class ClusterOptimizer {
   }
 
  private:
+  static constexpr int state_stride = updating_warps * 4 * lanes;
+
   template <bool Clustered>
   MATCHSTICK_DEVICE float update_as(int count, const StepScale& scale, float peak) const {
     const int cluster = Clustered ? step_.cluster : 1;
     const int peak_count = operands_.fp16 ? cluster * updating_warps : 0;
-    if (Clustered && threadIdx.x == 0)
+    if (Clustered && first_slot_ < cluster && lane_index() == 0)
       block_.updated().expect(step_.resident.operand_bytes + peak_count * sizeof(float));
     __syncwarp();
     const StepState now = block_.states()[count];
+    const MemberOptimizer optimizer = block_.member().optimizer;
+    // Each slot's vectors are loaded ahead, since the load of its gradient needs them.
+    Tile next{};
+    if (first_slot_ < step_.resident.slots) next = first_state_[0];
     Clustered ? sync_cluster() : sync_first(updating_warps * lanes);
     const auto each_block = [&](const auto& visit) { each_rank(cluster, visit); };
-    each_slot([&](int /*slot*/, Tile* state) {
-      const auto vector = bit_cast<ParameterVector>(Tile(state[0]));
+    each_slot([&](int slot, Tile* state) {
+      const auto vector = bit_cast<ParameterVector>(next);
       const float4 gradient = gradient_at<Clustered>(block_.base + vector.gradient);
+      if (slot + updating_warps * cluster < step_.resident.slots) next = state[state_stride];
       ParameterState held = read(state);
-      peak = fmaxf(peak, parameters_of(vector).update(held, gradient, shared_member(), now, scale));
+      peak = fmaxf(peak, parameters_of(vector).update(held, gradient, optimizer, now, scale));
       if constexpr (Clustered) {
         write_operands(vector, held.values, operands_, each_block,
                        [&](int rank, int offset, const auto& words) {
@@ -172,25 +186,28 @@ class ClusterOptimizer {
     Tile* state = first_state_;
 #pragma unroll 1
     for (int slot = first_slot_; slot < step_.resident.slots;
-         slot += updating_warps * step_.cluster, state += updating_warps * 4 * lanes) {
+         slot += updating_warps * step_.cluster, state += state_stride) {
       visit(slot, state);
     }
   }
 
-  MATCHSTICK_DEVICE Tile* block_state() const {
+  MATCHSTICK_DEVICE Tile* find_first_state() const {
     Tile* state = step_.resident.shared_state
                       ? shared_pointer<Tile>(block_.base + block_.memory().end())
-                      : shared_member().workspace + blockIdx.x * step_.resident.state_tiles * lanes;
+                      : block_.member().workspace + blockIdx.x * step_.resident.state_tiles * lanes;
     materialize(state);  // This spares the compiler inferring the address space.
-    return state;
+    return state + (warp_index() * 4 * lanes + lane_index());
   }
 
   /// Adds up the blocks' gradients in a fixed order.
   template <bool Clustered>
   MATCHSTICK_DEVICE float4 gradient_at(std::uint32_t address) const {
-    if constexpr (!Clustered) return *shared_pointer<float4>(address);
+    if constexpr (!Clustered)
+      return gradient_from([&](int gap) { return *shared_pointer<float2>(address + gap); });
     float4 parts[max_cluster] = {};
-    each_rank(step_.cluster, [&](int rank) { parts[rank] = load_from_block(rank, address); });
+    each_rank(step_.cluster, [&](int rank) {
+      parts[rank] = gradient_from([&](int gap) { return load_from_block(rank, address + gap); });
+    });
     float4 sum = {};
     each_rank(step_.cluster, [&](int rank) { sum = sum + parts[rank]; });
     return sum;
@@ -211,7 +228,7 @@ class ClusterOptimizer {
   const StepArguments& step_;
   Operands operands_;
   int first_slot_ = warp_index() * step_.cluster + static_cast<int>(blockIdx.x);
-  Tile* first_state_ = block_state() + warp_index() * 4 * lanes + lane_index();
+  Tile* first_state_ = find_first_state();
 };
 
 }  // namespace matchstick::detail::fused

@@ -89,12 +89,11 @@ class RowWarpgroup {
     repeat<Depth>([&](int k) { tiles_[k] = (staged_inputs_ + k).load(); });
     start_forward<Depth>(operands_, sums_, tiles_, block_.weights(0));
     const StagedRows& staged = block_.staged_rows();
-    const int row = warp_ * tile_side + OutputSegment::row();
     repeat<2>([&](int j) {
       as_float4(targets_.at[j]) = *reinterpret_cast<const float4*>(
-          staged.targets[row] + OutputSegment::feature(4 * j));
+          staged.targets[segment_row_] + OutputSegment::feature(4 * j));
     });
-    weight_ = staged.weights[row];
+    weight_ = staged.weights[segment_row_];
     block_.taken().arrive();
     block_.summed(warpgroup_).wait(turns_ - 1);
     store_tiles<Depth>(inputs(0));
@@ -118,12 +117,12 @@ class RowWarpgroup {
   /// only the first `Slots` of each lane's segment.
   template <int Slots>
   MATCHSTICK_DEVICE float take_loss(FloatTile& values) const {
-    const LaneGroup<Slots, 1> group{OutputSegment::filled(outputs_)};
+    const LaneGroup<Slots, 1> group{filled_};
     const auto slots_of = [&](const FloatTile& tile) {
       return group.keep([&](int slot) { return tile.at[slot / 4][slot % 4]; });
     };
     exchange_halves<2>(values.at);
-    const RowResult<Slots> result = row_loss(shared_member(), general && step_.softmax, group,
+    const RowResult<Slots> result = row_loss(loss_, general && step_.softmax, group,
                                              slots_of(values), slots_of(targets_), weight_);
     each_value([&](int h, int i) {
       values.at[h][i] = 4 * h + i < Slots ? result.gradient((4 * h + i) % Slots) : 0;
@@ -138,6 +137,7 @@ class RowWarpgroup {
     FloatTile values{};
     start_forward<resident_width>(operands_, values, tiles_, block_.weights(block_.last()));
     store_tiles<resident_width>(inputs(block_.last()));
+    if constexpr (!general) repeat<resident_width>([&](int k) { kept_[k] = tiles_[k]; });
     float factor = scale.factor();
     materialize(factor);
     wait_wgmma_groups<0>(values);
@@ -148,7 +148,7 @@ class RowWarpgroup {
           apply_elementwise(values, shared_member(), boundary(step_.resident.layers).elementwise,
                             step_number_, outputs_, {row_ / tile_side, 0});
     }
-    const float loss = outputs_ <= 8 ? take_loss<4>(values) : take_loss<8>(values);
+    const float loss = __builtin_expect(outputs_ <= 8, 1) ? take_loss<4>(values) : take_loss<8>(values);
     if constexpr (general) values *= derivatives;
     if (operands_.fp16)
       each_value([&](int h, int i) { totals.peak = fmaxf(totals.peak, fabsf(values.at[h][i])); });
@@ -178,13 +178,13 @@ class RowWarpgroup {
   template <int Width>
   MATCHSTICK_DEVICE void backward_layer(int layer, SharedRows gradients) {
     start_backward<Width>(layer);
-    const SharedRows kept = general ? hidden_gradients(layer - 1) : inputs(layer);
-    Tile from_forward[resident_width];
-    repeat<resident_width>([&](int k) { from_forward[k] = kept.load(k); });
     hand_over<Width>(layer, gradients);
-    if constexpr (!general) {
-      repeat<resident_width>([&](int k) { from_forward[k] = relu_mask(from_forward[k]); });
-    }
+    // A ReLU's outputs are loaded a layer ahead, since shared memory is slow while wgmma reads it.
+    Tile from_forward[resident_width];
+    repeat<resident_width>([&](int k) {
+      from_forward[k] = general ? hidden_gradients(layer - 1).load(k) : relu_mask(kept_[k]);
+    });
+    if (!general && layer > 1) repeat<resident_width>([&](int k) { kept_[k] = inputs(layer - 1).load(k); });
     wait_wgmma_groups<0>(sums_);
     repeat<resident_width>([&](int k) {
       if constexpr (general) {
@@ -225,9 +225,12 @@ class RowWarpgroup {
   int outputs_ = boundary(step_.resident.layers).width;
   SharedTile staged_inputs_{
       pinned_in_register(shared_address(&block_.staged_rows().inputs[warp_][0][lane_index()]))};
+  int segment_row_ = pinned_in_register(warp_ * tile_side + OutputSegment::row());
+  int filled_ = pinned_in_register(OutputSegment::filled(outputs_));
   SharedRows inputs_ = rows_at(block_.memory().inputs(0, warpgroup_));
   SharedRows hidden_gradients_ = rows_at(block_.memory().hidden_gradients(0, warpgroup_));
   SharedRows loss_gradients_ = rows_at(block_.memory().loss_gradients(warpgroup_));
+  MemberLoss loss_ = block_.member().loss;
   int turns_ = 0;
   int row_ = 0;  ///< The warp's first row in the batch.
   std::uint32_t step_number_ = 0;
@@ -236,6 +239,7 @@ class RowWarpgroup {
   float weight_ = 0;
   FloatTile sums_[resident_width];
   Tile tiles_[resident_width];
+  Tile kept_[resident_width];  ///< The outputs of the next ReLU that the gradient goes back through.
 };
 
 }  // namespace matchstick::detail::fused

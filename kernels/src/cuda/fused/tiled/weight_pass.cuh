@@ -111,7 +111,7 @@ __global__ void __launch_bounds__(max_warps* lanes, 2)
   for (int i = 0; i < splits; i += 2, part += 4 * lanes) {
     gradient = gradient + (part[0] + part[2 * lanes]);
   }
-  const float peak = four.update(held, gradient, member, state, scale);
+  const float peak = four.update(held, gradient, member.optimizer, state, scale);
   __syncwarp();
   pack(member.packed, tile, split, Fp16, held.values);
   four.store(member, held);

@@ -32,6 +32,9 @@ MATCHSTICK_DEVICE void sync_cluster() {
 /// Waits for the block's first `threads` threads, which are whole warps.
 MATCHSTICK_DEVICE void sync_first(int threads) { __barrier_sync_count(1, threads); }
 
+/// Waits for the caller's warpgroup. Only one warpgroup of a block may use it.
+MATCHSTICK_DEVICE void sync_warpgroup() { __barrier_sync_count(2, 4 * lanes); }
+
 // These two are the halves of a barrier for the cluster that orders no stores. Each thread calls both.
 
 MATCHSTICK_DEVICE void arrive_at_cluster() {
@@ -54,12 +57,12 @@ MATCHSTICK_DEVICE std::uint32_t in_block([[maybe_unused]] int rank, std::uint32_
   return address;
 }
 
-MATCHSTICK_DEVICE float4 load_from_block([[maybe_unused]] int rank,
+MATCHSTICK_DEVICE float2 load_from_block([[maybe_unused]] int rank,
                                          [[maybe_unused]] std::uint32_t address) {
-  float4 v{};
+  float2 v{};
 #if __CUDA_ARCH__ >= 900
-  asm volatile("ld.shared::cluster.v4.f32 {%0, %1, %2, %3}, [%4];"
-               : "=f"(v.x), "=f"(v.y), "=f"(v.z), "=f"(v.w)
+  asm volatile("ld.shared::cluster.v2.f32 {%0, %1}, [%2];"
+               : "=f"(v.x), "=f"(v.y)
                : "r"(in_block(rank, address))
                : "memory");
 #endif
