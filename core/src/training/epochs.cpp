@@ -19,14 +19,17 @@ Index most_epochs_in_round(Learner& learner) {
   constexpr Index steps_in_round = 1024;
   constexpr Index max_epochs = 128;
   constexpr Index max_kept_weights = Index{1} << 25;
+  // Progress and interruptions wait for the round, so it has only a moment's arithmetic.
+  constexpr Index max_products = Index{1} << 40;
   const Member& first = learner.members()[0];
   const Dataset& train = *first.plan->sets->train;
   if (!train.inputs.view().device.is_cuda()) return 1;
   const Index steps_per_epoch = divide_up(first.rows(), learner.engine().batch_size());
-  const Index epochs =
-      std::min({max_epochs, first.training().integer("epochs"), steps_in_round / steps_per_epoch,
-                max_kept_weights / learner.parameters().flat().size(),
-                StackedValidation::most_epochs(learner)});
+  const Index weights = learner.parameters().flat().size();
+  const Index epochs = std::min(
+      {first.validation() != nullptr ? StackedValidation::most_epochs(learner) : max_epochs,
+       max_epochs, first.training().integer("epochs"), steps_in_round / steps_per_epoch,
+       max_kept_weights / weights, max_products / weights / first.rows()});
   return std::max<Index>(epochs, 1);
 }
 
@@ -201,11 +204,12 @@ class EpochLoop : Reporter {
     }
   }
 
-  /// Returns each member's validation scores at each of the round's epochs, if there are any.
+  /// Returns each member's validation scores at each of the round's epochs. Without validation they
+  /// are zeros.
   std::vector<Scores> validate(Index epochs) {
     const ScoreDetail detail = epoch_detail(training_);
     if (stacked_) return stacked_->score(weights_.of(1, epochs), detail);
-    std::vector<Scores> scores(validates_ ? members_.size() : 0);
+    std::vector<Scores> scores(epochs * members_.size());
     for (const Index k : active_) {
       if (!validates_ || progress_[k].has_diverged()) continue;
       scores[k] =
