@@ -52,7 +52,8 @@ class RowLoss<T, std::tuple<Losses...>> : Losses... {
   MATCHSTICK_HD void compute(const Group& group, const Output& output, const Target& target,
                              const Finish& finish) const {
     if constexpr (sizeof...(Later) > 0) {
-      if ((chosen_ & 1U << Position) == 0) return compute<Position + 1, Later...>(group, output, target, finish);
+      if ((chosen_ & 1U << Position) == 0)
+        return compute<Position + 1, Later...>(group, output, target, finish);
     }
     const Loss& loss = *this;
     if constexpr (requires { &Loss::derivative; }) {

@@ -76,8 +76,9 @@ struct Adam {
     p.first_moment = flush_tiny(p.first_moment + first_rate * (gradient - p.first_moment));
     p.second_moment =
         flush_tiny(p.second_moment + second_rate * (gradient * gradient - p.second_moment));
-    const float direction = quotient(state.first_correction * p.first_moment,
-                                     state.second_correction * std::sqrt(p.second_moment) + epsilon);
+    const float direction =
+        quotient(state.first_correction * p.first_moment,
+                 state.second_correction * std::sqrt(p.second_moment) + epsilon);
     p.value -= learning_rate * state.rate_share * (direction + decoupled * decay);
   }
 };

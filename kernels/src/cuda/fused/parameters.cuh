@@ -37,8 +37,9 @@ struct FourParameters {
 
   /// Applies the optimizer, unless the gradient has overflowed. Returns the least that the next
   /// step's peak must be.
-  MATCHSTICK_DEVICE float update(ParameterState& state, float4 sums, const MemberOptimizer& optimizer,
-                                 const StepState& step, const StepScale& scale) const {
+  MATCHSTICK_DEVICE float update(ParameterState& state, float4 sums,
+                                 const MemberOptimizer& optimizer, const StepState& step,
+                                 const StepScale& scale) const {
     float gradient[4] = {sums.x, sums.y, sums.z, sums.w};
     float size = 0;
     repeat<4>([&](int i) {

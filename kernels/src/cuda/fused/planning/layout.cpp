@@ -1,6 +1,7 @@
 #include "kernels/src/cuda/fused/planning/layout.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace matchstick::detail::fused {
 
@@ -49,7 +50,10 @@ bool fits(const Layout& layout, const GpuLimits& gpu) {
   const Tiling& tiling = layout.tiling;
   if (layout.shared_bytes > gpu.shared_bytes) return false;
   if (tiling.cluster > 1 && gpu.clusters[tiling.cluster] == 0) return false;
-  if (tiling.form != Form::tiled) return gpu.has_wgmma && is_narrow(layout.network);
+  if (tiling.form != Form::tiled) {
+    return gpu.has_wgmma && is_narrow(layout.network) &&
+           std::has_single_bit(static_cast<unsigned>(tiling.cluster));
+  }
   // A layer norm needs whole rows, and a block can't send what it keeps in global memory.
   if (tiling.cluster > 1 && (tiling.spills || !is_plain_chain(layout.network))) return false;
   return tiling.shared_budget == 0 || gpu.clusters[1] > 0;

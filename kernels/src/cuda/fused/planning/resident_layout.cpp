@@ -30,28 +30,57 @@ void add_weight_vectors(Layout& layout, int layer) {
         layout.vectors.push_back(
             {.offset = static_cast<int>(dense.weights + row * dense.pitch + column),
              .filled = filled_from(column, inputs),
-             .gradient = memory.weight_gradients(is_last, layer, out, in) + gradient_offset(i / 4, i % 4),
+             .gradient =
+                 memory.weight_gradients(is_last, layer, out, in) + gradient_offset(i / 4, i % 4),
              .operand = ResidentMemory::weights(layer) + 2 * in * band_bytes +
                         (out * tile_side + i / 4) * band_row_bytes + i % 4 * 4});
-        layout.resident.operand_bytes += 8;
       }
     }
   }
 }
 
-void add_bias_vectors(Layout& layout, int layer) {
+std::vector<ParameterVector> bias_vectors(const Layout& layout) {
   const ResidentMemory memory{layout.resident.layers};
-  const Index outputs = layout.network.widths[layer + 1];
-  for (int first = 0; first < outputs; first += 4) {
-    const int row = first / tile_side * tile_side + position_of(first % tile_side);
-    layout.vectors.push_back(
-        {.offset = static_cast<int>(layout.network.dense[layer].biases + first),
-         .filled = filled_from(first, outputs),
-         .biases = true,
-         .gradient = memory.bias_gradients(layer) + first / 2 * int{sizeof(float)},
-         .operand =
-             ResidentMemory::weights(layer) + ResidentMemory::matrix_bytes + row * band_row_bytes});
-    layout.resident.operand_bytes += 32;
+  std::vector<ParameterVector> vectors;
+  for (int layer = 0; layer < memory.layers; ++layer) {
+    const Index outputs = layout.network.widths[layer + 1];
+    for (int first = 0; first < outputs; first += 4) {
+      const int row = first / tile_side * tile_side + position_of(first % tile_side);
+      vectors.push_back({.offset = static_cast<int>(layout.network.dense[layer].biases + first),
+                         .filled = filled_from(first, outputs),
+                         .biases = true,
+                         .gradient = memory.bias_gradients(layer) + first / 2 * int{sizeof(float)},
+                         .operand = ResidentMemory::weights(layer) + ResidentMemory::matrix_bytes +
+                                    row * band_row_bytes});
+    }
+  }
+  return vectors;
+}
+
+/// The padding's gradient is read and ignored, so it must lie where nothing writes meanwhile.
+void end_slot(std::vector<ParameterVector>& vectors) {
+  vectors.resize(round_up(std::ssize(vectors), lanes), {.gradient = vectors[0].gradient});
+}
+
+/// Biases are slow to send, since their operands are scattered. So each block of a cluster gets an
+/// equal share of them.
+void add_bias_slots(Layout& layout) {
+  const std::vector<ParameterVector> biases = bias_vectors(layout);
+  const Index share = std::min<Index>(divide_up(std::ssize(biases), layout.tiling.cluster), lanes);
+  for (Index i = 0; i < std::ssize(biases); ++i) {
+    if (i % share == 0) end_slot(layout.vectors);
+    layout.vectors.push_back(biases[i]);
+  }
+  end_slot(layout.vectors);
+}
+
+void count_received_bytes(Layout& layout) {
+  const int cluster = layout.tiling.cluster;
+  for (Index i = 0; const ParameterVector& vector : layout.vectors) {
+    const Index sender = i++ / lanes % cluster;
+    const int bytes = vector.filled == 0 ? 0 : vector.biases ? 32 : 8;
+    for (int rank = 0; rank < cluster; ++rank)
+      layout.resident.received_bytes[rank] += rank == sender ? 0 : bytes;
   }
 }
 
@@ -73,15 +102,15 @@ void lay_out_resident(Layout& layout) {
     first += count;
   }
   for (int layer = 0; layer < tables.layers; ++layer) add_weight_vectors(layout, layer);
-  for (int layer = 0; layer < tables.layers; ++layer) add_bias_vectors(layout, layer);
-  tables.slots = divide_up(static_cast<int>(layout.vectors.size()), lanes);
-  // The padding's gradient is read and ignored, so it must lie where nothing writes meanwhile.
-  layout.vectors.resize(Index{tables.slots} * lanes, {.gradient = layout.vectors[0].gradient});
+  add_bias_slots(layout);
+  count_received_bytes(layout);
+  tables.slots = static_cast<int>(layout.vectors.size()) / lanes;
 
   layout.shared_bytes = ResidentMemory{tables.layers}.end();
   const int blocks = tables.persistent ? tiling.cluster : tiling.blocks;
   layout.loss_slots = Index{blocks} * row_warpgroups * 4 * lanes;
   if (!tables.persistent) {
+    layout.packed_tiles = ResidentMemory::weights(tables.layers) / tile_bytes;
     layout.workspace_tiles = divide_up(Index{blocks} * layout.shared_bytes, tile_bytes);
     return;
   }

@@ -17,9 +17,10 @@ inline constexpr int warpgroup_rows = 4 * tile_side;
 inline constexpr int resident_threads = 4 * (row_warpgroups + 2) * lanes;
 /// The warps that apply the persistent form's optimizer, which are all but those that gather.
 inline constexpr int updating_warps = 4 * (row_warpgroups + 1);
-/// A row of weights is 16 vectors, and four rows have a vector of biases.
+/// A row of weights is 16 vectors, and the biases take at most a slot for each block of a cluster.
 inline constexpr int max_vectors_per_thread =
-    divide_up((resident_hidden_layers * resident_width + 1) * tile_side / 4 * 65, resident_threads);
+    divide_up((resident_hidden_layers * resident_width + 1) * tile_side * 16 + max_cluster * lanes,
+              resident_threads);
 
 /// One turn's rows, as they wait for the warpgroup that takes them through the network.
 struct StagedRows {
@@ -32,7 +33,8 @@ struct StagedRows {
 /// pairs of registers.
 inline constexpr int gradient_gap = tile_bytes / 2;
 
-/// Returns where a vector is in a tile of gradient, for its row's position and its quarter of that row.
+/// Returns where a vector is in a tile of gradient, for its row's position and its quarter of that
+/// row.
 MATCHSTICK_HD constexpr int gradient_offset(int row, int quarter) {
   return row / 8 * tile_bytes + (row % 8 * 4 + quarter) * 2 * int{sizeof(float)};
 }
@@ -51,8 +53,11 @@ struct ResidentMemory {
   MATCHSTICK_HD constexpr int staged_rows() const { return weights(layers); }
   MATCHSTICK_HD constexpr int step_states() const { return staged_rows() + sizeof(StagedRows); }
   /// Two layers share the room of a tile.
+  MATCHSTICK_HD static constexpr int bias_offset(int layer) {
+    return layer / 2 * tile_bytes + layer % 2 * gradient_gap / 2;
+  }
   MATCHSTICK_HD constexpr int bias_gradients(int layer) const {
-    return step_states() + max_stored_bytes + layer / 2 * tile_bytes + layer % 2 * gradient_gap / 2;
+    return step_states() + max_stored_bytes + bias_offset(layer);
   }
   /// Holds the gradient at the network's outputs, which is one tile wide.
   MATCHSTICK_HD constexpr int loss_gradients(int warpgroup) const {
@@ -95,8 +100,9 @@ struct ResidentTables {
   const ParameterVector* vectors;
   int slots;
   int layers;
-  int operand_bytes;  ///< The size of all the operands that an update writes.
-  int state_tiles;    ///< The size of a block's part of the optimizer.
+  /// For each block of a cluster, the size of the operands that the others send it in an update.
+  int received_bytes[max_cluster];
+  int state_tiles;  ///< The size of a block's part of the optimizer.
   bool persistent;
   bool shared_state;
   Boundary boundaries[resident_hidden_layers + 2];

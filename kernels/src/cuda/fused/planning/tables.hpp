@@ -44,7 +44,8 @@ struct alignas(16) DeviceMember {
   GradientPeaks* peaks;
   std::uint64_t seed;
   /// The tiled form's *packed weights* are 16-bit tiles in the order of its stages. Biases and
-  /// other vectors stay float32, and the backward stages have transposed copies.
+  /// other vectors stay float32, and the backward stages have transposed copies. The resident
+  /// form's are laid out as in its shared memory.
   Tile* packed;
   /// It holds the saved columns, the resident form's gradients or the persistent form's state.
   Tile* workspace;

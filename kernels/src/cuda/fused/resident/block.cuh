@@ -26,7 +26,11 @@ struct ResidentBlock {
   const StepArguments& step;
   std::uint32_t base;  ///< The address of the dynamic shared memory.
 
-  MATCHSTICK_DEVICE const DeviceMember& member() const { return *shared_pointer<DeviceMember>(member_); }
+  /// These two are quicker to reach than through `shared_member()`.
+  MATCHSTICK_DEVICE MemberLoss loss() const { return shared_pointer<DeviceMember>(member_)->loss; }
+  MATCHSTICK_DEVICE MemberOptimizer optimizer() const {
+    return shared_pointer<DeviceMember>(member_)->optimizer;
+  }
   MATCHSTICK_DEVICE int last() const { return step.resident.layers - 1; }
   MATCHSTICK_DEVICE ResidentMemory memory() const { return {step.resident.layers}; }
   MATCHSTICK_DEVICE SharedMatrix weights(int layer) const {
@@ -48,7 +52,9 @@ struct ResidentBlock {
     return static_cast<int>(warpgroup * gridDim.x + blockIdx.x) * warpgroup_rows;
   }
   /// The distance from one of a block's turns to the next, which is the other warpgroup's.
-  MATCHSTICK_DEVICE static int turn_stride() { return static_cast<int>(gridDim.x) * warpgroup_rows; }
+  MATCHSTICK_DEVICE static int turn_stride() {
+    return static_cast<int>(gridDim.x) * warpgroup_rows;
+  }
 
   /// A phase of this ends when the staged rows are a warpgroup's next turn.
   MATCHSTICK_DEVICE Barrier staged(int warpgroup) const {
@@ -62,7 +68,7 @@ struct ResidentBlock {
   MATCHSTICK_DEVICE Barrier summed(int warpgroup) const { return staged(warpgroup) + 1; }
   /// A phase of this ends when either warpgroup has taken the staged rows.
   MATCHSTICK_DEVICE Barrier taken() const { return barriers_ + (barrier_count - 2); }
-  /// A phase of this ends when the cluster has sent all of the new weights.
+  /// A phase of this ends when all of the new weights have come.
   MATCHSTICK_DEVICE Barrier updated() const { return barriers_ + (barrier_count - 1); }
 
   /// Prepares the shared memory, apart from the weights themselves.
@@ -72,7 +78,6 @@ struct ResidentBlock {
       (barriers_ + threadIdx.x).initialize(threadIdx.x + 1 < barrier_count ? warpgroup_threads : 1);
     if (static_cast<int>(threadIdx.x) * static_cast<Index>(step.rows) < step.rows_left)
       states()[threadIdx.x] = step.states[step.index + threadIdx.x];
-    clear_weights();
     constexpr int band_threads = band_bytes / sizeof(Tile);
     const std::uint32_t ones = operands.ones();
     for (int i = threadIdx.x / band_threads; i < row_warpgroups * step.resident.layers;
@@ -85,14 +90,9 @@ struct ResidentBlock {
     sync_block();
   }
 
-  MATCHSTICK_DEVICE void clear_weights() const {
-    const int count = ResidentMemory::weights(step.resident.layers) / sizeof(Tile);
-    for (int i = threadIdx.x; i < count; i += blockDim.x) shared_pointer<Tile>(base)[i] = {};
-  }
-
  private:
-  /// The compiler would compute the address again at each use, from a register that is slow to read.
-  /// Also, nvcc 13.0 tries for ever to infer the address spaces of pointers without this.
+  /// The compiler would compute the address again at each use, from a register that is slow to
+  /// read. Also, nvcc 13.0 tries for ever to infer the address spaces of pointers without this.
   MATCHSTICK_DEVICE static std::uint32_t fixed_address(const void* shared) {
     return __shfl_sync(all_lanes, shared_address(shared), 0);
   }

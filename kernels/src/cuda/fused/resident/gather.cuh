@@ -19,18 +19,36 @@ class GatherWarpgroup {
   /// Starts to bring the next turn's rows to the L2 cache.
   MATCHSTICK_DEVICE void prefetch() const { reader_.prefetch(rows_, inputs(), outputs()); }
 
-  /// Stages the block's next turn, if it has one, as soon as the turn before has been taken.
+  /// Stages the block's turns up to each warpgroup's first in the batch that follows so many rows.
+  MATCHSTICK_DEVICE void stage_until(int rows_before) {
+#pragma unroll 1
+    while (turn_.first < rows_of(turn_) &&
+           (turn_.rows_before < rows_before ||
+            (turn_.rows_before == rows_before && turn_.first <= block_.first_row(1)))) {
+      stage_next_turn();
+    }
+  }
+
+ private:
+  struct Turn {
+    int rows_before;  ///< The number of rows in the kernel's earlier batches.
+    int first;        ///< The turn's first row in its batch.
+    int warpgroup;
+  };
+
+  /// Loads the next turn's rows, and stages them as soon as the turn before has been taken.
   MATCHSTICK_DEVICE void stage_next_turn() {
     const Turn turn = turn_;
-    if (turn.first >= rows_of(turn)) return;
     const int row = turn.first + warp_ * tile_side;
     FloatTile loaded[resident_width] = {};
     Targets targets{};
-    reader_.load_inputs(loaded, rows_, row, inputs(), {0, tiles_for(inputs())});
-    reader_.load_targets(targets, rows_, outputs(), 0);
-    turn_ = after(turn);
+    // In this order, the warp waits for global memory only once.
+    const TileRows rows = rows_;
     rows_ = later_rows_;
     prefetch();
+    reader_.load_inputs(loaded, rows, row, inputs(), {0, tiles_for(inputs())});
+    reader_.load_targets(targets, rows, outputs(), 0);
+    turn_ = after(turn);
     later_rows_ = rows_in(after(turn_));
     Tile tiles[resident_width];
     to_operands(tiles, loaded, turn);
@@ -47,31 +65,20 @@ class GatherWarpgroup {
     block_.staged(turn.warpgroup).arrive();
   }
 
- private:
-  struct Turn {
-    int step;   ///< It counts from the kernel's first.
-    int first;  ///< The turn's first row in its batch.
-    int warpgroup;
-  };
-
   MATCHSTICK_DEVICE int inputs() const { return step_.resident.boundaries[0].width; }
   MATCHSTICK_DEVICE int outputs() const {
     return step_.resident.boundaries[step_.resident.layers].width;
   }
-  /// Returns the number of rows before the turn's batch, or all of them past the last batch.
-  MATCHSTICK_DEVICE int rows_before(Turn turn) const {
-    return static_cast<int>(min(Index{turn.step} * step_.rows, Index{step_.rows_left}));
-  }
   MATCHSTICK_DEVICE int rows_of(Turn turn) const {
-    return min(step_.rows, step_.rows_left - rows_before(turn));
+    return min(step_.rows, step_.rows_left - turn.rows_before);
   }
   MATCHSTICK_DEVICE Turn after(Turn turn) const {
     const int first = turn.first + block_.turn_stride();
-    if (first < step_.rows) return {turn.step, first, turn.warpgroup ^ 1};
-    return {turn.step + 1, block_.first_row(0), 0};
+    if (first < step_.rows) return {turn.rows_before, first, turn.warpgroup ^ 1};
+    return {turn.rows_before + rows_of(turn), block_.first_row(0), 0};
   }
   MATCHSTICK_DEVICE TileRows rows_in(Turn turn) const {
-    return reader_.rows_from(rows_before(turn) + turn.first + warp_ * tile_side);
+    return reader_.rows_from(turn.rows_before + turn.first + warp_ * tile_side);
   }
 
   /// Applies any element-wise operations before the first dense layer, and rounds the result.
@@ -82,7 +89,8 @@ class GatherWarpgroup {
 #pragma unroll 1
       for (int k = 0; k < resident_width; ++k) {
         FloatTile values = loaded[0];
-        apply_elementwise(values, shared_member(), ops, block_.states()[turn.step].step, inputs(),
+        apply_elementwise(values, shared_member(), ops,
+                          block_.states()[turn.rows_before / step_.rows].step, inputs(),
                           {turn.first / tile_side + warp_, k});
         shift_down(loaded);
         loaded[resident_width - 1] = values;

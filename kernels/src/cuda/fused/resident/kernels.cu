@@ -5,7 +5,8 @@
 // weights. Only the rows come from global memory.
 //
 // In the resident form, the same kernel runs one step on as many blocks as the GPU has room for.
-// Each writes its gradient, which a second kernel adds up and applies.
+// Each writes its gradient, which a second kernel adds up and applies. That also leaves the
+// 16-bit weights for the chunk's next step.
 
 #include "kernels/src/cuda/fused/forms.cuh"
 #include "kernels/src/cuda/fused/resident/gather.cuh"
@@ -21,7 +22,7 @@ template <class Role>
 MATCHSTICK_DEVICE void run_steps(Role role, const ResidentBlock& block, Operands operands,
                                  bool has_losses) {
   const StepArguments& step = block.step;
-  const DeviceMember& member = block.member();
+  const DeviceMember& member = shared_member();
   const std::uint32_t first_step = block.states()[0].step;
   const ClusterOptimizer optimizer(block, operands);
   if (step.resident.persistent) optimizer.load();
@@ -32,7 +33,7 @@ MATCHSTICK_DEVICE void run_steps(Role role, const ResidentBlock& block, Operands
   for (int left = step.rows_left; left > 0; left -= step.rows, ++count) {
     const int rows = min(step.rows, left);
     const StepScale scale{operands.fp16, LossScale(peak), static_cast<float>(rows)};
-    const StepTotals totals = role.train(rows, first_step + count, scale);
+    const StepTotals totals = role.train(left, first_step + count, scale);
     if (has_losses) loss += totals.loss;
     if (step.resident.persistent) {
       peak = optimizer.update(count, scale, totals.peak);
@@ -50,16 +51,13 @@ MATCHSTICK_DEVICE void run_steps(Role role, const ResidentBlock& block, Operands
     member.peaks->set(first_step + count, peak);
 }
 
-/// Keeps the staged rows one turn ahead of the other warpgroups, also from one step to the next.
+/// The warpgroups take their first rows of a step before the previous step's update.
 template <class Gather>
-MATCHSTICK_DEVICE void run_gather(Gather& gather, const ResidentBlock& block) {
-  const StepArguments& step = block.step;
-  gather.stage_next_turn();
+MATCHSTICK_DEVICE void run_gather(Gather& gather, const StepArguments& step) {
 #pragma unroll 1
-  for (int left = step.rows_left; left > 0; left -= step.rows) {
-#pragma unroll 1
-    for (int first = block.first_row(0); first < min(step.rows, left); first += block.turn_stride())
-      gather.stage_next_turn();
+  for (int done = 0; done < step.rows_left;) {
+    done += min(step.rows, step.rows_left - done);
+    gather.stage_until(done);
     ClusterOptimizer::pass_barriers(step);
   }
 }
@@ -72,20 +70,29 @@ MATCHSTICK_RESIDENT_KERNEL resident_kernel(
     const ResidentBlock block(step, resident_memory);
     const Operands operands{Fp16};
     GatherWarpgroup<OnlyRelu, Fp16> gather(block);
-    block.set_up(operands);
-    load_weights(block, shared_member().parameters, operands, [&] {
+    const auto set_up = [&] {
+      block.set_up(operands);
       if (warp_index() >= updating_warps) gather.prefetch();
       await_previous_kernel();
-    });
+      return shared_member().parameters;
+    };
+    if (step.resident.persistent || step.index == 0) {
+      load_weights(block, operands, set_up);
+    } else {
+      set_up();
+      if (warp_index() < updating_warps) copy_packed_weights(block);
+    }
     if (warp_index() < 4 * row_warpgroups) {
       lower_register_limit<120>();
-      run_steps(RowWarpgroup<OnlyRelu, Fp16>(block), block, operands, /*has_losses=*/true);
+      RowRegisters registers;
+      run_steps(RowWarpgroup<OnlyRelu, Fp16>(block, registers), block, operands,
+                /*has_losses=*/true);
     } else if (warp_index() < updating_warps) {
       raise_register_limit<192>();
       run_steps(GradientWarpgroup<Fp16>(block), block, operands, /*has_losses=*/false);
     } else {
       lower_register_limit<80>();
-      run_gather(gather, block);
+      run_gather(gather, step);
     }
   }
 }
@@ -119,7 +126,8 @@ __global__ void __launch_bounds__(max_warps* lanes, 1)
       const int block = first + i * max_warps;
       const char* from = gradients + block * block_bytes;
       if (block < step.blocks)
-        loaded[i] = gradient_from([&](int gap) { return __ldcg(reinterpret_cast<const float2*>(from + gap)); });
+        loaded[i] = gradient_from(
+            [&](int gap) { return __ldcg(reinterpret_cast<const float2*>(from + gap)); });
     });
     repeat<in_flight>([&](int i) { sum = sum + loaded[i]; });
   }
@@ -129,6 +137,8 @@ __global__ void __launch_bounds__(max_warps* lanes, 1)
   repeat<max_warps - 1>([&](int i) { sum = sum + parts[i + 1][lane_index()]; });
   const float peak = four.update(held, sum, member.optimizer, state, scale);
   four.store(member, held);
+  pack_operands(vector, held.values, {step.fp16});
+  __syncwarp();
   scale.report(member, state.step, peak);
 }
 

@@ -18,20 +18,20 @@ MATCHSTICK_DEVICE float4 gradient_from(const Load& load) {
   return bit_cast<float4>(pairs);
 }
 
-/// Rounds a vector's values, and calls `write(block, offset in shared memory, words)` for each
-/// piece and each block that `each_block` visits. A bias becomes three 16-bit terms after its row
-/// of weights. A product with ones then adds it exactly, for an eighth of the cost of loading it
-/// into the sums.
-template <class EachBlock, class Write>
+/// Rounds a vector's values, and calls `write(i, offset in shared memory, words)` for each piece
+/// and each `i` that `each_copy` visits. A bias becomes three 16-bit terms after its row of
+/// weights. A product with ones then adds it exactly, for an eighth of the cost of loading it into
+/// the sums.
+template <class EachCopy, class Write>
 MATCHSTICK_DEVICE void write_operands(const ParameterVector& vector, const float (&values)[4],
-                                      Operands operands, const EachBlock& each_block,
+                                      Operands operands, const EachCopy& each_copy,
                                       const Write& write) {
   const auto round = [&](float low, float high) { return round_pair(operands.fp16, low, high); };
   if (vector.filled == 0) return;
   if (__builtin_expect(!vector.biases, 1)) {
     const std::uint32_t pairs[2] = {round(values[0], values[1]), round(values[2], values[3])};
-    return each_block([&](int rank) {
-      repeat<2>([&](int j) { write(rank, vector.operand + j * band_bytes, pairs[j]); });
+    return each_copy([&](int copy) {
+      repeat<2>([&](int j) { write(copy, vector.operand + j * band_bytes, pairs[j]); });
     });
   }
   const auto rest = [&](float x) { return x - operands.widen(round(x, 0)).x; };
@@ -40,42 +40,83 @@ MATCHSTICK_DEVICE void write_operands(const ParameterVector& vector, const float
     terms[i][0] = round(values[i], rest(values[i]));
     terms[i][1] = round(rest(rest(values[i])), 0);
   });
-  each_block([&](int rank) {
+  each_copy([&](int copy) {
     repeat<4>([&](int i) {
-      write(rank, vector.operand + position_of(i) * (band_bytes / warpgroup_rows), terms[i]);
+      write(copy, vector.operand + position_of(i) * (band_bytes / warpgroup_rows), terms[i]);
     });
   });
 }
 
-MATCHSTICK_DEVICE void store_operands(const ResidentBlock& block, const ParameterVector& vector,
-                                      const float (&values)[4], Operands operands) {
-  write_operands(
-      vector, values, operands, [](const auto& visit) { visit(0); },
-      [&]<class Words>(int /*rank*/, int offset, const Words& words) {
-        using Whole = std::conditional_t<sizeof(Words) == 4, std::uint32_t, uint2>;
-        *shared_pointer<Whole>(block.base + offset) = bit_cast<Whole>(words);
-      });
+template <class Words>
+MATCHSTICK_DEVICE void store_words(char* to, const Words& words) {
+  using Whole = std::conditional_t<sizeof(Words) == 4, std::uint32_t, uint2>;
+  *reinterpret_cast<Whole*>(to) = bit_cast<Whole>(words);
 }
 
-/// Fills the block's weights from the float32 parameters, once `wait` has returned.
+/// Writes a vector's operands to this block, and sends them to the others of so many.
+MATCHSTICK_DEVICE void store_operands(const ResidentBlock& block, const ParameterVector& vector,
+                                      const float (&values)[4], Operands operands,
+                                      int cluster = 1) {
+  const auto each_copy = [&](const auto& visit) {
+    cluster == 1 ? visit(0) : each_rank(cluster, visit);
+  };
+  write_operands(vector, values, operands, each_copy,
+                 [&]<class Words>(int copy, int offset, const Words& words) {
+                   if (copy == 0) {
+                     store_words(shared_pointer<char>(block.base + offset), words);
+                   } else {
+                     block.updated().send(static_cast<int>(blockIdx.x) ^ copy, block.base + offset,
+                                          words);
+                   }
+                 });
+}
+
+/// Fills the block's weights from the float32 parameters, which `wait_for_parameters` returns.
+/// That also synchronizes the block.
 template <class Wait>
-MATCHSTICK_DEVICE void load_weights(const ResidentBlock& block, const float* parameters,
-                                    Operands operands, const Wait& wait) {
+MATCHSTICK_DEVICE void load_weights(const ResidentBlock& block, Operands operands,
+                                    const Wait& wait_for_parameters) {
   const int count = block.step.resident.slots * lanes;
   const auto index_of = [](int i) { return static_cast<int>(i * blockDim.x + threadIdx.x); };
-  ParameterVector vectors[max_vectors_per_thread] = {};
+  uint4 words[max_vectors_per_thread];
   repeat<max_vectors_per_thread>([&](int i) {
-    if (index_of(i) < count) vectors[i] = block.step.resident.vectors[index_of(i)];
+    words[i] = __ldg(reinterpret_cast<const uint4*>(block.step.resident.vectors) +
+                     min(index_of(i), count - 1));
   });
-  wait();
-  float values[max_vectors_per_thread][4] = {};
+  const int tiles = ResidentMemory::weights(block.step.resident.layers) / sizeof(Tile);
+  for (int i = threadIdx.x; i < tiles; i += blockDim.x) shared_pointer<Tile>(block.base)[i] = {};
+  const float* parameters = wait_for_parameters();
+  const auto vector = [&](int i) { return bit_cast<ParameterVector>(words[i]); };
+  float values[max_vectors_per_thread][4];
   repeat<max_vectors_per_thread>([&](int i) {
-    as_float4(values[i]) = __ldcg(reinterpret_cast<const float4*>(parameters + vectors[i].offset));
+    as_float4(values[i]) = __ldcg(reinterpret_cast<const float4*>(parameters + vector(i).offset));
   });
-  repeat<max_vectors_per_thread>(
-      [&](int i) { store_operands(block, vectors[i], values[i], operands); });
+  repeat<max_vectors_per_thread>([&](int i) {
+    if (index_of(i) < count) store_operands(block, vector(i), values[i], operands);
+  });
   sync_block();
   fence_async_proxy();
+}
+
+/// Writes a vector's operands to the member's packed weights, which are an image of a block's.
+MATCHSTICK_DEVICE void pack_operands(const ParameterVector& vector, const float (&values)[4],
+                                     Operands operands) {
+  char* image = reinterpret_cast<char*>(shared_member().packed);
+  write_operands(
+      vector, values, operands, [](const auto& visit) { visit(0); },
+      [&](int /*copy*/, int offset, const auto& words) { store_words(image + offset, words); });
+}
+
+/// Copies that image to the block, which is much quicker than `load_weights`. The updating warps
+/// call it.
+MATCHSTICK_DEVICE void copy_packed_weights(const ResidentBlock& block) {
+  const int bytes = ResidentMemory::weights(block.step.resident.layers);
+  if (threadIdx.x == 0) {
+    block.updated().expect(bytes);
+    block.updated().copy(block.base, shared_member().packed, bytes / tile_bytes);
+  }
+  __syncwarp();
+  block.updated().wait();
 }
 
 /// The optimizer of a persistent cluster. The slots are dealt out to its blocks, and those of a
@@ -90,13 +131,13 @@ class ClusterOptimizer {
     each_slot([&](int slot, Tile* state) {
       const ParameterVector vector = step_.resident.vectors[slot * lanes + lane_index()];
       state[0] = bit_cast<Tile>(vector);
-      write(state, parameters_of(vector).load(block_.member()));
+      write(state, parameters_of(vector).load(shared_member()));
     });
   }
 
   MATCHSTICK_DEVICE void store() const {
     each_slot([&](int /*slot*/, Tile* state) {
-      parameters_of(bit_cast<ParameterVector>(Tile(state[0]))).store(block_.member(), read(state));
+      parameters_of(bit_cast<ParameterVector>(Tile(state[0]))).store(shared_member(), read(state));
     });
   }
 
@@ -104,7 +145,8 @@ class ClusterOptimizer {
   /// done their part for the gradient. It takes the largest peak that the thread has seen, and
   /// returns that of the next step.
   MATCHSTICK_DEVICE float update(int count, const StepScale& scale, float peak) const {
-    return step_.cluster > 1 ? update_as<true>(count, scale, peak) : update_as<false>(count, scale, peak);
+    return step_.cluster > 1 ? update_as<true>(count, scale, peak)
+                             : update_as<false>(count, scale, peak);
   }
 
   /// The cluster's other threads call this for each update, since its barriers count every thread.
@@ -124,29 +166,23 @@ class ClusterOptimizer {
     const int cluster = Clustered ? step_.cluster : 1;
     const int peak_count = operands_.fp16 ? cluster * updating_warps : 0;
     if (Clustered && first_slot_ < cluster && lane_index() == 0)
-      block_.updated().expect(step_.resident.operand_bytes + peak_count * sizeof(float));
+      block_.updated().expect(step_.resident.received_bytes[blockIdx.x] +
+                              peak_count * sizeof(float));
     __syncwarp();
     const StepState now = block_.states()[count];
-    const MemberOptimizer optimizer = block_.member().optimizer;
+    const MemberOptimizer optimizer = block_.optimizer();
     // Each slot's vectors are loaded ahead, since the load of its gradient needs them.
     Tile next{};
     if (first_slot_ < step_.resident.slots) next = first_state_[0];
     Clustered ? sync_cluster() : sync_first(updating_warps * lanes);
-    const auto each_block = [&](const auto& visit) { each_rank(cluster, visit); };
+    __builtin_assume(Clustered == (cluster > 1));
     each_slot([&](int slot, Tile* state) {
       const auto vector = bit_cast<ParameterVector>(next);
       const float4 gradient = gradient_at<Clustered>(block_.base + vector.gradient);
       if (slot + updating_warps * cluster < step_.resident.slots) next = state[state_stride];
       ParameterState held = read(state);
       peak = fmaxf(peak, parameters_of(vector).update(held, gradient, optimizer, now, scale));
-      if constexpr (Clustered) {
-        write_operands(vector, held.values, operands_, each_block,
-                       [&](int rank, int offset, const auto& words) {
-                         block_.updated().send(rank, block_.base + offset, words);
-                       });
-      } else {
-        store_operands(block_, vector, held.values, operands_);
-      }
+      store_operands(block_, vector, held.values, operands_, cluster);
       write(state, held);
       __syncwarp();
     });
@@ -161,11 +197,10 @@ class ClusterOptimizer {
         block_.updated().send(lane_index(), shared_address(own), __float_as_uint(peak));
       __syncwarp();
     }
+    sync_first(updating_warps * lanes);
     if constexpr (Clustered) {
       wait_for_cluster();
       block_.updated().wait_for_cluster(count);
-    } else {
-      sync_first(updating_warps * lanes);
     }
     fence_async_proxy();
     if (!operands_.fp16) return 0;
@@ -194,7 +229,7 @@ class ClusterOptimizer {
   MATCHSTICK_DEVICE Tile* find_first_state() const {
     Tile* state = step_.resident.shared_state
                       ? shared_pointer<Tile>(block_.base + block_.memory().end())
-                      : block_.member().workspace + blockIdx.x * step_.resident.state_tiles * lanes;
+                      : shared_member().workspace + blockIdx.x * step_.resident.state_tiles * lanes;
     materialize(state);  // This spares the compiler inferring the address space.
     return state + (warp_index() * 4 * lanes + lane_index());
   }

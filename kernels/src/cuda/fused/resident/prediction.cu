@@ -155,15 +155,16 @@ __global__ void __launch_bounds__(has_wgmma ? prediction_warps* lanes : lanes, 1
     __shared__ InputScaling scaling;
     const ResidentBlock block(arguments.step, weights);
     copy_as_block(&scaling, &arguments.scaling, sizeof scaling);
-    block.clear_weights();
-    sync_block();
-    await_previous_kernel();
     Forward forward(arguments, block, scaling);
     const int in_warpgroup = warp_index() % 4 * tile_side;
     const Index stride = Index{gridDim.x} * prediction_warps * tile_side;
     Index first = (Index{blockIdx.x} * prediction_warps + warp_index()) * tile_side;
-    forward.load(first);
-    load_weights(block, arguments.parameters, {/*fp16=*/true}, [] {});
+    load_weights(block, {/*fp16=*/true}, [&] {
+      sync_block();
+      await_previous_kernel();
+      forward.load(first);
+      return arguments.parameters;
+    });
 #pragma unroll 1
     for (; first - in_warpgroup < arguments.count; first += stride)
       forward.predict(first, first + stride);

@@ -28,23 +28,43 @@ struct OutputSegment {
   }
 };
 
+/// The tiles that a warp keeps in its registers. They must not be in one object with a pointer, or
+/// nvcc 13.0 takes for ever to infer that pointer's address space.
+struct RowRegisters {
+  FloatTile sums[resident_width];
+  Tile tiles[resident_width];
+  Tile kept[resident_width];  ///< The outputs of the next ReLU that the gradient goes back through.
+  FloatTile targets;          ///< They are in the order of an `OutputSegment`.
+};
+
 template <bool OnlyRelu, bool Fp16>
 class RowWarpgroup {
  public:
-  MATCHSTICK_DEVICE explicit RowWarpgroup(const ResidentBlock& block)
-      : block_(block), step_(block.step) {}
+  MATCHSTICK_DEVICE RowWarpgroup(const ResidentBlock& block, RowRegisters& registers)
+      : block_(block),
+        step_(block.step),
+        sums_(registers.sums),
+        tiles_(registers.tiles),
+        kept_(registers.kept),
+        targets_(registers.targets) {
+    if (first_row_ < step_.rows) take_staged_rows();
+  }
 
-  /// Takes the warpgroup's share of a batch of so many rows forward and back.
-  MATCHSTICK_DEVICE StepTotals train(int rows, std::uint32_t step_number, const StepScale& scale) {
+  /// Takes the warpgroup's share of the next batch of the `left` rows forward and back. Each turn
+  /// ends by taking the rows of the next, so that a step starts with its first product.
+  MATCHSTICK_DEVICE StepTotals train(int left, std::uint32_t step_number, const StepScale& scale) {
     StepTotals totals;
     step_number_ = step_number;
+    const int rows = min(step_.rows, left);
 #pragma unroll 1
-    for (int first = block_.first_row(warpgroup_); first < rows; first += row_warpgroups * block_.turn_stride()) {
+    for (int first = first_row_; first < rows;) {
       row_ = first + warp_ * tile_side;
       forward();
       output(scale, totals);
       backward();
       ++turns_;
+      first += row_warpgroups * block_.turn_stride();
+      if (first < rows || first_row_ < left - rows) take_staged_rows();
     }
     return totals;
   }
@@ -82,19 +102,22 @@ class RowWarpgroup {
     repeat<Count>([&](int k) { to.store(k, tiles_[k]); });
   }
 
-  /// Takes the staged rows, and runs the first layer on `Depth` tiles of them.
+  MATCHSTICK_DEVICE void take_staged_rows() {
+    block_.staged(warpgroup_).wait(turns_);
+    repeat<resident_width>(
+        [&](int k) { tiles_[k] = (staged_inputs_ + k).load_if(k < 2 || has_many_inputs()); });
+    repeat<2>([&](int j) {
+      as_float4(targets_.at[j]) = bit_cast<float4>(SharedTile{staged_targets_ + j * 32}.load());
+    });
+    weight_ = load_shared(staged_weight_);
+    block_.taken().arrive();
+  }
+
+  MATCHSTICK_DEVICE bool has_many_inputs() const { return boundary(0).width > 2 * tile_side; }
+
   template <int Depth>
   MATCHSTICK_DEVICE void first_layer() {
-    block_.staged(warpgroup_).wait(turns_);
-    repeat<Depth>([&](int k) { tiles_[k] = (staged_inputs_ + k).load(); });
     start_forward<Depth>(operands_, sums_, tiles_, block_.weights(0));
-    const StagedRows& staged = block_.staged_rows();
-    repeat<2>([&](int j) {
-      as_float4(targets_.at[j]) = *reinterpret_cast<const float4*>(
-          staged.targets[segment_row_] + OutputSegment::feature(4 * j));
-    });
-    weight_ = staged.weights[segment_row_];
-    block_.taken().arrive();
     block_.summed(warpgroup_).wait(turns_ - 1);
     store_tiles<Depth>(inputs(0));
     wait_wgmma_groups<0>(sums_);
@@ -102,7 +125,7 @@ class RowWarpgroup {
 
   /// Takes the inputs to the last hidden layer's output in `tiles_`.
   MATCHSTICK_DEVICE void forward() {
-    boundary(0).width <= 2 * tile_side ? first_layer<2>() : first_layer<resident_width>();
+    has_many_inputs() ? first_layer<resident_width>() : first_layer<2>();
 #pragma unroll 1
     for (int layer = 1;; ++layer) {
       activate_before(layer);
@@ -113,16 +136,16 @@ class RowWarpgroup {
     }
   }
 
-  /// Turns the outputs into the loss's gradient, and returns the loss of the lane's row. It looks at
-  /// only the first `Slots` of each lane's segment.
+  /// Turns the outputs into the loss's gradient, and returns the loss of the lane's row. It looks
+  /// at only the first `Slots` of each lane's segment.
   template <int Slots>
-  MATCHSTICK_DEVICE float take_loss(FloatTile& values) const {
+  MATCHSTICK_DEVICE float take_loss(const MemberLoss& formula, FloatTile& values) const {
     const LaneGroup<Slots, 1> group{filled_};
     const auto slots_of = [&](const FloatTile& tile) {
       return group.keep([&](int slot) { return tile.at[slot / 4][slot % 4]; });
     };
     exchange_halves<2>(values.at);
-    const RowResult<Slots> result = row_loss(loss_, general && step_.softmax, group,
+    const RowResult<Slots> result = row_loss(formula, general && step_.softmax, group,
                                              slots_of(values), slots_of(targets_), weight_);
     each_value([&](int h, int i) {
       values.at[h][i] = 4 * h + i < Slots ? result.gradient((4 * h + i) % Slots) : 0;
@@ -138,6 +161,7 @@ class RowWarpgroup {
     start_forward<resident_width>(operands_, values, tiles_, block_.weights(block_.last()));
     store_tiles<resident_width>(inputs(block_.last()));
     if constexpr (!general) repeat<resident_width>([&](int k) { kept_[k] = tiles_[k]; });
+    const MemberLoss formula = block_.loss();
     float factor = scale.factor();
     materialize(factor);
     wait_wgmma_groups<0>(values);
@@ -148,7 +172,8 @@ class RowWarpgroup {
           apply_elementwise(values, shared_member(), boundary(step_.resident.layers).elementwise,
                             step_number_, outputs_, {row_ / tile_side, 0});
     }
-    const float loss = __builtin_expect(outputs_ <= 8, 1) ? take_loss<4>(values) : take_loss<8>(values);
+    const float loss = __builtin_expect(outputs_ <= 8, 1) ? take_loss<4>(formula, values)
+                                                          : take_loss<8>(formula, values);
     if constexpr (general) values *= derivatives;
     if (operands_.fp16)
       each_value([&](int h, int i) { totals.peak = fmaxf(totals.peak, fabsf(values.at[h][i])); });
@@ -184,7 +209,8 @@ class RowWarpgroup {
     repeat<resident_width>([&](int k) {
       from_forward[k] = general ? hidden_gradients(layer - 1).load(k) : relu_mask(kept_[k]);
     });
-    if (!general && layer > 1) repeat<resident_width>([&](int k) { kept_[k] = inputs(layer - 1).load(k); });
+    if (!general && layer > 1)
+      repeat<resident_width>([&](int k) { kept_[k] = inputs(layer - 1).load(k); });
     wait_wgmma_groups<0>(sums_);
     repeat<resident_width>([&](int k) {
       if constexpr (general) {
@@ -213,6 +239,9 @@ class RowWarpgroup {
     });
   }
 
+  MATCHSTICK_DEVICE std::uint32_t staged_at(int offset) const {
+    return pinned_in_register(block_.base + block_.memory().staged_rows() + offset);
+  }
   MATCHSTICK_DEVICE SharedRows rows_at(int offset) const {
     return SharedMatrix{block_.base + offset}.rows(warp_);
   }
@@ -222,24 +251,30 @@ class RowWarpgroup {
   Operands operands_{Fp16};
   int warpgroup_ = warp_index() / 4;
   int warp_ = warp_index() % 4;  ///< The warp's index within its warpgroup.
+  int first_row_ = block_.first_row(warpgroup_);
   int outputs_ = boundary(step_.resident.layers).width;
-  SharedTile staged_inputs_{
-      pinned_in_register(shared_address(&block_.staged_rows().inputs[warp_][0][lane_index()]))};
-  int segment_row_ = pinned_in_register(warp_ * tile_side + OutputSegment::row());
+  int segment_row_ = warp_ * tile_side + OutputSegment::row();
+  SharedTile staged_inputs_{staged_at(offsetof(StagedRows, inputs) +
+                                      warp_ * resident_width * tile_bytes +
+                                      lane_index() * sizeof(Tile))};
+  std::uint32_t staged_targets_ =
+      staged_at(offsetof(StagedRows, targets) +
+                (segment_row_ * tile_side + OutputSegment::feature(0)) * sizeof(float));
+  std::uint32_t staged_weight_ =
+      staged_at(offsetof(StagedRows, weights) + segment_row_ * sizeof(float));
   int filled_ = pinned_in_register(OutputSegment::filled(outputs_));
   SharedRows inputs_ = rows_at(block_.memory().inputs(0, warpgroup_));
   SharedRows hidden_gradients_ = rows_at(block_.memory().hidden_gradients(0, warpgroup_));
   SharedRows loss_gradients_ = rows_at(block_.memory().loss_gradients(warpgroup_));
-  MemberLoss loss_ = block_.member().loss;
   int turns_ = 0;
   int row_ = 0;  ///< The warp's first row in the batch.
   std::uint32_t step_number_ = 0;
 
-  FloatTile targets_;  ///< They are in the order of an `OutputSegment`.
   float weight_ = 0;
-  FloatTile sums_[resident_width];
-  Tile tiles_[resident_width];
-  Tile kept_[resident_width];  ///< The outputs of the next ReLU that the gradient goes back through.
+  FloatTile (&sums_)[resident_width];
+  Tile (&tiles_)[resident_width];
+  Tile (&kept_)[resident_width];
+  FloatTile& targets_;
 };
 
 }  // namespace matchstick::detail::fused

@@ -64,7 +64,8 @@ __global__ void __launch_bounds__(max_warps* lanes, 2)
   float peak = 0;
 #pragma unroll
   for (int h = 0; h < 2; ++h) {
-    peak = fmaxf(peak, halves[h].update(states[h], as_float4(sum.at[h]), member.optimizer, state, scale));
+    peak = fmaxf(peak,
+                 halves[h].update(states[h], as_float4(sum.at[h]), member.optimizer, state, scale));
     as_float4(values.at[h]) = as_float4(states[h].values);
   }
   halves[0].store</*Streaming=*/true>(member, states[0]);

@@ -282,8 +282,8 @@ class RowPass {
         block_.save(op.span.count + tiles_for(width) + tile, r, operands.round(values));
         values *= scales;
       } else if (step_.planar.gradients != nullptr) {
-        store_input_gradient(step_.planar, operands.round(values), (block_.row_tile + r) * tile_side,
-                                     width, tile);
+        store_input_gradient(step_.planar, operands.round(values),
+                             (block_.row_tile + r) * tile_side, width, tile);
       }
     }
   }

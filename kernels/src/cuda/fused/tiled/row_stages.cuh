@@ -62,8 +62,9 @@ MATCHSTICK_DEVICE void loss_stage(const Block& block, const Stage stage, const S
       }
       return sum;
     });
-    const RowResult<Slots> result = row_loss(shared_member().loss, Block::general && block.step.softmax,
-                                             group, outputs, targets, weight);
+    const RowResult<Slots> result =
+        row_loss(shared_member().loss, Block::general && block.step.softmax, group, outputs,
+                 targets, weight);
     repeat<Slots>([&](int slot) {
       if (!exists(slot)) return;
       float gradient = result.gradient(slot);

@@ -35,7 +35,8 @@ MATCHSTICK_DEVICE void sync_first(int threads) { __barrier_sync_count(1, threads
 /// Waits for the caller's warpgroup. Only one warpgroup of a block may use it.
 MATCHSTICK_DEVICE void sync_warpgroup() { __barrier_sync_count(2, 4 * lanes); }
 
-// These two are the halves of a barrier for the cluster that orders no stores. Each thread calls both.
+// These two are the halves of a barrier for the cluster that orders no stores. Each thread calls
+// both.
 
 MATCHSTICK_DEVICE void arrive_at_cluster() {
 #if __CUDA_ARCH__ >= 900

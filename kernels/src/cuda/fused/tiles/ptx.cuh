@@ -127,6 +127,12 @@ MATCHSTICK_DEVICE void materialize(Types&... values) {
   (one(values), ...);
 }
 
+MATCHSTICK_DEVICE float load_shared(std::uint32_t address) {
+  float value = 0;
+  asm volatile("ld.shared.f32 %0, [%1];" : "=f"(value) : "r"(address) : "memory");
+  return value;
+}
+
 /// Points to a lane's share of a tile in shared memory. Adding a number advances by whole tiles.
 struct SharedTile {
   std::uint32_t address;

@@ -181,7 +181,8 @@ MATCHSTICK_DEVICE void store_global(Tile* global, const Tile& tile) {
 
 /// Makes neighbouring lanes exchange half of their values. Before, a lane has 4 features of two
 /// rows. After, it has a *row segment*: the 8 features from `segment_feature()` of the row
-/// `segment_row()`. A second call undoes the first. With another `Distance`, lanes that far apart exchange.
+/// `segment_row()`. A second call undoes the first. With another `Distance`, lanes that far apart
+/// exchange.
 template <int Distance = 1, class T, int N>
 MATCHSTICK_DEVICE void exchange_halves(T (&at)[2][N]) {
   const bool odd = (lane_index() & Distance) != 0;

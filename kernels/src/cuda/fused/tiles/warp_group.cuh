@@ -118,23 +118,24 @@ MATCHSTICK_DEVICE void start_product(Operands operands, FloatTile& sums, const T
 
 /// Starts sums += a^T b, over the k-th 16 rows. A band of ones must follow b in memory.
 MATCHSTICK_DEVICE void start_gradient(Operands operands, LayerGradient& sums, SharedMatrix a,
-                                      SharedMatrix b, int k){
+                                      SharedMatrix b, int k) {
 #define MATCHSTICK_WIDE_GRADIENT(type)                                             \
   asm volatile(MATCHSTICK_WGMMA(72, type) MATCHSTICK_FIRST_32                      \
                ", %32, %33, %34, %35}, %36, %37, 1, 1, 1, 1, 1;"                   \
                : MATCHSTICK_FOUR_SUMS(sums.tiles), MATCHSTICK_HALF(sums.biases, 0) \
                : "l"(a.descriptor<true>(k)), "l"(b.descriptor<true>(k)))
-    MATCHSTICK_IN_TYPE(operands.fp16, MATCHSTICK_WIDE_GRADIENT)}
+  MATCHSTICK_IN_TYPE(operands.fp16, MATCHSTICK_WIDE_GRADIENT)
+}
 
 /// This overload takes one tile of b, and no band of ones.
 template <class Matrix>
-MATCHSTICK_DEVICE void start_gradient(Operands operands, FloatTile& sums, Matrix a, SharedMatrix b, int k) {
+MATCHSTICK_DEVICE void start_gradient(Operands operands, FloatTile& sums, Matrix a, SharedMatrix b,
+                                      int k){
 #define MATCHSTICK_NARROW_GRADIENT(type)                                                 \
   asm volatile(MATCHSTICK_WGMMA(16, type) MATCHSTICK_FIRST_8 "}, %8, %9, 1, 1, 1, 1, 1;" \
                : MATCHSTICK_SUMS(sums)                                                   \
                : "l"(a.template descriptor<true>(k)), "l"(b.descriptor<true>(k)))
-  MATCHSTICK_IN_TYPE(operands.fp16, MATCHSTICK_NARROW_GRADIENT)
-}
+    MATCHSTICK_IN_TYPE(operands.fp16, MATCHSTICK_NARROW_GRADIENT)}
 
 /// Keeps the compiler from moving a use of the sums across the start or the end of their products.
 MATCHSTICK_DEVICE void pin_accumulators(FloatTile& sums) {
