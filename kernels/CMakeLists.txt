@@ -56,10 +56,11 @@ matchstick_cuda_kernels(matchstick_base_cuda
   src/cuda/queue.cpp
   src/cuda/training.cu)
 # Exact division and square roots have branches that slow a step of 4 us, and 16 bits can't show the
-# difference.
+# difference. Predictions can show it.
+list(FILTER fused_cuda_sources EXCLUDE REGEX prediction)
 set_property(SOURCE ${fused_cuda_sources}
              PROPERTY COMPILE_OPTIONS
-             --prec-div=false --prec-sqrt=false --ftz=true -DMATCHSTICK_QUICK_EXP)
+             --prec-div=false --prec-sqrt=false --ftz=true -DMATCHSTICK_QUICK_MATH)
 
 matchstick_cpu_kernels(matchstick_extra ${extra_sources})
 target_link_libraries(matchstick_extra PUBLIC matchstick_base)

@@ -1,6 +1,6 @@
 #pragma once
 
-// Predicts raw rows on a GPU in one kernel, with the fused engine's 16-bit products.
+// Predicts raw rows on a GPU in one kernel.
 
 #include <span>
 
@@ -10,7 +10,7 @@
 namespace matchstick::detail::fused {
 
 struct PredictionSetup {
-  const Network& network;
+  const Network& network;   ///< Unless it is `fp16`, the products are as exact as float32's.
   const float* parameters;  ///< They are on the device, and each call reads them afresh.
   std::span<const Encoding> encodings;
   std::span<const Decoding> decodings;

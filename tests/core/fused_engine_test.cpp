@@ -151,30 +151,63 @@ TEST_F(Fused, AutoAvoidsBf16WhereItCanCostAccuracy) {
   EXPECT_EQ(precision_of(config.set("data.preprocess", "standard"), classes), "bf16");
 }
 
-TEST_F(Fused, AnFp16TrainerPredictsRowsOnTheGpuInFp16) {
+/// Only float32 outputs take the kernel that predicts, so float64 ones give the layers' result.
+template <class Predictor>
+std::vector<double> predicted(Stream& stream, Predictor& predictor, const Buffer& rows,
+                              Scalar scalar) {
+  Buffer out(stream.device(), scalar, rows.view().rows, 3);
+  predictor.predict(rows.view(), out.view(), stream.cuda_handle());
+  return download(stream, out.view());
+}
+
+Config narrow_regression(const char* activation) {
+  Config config = config_for("auto", 8, 8).set("loss", "mse");
+  return config.set("model.layers", fmt::format(R"([{0}, {1}, {0}, {1}, "dense"])",
+                                                R"({"type": "dense", "units": 50})", activation));
+}
+
+TEST_F(Fused, OneKernelPredictsRowsOnTheGpu) {
   Stream stream(Device::cuda());
+  const bool has_kernel = detail::fused::kernels->limits_of(stream.device()).value().has_wgmma;
   for (const auto& [activation, width, rows] :
        {std::tuple{R"("relu")", 32, 70'001},
         {R"("tanh", {"type": "dropout", "rate": 0.5})", 41, 5}}) {
-    Config config = config_for("auto", 8, 8).set("loss", "mse").set("data.preprocess", "none");
-    config.set("model.layers", fmt::format(R"([{0}, {1}, {0}, {1}, "dense"])",
-                                           R"({"type": "dense", "units": 50})", activation));
+    Config config = narrow_regression(activation).set("data.preprocess", "none");
     std::vector<double> values = random_values(Index{rows} * width, 1);
     values[width + 3] = INFINITY;
     const Buffer inputs = upload(stream, Scalar::float32, rows, width, values);
-    const auto predicted_in = [&](const char* precision) {
+    for (const auto& [precision, tolerance] : {std::pair{"auto", 5e-6}, {"fp16", 5e-3}}) {
       Trainer trainer(config.set("training.precision", precision), StepPlan{width, 3, 1});
-      Buffer out(stream.device(), Scalar::float32, rows, 3);
-      trainer.predict(inputs.view(), out.view(), stream.cuda_handle());
-      return download(stream, out.view());
-    };
-    const std::vector<double> exact = predicted_in("fp32");
-    const std::vector<double> rounded = predicted_in("fp16");
-    EXPECT_TRUE(std::isnan(rounded[3]));
-    EXPECT_TRUE(close(rounded, exact, 0, 5e-3));
-    EXPECT_TRUE(close(predicted_in("bf16"), exact, 0, 0));
-    const bool has_kernel = detail::fused::kernels->limits_of(stream.device()).value().has_wgmma;
-    EXPECT_EQ(static_cast<bool>(close(rounded, exact, 0, 0)), !has_kernel);
+      const std::vector<double> fused = predicted(stream, trainer, inputs, Scalar::float32);
+      const std::vector<double> layered = predicted(stream, trainer, inputs, Scalar::float64);
+      EXPECT_TRUE(std::isnan(fused[3]));
+      EXPECT_TRUE(close(fused, layered, 0, tolerance)) << precision;
+      EXPECT_EQ(static_cast<bool>(close(fused, layered, 0, 0)), !has_kernel) << precision;
+    }
+  }
+}
+
+TEST_F(Fused, AModelsPredictionKeepsTheRangeAndPrecisionOfFloat32) {
+  Stream stream(Device::cuda());
+  constexpr Index rows = 300;
+  constexpr Index width = 10;
+  for (const auto& [preprocess, offset, scale] :
+       {std::tuple{"standard", 1e6, 1.0}, {"none", 0.0, 1e12}}) {
+    Problem problem(Task::regression, rows, width, 3);
+    Stream host;
+    problem.inputs = upload(host, Scalar::float32, rows, width,
+                            random_values(rows * width, 1, offset - 1, offset + 1));
+    const Model model =
+        Trainer(narrow_regression(R"("relu")").set("data.preprocess", preprocess), problem.data())
+            .model();
+    const Folder folder;
+    model.save(folder / "model.safetensors");
+    const Model on_gpu = Model::load(folder / "model.safetensors", stream.device());
+    const Buffer inputs = upload(stream, Scalar::float32, rows, width,
+                                 random_values(rows * width, 2, offset - scale, offset + scale));
+    EXPECT_TRUE(close(predicted(stream, on_gpu, inputs, Scalar::float32),
+                      predicted(stream, on_gpu, inputs, Scalar::float64), 0, 5e-6 * scale))
+        << preprocess;
   }
 }
 

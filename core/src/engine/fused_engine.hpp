@@ -1,18 +1,12 @@
 #pragma once
 
 #include "core/src/engine/factory.hpp"
-#include "kernels/internal/fused.hpp"
+#include "core/src/model/fused_network.hpp"
 
 namespace matchstick::detail {
 
 /// Trains a chain of dense layers on a GPU, in at most two kernels a step, with 16-bit operands.
 extern const EngineFactory fused_gpu_engine;
-
-/// Describes a graph to the fused kernels, or else says why they can't run it. If
-/// `first_node` is not 0, other kernels run the nodes before it, and give `fused::PlanarInputs`.
-std::variant<fused::Network, std::string> fused_network(const Graph& graph, Index batch_size,
-                                                        Precision precision,
-                                                        std::size_t first_node = 0);
 
 class FusedEngine : public Engine {
  public:

@@ -1,6 +1,7 @@
 #include "core/src/model/device_predictor.hpp"
 
 #include "core/src/model/evaluator.hpp"
+#include "core/src/model/fused_network.hpp"
 #include "kernels/internal/checks.hpp"
 #include "kernels/internal/layer_ops.hpp"
 #include "kernels/internal/scalars.hpp"
@@ -74,7 +75,7 @@ std::vector<Encoding> DevicePredictor::encodings() {
 }
 
 DevicePredictor::DevicePredictor(Stream& stream, Parameters& parameters,
-                                 const Preprocessor& preprocessor)
+                                 const Preprocessor& preprocessor, bool allows_fp16)
     : stream_(stream),
       parameters_(parameters),
       preprocessor_(preprocessor),
@@ -85,20 +86,23 @@ DevicePredictor::DevicePredictor(Stream& stream, Parameters& parameters,
             parameters.graph().outputs()),
       encodings_(upload(encodings())),
       gap_marks_(upload(CellFormat('.', false, preprocessor.gap_marks()).gap_numbers())),
-      decodings_(upload(decodings_of(preprocessor, parameters.graph().outputs()))) {
+      decodings_(upload(decodings_of(preprocessor, parameters.graph().outputs()))),
+      fused_(fused_prediction(allows_fp16)) {
   const auto text = std::ranges::find_if_not(preprocessor.inputs, &Input::takes_numbers);
   if (text != preprocessor.inputs.end()) text_input_ = &*text;
 }
 
-void DevicePredictor::allow_fused(const fused::Network& network) {
+fused::Prediction DevicePredictor::fused_prediction(bool allows_fp16) {
   const Graph& graph = parameters_.graph();
-  if (parameters_.flat().rows > 1 || !gap_marks_.empty() ||
+  const auto described = fused_network(graph, 1, allows_fp16 ? Precision::fp16 : Precision::fp32);
+  const auto* network = std::get_if<fused::Network>(&described);
+  if (network == nullptr || parameters_.flat().rows > 1 || !gap_marks_.empty() ||
       graph.nodes_before_loss < graph.nodes.size()) {
-    return;
+    return {};
   }
-  fused_ =
-      fused::make_prediction(stream_, {network, static_cast<const float*>(parameters_.flat().data),
-                                       encodings(), decodings_of(preprocessor_, graph.outputs())});
+  return fused::make_prediction(
+      stream_, {*network, static_cast<const float*>(parameters_.flat().data), encodings(),
+                decodings_of(preprocessor_, graph.outputs())});
 }
 
 void DevicePredictor::predict(ConstView rows, View out, CUstream_st* callers_stream) {

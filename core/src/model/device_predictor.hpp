@@ -10,11 +10,10 @@ namespace matchstick::detail {
 /// wait.
 class DevicePredictor {
  public:
-  /// All three must outlive it. It averages the parameters' members.
-  DevicePredictor(Stream& stream, Parameters& parameters, const Preprocessor& preprocessor);
-
-  /// Lets later predictions run in one kernel, with fp16 products, where they can.
-  void allow_fused(const fused::Network& network);
+  /// All three must outlive it. It averages the parameters' members. `allows_fp16` lets a network
+  /// that runs in one kernel round its products' operands to fp16.
+  DevicePredictor(Stream& stream, Parameters& parameters, const Preprocessor& preprocessor,
+                  bool allows_fp16 = false);
 
   /// The work takes its turn in the caller's `cudaStream_t`.
   void predict(ConstView rows, View out, CUstream_st* callers_stream);
@@ -24,6 +23,8 @@ class DevicePredictor {
   std::span<const T> upload(const std::vector<T>& table);
   /// Describes the inputs, and puts the columns' effects on the device.
   std::vector<Encoding> encodings();
+  /// Returns an empty function unless one kernel can do all of the work.
+  fused::Prediction fused_prediction(bool allows_fp16);
   void predict_block(ConstView rows, View out);
 
   Stream& stream_;

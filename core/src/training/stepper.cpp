@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "core/src/engine/fused_engine.hpp"
 #include "core/src/preprocess/sources.hpp"
 #include "kernels/internal/checks.hpp"
 #include "kernels/internal/errors.hpp"
@@ -100,14 +99,10 @@ void Stepper::update() {
 
 DevicePredictor& Stepper::predictor() {
   if (predictor_) return *predictor_;
-  predictor_.emplace(stream_, learner_.parameters(), plan_.preprocessor);
   // Without data, "auto" never gives fp16, so it is the user who has allowed it.
-  if (!plan_.sets->train && plan_.settings.training.text("precision") == "fp16") {
-    const auto network = fused_network(plan_.architecture.graph, 1, Precision::fp16);
-    if (const auto* described = std::get_if<fused::Network>(&network))
-      predictor_->allow_fused(*described);
-  }
-  return *predictor_;
+  const bool allows_fp16 =
+      !plan_.sets->train && plan_.settings.training.text("precision") == "fp16";
+  return predictor_.emplace(stream_, learner_.parameters(), plan_.preprocessor, allows_fp16);
 }
 
 void Stepper::predict(ConstView rows, View out, CUstream_st* callers_stream) {

@@ -8,7 +8,7 @@
 
 namespace matchstick::detail {
 
-#if defined(MATCHSTICK_QUICK_EXP) && defined(__CUDA_ARCH__)
+#if defined(MATCHSTICK_QUICK_MATH) && defined(__CUDA_ARCH__)
 
 MATCHSTICK_HD float exponential(float x) { return __expf(x); }
 MATCHSTICK_HD float logarithm(float x) { return __logf(x); }

@@ -23,7 +23,7 @@ struct Sine {
   template <class T>
   MATCHSTICK_HD static T value(T x, T frequency) {
     using std::sin;
-#if defined(MATCHSTICK_QUICK_EXP) && defined(__CUDA_ARCH__)
+#if defined(MATCHSTICK_QUICK_MATH) && defined(__CUDA_ARCH__)
     return __sinf(frequency * x);  // The exact form would cost the fused kernels a stack frame.
 #else
     return sin(frequency * x);
@@ -31,7 +31,7 @@ struct Sine {
   }
   template <class T>
   MATCHSTICK_HD static T derivative(T x, T frequency) {
-#if defined(MATCHSTICK_QUICK_EXP) && defined(__CUDA_ARCH__)
+#if defined(MATCHSTICK_QUICK_MATH) && defined(__CUDA_ARCH__)
     return frequency * __cosf(frequency * x);
 #else
     return frequency * std::cos(frequency * x);

@@ -14,7 +14,7 @@ Prediction make_prediction(Stream& stream, const PredictionSetup& setup) {
   }
   static_assert(std::is_same_v<std::tuple_element_t<0, feature::All>, feature::Scaled>);
   for (int column = 0; const Encoding& encoding : setup.encodings) {
-    if (encoding.formula != 0 || encoding.column != column++) return {};
+    if (encoding.formula != 0 || encoding.weight != 1 || encoding.column != column++) return {};
   }
   for (int output = 0; const Decoding& decoding : setup.decodings) {
     if (decoding.output != output++) return {};

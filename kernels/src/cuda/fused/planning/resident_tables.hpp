@@ -18,9 +18,8 @@ inline constexpr int resident_threads = 4 * (row_warpgroups + 2) * lanes;
 /// The warps that apply the persistent form's optimizer, which are all but those that gather.
 inline constexpr int updating_warps = 4 * (row_warpgroups + 1);
 /// A row of weights is 16 vectors, and the biases take at most a slot for each block of a cluster.
-inline constexpr int max_vectors_per_thread =
-    divide_up((resident_hidden_layers * resident_width + 1) * tile_side * 16 + max_cluster * lanes,
-              resident_threads);
+inline constexpr int max_vectors =
+    (resident_hidden_layers * resident_width + 1) * tile_side * 16 + max_cluster * lanes;
 
 /// One turn's rows, as they wait for the warpgroup that takes them through the network.
 struct StagedRows {

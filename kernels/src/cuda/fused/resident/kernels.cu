@@ -77,7 +77,10 @@ MATCHSTICK_RESIDENT_KERNEL resident_kernel(
       return shared_member().parameters;
     };
     if (step.resident.persistent || step.index == 0) {
-      load_weights(block, operands, set_up);
+      load_weights<resident_threads>(block, ResidentMemory::weights(step.resident.layers), set_up,
+                                     [&](const ParameterVector& vector, const float(&values)[4]) {
+                                       store_operands(block, vector, values, operands);
+                                     });
     } else {
       set_up();
       if (warp_index() < updating_warps) copy_packed_weights(block);

@@ -71,28 +71,30 @@ MATCHSTICK_DEVICE void store_operands(const ResidentBlock& block, const Paramete
                  });
 }
 
-/// Fills the block's weights from the float32 parameters, which `wait_for_parameters` returns.
-/// That also synchronizes the block.
-template <class Wait>
-MATCHSTICK_DEVICE void load_weights(const ResidentBlock& block, Operands operands,
-                                    const Wait& wait_for_parameters) {
+/// All `Threads` of a block call this. It clears the weights, and then calls `store(vector,
+/// values)` for all of the float32 parameters. `wait_for_parameters` returns those, and
+/// synchronizes the block.
+template <int Threads, class Wait, class Store>
+MATCHSTICK_DEVICE void load_weights(const ResidentBlock& block, int bytes,
+                                    const Wait& wait_for_parameters, const Store& store) {
+  constexpr int most = divide_up(max_vectors, Threads);
   const int count = block.step.resident.slots * lanes;
-  const auto index_of = [](int i) { return static_cast<int>(i * blockDim.x + threadIdx.x); };
-  uint4 words[max_vectors_per_thread];
-  repeat<max_vectors_per_thread>([&](int i) {
+  const auto index_of = [](int i) { return static_cast<int>(i * Threads + threadIdx.x); };
+  uint4 words[most];
+  repeat<most>([&](int i) {
     words[i] = __ldg(reinterpret_cast<const uint4*>(block.step.resident.vectors) +
                      min(index_of(i), count - 1));
   });
-  const int tiles = ResidentMemory::weights(block.step.resident.layers) / sizeof(Tile);
-  for (int i = threadIdx.x; i < tiles; i += blockDim.x) shared_pointer<Tile>(block.base)[i] = {};
+  for (unsigned i = threadIdx.x; i < bytes / sizeof(Tile); i += Threads)
+    shared_pointer<Tile>(block.base)[i] = {};
   const float* parameters = wait_for_parameters();
   const auto vector = [&](int i) { return bit_cast<ParameterVector>(words[i]); };
-  float values[max_vectors_per_thread][4];
-  repeat<max_vectors_per_thread>([&](int i) {
+  float values[most][4];
+  repeat<most>([&](int i) {
     as_float4(values[i]) = __ldcg(reinterpret_cast<const float4*>(parameters + vector(i).offset));
   });
-  repeat<max_vectors_per_thread>([&](int i) {
-    if (index_of(i) < count) store_operands(block, vector(i), values[i], operands);
+  repeat<most>([&](int i) {
+    if (index_of(i) < count) store(vector(i), values[i]);
   });
   sync_block();
   fence_async_proxy();

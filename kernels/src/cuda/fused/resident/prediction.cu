@@ -9,18 +9,17 @@
 #include "kernels/src/cuda/fused/elementwise.cuh"
 #include "kernels/src/cuda/fused/loss.cuh"
 #include "kernels/src/cuda/fused/planning/prediction.hpp"
-#include "kernels/src/cuda/fused/resident/parameters.cuh"
+#include "kernels/src/cuda/fused/resident/prediction_products.cuh"
 
 namespace matchstick::detail::fused {
 namespace {
 
-constexpr int prediction_warps = 16;
 constexpr int widest = resident_width * tile_side;
 
 struct alignas(16) InputScaling {
-  float offsets[widest];
-  float scales[widest];
-  float fills[widest];
+  double offsets[widest];
+  double scales[widest];
+  double fills[widest];
 };
 
 struct PredictionArguments {
@@ -37,6 +36,7 @@ struct PredictionArguments {
   ElementwiseOp activations[max_elementwise_ops];
 };
 
+template <class Product>
 class Forward {
  public:
   MATCHSTICK_DEVICE Forward(const PredictionArguments& arguments, const ResidentBlock& block,
@@ -44,44 +44,48 @@ class Forward {
       : arguments_(arguments), block_(block), scaling_(scaling) {}
 
   /// Starts to load the warp's 16 rows from `first` on. Rows past the end repeat the last.
-  MATCHSTICK_DEVICE void load(Index first) {
+  MATCHSTICK_DEVICE void load(FloatTile (&loaded)[resident_width], Index first) const {
     const float* from[2];
     repeat<2>([&](int h) {
       const Index row = first + lane_index() / 4 + 8 * h;
       from[h] = arguments_.rows + (row < arguments_.count ? row : arguments_.count - 1) * width(0);
     });
-    load_row_tiles(loaded_, from, width(0), {0, tiles_for(width(0))});
+    load_row_tiles(loaded, from, width(0), {0, tiles_for(width(0))});
   }
 
   /// Predicts the rows that have been loaded, and meanwhile loads those from `next` on.
-  MATCHSTICK_DEVICE void predict(Index first, Index next) {
+  MATCHSTICK_DEVICE void predict(FloatTile (&loaded)[resident_width], Index first,
+                                 Index next) const {
     FloatTile sums[resident_width];
-    Tile tiles[resident_width] = {};
-    __half2 zero_or_nan[2] = {};
-    repeat<resident_width>([&](int k) {
-      if (k * tile_side >= width(0)) return;
-      tiles[k] = operands_.round(encoded(loaded_[k], k));
-      repeat<4>([&](int i) {
-        zero_or_nan[i % 2] =
-            __hfma2(bit_cast<__half2>(tiles[k].words[i]), bit_cast<__half2>(0), zero_or_nan[i % 2]);
+    Product product;
+    bool is_flawed[2] = {};
+    const auto first_layer = [&]<int Depth>() {
+      repeat<Depth>([&](int k) {
+        const FloatTile inputs = encoded(loaded[k], k);
+        each_value(
+            [&](int h, int i) { is_flawed[h] |= !(fabsf(inputs.at[h][i]) <= Product::largest); });
+        product.set(k, inputs);
       });
-    });
-    start_forward<resident_width>(operands_, sums, tiles, block_.weights(0));
-    load(next);
+      product.template start<Depth>(sums, block_, 0);
+      wait_wgmma_groups<0>(sums);
+    };
+    width(0) <= 2 * tile_side ? first_layer.template operator()<2>()
+                              : first_layer.template operator()<resident_width>();
+    load(loaded, next);
 #pragma unroll 1
     for (int layer = 1;; ++layer) {
-      wait_wgmma_groups<0>(sums);
-      activate_before(layer, sums, tiles);
+      activate_before(layer, sums, product);
       if (layer == block_.last()) break;
-      start_forward<resident_width>(operands_, sums, tiles, block_.weights(layer));
+      product.template start<resident_width>(sums, block_, layer);
+      wait_wgmma_groups<0>(sums);
     }
     FloatTile outputs{};
-    start_forward<resident_width>(operands_, outputs, tiles, block_.weights(block_.last()));
+    product.template start<resident_width>(outputs, block_, block_.last());
     wait_wgmma_groups<0>(outputs);
     apply_activations(outputs, block_.last() + 1);
     repeat<2>([&](int h) {
-      const float own = __low2float(zero_or_nan[h]) + __high2float(zero_or_nan[h]);
-      const float flaw = LaneGroup<1, 3>{1}.sum([&](int /*slot*/) { return own; });
+      const float flaw =
+          LaneGroup<1, 3>{1}.sum([&](int /*slot*/) { return is_flawed[h] ? NAN : 0; });
       store(first + lane_index() / 4 + 8 * h, outputs.at[h], flaw);
     });
   }
@@ -95,11 +99,9 @@ class Forward {
     if (!arguments_.scales_inputs) return values;
     const int first = tile * tile_side + lane_index() % 4 * 4;
     each_value([&](int h, int i) {
-      const bool is_gap = isnan(values.at[h][i]);
-      const feature::Filled<float> filled{is_gap ? scaling_.fills[first + i] : values.at[h][i],
-                                          is_gap};
-      values.at[h][i] =
-          feature::Scaled()(filled, scaling_.offsets[first + i], scaling_.scales[first + i]);
+      const auto filled = feature::fill_gap<double>(values.at[h][i], scaling_.fills[first + i]);
+      values.at[h][i] = static_cast<float>(
+          feature::Scaled()(filled, scaling_.offsets[first + i], scaling_.scales[first + i]));
     });
     return values;
   }
@@ -114,18 +116,19 @@ class Forward {
   }
 
   MATCHSTICK_DEVICE void activate_before(int layer, FloatTile (&sums)[resident_width],
-                                         Tile (&tiles)[resident_width]) const {
+                                         Product& product) const {
     if (arguments_.only_relu) {
-      repeat<resident_width>([&](int k) { tiles[k] = operands_.round</*Relu=*/true>(sums[k]); });
+      repeat<resident_width>([&](int k) { product.template set</*Relu=*/true>(k, sums[k]); });
       return;
     }
 #pragma unroll 1
     for (int k = 0; k < resident_width; ++k) {
-      apply_activations(sums[0], layer);
-      shift_down(tiles);
-      tiles[resident_width - 1] = operands_.round(sums[0]);
+      FloatTile values = sums[0];
+      apply_activations(values, layer);
       shift_down(sums);
+      sums[resident_width - 1] = values;
     }
+    repeat<resident_width>([&](int k) { product.set(k, sums[k]); });
   }
 
   MATCHSTICK_DEVICE void store(Index row, const float (&outputs)[4], float flaw) const {
@@ -144,39 +147,46 @@ class Forward {
   const PredictionArguments& arguments_;
   ResidentBlock block_;
   const InputScaling& scaling_;
-  Operands operands_{/*fp16=*/true};
-  FloatTile loaded_[resident_width] = {};
 };
 
-__global__ void __launch_bounds__(has_wgmma ? prediction_warps* lanes : lanes, 1)
+template <class Product>
+__global__ void __launch_bounds__(has_wgmma ? Product::warps* lanes : lanes, 1)
     prediction_kernel([[maybe_unused]] const __grid_constant__ PredictionArguments arguments) {
   if constexpr (has_wgmma) {
     extern __shared__ __align__(128) char weights[];
     __shared__ InputScaling scaling;
     const ResidentBlock block(arguments.step, weights);
     copy_as_block(&scaling, &arguments.scaling, sizeof scaling);
-    Forward forward(arguments, block, scaling);
-    const int in_warpgroup = warp_index() % 4 * tile_side;
-    const Index stride = Index{gridDim.x} * prediction_warps * tile_side;
-    Index first = (Index{blockIdx.x} * prediction_warps + warp_index()) * tile_side;
-    load_weights(block, {/*fp16=*/true}, [&] {
+    const auto wait_for_parameters = [&] {
       sync_block();
       await_previous_kernel();
-      forward.load(first);
       return arguments.parameters;
-    });
+    };
+    load_weights<Product::warps * lanes>(
+        block, arguments.step.resident.layers * Product::layer_bytes, wait_for_parameters,
+        [&](const ParameterVector& vector, const float(&values)[4]) {
+          Product::store(block, vector, values);
+        });
+    const Forward<Product> forward(arguments, block, scaling);
+    const int in_warpgroup = warp_index() % 4 * tile_side;
+    const Index stride = Index{gridDim.x} * Product::warps * tile_side;
+    Index first = (Index{blockIdx.x} * Product::warps + warp_index()) * tile_side;
+    FloatTile loaded[resident_width] = {};
+    forward.load(loaded, first);
 #pragma unroll 1
     for (; first - in_warpgroup < arguments.count; first += stride)
-      forward.predict(first, first + stride);
+      forward.predict(loaded, first, first + stride);
   }
 }
 
-Prediction make_gpu_prediction(Stream& stream, const Layout& layout, const PredictionSetup& setup) {
+template <class Product>
+Prediction prediction_with(Stream& stream, const Layout& layout, const PredictionSetup& setup) {
   const DeviceScope scope(stream.device());
-  if (attributes_of(prediction_kernel).maxThreadsPerBlock < prediction_warps * lanes) return {};
-  const auto shared_bytes = static_cast<unsigned>(ResidentMemory::weights(layout.resident.layers));
-  check(cudaFuncSetAttribute(prediction_kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                             ResidentMemory::weights(resident_hidden_layers + 1)),
+  const auto kernel = prediction_kernel<Product>;
+  if (attributes_of(kernel).maxThreadsPerBlock < Product::warps * lanes) return {};
+  const auto shared_bytes = static_cast<unsigned>(layout.resident.layers * Product::layer_bytes);
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             (resident_hidden_layers + 1) * Product::layer_bytes),
         "give a kernel its shared memory");
   int multiprocessors = 0;
   check(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount,
@@ -193,11 +203,9 @@ Prediction make_gpu_prediction(Stream& stream, const Layout& layout, const Predi
                                 .only_relu = layout.only_relu};
   arguments.step.resident.vectors = static_cast<const ParameterVector*>(vectors->view().data);
   for (const Encoding& encoding : setup.encodings) {
-    const float offset = arguments.scaling.offsets[encoding.column] =
-        static_cast<float>(encoding.parameters[0]);
-    const float scale = arguments.scaling.scales[encoding.column] =
-        static_cast<float>(encoding.parameters[1]);
-    arguments.scaling.fills[encoding.column] = static_cast<float>(encoding.fill);
+    const double offset = arguments.scaling.offsets[encoding.column] = encoding.parameters[0];
+    const double scale = arguments.scaling.scales[encoding.column] = encoding.parameters[1];
+    arguments.scaling.fills[encoding.column] = encoding.fill;
     arguments.scales_inputs |= offset != 0 || scale != 1 || !std::isnan(encoding.fill);
   }
   std::ranges::copy(setup.decodings, arguments.decodings);
@@ -210,11 +218,15 @@ Prediction make_gpu_prediction(Stream& stream, const Layout& layout, const Predi
     arguments.out = static_cast<float*>(out.data);
     arguments.count = rows.rows;
     const Index blocks =
-        std::min<Index>(multiprocessors, divide_up(rows.rows, prediction_warps * tile_side));
-    launch_kernel(stream, prediction_kernel,
-                  {static_cast<unsigned>(blocks), prediction_warps * lanes, shared_bytes},
-                  arguments);
+        std::min<Index>(multiprocessors, divide_up(rows.rows, Product::warps * tile_side));
+    launch_kernel(stream, kernel,
+                  {static_cast<unsigned>(blocks), Product::warps * lanes, shared_bytes}, arguments);
   };
+}
+
+Prediction make_gpu_prediction(Stream& stream, const Layout& layout, const PredictionSetup& setup) {
+  return layout.network.fp16 ? prediction_with<Fp16Product>(stream, layout, setup)
+                             : prediction_with<SplitProduct>(stream, layout, setup);
 }
 
 const bool is_registered = (gpu_prediction = make_gpu_prediction) != nullptr;

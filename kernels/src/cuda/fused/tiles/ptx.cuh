@@ -52,6 +52,12 @@ MATCHSTICK_DEVICE std::uint32_t round_pair(bool fp16, float low, float high) {
   return pair;
 }
 
+/// Is a ReLU in one instruction. NaN stays NaN.
+MATCHSTICK_DEVICE float at_least_zero(float value) {
+  if constexpr (has_ampere_instructions) asm("max.NaN.f32 %0, %0, 0f00000000;" : "+f"(value));
+  return value;
+}
+
 MATCHSTICK_DEVICE std::uint32_t transpose_quadrant(std::uint32_t word) {
   asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(word));
   return word;

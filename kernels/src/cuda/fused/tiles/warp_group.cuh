@@ -116,6 +116,29 @@ MATCHSTICK_DEVICE void start_product(Operands operands, FloatTile& sums, const T
                  "n"(int{Transposed}))
     MATCHSTICK_IN_TYPE(operands.fp16, MATCHSTICK_NARROW_PRODUCT)}
 
+/// Starts sums += a b^T in tf32, over the k-th two bands of b. A band has four float32 numbers in
+/// each row. They are one feature of each lane, and the two bands have the `k % 2`-th half of its
+/// features.
+MATCHSTICK_DEVICE
+    void start_tf32_product(FloatTile (&sums)[4], const FloatTile& a, SharedMatrix b, int k) {
+#define MATCHSTICK_TF32_OPERANDS                                                                  \
+  "r"(__float_as_uint(a.at[0][k % 2 * 2])), "r"(__float_as_uint(a.at[1][k % 2 * 2])),             \
+      "r"(__float_as_uint(a.at[0][k % 2 * 2 + 1])), "r"(__float_as_uint(a.at[1][k % 2 * 2 + 1])), \
+      "l"(b.descriptor<false>(k))
+  asm volatile("wgmma.mma_async.sync.aligned.m64n64k8.f32.tf32.tf32 " MATCHSTICK_FIRST_32
+               "}, {%32, %33, %34, %35}, %36, 1, 1, 1;"
+               : MATCHSTICK_FOUR_SUMS(sums)
+               : MATCHSTICK_TF32_OPERANDS);
+}
+
+MATCHSTICK_DEVICE void start_tf32_product(FloatTile& sums, const FloatTile& a, SharedMatrix b,
+                                          int k) {
+  asm volatile("wgmma.mma_async.sync.aligned.m64n16k8.f32.tf32.tf32 " MATCHSTICK_FIRST_8
+               "}, {%8, %9, %10, %11}, %12, 1, 1, 1;"
+               : MATCHSTICK_SUMS(sums)
+               : MATCHSTICK_TF32_OPERANDS);
+}
+
 /// Starts sums += a^T b, over the k-th 16 rows. A band of ones must follow b in memory.
 MATCHSTICK_DEVICE void start_gradient(Operands operands, LayerGradient& sums, SharedMatrix a,
                                       SharedMatrix b, int k) {
