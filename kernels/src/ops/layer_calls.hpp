@@ -5,6 +5,7 @@
 #include <matchstick/kernels/activations.hpp>
 
 #include "kernels/internal/layer_ops.hpp"
+#include "kernels/src/formulas/row_normalize.hpp"
 #include "kernels/src/ops/elementwise.hpp"
 #include "kernels/src/ops/reduction_calls.hpp"
 
@@ -109,22 +110,13 @@ struct NormalizeFunctor {
 
   template <class Group>
   MATCHSTICK_HD void operator()(const Group& group, Index row) const {
-    const auto mean_of = [&](const auto& term) {
-      return group.sum(term) / static_cast<Number>(group.columns);
-    };
-    const Number mean = mean_of([&](Index i) { return input(row, i); });
-    const auto centred = [&](Index i) { return input(row, i) - mean; };
-    const Number scale =
-        1 / std::sqrt(mean_of([&](Index i) { return centred(i) * centred(i); }) + epsilon);
-    const auto normalized = [&](Index i) { return scale * centred(i); };
-    if (gradient.data == nullptr)
-      return group.each([&](Index i) { out.set(row, i, normalized(i)); });
-
-    const Number along_ones = mean_of([&](Index i) { return gradient(row, i); });
-    const Number along_output = mean_of([&](Index i) { return gradient(row, i) * normalized(i); });
-    group.each([&](Index i) {
-      out.set(row, i, scale * (gradient(row, i) - along_ones - along_output * normalized(i)));
-    });
+    const auto normalize =
+        row_normalization(group, [&](Index i) { return input(row, i); }, epsilon);
+    const auto normalized = [&](Index i) { return normalize(input(row, i)); };
+    const auto store = [&](Index i, Number value) { out.set(row, i, value); };
+    if (gradient.data == nullptr) return group.each([&](Index i) { store(i, normalized(i)); });
+    row_normalization_backward(
+        group, normalize.scale, normalized, [&](Index i) { return gradient(row, i); }, store);
   }
 };
 
