@@ -162,8 +162,8 @@ struct Errors {
   std::vector<double> weights;
 };
 
-/// Trains in every form, and adds each one's errors.
-void compare(const RandomNetwork& network, Errors& errors) {
+/// Trains in every form, or in the `only` one, and adds each one's errors.
+void compare(const RandomNetwork& network, Errors& errors, std::optional<fused::Form> only = {}) {
   SCOPED_TRACE(network.description);
   Stream stream(Device::cuda());
   Stream host;
@@ -183,8 +183,9 @@ void compare(const RandomNetwork& network, Errors& errors) {
   }
 
   const Samples samples(stream, network);
-  const std::vector<fused::Layout> layouts = network.layouts(gpu_of(stream));
-  ASSERT_GE(layouts.size(), 2);
+  std::vector<fused::Layout> layouts = network.layouts(gpu_of(stream));
+  std::erase_if(layouts, [&](const auto& layout) { return only && layout.tiling.form != only; });
+  ASSERT_GE(layouts.size(), only ? 1 : 2);
   for (const fused::Layout& layout : layouts) {
     SCOPED_TRACE(fmt::format("form {}, cluster {}, {} tiles of rows, {} warps, spills {}",
                              fmt::underlying(layout.tiling.form), layout.tiling.cluster,
@@ -209,6 +210,13 @@ double median(std::vector<double> values) {
 // after it magnify that. So the worst case is held to rounding noise. In bf16 the usual case is
 // held to float32's. fp16's numbers lie eight times closer, so nearly every network has such a sum,
 // and the usual case is held to their spacing.
+void expect_usual_errors(const Errors& bf16, const Errors& fp16) {
+  EXPECT_LT(median(bf16.gradients), 1e-5);
+  EXPECT_LT(median(bf16.weights), 1e-4);
+  EXPECT_LT(median(fp16.gradients), 0x1p-11);
+  EXPECT_LT(median(fp16.weights), 0x1p-10);
+}
+
 class RandomNetworks : public OnGpu, public testing::WithParamInterface<unsigned> {};
 INSTANTIATE_TEST_SUITE_P(FusedKernels, RandomNetworks, testing::Values(0U, 48U));
 
@@ -221,10 +229,23 @@ TEST_P(RandomNetworks, MatchTheRoundedReferenceInEveryForm) {
     const RandomNetwork network(seed);
     compare(network, network.shape.fp16 ? fp16 : bf16);
   }
-  EXPECT_LT(median(bf16.gradients), 1e-5);
-  EXPECT_LT(median(bf16.weights), 1e-4);
-  EXPECT_LT(median(fp16.gradients), 0x1p-11);
-  EXPECT_LT(median(fp16.weights), 0x1p-10);
+  expect_usual_errors(bf16, fp16);
+}
+
+// Few of those networks suit the sliced form, so it gets some of its own, and the same bounds.
+TEST_F(FusedKernels, TheSlicedFormMatchesItToo) {
+  const fused::GpuLimits gpu = gpu_of(Stream(Device::cuda()));
+  if (!gpu.has_wgmma) GTEST_SKIP() << "this GPU, or the build's code for it, lacks the form";
+  const std::vector<Index> widths[] = {
+      {54, 256, 256, 7}, {64, 128, 128, 16}, {5, 130, 70, 1}, {33, 17, 201, 9}, {1, 100, 65, 2}};
+  constexpr Index batch_sizes[] = {256, 100, 1, 129, 64, 200, 33};
+  Errors bf16;
+  Errors fp16;
+  for (unsigned seed = 0; seed < 35; ++seed) {
+    const RandomNetwork network(seed, widths[seed % 5], batch_sizes[seed % 7], /*sliceable=*/true);
+    compare(network, network.shape.fp16 ? fp16 : bf16, fused::Form::sliced);
+  }
+  expect_usual_errors(bf16, fp16);
 }
 
 TEST_F(FusedKernels, TheLargestNetworksMatchItToo) {
@@ -321,7 +342,7 @@ int compare_members(const RandomNetwork& network, fused::Form form) {
 class Members : public OnGpu, public testing::WithParamInterface<fused::Form> {};
 INSTANTIATE_TEST_SUITE_P(FusedKernels, Members,
                          testing::Values(fused::Form::tiled, fused::Form::resident,
-                                         fused::Form::persistent));
+                                         fused::Form::persistent, fused::Form::sliced));
 
 TEST_P(Members, TrainSideBySideAsTheyDoAlone) {
   using fused::Form;
@@ -330,6 +351,12 @@ TEST_P(Members, TrainSideBySideAsTheyDoAlone) {
   const bool needs_wgmma = form != Form::tiled;
   if (needs_wgmma && !gpu.has_wgmma) {
     GTEST_SKIP() << "this GPU, or the build's code for it, lacks the form";
+  }
+  if (form == Form::sliced) {
+    EXPECT_GT(compare_members({4, {20, 50, 100, 3}, 100, /*sliceable=*/true}, form), 0);
+    EXPECT_GT(compare_members({3, {54, 200, 256, 7}, 130}, form), 0);
+    EXPECT_GT(compare_members({7, {16, 128, 70, 4}, 100}, form), 0);
+    return;
   }
   EXPECT_GT(compare_members({4, {20, 50, 60, 3}, 100}, form), 0);
   EXPECT_GT(compare_members({3, {16, 64, 4}, 100}, form), 0);

@@ -52,6 +52,15 @@ Layout chosen(const std::vector<Index>& widths, Index batch_size, const GpuLimit
   return make_layout(shape, choose_tiling(shape, gpu, members));
 }
 
+/// Sets each parameter to 1, leaves the padding 0, and returns the flat buffer.
+float* mark_parameters(Parameters& parameters) {
+  Stream host;
+  for (std::size_t layer = 0; layer < parameters.graph().nodes.size(); ++layer) {
+    for (const View& view : parameters.views(layer, parameters.flat())) ops::fill(host, view, 1);
+  }
+  return static_cast<float*>(parameters.flat().data);
+}
+
 TEST(FusedPlan, ALaneHoldsFourAdjacentFeatures) {
   for (int t = 0; t < 4; ++t) {
     int feature = 4 * t;
@@ -67,11 +76,7 @@ TEST(FusedPlan, TilesCoverEachParameterOnceAndNoPadding) {
     if (layout.tiling.cluster > 1 || layout.tiling.row_tiles > 1)
       return;  // They change nothing here.
     Parameters parameters(network.architecture, {}, Scalar::float32, Parameters::gpu_padding);
-    Stream host;
-    for (std::size_t layer = 0; layer < parameters.graph().nodes.size(); ++layer) {
-      for (const View& view : parameters.views(layer, parameters.flat())) ops::fill(host, view, 1);
-    }
-    auto* flat = static_cast<float*>(parameters.flat().data);
+    auto* flat = mark_parameters(parameters);
     std::set<int> copies;
     for (const ParameterTile& tile : layout.parameter_tiles) {
       EXPECT_EQ(tile.offset % 4 + tile.pitch % 4, 0);
@@ -88,6 +93,28 @@ TEST(FusedPlan, TilesCoverEachParameterOnceAndNoPadding) {
     EXPECT_EQ(copies.size(), layout.packed_tiles);
     EXPECT_EQ(copies.lower_bound(layout.packed_tiles), copies.end());
   });
+}
+
+TEST(FusedPlan, ASlicedClusterOwnsEachParameterOnceAndNoPadding) {
+  for (const auto& [widths, cluster] : {std::pair<std::vector<Index>, int>{{54, 256, 256, 7}, 4},
+                                        {{5, 130, 70, 1}, 4},
+                                        {{64, 17, 128, 16}, 2}}) {
+    const RandomNetwork network(3, widths, 100);
+    const Layout layout = make_layout(network.shape, {.form = Form::sliced, .cluster = cluster});
+    ASSERT_TRUE(fits(layout, hopper));
+    Parameters parameters(network.architecture, {}, Scalar::float32, Parameters::gpu_padding);
+    auto* flat = mark_parameters(parameters);
+    for (int thread = 0; thread < cluster * sliced_threads; ++thread) {
+      const int warp = thread % sliced_threads / lanes;
+      const SlicedWarp at{thread / sliced_threads, warp / slice_tiles, warp % slice_tiles};
+      const bool has_copy = at.extra() == Extra::last_biases && at.slice > 0;
+      for (int half = 0; half < 2 * (has_copy ? extra_tile : owned_tiles); ++half) {
+        const OwnedVector vector = layout.sliced.owned(at, half / 2, thread % lanes, half % 2);
+        for (int i = 0; i < std::min(vector.filled, 4); ++i) flat[vector.offset + i] -= 1;
+      }
+    }
+    EXPECT_EQ(std::count(flat, flat + parameters.flat().size(), 0), parameters.flat().size());
+  }
 }
 
 TEST(FusedPlan, GroupsHoldEachTileWithItsColumns) {
@@ -199,7 +226,11 @@ TEST(FusedPlan, AndTheNumberOfMembers) {
   const Layout narrow = chosen({16, 64, 64, 4}, 256, hopper, 128);
   EXPECT_TRUE(narrow.resident.shared_state && narrow.tiling.members >= 128);
   EXPECT_FALSE(chosen({64, 64, 64, 64, 64, 4}, 256, hopper, 128).resident.shared_state);
-  const Tiling wide = chosen({54, 256, 256, 7}, 256, hopper, 128).tiling;
+  const Tiling sliced = chosen({54, 256, 256, 7}, 256, hopper, 128).tiling;
+  EXPECT_TRUE(sliced.form == Form::sliced && sliced.cluster == 4);
+  EXPECT_EQ(chosen({54, 128, 128, 7}, 256, hopper, 128).tiling.cluster, 2);
+  EXPECT_EQ(chosen({54, 256, 256, 7}, 256, ampere, 128).tiling.form, Form::tiled);
+  const Tiling wide = chosen({54, 256, 256, 256, 7}, 256, hopper, 128).tiling;
   EXPECT_TRUE(wide.row_tiles == 4 && wide.members < 128);
   for (unsigned seed = 0; seed < 30; ++seed) {
     const fused::Network shape = RandomNetwork(seed).shape;

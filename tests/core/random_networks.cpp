@@ -61,17 +61,25 @@ RandomNetwork::RandomNetwork(unsigned seed)
     : RandomNetwork(seed, draw_widths(seed),
                     Dice{std::mt19937(seed + 1000)}.one_of<Index>({1, 7, 16, 33, 100, 129, 300})) {}
 
-RandomNetwork::RandomNetwork(unsigned seed, const std::vector<Index>& widths, Index batch_size) {
+RandomNetwork::RandomNetwork(unsigned seed, const std::vector<Index>& widths, Index batch_size,
+                             bool sliceable) {
   Dice dice{std::mt19937(seed)};
   std::vector<std::string> layers;
   const bool fast_path = seed % 4 == 3;  // such networks have kernels of their own
-  if (!fast_path && dice.below(4) == 0) layers.emplace_back(activation_or_dropout(dice));
+  if (!fast_path && !sliceable && dice.below(4) == 0)
+    layers.emplace_back(activation_or_dropout(dice));
   const auto add_wide_layer = [&](Index width) {
-    if (seed % 6 == 2 && width >= 8 && dice.below(4) > 0) layers.push_back(wide_layer(dice));
+    if (seed % 6 == 2 && !sliceable && width >= 8 && dice.below(4) > 0)
+      layers.push_back(wide_layer(dice));
   };
   add_wide_layer(widths[0]);
   for (std::size_t i = 1; i + 1 < widths.size(); ++i) {
     layers.push_back(fmt::format(R"({{"type": "dense", "units": {}}})", widths[i]));
+    if (sliceable) {
+      layers.emplace_back(R"("relu")");
+      if (!fast_path && dice.below(2) == 0) layers.emplace_back(dropout);
+      continue;
+    }
     const Index steps = fast_path ? 1 : dice.one_of({0, 1, 1, 1, 1, 2, 2, 3});
     for (Index step = 0; step < steps; ++step) {
       layers.emplace_back(fast_path || dice.below(3) == 0 ? R"("relu")"
@@ -138,7 +146,9 @@ std::vector<Layout> RandomNetwork::layouts(const GpuLimits& gpu) const {
         {.form = Form::persistent, .cluster = 2, .shared_budget = all},
         {.form = Form::persistent, .cluster = 8},
         {.form = Form::resident, .blocks = 1},
-        {.form = Form::resident, .blocks = 19}}) {
+        {.form = Form::resident, .blocks = 19},
+        {.form = Form::sliced, .cluster = 2},
+        {.form = Form::sliced, .cluster = 4}}) {
     if (Layout layout = make_layout(shape, tiling); fits(layout, gpu))
       fitting.push_back(std::move(layout));
   }

@@ -16,8 +16,10 @@ inline constexpr detail::fused::GpuLimits ampere{82, 97 << 10};
 struct RandomNetwork {
   /// Draws the other layers, the loss, the optimizer and the precision. A seed that is 3 more than
   /// a multiple of 4 gives only ReLUs, and one that is 2 more than a multiple of 6 gives layer
-  /// norms and residual blocks.
-  RandomNetwork(unsigned seed, const std::vector<Index>& widths, Index batch_size);
+  /// norms and residual blocks. With `sliceable`, the hidden layers have a ReLU and perhaps a
+  /// dropout, and nothing comes before the first.
+  RandomNetwork(unsigned seed, const std::vector<Index>& widths, Index batch_size,
+                bool sliceable = false);
   /// Draws the widths and the batch too. Every third is narrow enough for the resident form.
   explicit RandomNetwork(unsigned seed);
 

@@ -35,4 +35,7 @@ Launch packing_launch(const StepArguments& step, unsigned members);
 std::span<const Kernel> resident_kernels();
 std::vector<Launch> resident_launches(const Layout& layout, StepArguments step, unsigned members);
 
+std::span<const Kernel> sliced_kernels();
+std::vector<Launch> sliced_launches(const Layout& layout, StepArguments step, unsigned members);
+
 }  // namespace matchstick::detail::fused

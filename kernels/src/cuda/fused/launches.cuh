@@ -16,13 +16,15 @@ inline std::vector<Launch> launches_for(const Layout& layout, StepArguments step
                                         Index index, Index rows) {
   const Tiling& tiling = layout.tiling;
   const Index batch_size = layout.network.batch_size;
-  const bool persistent = tiling.form == Form::persistent;
+  const bool persistent = tiling.form == Form::persistent || tiling.form == Form::sliced;
   std::vector<Launch> launches;
   for (step.index = static_cast<int>(index); rows > 0; rows -= step.rows_left, ++step.index) {
     step.first = step.index * batch_size;
     step.rows = static_cast<int>(std::min(batch_size, rows));
     step.rows_left = persistent ? static_cast<int>(rows) : step.rows;
-    const auto of_form = tiling.form == Form::tiled ? tiled_launches : resident_launches;
+    const auto of_form = tiling.form == Form::tiled    ? tiled_launches
+                         : tiling.form == Form::sliced ? sliced_launches
+                                                       : resident_launches;
     std::ranges::copy(of_form(layout, step, members), std::back_inserter(launches));
   }
   return launches;

@@ -65,7 +65,8 @@ class Runner final : public ChunkRunner {
               .classes = inputs.classes,
               .softmax = layout_->network.softmax,
               .tiled = layout_->tiled,
-              .resident = layout_->resident} {
+              .resident = layout_->resident,
+              .sliced = layout_->sliced} {
     step_.tiled.programs = upload(programs_of(*layout_));
     step_.tiled.parameter_tiles = upload(layout_->parameter_tiles);
     step_.tiled.groups = upload(layout_->groups);
@@ -175,7 +176,8 @@ class CudaKernels final : public Kernels {
     if (architecture < 80) return std::nullopt;
     GpuLimits gpu{attribute(cudaDevAttrMultiProcessorCount, device), INT_MAX,
                   attributes_of(resident_kernels()[0]).maxThreadsPerBlock >= resident_threads};
-    for (const std::span<const Kernel> of_form : {tiled_kernels(), resident_kernels()}) {
+    for (const std::span<const Kernel> of_form :
+         {tiled_kernels(), resident_kernels(), sliced_kernels()}) {
       for (const Kernel kernel : of_form)
         gpu.shared_bytes = std::min(gpu.shared_bytes, allow_all_shared_memory(kernel, device));
     }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/src/cuda/fused/planning/sliced_layout.hpp"
+
 namespace matchstick::detail::fused {
 
 bool is_elementwise(const InnerLayer& layer) {
@@ -41,7 +43,11 @@ void write_elementwise_ops(const Network& network, ElementwiseOp* next) {
 
 Layout make_layout(const Network& network, const Tiling& tiling) {
   Layout layout{network, tiling};
-  tiling.form == Form::tiled ? lay_out_tiled(layout) : lay_out_resident(layout);
+  if (tiling.form == Form::sliced) {
+    lay_out_sliced(layout);
+  } else {
+    tiling.form == Form::tiled ? lay_out_tiled(layout) : lay_out_resident(layout);
+  }
   return layout;
 }
 
@@ -49,6 +55,8 @@ bool fits(const Layout& layout, const GpuLimits& gpu) {
   const Tiling& tiling = layout.tiling;
   if (layout.shared_bytes > gpu.shared_bytes) return false;
   if (tiling.cluster > 1 && gpu.clusters[tiling.cluster] == 0) return false;
+  if (tiling.form == Form::sliced)
+    return gpu.has_wgmma && can_slice(layout.network, tiling.cluster);
   if (tiling.form != Form::tiled) return gpu.has_wgmma && is_narrow(layout.network);
   // A layer norm needs whole rows, and a block can't send what it keeps in global memory.
   if (tiling.cluster > 1 && (tiling.spills || !is_plain_chain(layout.network))) return false;

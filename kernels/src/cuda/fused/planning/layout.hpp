@@ -26,6 +26,7 @@ enum class Form : std::uint8_t {
   tiled,       ///< A row pass saves tensors, from which a weight pass computes the gradient.
   resident,    ///< A block holds all weights and their gradient, and takes many rows in turn.
   persistent,  ///< A cluster of such blocks applies the optimizer too, for a whole chunk of steps.
+  sliced,      ///< A cluster trains for a whole chunk too, but its blocks divide the hidden units.
 };
 
 /// The choices that decide the speed. They change the result only through the order of sums.
@@ -68,6 +69,8 @@ struct Layout {
 
   ResidentTables resident = {};
   std::vector<ParameterVector> vectors;
+
+  SlicedTables sliced = {};
 };
 
 bool is_elementwise(const InnerLayer& layer);

@@ -5,6 +5,7 @@
 
 #include "kernels/internal/fused.hpp"
 #include "kernels/src/cuda/fused/planning/resident_tables.hpp"
+#include "kernels/src/cuda/fused/planning/sliced_tables.hpp"
 #include "kernels/src/cuda/fused/planning/tiled_tables.hpp"
 #include "kernels/src/formulas/dropout.hpp"
 #include "kernels/src/formulas/row_loss.hpp"
@@ -70,6 +71,7 @@ struct StepArguments {
   int blocks;     ///< The number of blocks that the step's first kernel has for each member.
   TiledTables tiled;
   ResidentTables resident;
+  SlicedTables sliced;
 };
 
 }  // namespace matchstick::detail::fused

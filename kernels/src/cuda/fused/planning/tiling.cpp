@@ -5,6 +5,7 @@
 #include <span>
 
 #include "kernels/src/cuda/fused/planning/layout.hpp"
+#include "kernels/src/cuda/fused/planning/sliced_layout.hpp"
 
 namespace matchstick::detail::fused {
 namespace {
@@ -92,6 +93,7 @@ Tiling choose_tiling(const Network& network, const GpuLimits& gpu, Index members
     const bool has_work = members * tiles_for(network.batch_size) > gpu.multiprocessors;
     if (fits(layout, gpu) && (layout.only_relu || has_work)) return tiling;
   }
+  if (const std::optional<Tiling> sliced = sliced_tiling(network, gpu, members)) return *sliced;
   return tiled(network, gpu, members);
 }
 

@@ -1,0 +1,144 @@
+#pragma once
+
+// What a warp of the sliced form knows of its block: its place, the matrices and the barriers.
+
+#include "kernels/src/cuda/fused/member.cuh"
+#include "kernels/src/cuda/fused/tiles/exchange.cuh"
+#include "kernels/src/cuda/fused/tiles/strip.cuh"
+
+namespace matchstick::detail::fused {
+
+template <bool OnlyRelu, bool Fp16>
+struct SlicedBlock : SlicedWarp {
+  using Memory = SlicedMemory;
+  static constexpr bool general = !OnlyRelu;
+  static constexpr bool fp16 = Fp16;
+
+  MATCHSTICK_DEVICE SlicedBlock(const StepArguments& arguments, const void* dynamic_memory)
+      : SlicedWarp{static_cast<int>(blockIdx.x), warp_index() / slice_tiles,
+                   warp_index() % slice_tiles},
+        step(arguments),
+        base(__shfl_sync(all_lanes, shared_address(dynamic_memory), 0)) {}
+
+  const StepArguments& step;
+  std::uint32_t base;  ///< The address of the dynamic shared memory.
+
+  MATCHSTICK_DEVICE static Operands operands() { return {Fp16}; }
+  MATCHSTICK_DEVICE int slices() const { return step.cluster; }
+  MATCHSTICK_DEVICE int row_groups() const { return divide_up(step.rows, slice_side); }
+  MATCHSTICK_DEVICE bool has_rows() const { return group * slice_side < step.rows; }
+  MATCHSTICK_DEVICE int row_tile() const { return group * slice_tiles + warp; }
+  /// The blocks take the row groups' losses in turn.
+  MATCHSTICK_DEVICE int loss_block() const { return group & (slices() - 1); }
+  /// Returns the number of input tiles that each block gathers.
+  MATCHSTICK_DEVICE int gathered_tiles() const { return slices() == max_slices ? 1 : 2; }
+
+  // These have one row group's rows. The last three have only the columns of the block's slice, and
+  // the last two overwrite weights that only the forward pass reads.
+  MATCHSTICK_DEVICE SharedMatrix inputs(int i) const { return matrix(Memory::inputs, i); }
+  MATCHSTICK_DEVICE SharedMatrix output_gradients(int i) const {
+    return column(Memory::output_gradients, i);
+  }
+  MATCHSTICK_DEVICE SharedMatrix first_activations(int i) const {
+    return matrix(Memory::first_activations, i);
+  }
+  MATCHSTICK_DEVICE SharedMatrix second_activations(int i) const { return first_weights(i); }
+  MATCHSTICK_DEVICE SharedMatrix first_gradients(int i) const { return forward_weights(i); }
+
+  /// Holds the first layer's weights to slice i.
+  MATCHSTICK_DEVICE SharedMatrix first_weights(int i) const {
+    return matrix(Memory::first_weights, i);
+  }
+  /// Holds the middle layer's weights from slice i to the block's slice.
+  MATCHSTICK_DEVICE SharedMatrix forward_weights(int i) const {
+    return matrix(Memory::forward_weights, i);
+  }
+  /// Holds the middle layer's weights from the block's slice to slice i.
+  MATCHSTICK_DEVICE SharedMatrix backward_weights(int i) const {
+    return matrix(Memory::backward_weights, i);
+  }
+  /// Holds the last layer's weights from slice i, transposed.
+  MATCHSTICK_DEVICE SharedMatrix last_weights(int i) const {
+    return column(Memory::last_weights, i);
+  }
+
+  /// Returns the address of the lane's four biases in a tile of the array at this offset.
+  MATCHSTICK_DEVICE std::uint32_t biases(int offset, int tile) const {
+    return base + offset + (tile * tile_side + lane_index() % 4 * 4) * sizeof(float);
+  }
+  /// Returns the address of the masks that a warp of block i has sent for this lane. The second of
+  /// the two words has the tiles transposed.
+  MATCHSTICK_DEVICE std::uint32_t masks(int i, int from_row_tile) const {
+    return base + Memory::masks + i * Memory::masks_bytes +
+           (from_row_tile * lanes + lane_index()) * sizeof(uint2);
+  }
+  /// Points to the two halves of what slice i adds to the warp's outputs, in the loss's block.
+  MATCHSTICK_DEVICE SharedTile partial_outputs(int i) const {
+    const std::uint32_t part =
+        base + Memory::partial_outputs + (group - loss_block() + i) * Memory::partial_outputs_bytes;
+    return SharedTile{part + lane_index() * int{sizeof(Tile)}} + 2 * warp;
+  }
+  /// Holds each warp of the cluster's least value for the next peak of the loss scale.
+  MATCHSTICK_DEVICE static float* peaks() {
+    __shared__ float values[max_slices * sliced_warps];
+    return values;
+  }
+
+  // Each of these has one phase in each step.
+
+  /// It counts the step's weights, biases, inputs and peaks.
+  MATCHSTICK_DEVICE static Inbox forward_inbox() { return inbox(0); }
+  /// It counts the partial outputs.
+  MATCHSTICK_DEVICE static Inbox loss_inbox() { return inbox(1); }
+  /// It counts the masks and the gradient at the outputs.
+  MATCHSTICK_DEVICE static Inbox backward_inbox() { return inbox(2); }
+
+  MATCHSTICK_DEVICE void set_up() const {
+    load_member(step);
+    if (threadIdx.x < inbox_count) inbox(static_cast<int>(threadIdx.x)).initialize();
+    sync_cluster();
+  }
+
+  /// These two tell the inboxes how many bytes end their next phases.
+  MATCHSTICK_DEVICE void expect_weights() const {
+    const int from_each = Memory::matrix_bytes + Memory::column_bytes + Memory::biases_bytes +
+                          (Fp16 ? sliced_warps * int{sizeof(float)} : 0);
+    const int from_others =
+        Memory::matrix_bytes + row_groups() * gathered_tiles() * Memory::column_bytes;
+    if (threadIdx.x == 0)
+      forward_inbox().expect(slices() * from_each + (slices() - 1) * from_others);
+    __syncwarp();
+  }
+  MATCHSTICK_DEVICE void expect_outputs() const {
+    if (threadIdx.x == 0) {
+      const int losses = int{slice < row_groups()} + int{slice + slices() < row_groups()};
+      loss_inbox().expect(losses * slices() * Memory::partial_outputs_bytes);
+      backward_inbox().expect(row_groups() *
+                              (Memory::column_bytes + slices() * Memory::masks_bytes / max_slices));
+    }
+    __syncwarp();
+  }
+
+ private:
+  static constexpr int inbox_count = 3;
+
+  MATCHSTICK_DEVICE SharedMatrix matrix(int offset, int i) const {
+    return {base + offset + i * Memory::matrix_bytes};
+  }
+  MATCHSTICK_DEVICE SharedMatrix column(int offset, int i) const {
+    return {base + offset + i * Memory::column_bytes};
+  }
+  MATCHSTICK_DEVICE static Inbox inbox(int index) {
+    __shared__ std::uint64_t barriers[inbox_count];
+    return Inbox(shared_address(barriers + index));
+  }
+};
+
+/// Calls `visit(i)` for each i below `count`, in a loop that is not unrolled.
+template <class Visit>
+MATCHSTICK_DEVICE void each_below(int count, const Visit& visit) {
+#pragma unroll 1
+  for (int i = 0; i < count; ++i) visit(i);
+}
+
+}  // namespace matchstick::detail::fused
