@@ -65,8 +65,8 @@ MATCHSTICK_DEVICE Index planar_offset(const PlanarInputs& planar, int feature, i
 }
 
 /// Writes one tile of `PlanarInputs::gradients`.
-MATCHSTICK_DEVICE void store_input_gradient(const PlanarInputs& planar, const Tile& gradient, int row, int width,
-                                            int tile) {
+MATCHSTICK_DEVICE void store_input_gradient(const PlanarInputs& planar, const Tile& gradient,
+                                            int row, int width, int tile) {
   const Tile by_feature = transposed(gradient);
   repeat<2>([&](int h) {
     const int feature = tile * tile_side + feature_at(lane_index() / 4 + 8 * h);
@@ -82,7 +82,10 @@ MATCHSTICK_DEVICE void store_input_gradient(const PlanarInputs& planar, const Ti
 class BatchReader {
  public:
   MATCHSTICK_DEVICE explicit BatchReader(const StepArguments& step)
-      : step_(step), source_(*step.source) {
+      : BatchReader(step, *step.source) {}
+  /// This takes a copy of the step's source, which may be quicker to read.
+  MATCHSTICK_DEVICE BatchReader(const StepArguments& step, const RowSource& source)
+      : step_(step), source_(source) {
     if (source_.order != nullptr) source_.order += blockIdx.y * source_.order_pitch + step.first;
   }
 
@@ -107,8 +110,9 @@ class BatchReader {
     if (is_planar()) {
       each_half(tiles, span.count, [&](float(&to)[4], int k, int h) {
         const int feature = (span.first + k) * tile_side + feature_at(lane_index() / 4 + 8 * h);
-        const auto* from = static_cast<const std::uint16_t*>(step_.planar.values) +
-                           planar_offset(step_.planar, feature, min(row, last_row_tile(step_.planar)));
+        const auto* from =
+            static_cast<const std::uint16_t*>(step_.planar.values) +
+            planar_offset(step_.planar, feature, min(row, last_row_tile(step_.planar)));
         repeat<2>([&](int j) { load_if(feature < width, to[j], from + 8 * j); });
       });
       return;
@@ -123,7 +127,8 @@ class BatchReader {
   MATCHSTICK_DEVICE void prefetch(const TileRows& rows, int inputs, int outputs) const {
     const Index row = lane_index() % 2 == 1 ? rows.at[1] : rows.at[0];
     if (lane_index() % 4 >= 2) {
-      prefetch_to_l2(static_cast<const float*>(source_.targets) + row * (step_.classes ? 1 : outputs));
+      prefetch_to_l2(static_cast<const float*>(source_.targets) +
+                     row * (step_.classes ? 1 : outputs));
     }
     if (!is_planar())
       prefetch_to_l2(source_.inputs + row * inputs + (lane_index() % 4 < 2 ? 0 : inputs - 1));

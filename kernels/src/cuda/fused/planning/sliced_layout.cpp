@@ -25,10 +25,16 @@ bool can_slice(const Network& network, int cluster) {
 
 std::optional<Tiling> sliced_tiling(const Network& network, const GpuLimits& gpu, Index members) {
   const int cluster = can_slice(network, 2) ? 2 : max_slices;
+  // With two waves in a launch, concurrent launches fill each other's last wave.
   const Tiling tiling{
       .form = Form::sliced, .cluster = cluster, .members = 2 * gpu.clusters[cluster]};
-  if (members < 16 || !fits(make_layout(network, tiling), gpu)) return std::nullopt;
-  return tiling;
+  if (!fits(make_layout(network, tiling), gpu)) return std::nullopt;
+  // A sliced step takes as long for one member as for a full GPU, and as long for padding as for
+  // real units.
+  const bool fills_gpu = 3 * members >= gpu.multiprocessors / cluster * 2;
+  const bool fills_slices =
+      2 * std::min(network.widths[1], network.widths[2]) > Index{cluster} * slice_side;
+  return fills_gpu && fills_slices ? std::optional(tiling) : std::nullopt;
 }
 
 void lay_out_sliced(Layout& layout) {

@@ -2,7 +2,7 @@
 
 // What a warp of the sliced form knows of its block: its place, the matrices and the barriers.
 
-#include "kernels/src/cuda/fused/member.cuh"
+#include "kernels/src/cuda/fused/batch.cuh"
 #include "kernels/src/cuda/fused/tiles/exchange.cuh"
 #include "kernels/src/cuda/fused/tiles/strip.cuh"
 
@@ -27,15 +27,32 @@ struct SlicedBlock : SlicedWarp {
   MATCHSTICK_DEVICE int slices() const { return step.cluster; }
   MATCHSTICK_DEVICE int row_groups() const { return divide_up(step.rows, slice_side); }
   MATCHSTICK_DEVICE bool has_rows() const { return group * slice_side < step.rows; }
+  MATCHSTICK_DEVICE bool has_middle_weights() const { return group < slices(); }
   MATCHSTICK_DEVICE int row_tile() const { return group * slice_tiles + warp; }
   /// The blocks take the row groups' losses in turn.
   MATCHSTICK_DEVICE int loss_block() const { return group & (slices() - 1); }
   /// Returns the number of input tiles that each block gathers.
   MATCHSTICK_DEVICE int gathered_tiles() const { return slices() == max_slices ? 1 : 2; }
 
+  /// Calls `visit(i)` for each slice, in a loop that is unrolled.
+  template <class Visit>
+  MATCHSTICK_DEVICE void each_slice(const Visit& visit) const {
+    repeat<2>(visit);
+    if (slices() == max_slices) repeat<2>([&](int i) { visit(2 + i); });
+  }
+
+  /// Returns the warp's 16 rows of a matrix.
+  MATCHSTICK_DEVICE SharedRows rows_of(SharedMatrix matrix) const { return rows_ + matrix.address; }
+
+  MATCHSTICK_DEVICE BatchReader reader() const { return {step, source()}; }
+
+  /// Holds one tile of row group i's inputs. The row groups of a tile are adjacent.
+  MATCHSTICK_DEVICE SharedMatrix inputs(int i, int tile) const {
+    return column(Memory::inputs, tile * max_slices + i);
+  }
+
   // These have one row group's rows. The last three have only the columns of the block's slice, and
   // the last two overwrite weights that only the forward pass reads.
-  MATCHSTICK_DEVICE SharedMatrix inputs(int i) const { return matrix(Memory::inputs, i); }
   MATCHSTICK_DEVICE SharedMatrix output_gradients(int i) const {
     return column(Memory::output_gradients, i);
   }
@@ -95,6 +112,7 @@ struct SlicedBlock : SlicedWarp {
 
   MATCHSTICK_DEVICE void set_up() const {
     load_member(step);
+    if (threadIdx.x == 0) source() = *step.source;
     if (threadIdx.x < inbox_count) inbox(static_cast<int>(threadIdx.x)).initialize();
     sync_cluster();
   }
@@ -103,8 +121,7 @@ struct SlicedBlock : SlicedWarp {
   MATCHSTICK_DEVICE void expect_weights() const {
     const int from_each = Memory::matrix_bytes + Memory::column_bytes + Memory::biases_bytes +
                           (Fp16 ? sliced_warps * int{sizeof(float)} : 0);
-    const int from_others =
-        Memory::matrix_bytes + row_groups() * gathered_tiles() * Memory::column_bytes;
+    const int from_others = (1 + gathered_tiles()) * Memory::matrix_bytes;
     if (threadIdx.x == 0)
       forward_inbox().expect(slices() * from_each + (slices() - 1) * from_others);
     __syncwarp();
@@ -132,6 +149,12 @@ struct SlicedBlock : SlicedWarp {
     __shared__ std::uint64_t barriers[inbox_count];
     return Inbox(shared_address(barriers + index));
   }
+  MATCHSTICK_DEVICE static RowSource& source() {
+    __shared__ RowSource copy;
+    return copy;
+  }
+
+  SharedRows rows_ = SharedMatrix{0}.rows(warp);
 };
 
 /// Calls `visit(i)` for each i below `count`, in a loop that is not unrolled.

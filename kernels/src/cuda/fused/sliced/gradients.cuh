@@ -12,42 +12,42 @@ MATCHSTICK_DEVICE Tile tile_of_ones(Operands operands) {
   return {{ones, ones, ones, ones}};
 }
 
-/// Returns the gradient of the warp's tile of the first layer's weights.
+/// Adds one row group's part to the gradient of the warp's extra tile, unless
+/// `middle_layer_gradient` computes that. `top` is for the first rows of a matrix at address 0.
 template <class Block>
-MATCHSTICK_DEVICE FloatTile first_layer_gradient(const Block& block) {
-  FloatTile sums{};
-  each_below(block.row_groups(), [&](int group) {
-    const SharedMatrix inputs{block.inputs(group).address +
-                              block.group * SlicedMemory::column_bytes};
-    start_wgmma_group<slice_tiles>(
-        [&](int k) {
-          start_gradient(block.operands(), sums, block.first_gradients(group), inputs, k);
-        },
-        sums);
-    wait_wgmma_groups<0>(sums);
-  });
-  return sums;
+MATCHSTICK_DEVICE void add_extra_gradient(const Block& block, int group, SharedRows top,
+                                          FloatTile& sums) {
+  const SharedRows at_outputs = top + block.output_gradients(group).address;
+  const auto add = [&](const auto& left, SharedRows right) {
+    repeat<slice_tiles>([&](int k) {
+      block.operands().multiply(sums, left(k), load_transposed(right, k, block.warp));
+    });
+  };
+  const auto ones = [&](int /*k*/) { return tile_of_ones(block.operands()); };
+  if (block.extra() == Extra::last_weights) {
+    add([&](int k) { return as_right_operand(load_transposed(at_outputs, k, 0)); },
+        top + block.second_activations(group).address);
+  } else if (block.extra() == Extra::first_biases) {
+    add(ones, top + block.first_gradients(group).address);
+  } else if (block.extra() == Extra::last_biases && block.warp == 0) {
+    add(ones, at_outputs);
+  }
 }
 
-/// Returns the gradient of the warp's extra tile, or zeros if `middle_layer_gradient` computes it.
+/// Adds up the gradients of the warp's tile of the first layer's weights, and of its extra tile.
 template <class Block>
-MATCHSTICK_DEVICE FloatTile extra_gradient(const Block& block) {
-  const Extra extra = block.extra();
-  FloatTile sums{};
-  if (extra == Extra::middle_biases || (extra == Extra::last_biases && block.warp > 0)) return sums;
+MATCHSTICK_DEVICE void outer_layers_gradient(const Block& block, FloatTile& weights,
+                                             FloatTile& extra) {
+  const SharedRows top = SharedMatrix{0}.rows(0);
   each_below(block.row_groups(), [&](int group) {
-    const SharedMatrix at_outputs = block.output_gradients(group);
-    const SharedMatrix right = extra == Extra::last_weights   ? block.second_activations(group)
-                               : extra == Extra::first_biases ? block.first_gradients(group)
-                                                              : at_outputs;
-    repeat<slice_tiles>([&](int k) {
-      const Tile left = extra == Extra::last_weights ? load_transposed(at_outputs, k, 0)
-                                                     : tile_of_ones(block.operands());
-      block.operands().multiply(sums, left,
-                                as_right_operand(load_transposed(right, k, block.warp)));
-    });
+    const auto product = [&](int k) {
+      start_gradient(block.operands(), weights, block.first_gradients(group),
+                     block.inputs(group, block.group), k);
+    };
+    start_wgmma_group<slice_tiles>(product, weights);
+    add_extra_gradient(block, group, top, extra);
+    wait_wgmma_groups<0>(weights);
   });
-  return sums;
 }
 
 /// Adds up the gradient of the weights from the block's slice to the warpgroup's. The warpgroup of

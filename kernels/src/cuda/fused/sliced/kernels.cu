@@ -1,6 +1,9 @@
 // The kernel of the sliced form, in which one cluster trains a member with two hidden layers for a
 // whole chunk of steps. Each block owns a slice of both hidden layers.
 //
+// The weights and moments are too large for the blocks' own memory, but those of the members that
+// run at once stay in the L2 cache.
+//
 // Blocks exchange data far more slowly than they multiply, so no activations cross between them.
 // Each computes all of the first hidden layer for itself. The gradient at the second is a short
 // product of the gradient at the outputs, so each computes all of that too, from one bit for each
@@ -20,12 +23,12 @@ class SlicedTrainer {
   MATCHSTICK_DEVICE explicit SlicedTrainer(const Block& block) : block_(block) {}
 
   MATCHSTICK_DEVICE void run() {
-    source_rows_ = reader_.rows_from(block_.row_tile() * tile_side);
-    const GatheredInputs inputs(block_, reader_, source_rows_);
     block_.set_up();
+    GatheredInputs inputs(block_, source_rows(0));
     await_previous_kernel();
     if (Block::fp16) peak_ = __ldcg(shared_member().peaks->slots + step_number() % 4);
-    tiles_.import_state();
+    OwnedTiles(block_).import_state();
+    inputs.round();
     inputs.send_first_layer();
     finish_exchange();
 #pragma unroll 1
@@ -34,7 +37,7 @@ class SlicedTrainer {
       ++count_;
       finish_exchange();
     }
-    tiles_.export_state();
+    OwnedTiles(block_).export_state();
     if (Block::fp16 && blockIdx.x == 0 && threadIdx.x == 0)
       shared_member().peaks->set(step_number(), peak_);
     sync_cluster();  // No block may end while a copy from it is under way.
@@ -43,33 +46,39 @@ class SlicedTrainer {
  private:
   MATCHSTICK_DEVICE std::uint32_t step_number() const { return first_step_ + count_; }
 
-  /// Trains on the batch that starts after so many of the kernel's rows.
+  /// Starts to look up the warp's rows of the batch that starts after so many of the kernel's rows.
+  MATCHSTICK_DEVICE TileRows source_rows(int done) const {
+    return block_.reader().rows_from(done + block_.row_tile() * tile_side);
+  }
+
   MATCHSTICK_DEVICE void train(int done) {
     const int rows = min(step_.rows, step_.rows_left - done);
     const StepScale scale{Block::fp16, LossScale(peak_), static_cast<float>(rows)};
     peak_ = scale.scale.decayed();
-    const bool has_loss = block_.has_rows() && block_.loss_block() == block_.slice;
-    Targets targets{};
-    if (has_loss) reader_.load_targets(targets, source_rows_, step_.sliced.last.outputs, 0);
-    source_rows_ = reader_.rows_from(done + step_.rows + block_.row_tile() * tile_side);
+    const TileRows these_rows = source_rows(done);
+    const TileRows next_rows = source_rows(done + step_.rows);
     block_.expect_outputs();
 
+    const bool has_loss = block_.has_rows() && block_.loss_block() == block_.slice;
     Strip activations;
+    Targets targets{};
     if (block_.has_rows()) {
       forward(block_, step_number(), activations);
+      if (has_loss) block_.reader().load_targets(targets, these_rows, step_.sliced.last.outputs, 0);
       send_outputs(block_, activations);
     }
+    // Most warps have nothing else to do until the loss is known.
+    GatheredInputs next_inputs(block_, next_rows);
     if (has_loss) {
       targets.expand_class(step_, step_.sliced.last.outputs, 0);
       block_.loss_inbox().wait_for_cluster(count_);
       peak_ = fmaxf(peak_, send_loss_gradient(block_, targets, rows, step_number(), scale));
     }
+    next_inputs.round();
     block_.backward_inbox().wait_for_cluster(count_);
     fence_async_proxy();
-    // A fence waits for the loads before it, so these start just after one.
-    const GatheredInputs next_inputs(block_, reader_, source_rows_);
     if (block_.has_rows()) {
-      store_strip(block_.second_activations(block_.group), block_.warp, activations);
+      store_strip(block_.rows_of(block_.second_activations(block_.group)), activations);
       backward(block_);
     }
     fence_async_proxy();
@@ -78,38 +87,26 @@ class SlicedTrainer {
 
   /// The first layer goes first, so that its operands travel while the middle layer is updated.
   MATCHSTICK_DEVICE void update(const GatheredInputs<Block>& next_inputs, const StepScale& scale) {
-    const StepState now = step_.states[step_.index + count_];
-    const auto update_tile = [&](int tile, TileState& state, const FloatTile& gradient) {
-      peak_ = fmaxf(peak_, tiles_.update(tile, state, gradient, now, scale));
-    };
-    TileState state = tiles_.load(first_layer_tile);
+    OwnedTiles tiles(block_);
+    const UpdateStep now{step_.states[step_.index + count_], scale};
+    TileState state = tiles.load(first_layer_tile);
     sync_block();
-    const FloatTile first = first_layer_gradient(block_);
-    FloatTile extra = extra_gradient(block_);
-    const Tile last_weights = block_.last_weights(block_.group).load(block_.warp, 0);
-    // Once all blocks are here, none reads the old weights or inputs again.
+    FloatTile first{};
+    FloatTile extra{};
+    outer_layers_gradient(block_, first, extra);
+    const Tile last_weights = block_.rows_of(block_.last_weights(block_.group)).load(0);
+    // This barrier orders all reads of the old weights and inputs before the copies of the new.
+    fence_async_proxy();
     arrive_at_cluster();
-    update_tile(first_layer_tile, state, first);
-    await_cluster();
-    tiles_.publish(first_layer_tile, state.values());
+    tiles.update_first_layer(state, first, now);
+    wait_for_cluster();
+    tiles.publish(first_layer_tile, state.values());
     next_inputs.send_first_layer();
 
-    if (block_.group < block_.slices()) {
-      FloatStrip middle = {};
-      middle_layer_gradient(block_, last_weights, middle, extra);
-      TileState next = tiles_.load(0);
-      repeat<slice_tiles>([&](int tile) {
-        state = next;
-        next = tiles_.load(tile + 1 < slice_tiles ? tile + 1 : extra_tile);
-        update_tile(tile, state, middle[tile]);
-        tiles_.publish(tile, state.values());
-      });
-      state = next;
-    } else {
-      state = tiles_.load(extra_tile);
-    }
-    update_tile(extra_tile, state, extra);
-    tiles_.publish(extra_tile, state.values());
+    FloatStrip middle = {};
+    if (block_.has_middle_weights()) middle_layer_gradient(block_, last_weights, middle, extra);
+    tiles.update_and_publish_rest(middle, extra, now);
+    peak_ = fmaxf(peak_, tiles.peak());
   }
 
   /// Waits until the block has all that the next step needs, and agrees on that step's peak.
@@ -134,12 +131,9 @@ class SlicedTrainer {
 
   const Block& block_;
   const StepArguments& step_ = block_.step;
-  BatchReader reader_{step_};
-  OwnedTiles<Block> tiles_{block_};
   std::uint32_t first_step_ = step_.states[step_.index].step;
   int count_ = 0;  ///< The number of steps that the kernel has taken.
   float peak_ = 0;
-  TileRows source_rows_;  ///< The warp's rows of the latest batch whose loads have started.
 };
 
 template <bool OnlyRelu, bool Fp16>

@@ -3,7 +3,6 @@
 // The parts of a sliced step in which each warpgroup takes one row group: the forward pass, the
 // loss, and the backward pass to the first hidden layer.
 
-#include "kernels/src/cuda/fused/batch.cuh"
 #include "kernels/src/cuda/fused/elementwise.cuh"
 #include "kernels/src/cuda/fused/loss.cuh"
 #include "kernels/src/cuda/fused/sliced/block.cuh"
@@ -67,6 +66,9 @@ MATCHSTICK_DEVICE void second_gradients(const Block& block, const Tile& left, Sh
 template <class Block>
 MATCHSTICK_DEVICE void forward(const Block& block, std::uint32_t step_number, Strip& activations) {
   const SlicedTables& layers = block.step.sliced;
+  Strip inputs;
+  repeat<slice_tiles>(
+      [&](int k) { inputs[k] = block.rows_of(block.inputs(block.group, k)).load(0); });
   FloatStrip second;
   repeat<slice_tiles>(
       [&](int k) { second[k] = load_biases(block, SlicedMemory::middle_biases, k); });
@@ -75,11 +77,10 @@ MATCHSTICK_DEVICE void forward(const Block& block, std::uint32_t step_number, St
     repeat<slice_tiles>([&](int k) {
       first[k] = load_biases(block, SlicedMemory::first_biases, slice * slice_tiles + k);
     });
-    load_strip(activations, block.inputs(block.group), block.warp);
-    multiply_strip<false>(block.operands(), first, activations, block.first_weights(slice));
+    multiply_strip<false>(block.operands(), first, inputs, block.first_weights(slice));
     activate_slice(block, layers.first, slice, step_number, first, activations);
     if (slice == block.slice)
-      store_strip(block.first_activations(block.group), block.warp, activations);
+      store_strip(block.rows_of(block.first_activations(block.group)), activations);
     multiply_strip<false>(block.operands(), second, activations, block.forward_weights(slice));
   });
   activate_slice(block, layers.middle, block.slice, step_number, second, activations);
@@ -100,7 +101,7 @@ MATCHSTICK_DEVICE void send_outputs(const Block& block, const Strip& activations
     masks[0] |= nonzero_bits(activations[k]) << 8 * k;
     masks[1] |= nonzero_bits(transposed(activations[k])) << 8 * k;
   });
-  each_below(block.slices(), [&](int rank) {
+  block.each_slice([&](int rank) {
     block.backward_inbox().send(rank, block.masks(block.slice, block.row_tile()), masks);
   });
 }
@@ -114,7 +115,7 @@ MATCHSTICK_DEVICE float send_loss_gradient(const Block& block, Targets targets, 
   const SlicedLayer& layer = block.step.sliced.last;
   const int row = block.row_tile() * tile_side + segment_row();
   FloatTile outputs{};
-  each_below(block.slices(), [&](int slice) {
+  block.each_slice([&](int slice) {
     const SharedTile part = block.partial_outputs(slice);
     const Tile halves[2] = {part.load(), (part + 1).load()};
     outputs += bit_cast<FloatTile>(halves);
@@ -126,7 +127,7 @@ MATCHSTICK_DEVICE float send_loss_gradient(const Block& block, Targets targets, 
   }
   exchange_halves(outputs.at);
   const RowResult<8> result =
-      row_loss(member, Block::general && block.step.softmax,
+      row_loss(member.loss, Block::general && block.step.softmax,
                LaneGroup<8, 2>{layer.outputs - segment_feature()}, bit_cast<RowValues<8>>(outputs),
                bit_cast<RowValues<8>>(targets.values), row < rows ? targets.weight : 0);
   auto gradient = bit_cast<FloatTile>(result.gradient);
@@ -136,7 +137,7 @@ MATCHSTICK_DEVICE float send_loss_gradient(const Block& block, Targets targets, 
   each_value([&](int h, int i) { peak = fmaxf(peak, fabsf(gradient.at[h][i])); });
   gradient *= filled_with(scale.factor());
   const Tile rounded = block.operands().round(gradient);
-  each_below(block.slices(), [&](int rank) {
+  block.each_slice([&](int rank) {
     block.backward_inbox().send_tile(rank, block.output_gradients(block.group), block.warp, 0,
                                      rounded);
   });
@@ -149,7 +150,7 @@ MATCHSTICK_DEVICE float send_loss_gradient(const Block& block, Targets targets, 
 /// layer's for all slices, which the block computes from their masks.
 template <class Block>
 MATCHSTICK_DEVICE void backward(const Block& block) {
-  const Tile at_outputs = block.output_gradients(block.group).load(block.warp, 0);
+  const Tile at_outputs = block.rows_of(block.output_gradients(block.group)).load(0);
   FloatStrip sums = {};
   Strip gradients;
   each_below(block.slices(), [&](int slice) {
@@ -160,9 +161,9 @@ MATCHSTICK_DEVICE void backward(const Block& block) {
   round_gradient<Block>(block.step.sliced.first, sums, gradients);
   repeat<slice_tiles>([&](int k) {
     gradients[k] =
-        through_relu(gradients[k], block.first_activations(block.group).load(block.warp, k));
+        through_relu(gradients[k], block.rows_of(block.first_activations(block.group)).load(k));
   });
-  store_strip(block.first_gradients(block.group), block.warp, gradients);
+  store_strip(block.rows_of(block.first_gradients(block.group)), gradients);
 }
 
 }  // namespace matchstick::detail::fused

@@ -1,29 +1,11 @@
 #pragma once
 
-// How the blocks of a cluster pass matrices to each other, and wait for each other without idling.
+// How the blocks of a cluster pass matrices to each other.
 
 #include "kernels/src/cuda/fused/tiles/barriers.cuh"
 #include "kernels/src/cuda/fused/tiles/warp_group.cuh"
 
 namespace matchstick::detail::fused {
-
-// These two are the halves of `sync_cluster`. A thread may do other work between them.
-
-MATCHSTICK_DEVICE void arrive_at_cluster() {
-#if __CUDA_ARCH__ >= 900 && __cccl_ptx_isa >= 860
-  using namespace cuda::ptx;
-  fence_sync_restrict(sem_release, space_shared, scope_cluster);
-  __cluster_barrier_arrive_relaxed();
-#elif __CUDA_ARCH__ >= 900
-  __cluster_barrier_arrive();
-#endif
-}
-
-MATCHSTICK_DEVICE void await_cluster() {
-#if __CUDA_ARCH__ >= 900
-  __cluster_barrier_wait();
-#endif
-}
 
 /// A barrier that counts the bytes which the cluster's blocks send to this block.
 class Inbox : public Barrier {

@@ -9,23 +9,19 @@ namespace matchstick::detail::fused {
 using Strip = Tile[4];
 using FloatStrip = FloatTile[4];
 
-MATCHSTICK_DEVICE void load_strip(Strip& strip, SharedMatrix from, int row_tile) {
-  repeat<4>([&](int k) { strip[k] = from.load(row_tile, k); });
+MATCHSTICK_DEVICE void store_strip(SharedRows to, const Strip& strip) {
+  repeat<4>([&](int k) { to.store(k, strip[k]); });
 }
 
-MATCHSTICK_DEVICE void store_strip(SharedMatrix to, int row_tile, const Strip& strip) {
-  repeat<4>([&](int k) { to.store(row_tile, k, strip[k]); });
-}
-
-/// Gives what `transposed(from.load(row_tile, tile))` does, in one instruction.
-MATCHSTICK_DEVICE Tile load_transposed(SharedMatrix from, int row_tile, int tile) {
-  const int lane = lane_index();
+/// Gives `as_right_operand(transposed(t))` of a tile t in one instruction. `from` is for the first
+/// 16 rows of its matrix.
+MATCHSTICK_DEVICE Tile load_transposed(SharedRows from, int row_tile, int tile) {
   Tile t{};
-  asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
-               : MATCHSTICK_TILE("=r", t)
-               : "r"(from.address + (2 * tile + lane / 8 % 2) * band_bytes +
-                     (row_tile * tile_side + lane / 16 * 8 + lane % 8) * 16)
-               : "memory");
+  asm volatile(
+      "ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+      : MATCHSTICK_TILE("=r", t)
+      : "r"(from.address + 2 * (tile * band_bytes + row_tile * SharedMatrix::quadrant_bytes))
+      : "memory");
   return t;
 }
 
