@@ -82,7 +82,10 @@ MATCHSTICK_DEVICE void store_input_gradient(const PlanarInputs& planar, const Ti
 class BatchReader {
  public:
   MATCHSTICK_DEVICE explicit BatchReader(const StepArguments& step)
-      : step_(step), source_(*step.source) {
+      : BatchReader(step, *step.source) {}
+  /// This takes a copy of the step's source, which may be quicker to read.
+  MATCHSTICK_DEVICE BatchReader(const StepArguments& step, const RowSource& source)
+      : step_(step), source_(source) {
     if (source_.order != nullptr) source_.order += blockIdx.y * source_.order_pitch + step.first;
   }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "kernels/src/cuda/fused/planning/sliced_layout.hpp"
+
 namespace matchstick::detail::fused {
 
 bool is_elementwise(const InnerLayer& layer) {
@@ -42,7 +44,11 @@ void write_elementwise_ops(const Network& network, ElementwiseOp* next) {
 
 Layout make_layout(const Network& network, const Tiling& tiling) {
   Layout layout{network, tiling};
-  tiling.form == Form::tiled ? lay_out_tiled(layout) : lay_out_resident(layout);
+  if (tiling.form == Form::sliced) {
+    lay_out_sliced(layout);
+  } else {
+    tiling.form == Form::tiled ? lay_out_tiled(layout) : lay_out_resident(layout);
+  }
   return layout;
 }
 
@@ -50,6 +56,8 @@ bool fits(const Layout& layout, const GpuLimits& gpu) {
   const Tiling& tiling = layout.tiling;
   if (layout.shared_bytes > gpu.shared_bytes) return false;
   if (tiling.cluster > 1 && gpu.clusters[tiling.cluster] == 0) return false;
+  if (tiling.form == Form::sliced)
+    return gpu.has_wgmma && can_slice(layout.network, tiling.cluster);
   if (tiling.form != Form::tiled) {
     return gpu.has_wgmma && is_narrow(layout.network) &&
            std::has_single_bit(static_cast<unsigned>(tiling.cluster));
