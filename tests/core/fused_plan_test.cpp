@@ -1,5 +1,6 @@
 // The fused engine's layouts and choices, which need no GPU.
 
+#include <ranges>
 #include <set>
 #include <span>
 
@@ -32,12 +33,17 @@ void for_many_tiled_layouts(const Check& check) {
   });
 }
 
+std::span<const Task> tasks_of(const Layout& layout, int rank) {
+  const std::size_t count = layout.tasks.size() / layout.tiling.cluster;
+  return std::span(layout.tasks).subspan(rank * count, count);
+}
+
 /// Calls `visit(stage, task, i)` for the i-th output tile of each warp of a block's stage.
 template <class Visit>
 void each_output(const Layout& layout, int rank, int s, const Visit& visit) {
   const int index = rank * layout.tiled.stage_count + s;
-  for (int warp = 0; warp < layout.tiling.warps; ++warp) {
-    const Task& task = layout.tasks[index * layout.tiling.warps + warp];
+  for (const Task& task : tasks_of(layout, rank)) {
+    if (task.stage != s || (task.flags & Task::by_rows) != 0) continue;
     for (int i = 0; i < task.tiles; ++i) visit(layout.stages[index], task, i);
   }
 }
@@ -140,7 +146,7 @@ TEST(FusedPlan, EachColumnThatATileReadsIsSavedOnce) {
 TEST(FusedPlan, EachStageExpectsExactlyTheTilesThatArrive) {
   for_many_tiled_layouts([](const Layout& layout) {
     const int stages = layout.tiled.stage_count;
-    for (int s = 0; s + 1 < stages; ++s) {
+    for (int s = 0; s < stages; ++s) {
       int sent = 0;
       for (int rank = 0; rank < layout.tiling.cluster; ++rank) {
         if (const Stage& gather = layout.stages[rank * stages + s]; s == 0 && gather.sends)
@@ -152,30 +158,31 @@ TEST(FusedPlan, EachStageExpectsExactlyTheTilesThatArrive) {
         });
       }
       for (int rank = 0; rank < layout.tiling.cluster; ++rank) {
-        EXPECT_EQ(layout.stages[rank * stages + s + 1].received_tiles,
-                  sent * layout.tiling.row_tiles);
+        EXPECT_EQ(layout.stages[rank * stages + s].received_tiles, sent * layout.tiling.row_tiles);
       }
     }
   });
 }
 
-TEST(FusedPlan, TheWarpsOfABlockReadEachOfItsStagedWeightsOnce) {
+// A warp takes its tasks in turn, so the table must list the stages in their order.
+TEST(FusedPlan, EachBarrierOpensWithTheLastArrivalThatItGets) {
   for_many_tiled_layouts([](const Layout& layout) {
+    const int count = layout.tiled.stage_count;
     for (int rank = 0; rank < layout.tiling.cluster; ++rank) {
-      std::multiset<int> read;
-      std::multiset<int> copied;
-      for (int s = 0; s < layout.tiled.stage_count; ++s) {
-        const Stage& stage = layout.stages[rank * layout.tiled.stage_count + s];
-        for (int i = 0; i < stage.staged.count; ++i) copied.insert(stage.staged_at + i);
-        each_output(layout, rank, s, [&](const Stage& /*stage*/, const Task& task, int i) {
-          const int count = task.depth + int{(task.flags & Task::biased) != 0};
-          for (int k = 0; k < count && (task.flags & Task::staged) != 0; ++k)
-            read.insert(task.weights + i * task.weights_step + k);
-        });
+      const auto first = layout.stages.begin() + Index{rank} * count;
+      std::vector<Stage> missing(first, first + count);
+      missing[0].arrivals = 0;  // The gather comes before all tasks.
+      for (const Stage& stage : missing | std::views::drop(1)) EXPECT_GT(stage.arrivals, 0);
+      for (const Task& task : tasks_of(layout, rank)) {
+        if (task.tiles == 0) continue;
+        const int s = std::max(task.stage, 1);
+        EXPECT_EQ(missing[s - 1].arrivals, 0);
+        const bool is_term = (~task.flags & (Task::partial | Task::reduces)) == 0;
+        (is_term ? missing[s].term_arrivals : missing[s].arrivals) -=
+            (task.flags & Task::by_rows) != 0 ? 1 : task.tiles;
       }
-      EXPECT_EQ(read, copied);
-      EXPECT_EQ(std::ranges::adjacent_find(copied), copied.end());
-      EXPECT_EQ(copied.lower_bound(layout.tiled.program_at / tile_bytes), copied.end());
+      for (const Stage& stage : missing)
+        EXPECT_EQ(std::pair(stage.arrivals, stage.term_arrivals), std::pair(0, 0));
     }
   });
 }

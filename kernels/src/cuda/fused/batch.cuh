@@ -83,6 +83,7 @@ class BatchReader {
  public:
   MATCHSTICK_DEVICE explicit BatchReader(const StepArguments& step)
       : step_(step), source_(*step.source) {
+    materialize(source_.order_pitch);  // Otherwise its load would wait for that of the order.
     if (source_.order != nullptr) source_.order += blockIdx.y * source_.order_pitch + step.first;
   }
 

@@ -51,8 +51,7 @@ bool fits(const Layout& layout, const GpuLimits& gpu) {
   if (tiling.cluster > 1 && gpu.clusters[tiling.cluster] == 0) return false;
   if (tiling.form != Form::tiled) return gpu.has_wgmma && is_narrow(layout.network);
   // A layer norm needs whole rows, and a block can't send what it keeps in global memory.
-  if (tiling.cluster > 1 && (tiling.spills || !is_plain_chain(layout.network))) return false;
-  return tiling.shared_budget == 0 || gpu.clusters[1] > 0;
+  return tiling.cluster == 1 || (!tiling.spills && is_plain_chain(layout.network));
 }
 
 }  // namespace matchstick::detail::fused

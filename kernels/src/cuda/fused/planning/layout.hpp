@@ -34,8 +34,8 @@ struct Tiling {
   int cluster = 1;  ///< It is 1, or even.
   int members = 1;  ///< The most members that one launch trains.
   int blocks = 0;   ///< The resident form's blocks for each member.
-  /// The shared memory that a block may fill with the tiled form's weights or the persistent form's
-  /// optimizer. What doesn't fit stays in the L2 cache.
+  /// The shared memory that a block may fill with the persistent form's optimizer. What doesn't fit
+  /// stays in the L2 cache.
   int shared_budget = 0;
 
   // The rest are for the tiled form.
@@ -61,7 +61,7 @@ struct Layout {
 
   TiledTables tiled = {};     ///< The runner sets the pointers here and in `resident`.
   std::vector<Stage> stages;  ///< These are [block of the cluster][stage].
-  std::vector<Task> tasks;    ///< These are [block of the cluster][stage][warp].
+  std::vector<Task> tasks;    ///< These are [block of the cluster][turn][warp].
   std::vector<TileOp> ops;
   std::vector<ParameterTile> parameter_tiles;
   std::vector<TileGroup> groups;

@@ -17,21 +17,16 @@ class TiledLayout {
   void finish() {
     TiledTables& tables = layout_.tiled;
     const auto stages = tables.stage_count = static_cast<int>(list_.stages.size());
-    const int task_bytes = stages * tiling_.warps * int{sizeof(Task)};
-    const int stage_bytes = stages * int{sizeof(Stage)};
-    tables.program_bytes =
-        task_bytes + stage_bytes + static_cast<int>(list_.ops.size() * sizeof(TileOp));
-    const int table_bytes = tables.program_bytes + 2 * stages * int{sizeof(std::uint64_t)};
-
     place_matrices();
-    place_weights((tiling_.shared_budget - table_bytes) / tile_bytes);
     for (TileOp op : list_.ops) {
       op.place = place_of(op.place);
       layout_.ops.push_back(op);
     }
-    for (int rank = 0; rank < tiling_.cluster; ++rank) {
-      for (int s = 0; s < stages; ++s) add_stage(rank, s);
-    }
+    const int task_bytes = add_programs() * int{sizeof(Task)};
+    const int stage_bytes = stages * int{sizeof(Stage)};
+    tables.program_bytes =
+        task_bytes + stage_bytes + static_cast<int>(list_.ops.size() * sizeof(TileOp));
+    const int table_bytes = tables.program_bytes + 2 * stages * int{sizeof(std::uint64_t)};
     tables.program_at = shared_tiles_ * tile_bytes;
     tables.stages_at = tables.program_at + task_bytes;
     tables.ops_at = tables.stages_at + stage_bytes;
@@ -84,20 +79,6 @@ class TiledLayout {
     }
   }
 
-  /// Gives shared memory to the stages' weights while it lasts, and while there is a warp to copy
-  /// each. The first stage comes last, since nothing overlaps its copy, and only if it is small.
-  void place_weights(int budget) {
-    staged_at_.assign(list_.stages.size(), -1);
-    const int count = std::min(layout_.tiled.stage_count, tiling_.warps);
-    for (int i = 0; i < count; ++i) {
-      const int s = (i + 2) % count;
-      const WholeStage& stage = list_.stages[s];
-      const int size = share_of(stage, 0).count * stage.row_length();
-      if (size > 0 && (s > 1 || size <= 64) && shared_tiles_ + size <= budget)
-        staged_at_[s] = std::exchange(shared_tiles_, shared_tiles_ + size);
-    }
-  }
-
   Span share_of(const WholeStage& stage, int rank) const {
     if (!stage.divided) return {0, stage.tiles()};
     const int share = divide_up(stage.tiles(), tiling_.cluster);
@@ -112,55 +93,79 @@ class TiledLayout {
     return matrices * sender.tiles() * tiling_.row_tiles;
   }
 
-  void add_stage(int rank, int s) {
+  /// Deals each block's tasks round its warps, so that a warp's next task is as late as it can be.
+  /// Returns the length of a block's table of tasks.
+  int add_programs() {
+    std::vector<std::vector<Task>> programs(tiling_.cluster);
+    int longest = 0;
+    for (int rank = 0; rank < tiling_.cluster; ++rank) {
+      for (int s = 0; s < layout_.tiled.stage_count; ++s) add_stage(rank, s, programs[rank]);
+      longest = std::max(longest, static_cast<int>(programs[rank].size()));
+    }
+    const int length = longest + tiling_.warps;
+    for (std::vector<Task>& tasks : programs) {
+      tasks.resize(length);
+      layout_.tasks.insert(layout_.tasks.end(), tasks.begin(), tasks.end());
+    }
+    return length;
+  }
+
+  void add_stage(int rank, int s, std::vector<Task>& tasks) {
     const WholeStage& whole = list_.stages[s];
     const Span share = share_of(whole, rank);
     Stage stage = whole.stage;
     for (Place* place : {&stage.values, &stage.second, &stage.third, &stage.output})
       *place = place_of(*place);
-    if (s > 0) stage.received_tiles = tiles_sent_by(list_.stages[s - 1]);
-    if (stage.kind == Stage::Kind::gather) stage.span = share;
-    if (stage.kind == Stage::Kind::loss) {
+    stage.received_tiles = tiles_sent_by(whole);
+    const auto add_team = [&](int of_stage, int wanted) {
+      const int warps = std::min(wanted, tiling_.warps);
+      for (int i = 0; i < warps; ++i)
+        tasks.push_back({.flags = Task::by_rows, .tiles = warps, .stage = of_stage, .tile = i});
+      stage.arrivals += warps;
+    };
+    const int rows = tiling_.row_tiles * tile_side;
+    if (stage.kind == Stage::Kind::gather) {
+      stage.span = share;
+      const int tiles = share.count + tiles_for(layout_.network.widths.back());
+      stage.arrivals = std::min(tiles * tiling_.row_tiles, tiling_.warps);
+    } else if (stage.kind == Stage::Kind::loss) {
       layout_.tiled.loss_stage = s;
       if (rank > 0) stage.saved = -1;
+      add_team(s, rows * lanes_for_loss(stage.width) / lanes);
+    } else if (stage.kind != Stage::Kind::product) {
+      add_team(s, rows / 2);
+    } else if (share.count == 0) {
+      add_team(s, 1);
+    } else {
+      for (int i = 0; i < std::min(share.count * whole.splits, tiling_.warps); ++i) {
+        const Task& task = tasks.emplace_back(task_of(whole, s, rank, i));
+        const bool is_term = (task.flags & Task::reduces) != 0 && (task.flags & Task::partial) != 0;
+        (is_term ? stage.term_arrivals : stage.arrivals) += task.tiles;
+      }
     }
-    if (staged_at_[s] >= 0) {
-      stage.staged = {whole.packed + share.first * whole.row_length(),
-                      share.count * whole.row_length()};
-      stage.staged_at = staged_at_[s];
-    }
+    if (const WholeStage& gather = list_.stages[0]; s == 1 && gather.stage.saved >= 0)
+      add_team(0, divide_up(share_of(gather, rank).count * tiling_.row_tiles, 2));
     layout_.stages.push_back(stage);
-    for (int warp = 0; warp < tiling_.warps; ++warp) {
-      Task task = stage.kind == Stage::Kind::product ? task_of(whole, s, rank, warp)
-                                                     : Task{.flags = Task::by_rows};
-      if (stage.received_tiles > 0) task.flags |= Task::receives;
-      layout_.tasks.push_back(task);
-    }
   }
 
-  Task task_of(const WholeStage& whole, int s, int rank, int warp) const {
+  /// Returns the task of the i-th warp that has a part in a product.
+  Task task_of(const WholeStage& whole, int s, int rank, int i) const {
     const Span share = share_of(whole, rank);
     const bool reduces = whole.splits > 1 && whole.finish != Task::partial;
-    Task task{.flags = reduces ? Task::reduces : 0U};
-    if (warp >= share.count * whole.splits) return task;
+    Task task{.flags = reduces ? Task::reduces : 0U, .stage = s};
     const int rows = tiling_.row_tiles;
-    const int index = warp % share.count;
-    const int split = warp / share.count;
+    const int index = i % share.count;
+    const int split = i / share.count;
     const int depth = divide_up(whole.depth, whole.splits);
-    const bool staged = staged_at_[s] >= 0;
     task.tile = share.first + index;
     task.tiles = divide_up(share.count - index, tiling_.warps);
     task.depth = std::min(depth, whole.depth - split * depth);
-    task.weights = split * depth + (staged ? staged_at_[s] + index * whole.row_length()
-                                           : whole.packed + task.tile * whole.row_length());
-    task.weights_step = tiling_.warps * whole.row_length();
+    task.weights = whole.packed + task.tile * whole.row_length() + split * depth;
     if (whole.depth > 0) task.input = place_of(whole.input) + split * depth * rows;
-    if (staged) task.flags |= Task::staged;
-    if (staged && task.tiles == 1 && task.depth <= 8) task.flags |= Task::is_short;
     if (whole.biased && split + 1 == whole.splits) task.flags |= Task::biased;
 
-    const auto term = [&](int i) {
-      return place_of(whole.terms) + 2 * (index * whole.splits + i) * rows;
+    const auto term = [&](int k) {
+      return place_of(whole.terms) + 2 * (index * whole.splits + k) * rows;
     };
     if (split > 0 || whole.finish == Task::partial) {
       task.flags |= Task::partial;
@@ -174,7 +179,7 @@ class TiledLayout {
       task.flags |= whole.stage.sends ? Task::sends : Task::publishes;
       task.output = place_of(whole.stage.output) + task.tile * rows;
     }
-    if (whole.stage.saved >= 0 && (whole.divided || warp % tiling_.cluster == rank)) {
+    if (whole.stage.saved >= 0 && (whole.divided || index % tiling_.cluster == rank)) {
       task.flags |= Task::saves;
       task.saved = whole.stage.saved + task.tile;
     }
@@ -206,8 +211,7 @@ class TiledLayout {
   Layout& layout_;
   const Tiling& tiling_;
   StageList list_;
-  std::vector<Place> places_;   ///< There is one for each matrix.
-  std::vector<int> staged_at_;  ///< For each stage, its weights' place in shared memory, or -1.
+  std::vector<Place> places_;  ///< There is one for each matrix.
   int shared_tiles_ = 0;
 };
 

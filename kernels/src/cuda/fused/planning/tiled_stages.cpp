@@ -56,6 +56,12 @@ class StageLister {
   bool takes_relu_path(int b) const {
     return b > 0 && !tiling_.spills && is_single_relu(network_.inner[b]);
   }
+  bool takes_activation_path(int b) const {
+    const std::vector<InnerLayer>& layers = network_.inner[b];
+    const bool drops = layers.size() == 2 && std::holds_alternative<Dropout>(layers[1]);
+    return tiling_.row_tiles == 1 && !tiling_.spills && (layers.size() == 1 || drops) &&
+           std::holds_alternative<Activation>(layers[0]);
+  }
 
   /// Sending a stage's outputs round a cluster costs about as much as reading 10 tiles of weights.
   bool is_worth_dividing(int weight_tiles) const {
@@ -99,7 +105,7 @@ class StageLister {
 
   /// Begins a product of the last operand. Warps that would be idle share its tiles, until none
   /// has more than `deepest` tiles of inputs.
-  void product(int b, int depth, bool biased, bool divided, int deepest = 8) {
+  void product(int b, int depth, bool biased, bool divided, int deepest) {
     const Place input = current().stage.output;
     begin(Stage::Kind::product, static_cast<int>(network_.widths[b]));
     WholeStage& stage = current();
@@ -140,13 +146,18 @@ class StageLister {
 
   void hidden_layer(int b) {
     const bool divided = is_worth_dividing(tiles_at(b) * (tiles_at(b - 1) + 1));
-    product(b, tiles_at(b - 1), /*biased=*/true, divided);
+    product(b, tiles_at(b - 1), /*biased=*/true, divided, held_weight_tiles(tiling_.row_tiles));
     boundaries_[b].forward = now();
     if (takes_relu_path(b)) {
       current().finish = Task::relu;
       ++elementwise_;
     } else {
       inner_layers(b);
+      if (takes_activation_path(b)) {
+        current().finish =
+            Task::activates | (list_.ops.back().sends ? Task::sends_derivatives : 0U);
+        current().mask = list_.ops.back().place;
+      }
     }
     end_forward(b);
   }
@@ -235,7 +246,8 @@ class StageLister {
   }
 
   void backward(int b) {
-    product(b, tiles_at(b + 1), /*biased=*/false, divides_backward(b));
+    product(b, tiles_at(b + 1), /*biased=*/false, divides_backward(b),
+            held_weight_tiles(tiling_.row_tiles));
     boundaries_[b].backward = now();
     if (takes_relu_path(b)) {
       current().finish = Task::relu_backward;

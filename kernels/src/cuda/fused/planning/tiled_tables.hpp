@@ -1,6 +1,7 @@
 #pragma once
 
-// The tables of the tiled form. Its row pass is a list of stages, with a barrier before each.
+// The tables of the tiled form. Its row pass is a list of stages. Each warp has a list of *tasks*,
+// which are its parts in some of the stages, and a task waits until the stage before has ended.
 // Offsets and sizes count tiles unless a comment says otherwise.
 //
 // The row pass saves each layer's input and output gradient for the weight pass. A *saved column*
@@ -18,6 +19,14 @@ inline constexpr int max_outputs = 256;
 inline constexpr int row_tiles_at_once = 4;
 /// This saved column holds ones, which are the input of every bias.
 inline constexpr int ones_column = 0;
+
+/// Returns the most tiles of weights that a warp of the row pass holds in its registers.
+MATCHSTICK_HD constexpr int held_weight_tiles(int row_tiles) { return row_tiles == 1 ? 16 : 8; }
+
+/// Returns the number of lanes that share a row in the loss.
+MATCHSTICK_HD constexpr int lanes_for_loss(int outputs) {
+  return outputs <= 2 * tile_side ? 4 * tiles_for(outputs) : lanes;
+}
 
 /// Where a block keeps a matrix for its rows, as [tile of features][tile of rows]. A float32 tile
 /// takes the room of two. A number that is not negative is an offset in shared memory, and any
@@ -60,42 +69,46 @@ struct alignas(16) Stage {
   Place output = nowhere;  ///< gather, loss: the next product's operand.
   int saved = 0;           ///< gather, loss: that operand's first saved column.
   float epsilon = 0;
-  int received_tiles = 0;  ///< The tiles that the cluster sends here in the stage before.
-  Span staged;             ///< The packed weights that are copied to shared memory for this stage.
-  int staged_at = 0;
+  int arrivals = 0;  ///< The stage ends when warps have finished so many tiles or other tasks,
+  int received_tiles = 0;  ///< and the cluster has sent so many tiles here.
+  int term_arrivals = 0;   ///< The number of terms that warps store for each other.
 };
 
 /// One warp's part in a stage. In a product, it computes `tiles` output tiles, which lie the
-/// block's number of warps apart. The other fields are for the first of them.
+/// block's number of warps apart, and the other fields are for the first of them. In any other
+/// task, `tiles` warps share the work, and `tile` is this one's index among them.
 struct alignas(16) Task {
   enum Flags : std::uint32_t {  // NOLINT(performance-enum-size): kernels test them in a whole word.
-    // What becomes of the sums. With none of these four, they go through the stage's `TileOp`s.
+    // What becomes of the sums. With none of these five, they go through the stage's `TileOp`s.
     relu = 1 << 0,
     relu_backward = 1 << 1,
-    times_derivatives = 1 << 2,  ///< It stands for the stage's only `TileOp`, and is quicker.
-    partial = 1 << 3,            ///< They are one term of several, and go to `output` as float32.
+    /// These two stand for the stage's only `TileOp`, and are quicker. The first is for one
+    /// activation, which a dropout may follow.
+    activates = 1 << 2,
+    times_derivatives = 1 << 3,
+    partial = 1 << 4,  ///< They are one term of several, and go to `output` as float32.
 
-    reduces = 1 << 4,   ///< The warps share tiles, and add up their terms after a barrier.
-    biased = 1 << 5,    ///< The biases follow the warp's last tile of weights.
-    staged = 1 << 6,    ///< The weights are in shared memory.
-    receives = 1 << 7,  ///< The stage's input comes from the whole cluster.
-    sends = 1 << 8,     ///< The output goes to the whole cluster.
+    reduces = 1 << 5,  ///< Warps share the tile, and the one that isn't `partial` adds their terms.
+    biased = 1 << 6,   ///< The biases follow the warp's last tile of weights.
+    sends = 1 << 7,    ///< The output goes to the whole cluster.
+    sends_derivatives = 1 << 8,
     publishes = 1 << 9,
     saves = 1 << 10,
-    by_rows = 1 << 11,   ///< The stage is not a product.
-    is_short = 1 << 12,  ///< The task is one tile, with no more than 8 tiles of staged weights.
+    /// The task computes no product. In the gather, it saves the inputs. In a product of which the
+    /// block has no tile, it only keeps the block's stages in order.
+    by_rows = 1 << 11,
   };
   std::uint32_t flags = 0;
-  int tiles = 0;
+  int tiles = 0;  ///< A task with none ends the warp's list.
   int depth = 0;  ///< The number of input tiles.
   int weights = 0;
+  int stage = 0;
   int input = 0;
   int output = 0;
   int mask = 0;  ///< The outputs of the ReLU, or the derivatives.
   int saved = 0;
   int tile = 0;
-  int weights_step = 0;  ///< The distance to the weights of the warp's next tile.
-  Span terms;            ///< The other warps' terms of the tile, which lie side by side.
+  Span terms;  ///< The other warps' terms of the tile, which lie side by side.
 };
 
 /// One tile of a weight matrix, or 16 numbers of a vector.
@@ -118,7 +131,7 @@ struct alignas(16) TileGroup {
 };
 
 struct TiledTables {
-  /// Each block of a cluster has a *program*: its tasks as [stage][warp], its stages and the
+  /// Each block of a cluster has a *program*: its tasks as [turn][warp], its stages and the
   /// `TileOp`s. It copies that to shared memory, and puts two barriers for each stage after it.
   const Tile* programs;
   int program_bytes;

@@ -71,8 +71,7 @@ Tiling tiled(const Network& network, const GpuLimits& gpu, Index members) {
   // Take the smallest cluster that leaves each block few weights, or else the largest that the GPU
   // can run for all rows at once.
   Tiling clustered = best;
-  clustered.warps = 8;
-  clustered.shared_budget = gpu.shared_bytes;
+  clustered.warps = max_warps;
   const int enough = undivided.ops.empty() ? 192 : 96;  // The other activations take longer.
   for (const int cluster : {2, 4, 8}) {
     if (members * row_tiles > gpu.clusters[cluster]) continue;

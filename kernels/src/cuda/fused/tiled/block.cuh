@@ -15,6 +15,7 @@ enum class Variant : std::uint8_t { relu_bf16, relu_fp16, general };
 template <Variant V, int Rows>
 struct RowBlock {
   static constexpr bool general = V == Variant::general;
+  static constexpr int row_tiles = Rows;
   static constexpr int rows = Rows * tile_side;
 
   MATCHSTICK_DEVICE RowBlock(const StepArguments& arguments, Tile* memory)
@@ -41,8 +42,24 @@ struct RowBlock {
   MATCHSTICK_DEVICE const Stage& stage(int s) const {
     return table_at<Stage>(step.tiled.stages_at)[s];
   }
-  MATCHSTICK_DEVICE Barrier weights_barrier(int s) const { return barriers + 2 * s; }
-  MATCHSTICK_DEVICE Barrier inputs_barrier(int s) const { return barriers + (2 * s + 1); }
+  MATCHSTICK_DEVICE const TileOp& op(int index) const {
+    return table_at<TileOp>(step.tiled.ops_at)[index];
+  }
+
+  /// This barrier opens when all results of stage s are in the block's shared memory.
+  MATCHSTICK_DEVICE Barrier end_of(int s) const { return barriers + 2 * s; }
+  /// This one opens when the warps that share the stage's tiles have stored their terms.
+  MATCHSTICK_DEVICE Barrier terms_of(int s) const { return barriers + (2 * s + 1); }
+
+  /// Counts the whole warp as one arrival.
+  MATCHSTICK_DEVICE static void arrive(Barrier barrier) {
+    __syncwarp();
+    if (lane_index() == 0) barrier.arrive();
+    __syncwarp();
+  }
+  MATCHSTICK_DEVICE void wait(Barrier barrier) const {
+    step.cluster > 1 ? barrier.wait_for_cluster() : barrier.wait();
+  }
 
   /// Holds the weight of each row, which is 0 past the end of the batch.
   MATCHSTICK_DEVICE static float* row_weights() {
@@ -74,10 +91,10 @@ struct RowBlock {
     return reinterpret_cast<float*>(half) + row % 8 * tile_side + column % tile_side;
   }
 
-  /// Puts a result of stage s in the shared memory of every block of the cluster.
-  MATCHSTICK_DEVICE void send(int s, SharedTile to, const Tile& tile) const {
-    each_rank(step.cluster,
-              [&](int to_rank) { inputs_barrier(s + 1).send(to_rank, to.address, tile.words); });
+  /// Puts a tile in the shared memory of every block of the cluster, and counts it at their
+  /// barriers.
+  MATCHSTICK_DEVICE void send(Barrier barrier, SharedTile to, const Tile& tile) const {
+    each_rank(step.cluster, [&](int to_rank) { barrier.send(to_rank, to.address, tile.words); });
   }
 };
 

@@ -29,7 +29,7 @@ Launch weight_launch(const Layout& layout, const StepArguments& step, unsigned m
              .shared_bytes = TileGroup::max_columns * sizeof(SharedColumn)},
             step};
   }
-  const unsigned warps = std::max(splits, 4);
+  const unsigned warps = splits * tiles_in_weight_block(splits);
   return {step.fp16 ? weight_pass<true> : weight_pass<false>,
           {.grid = dim3(divide_up(step.tiled.tile_count * splits, warps), members),
            .block = warps * lanes,

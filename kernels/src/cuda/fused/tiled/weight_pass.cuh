@@ -49,19 +49,26 @@ class SavedTensorSum {
 
   MATCHSTICK_DEVICE FloatTile operator()(Operands operands) {
     FloatTile sum{};
-#pragma unroll 1
-    for (; row_tiles_ > 0;
-         row_tiles_ -= stride_, left_ += stride_ * lanes, right_ += stride_ * lanes) {
-      Tile a[row_tiles_at_once];
-      Tile b[row_tiles_at_once];
+    if (row_tiles_ <= 0) return sum;
+    Tile a[row_tiles_at_once];
+    Tile b[row_tiles_at_once];
+    const auto load = [&] {
       repeat<row_tiles_at_once>([&](int i) {
         a[i] = load_global(left_ + i * lanes);
         b[i] = load_global(right_ + i * lanes);
       });
-      __syncwarp();  // Without this, the compiler waits for each load before it starts the next.
+    };
+    // Loads at the start of the loop would be mixed with the products, and wait for each other.
+    load();
+#pragma unroll 1
+    while (true) {
       repeat<row_tiles_at_once>([&](int i) {
         if (i < row_tiles_) operands.multiply(sum, a[i], as_right_operand(b[i]));
       });
+      if ((row_tiles_ -= stride_) <= 0) break;
+      left_ += stride_ * lanes;
+      right_ += stride_ * lanes;
+      load();
     }
     return sum;
   }
@@ -73,6 +80,8 @@ class SavedTensorSum {
   int stride_;
 };
 
+MATCHSTICK_HD constexpr int tiles_in_weight_block(int splits) { return splits < max_warps ? 2 : 1; }
+
 /// The launch bounds limit the registers, which leaves room for the next row pass to start beside
 /// it.
 template <bool Fp16>
@@ -82,8 +91,10 @@ __global__ void __launch_bounds__(max_warps* lanes, 2)
   let_next_kernel_start();
   const int splits = step.tiled.splits;
   const int warp = warp_index();
-  const int split = warp & (splits - 1);
-  const int wanted = static_cast<int>(blockIdx.x * (blockDim.x / lanes) + warp) / splits;
+  // The warps that update come first, so that they are on different schedulers.
+  const int tiles = tiles_in_weight_block(splits);
+  const int split = warp / tiles;
+  const int wanted = static_cast<int>(blockIdx.x) * tiles + warp % tiles;
   const int index = min(wanted, step.tiled.tile_count - 1);
   const bool updates = split < 2 && index == wanted;
   const ParameterTile tile = step.tiled.parameter_tiles[index];
@@ -106,10 +117,10 @@ __global__ void __launch_bounds__(max_warps* lanes, 2)
   if (!updates) return;
 
   float4 gradient = {};
-  const float4* part = parts + (2 * (warp - split) + split) * lanes + lane_index();
+  const float4* part = parts + (2 * (warp % tiles) + split) * lanes + lane_index();
 #pragma unroll 1
-  for (int i = 0; i < splits; i += 2, part += 4 * lanes) {
-    gradient = gradient + (part[0] + part[2 * lanes]);
+  for (int i = 0; i < splits; i += 2, part += 4 * tiles * lanes) {
+    gradient = gradient + (part[0] + part[2 * tiles * lanes]);
   }
   const float peak = four.update(held, gradient, member, state, scale);
   __syncwarp();

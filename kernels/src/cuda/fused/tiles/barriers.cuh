@@ -32,7 +32,8 @@ MATCHSTICK_DEVICE void sync_cluster() {
 /// Waits for the block's first `threads` threads, which are whole warps.
 MATCHSTICK_DEVICE void sync_first(int threads) { __barrier_sync_count(1, threads); }
 
-// These two are the halves of a barrier for the cluster that orders no stores. Each thread calls both.
+// These two are the halves of a barrier for the cluster that orders no stores. Each thread calls
+// both.
 
 MATCHSTICK_DEVICE void arrive_at_cluster() {
 #if __CUDA_ARCH__ >= 900
@@ -90,11 +91,13 @@ class Barrier {
 #if __CUDA_ARCH__ >= 900
     __mbarrier_init(pointer(), arrivals);
     asm volatile("fence.mbarrier_init.release.cluster;" : : : "memory");
+#elif __CUDA_ARCH__ >= 800
+    __mbarrier_init(pointer(), arrivals);
 #endif
   }
 
   MATCHSTICK_DEVICE void arrive() const {
-#if __CUDA_ARCH__ >= 900
+#if __CUDA_ARCH__ >= 800
     cuda::ptx::mbarrier_arrive(pointer());
 #endif
   }
@@ -111,6 +114,9 @@ class Barrier {
   MATCHSTICK_DEVICE void wait([[maybe_unused]] int phase = 0) const {
 #if __CUDA_ARCH__ >= 900
     while (!cuda::ptx::mbarrier_try_wait_parity(pointer(), phase & 1)) {
+    }
+#elif __CUDA_ARCH__ >= 800
+    while (!cuda::ptx::mbarrier_test_wait_parity(pointer(), phase & 1)) {
     }
 #endif
   }
