@@ -69,8 +69,10 @@ struct alignas(16) Stage {
   Place output = nowhere;  ///< gather, loss: the next product's operand.
   int saved = 0;           ///< gather, loss: that operand's first saved column.
   float epsilon = 0;
-  int arrivals = 0;  ///< The stage ends when warps have finished so many tiles or other tasks,
-  int received_tiles = 0;  ///< and the cluster has sent so many tiles here.
+  /// The stage ends when warps have finished this many tiles or other tasks, and the cluster's
+  /// `received_tiles` have come.
+  int arrivals = 0;
+  int received_tiles = 0;
   int term_arrivals = 0;   ///< The number of terms that warps store for each other.
 };
 

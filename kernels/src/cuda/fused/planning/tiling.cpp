@@ -71,11 +71,14 @@ Tiling tiled(const Network& network, const GpuLimits& gpu, Index members) {
   // Take the smallest cluster that leaves each block few weights, or else the largest that the GPU
   // can run for all rows at once.
   Tiling clustered = best;
-  clustered.warps = max_warps;
   const int enough = undivided.ops.empty() ? 192 : 96;  // The other activations take longer.
   for (const int cluster : {2, 4, 8}) {
     if (members * row_tiles > gpu.clusters[cluster]) continue;
     clustered.cluster = cluster;
+    // A block of 16 warps leaves no registers for the weight pass, which must then fit elsewhere.
+    const Index free = gpu.multiprocessors - members * row_tiles * cluster;
+    const Index weight_warps = members * undivided.tiled.tile_count * best.splits;
+    clustered.warps = weight_warps <= free * 2 * max_warps ? max_warps : 8;
     if (take_if_it_fits(clustered) && undivided.packed_tiles <= enough * cluster) break;
   }
   return best;

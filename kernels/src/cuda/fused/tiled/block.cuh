@@ -51,12 +51,6 @@ struct RowBlock {
   /// This one opens when the warps that share the stage's tiles have stored their terms.
   MATCHSTICK_DEVICE Barrier terms_of(int s) const { return barriers + (2 * s + 1); }
 
-  /// Counts the whole warp as one arrival.
-  MATCHSTICK_DEVICE static void arrive(Barrier barrier) {
-    __syncwarp();
-    if (lane_index() == 0) barrier.arrive();
-    __syncwarp();
-  }
   MATCHSTICK_DEVICE void wait(Barrier barrier) const {
     step.cluster > 1 ? barrier.wait_for_cluster() : barrier.wait();
   }

@@ -25,7 +25,7 @@ class Gather {
     const int warps = stage.arrivals / Block::row_tiles;
     gather_inputs(stage, warp, warps);
     gather_targets(warps - 1 - warp, warps);
-    block_.arrive(block_.end_of(0));
+    block_.end_of(0).arrive();
   }
 
  private:
@@ -88,7 +88,7 @@ MATCHSTICK_DEVICE void save_inputs(const Block& block, const Task& task) {
     block.save(stage.saved + stage.span.first + i / row_tiles, i % row_tiles,
                (block.tiles + (stage.output + stage.span.first * row_tiles + i)).load());
   }
-  block.arrive(block.end_of(1));
+  block.end_of(1).arrive();
 }
 
 }  // namespace matchstick::detail::fused

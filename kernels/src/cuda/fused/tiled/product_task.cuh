@@ -50,7 +50,7 @@ class ProductTask {
     if (has(Task::partial)) {
       each_half_of(sums, task_.output,
                    [](float(&half)[4], SharedTile at) { at.store(bit_cast<Tile>(half)); });
-      block_.arrive(has(Task::reduces) ? block_.terms_of(task_.stage) : end());
+      (has(Task::reduces) ? block_.terms_of(task_.stage) : end()).arrive();
       return;
     }
     if (has(Task::reduces)) add_terms(sums, task_.terms);
@@ -60,7 +60,7 @@ class ProductTask {
       const SharedTile to = block_.tiles + (task_.output + r);
       to.store_if(has(Task::publishes), result);
       if (has(Task::sends)) block_.send(end(), to, result);
-      if (r == row_tiles - 1) block_.arrive(end());
+      if (r == row_tiles - 1) end().arrive();
       if (has(Task::saves)) block_.save(task_.saved, r, result);
       shift_down(sums);
     }

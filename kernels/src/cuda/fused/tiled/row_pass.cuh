@@ -44,10 +44,10 @@ MATCHSTICK_DEVICE void finish_setting_up(Block& block) {
   for (int i = block.warp; i < 2 * block.step.tiled.stage_count; i += block.warps) {
     const Stage& stage = block.stage(i / 2);
     const int tiles = i % 2 == 0 ? stage.received_tiles : 0;
-    const int arrivals = i % 2 == 0 ? stage.arrivals + int{tiles > 0} : max(stage.term_arrivals, 1);
+    const int warps = i % 2 == 0 ? stage.arrivals : max(stage.term_arrivals, 1);
     const Barrier barrier = i % 2 == 0 ? block.end_of(i / 2) : block.terms_of(i / 2);
     if (lane_index() == 0) {
-      barrier.initialize(arrivals);
+      barrier.initialize(warps * lanes + int{tiles > 0});
       if (tiles > 0) barrier.expect(tiles * tile_bytes);
     }
     __syncwarp();
@@ -64,7 +64,7 @@ MATCHSTICK_DEVICE void run_by_rows(const Block& block, const Task& task) {
     save_inputs(block, task);
   } else if (stage.kind == Stage::Kind::product) {
     block.wait(block.end_of(task.stage - 1));
-    block.arrive(block.end_of(task.stage));
+    block.end_of(task.stage).arrive();
   } else if (!Block::general || (stage.kind == Stage::Kind::loss && stage.width <= tile_side)) {
     loss_task<tile_side>(block, stage, task);
   } else if constexpr (Block::general) {

@@ -94,7 +94,7 @@ MATCHSTICK_DEVICE void loss_task(const Block& block, const Stage& stage, const T
         shared_pointer<std::uint32_t>(operand + tiles * tile_bytes)[2 * j] = pairs[q][j];
       });
     });
-    if (is_last) block.arrive(block.end_of(task.stage));
+    if (is_last) block.end_of(task.stage).arrive();
     if (stage.saved < 0) continue;
 
     each_quad([&](int q, int column) {
@@ -157,7 +157,7 @@ MATCHSTICK_DEVICE void normalize_task(const Block& block, const Stage& stage, co
         [&](int i) { normalized(i) = i < stage.width ? normalize(values(i)) : 0; });
     if (lane_index() % tile_side == 0) scale = normalize.scale;
   }
-  block.arrive(block.end_of(task.stage));
+  block.end_of(task.stage).arrive();
 }
 
 }  // namespace matchstick::detail::fused

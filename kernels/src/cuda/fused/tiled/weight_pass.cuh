@@ -80,6 +80,7 @@ class SavedTensorSum {
   int stride_;
 };
 
+/// Returns the number of tiles that a block takes. Two give an update to each of its four schedulers.
 MATCHSTICK_HD constexpr int tiles_in_weight_block(int splits) { return splits < max_warps ? 2 : 1; }
 
 /// The launch bounds limit the registers, which leaves room for the next row pass to start beside

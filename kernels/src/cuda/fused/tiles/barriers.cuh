@@ -1,8 +1,8 @@
 #pragma once
 
 // The barriers, the asynchronous copies and the cluster's shared memory of sm_90. They go through
-// CCCL's wrappers, apart from the instructions that CUDA 12.4 has no wrapper for. Before sm_90 they
-// do nothing, and the host chooses no tiling that needs them.
+// CCCL's wrappers, apart from the instructions that CUDA 12.4 has no wrapper for. sm_80 has only
+// the barriers within a block. The rest does nothing there, and no tiling for it needs them.
 
 #include <cuda_awbarrier_primitives.h>
 
