@@ -20,13 +20,17 @@ struct ResidentBlock {
   static constexpr int barriers_per_warpgroup = resident_hidden_layers + 3;
   static constexpr int barrier_count = row_warpgroups * barriers_per_warpgroup + 2;
 
-  /// Without the shuffle, nvcc 13.0 tries for ever to infer the address spaces of pointers.
   MATCHSTICK_DEVICE ResidentBlock(const StepArguments& arguments, const void* dynamic_memory)
-      : step(arguments), base(__shfl_sync(all_lanes, shared_address(dynamic_memory), 0)) {}
+      : step(arguments), base(fixed_address(dynamic_memory)) {}
 
   const StepArguments& step;
   std::uint32_t base;  ///< The address of the dynamic shared memory.
 
+  /// These two are quicker to reach than through `shared_member()`.
+  MATCHSTICK_DEVICE MemberLoss loss() const { return shared_pointer<DeviceMember>(member_)->loss; }
+  MATCHSTICK_DEVICE MemberOptimizer optimizer() const {
+    return shared_pointer<DeviceMember>(member_)->optimizer;
+  }
   MATCHSTICK_DEVICE int last() const { return step.resident.layers - 1; }
   MATCHSTICK_DEVICE ResidentMemory memory() const { return {step.resident.layers}; }
   MATCHSTICK_DEVICE SharedMatrix weights(int layer) const {
@@ -48,7 +52,9 @@ struct ResidentBlock {
     return static_cast<int>(warpgroup * gridDim.x + blockIdx.x) * warpgroup_rows;
   }
   /// The distance from one of a block's turns to the next, which is the other warpgroup's.
-  MATCHSTICK_DEVICE static int turn_stride() { return static_cast<int>(gridDim.x) * warpgroup_rows; }
+  MATCHSTICK_DEVICE static int turn_stride() {
+    return static_cast<int>(gridDim.x) * warpgroup_rows;
+  }
 
   /// A phase of this ends when the staged rows are a warpgroup's next turn.
   MATCHSTICK_DEVICE Barrier staged(int warpgroup) const {
@@ -62,7 +68,7 @@ struct ResidentBlock {
   MATCHSTICK_DEVICE Barrier summed(int warpgroup) const { return staged(warpgroup) + 1; }
   /// A phase of this ends when either warpgroup has taken the staged rows.
   MATCHSTICK_DEVICE Barrier taken() const { return barriers_ + (barrier_count - 2); }
-  /// A phase of this ends when the cluster has sent all of the new weights.
+  /// A phase of this ends when all of the new weights have come.
   MATCHSTICK_DEVICE Barrier updated() const { return barriers_ + (barrier_count - 1); }
 
   /// Prepares the shared memory, apart from the weights themselves.
@@ -72,7 +78,6 @@ struct ResidentBlock {
       (barriers_ + threadIdx.x).initialize(threadIdx.x + 1 < barrier_count ? warpgroup_threads : 1);
     if (static_cast<int>(threadIdx.x) * static_cast<Index>(step.rows) < step.rows_left)
       states()[threadIdx.x] = step.states[step.index + threadIdx.x];
-    clear_weights();
     constexpr int band_threads = band_bytes / sizeof(Tile);
     const std::uint32_t ones = operands.ones();
     for (int i = threadIdx.x / band_threads; i < row_warpgroups * step.resident.layers;
@@ -85,18 +90,20 @@ struct ResidentBlock {
     sync_block();
   }
 
-  MATCHSTICK_DEVICE void clear_weights() const {
-    const int count = ResidentMemory::weights(step.resident.layers) / sizeof(Tile);
-    for (int i = threadIdx.x; i < count; i += blockDim.x) shared_pointer<Tile>(base)[i] = {};
-  }
-
  private:
-  MATCHSTICK_DEVICE static std::uint32_t barriers_address() {
-    __shared__ std::uint64_t barriers[barrier_count];
-    return __shfl_sync(all_lanes, shared_address(barriers), 0);
+  /// The compiler would compute the address again at each use, from a register that is slow to
+  /// read. Also, nvcc 13.0 tries for ever to infer the address spaces of pointers without this.
+  MATCHSTICK_DEVICE static std::uint32_t fixed_address(const void* shared) {
+    return __shfl_sync(all_lanes, shared_address(shared), 0);
   }
 
-  Barrier barriers_{barriers_address()};
+  MATCHSTICK_DEVICE static std::uint64_t* shared_barriers() {
+    __shared__ std::uint64_t barriers[barrier_count];
+    return barriers;
+  }
+
+  Barrier barriers_{fixed_address(shared_barriers())};
+  std::uint32_t member_ = fixed_address(&shared_member());
 };
 
 /// Starts the product of the first `Depth` tiles and a layer's weights, plus its biases.

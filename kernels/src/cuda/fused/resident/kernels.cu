@@ -5,7 +5,8 @@
 // weights. Only the rows come from global memory.
 //
 // In the resident form, the same kernel runs one step on as many blocks as the GPU has room for.
-// Each writes its gradient, which a second kernel adds up and applies.
+// Each writes its gradient, which a second kernel adds up and applies. That also leaves the
+// 16-bit weights for the chunk's next step.
 
 #include "kernels/src/cuda/fused/forms.cuh"
 #include "kernels/src/cuda/fused/resident/gather.cuh"
@@ -15,22 +16,6 @@
 namespace matchstick::detail::fused {
 namespace {
 
-/// Writes the block's gradient to the workspace, as [block][vector].
-MATCHSTICK_DEVICE void store_block_gradient(const ResidentBlock& block) {
-  const int count = block.step.resident.slots * lanes;
-  float4* to = reinterpret_cast<float4*>(shared_member().workspace) + blockIdx.x * count;
-  int offsets[max_vectors_per_thread];
-  repeat<max_vectors_per_thread>([&](int i) {
-    const int index = min(i * resident_threads + static_cast<int>(threadIdx.x), count - 1);
-    offsets[i] = __ldg(&block.step.resident.vectors[index].gradient);
-  });
-  sync_block();
-  repeat<max_vectors_per_thread>([&](int i) {
-    if (const int index = i * resident_threads + static_cast<int>(threadIdx.x); index < count)
-      __stcg(to + index, *shared_pointer<float4>(block.base + offsets[i]));
-  });
-}
-
 /// Runs the kernel's steps in one of the two roles that compute. Each role has its own copy of the
 /// loop, so that the other's registers are free.
 template <class Role>
@@ -39,7 +24,8 @@ MATCHSTICK_DEVICE void run_steps(Role role, const ResidentBlock& block, Operands
   const StepArguments& step = block.step;
   const DeviceMember& member = shared_member();
   const std::uint32_t first_step = block.states()[0].step;
-  if (step.resident.persistent) ClusterOptimizer(block, operands).load();
+  const ClusterOptimizer optimizer(block, operands);
+  if (step.resident.persistent) optimizer.load();
   float peak = operands.fp16 ? __ldcg(member.peaks->slots + first_step % 4) : 0;
   double loss = 0;
   int count = 0;
@@ -47,10 +33,10 @@ MATCHSTICK_DEVICE void run_steps(Role role, const ResidentBlock& block, Operands
   for (int left = step.rows_left; left > 0; left -= step.rows, ++count) {
     const int rows = min(step.rows, left);
     const StepScale scale{operands.fp16, LossScale(peak), static_cast<float>(rows)};
-    const StepTotals totals = role.train(rows, first_step + count, scale);
+    const StepTotals totals = role.train(left, first_step + count, scale);
     if (has_losses) loss += totals.loss;
     if (step.resident.persistent) {
-      peak = ClusterOptimizer(block, operands).update(count, scale, totals.peak);
+      peak = optimizer.update(count, scale, totals.peak);
     } else {
       scale.report(member, first_step, totals.peak);
     }
@@ -59,25 +45,21 @@ MATCHSTICK_DEVICE void run_steps(Role role, const ResidentBlock& block, Operands
     add_in_background(member.losses + blockIdx.x * row_warpgroups * warpgroup_threads + threadIdx.x,
                       loss);
   }
-  if (!step.resident.persistent) return store_block_gradient(block);
-  ClusterOptimizer(block, operands).store();
+  if (!step.resident.persistent) return;
+  optimizer.store();
   if (operands.fp16 && blockIdx.x == 0 && threadIdx.x == 0)
     member.peaks->set(first_step + count, peak);
 }
 
-/// Keeps the staged rows one turn ahead of the other warpgroups, also from one step to the next.
+/// The warpgroups take their first rows of a step before the previous step's update.
 template <class Gather>
-MATCHSTICK_DEVICE void run_gather(Gather& gather, const ResidentBlock& block) {
-  const StepArguments& step = block.step;
-  gather.stage_next_turn();
+MATCHSTICK_DEVICE void run_gather(Gather& gather, const StepArguments& step) {
 #pragma unroll 1
-  for (int left = step.rows_left; left > 0; left -= step.rows) {
-#pragma unroll 1
-    for (int first = block.first_row(0); first < min(step.rows, left); first += block.turn_stride())
-      gather.stage_next_turn();
+  for (int done = 0; done < step.rows_left;) {
+    done += min(step.rows, step.rows_left - done);
+    gather.stage_until(done);
     ClusterOptimizer::pass_barriers(step);
   }
-  if (!step.resident.persistent) store_block_gradient(block);
 }
 
 template <bool OnlyRelu, bool Fp16>
@@ -88,20 +70,29 @@ MATCHSTICK_RESIDENT_KERNEL resident_kernel(
     const ResidentBlock block(step, resident_memory);
     const Operands operands{Fp16};
     GatherWarpgroup<OnlyRelu, Fp16> gather(block);
-    block.set_up(operands);
-    load_weights(block, shared_member().parameters, operands, [&] {
+    const auto set_up = [&] {
+      block.set_up(operands);
       if (warp_index() >= updating_warps) gather.prefetch();
       await_previous_kernel();
-    });
+      return shared_member().parameters;
+    };
+    if (step.resident.persistent || step.index == 0) {
+      load_weights(block, operands, set_up);
+    } else {
+      set_up();
+      if (warp_index() < updating_warps) copy_packed_weights(block);
+    }
     if (warp_index() < 4 * row_warpgroups) {
       lower_register_limit<120>();
-      run_steps(RowWarpgroup<OnlyRelu, Fp16>(block), block, operands, /*has_losses=*/true);
+      RowRegisters registers;
+      run_steps(RowWarpgroup<OnlyRelu, Fp16>(block, registers), block, operands,
+                /*has_losses=*/true);
     } else if (warp_index() < updating_warps) {
       raise_register_limit<192>();
       run_steps(GradientWarpgroup<Fp16>(block), block, operands, /*has_losses=*/false);
     } else {
       lower_register_limit<80>();
-      run_gather(gather, block);
+      run_gather(gather, step);
     }
   }
 }
@@ -114,14 +105,16 @@ __global__ void __launch_bounds__(max_warps* lanes, 1)
   let_next_kernel_start();
   const int warp = warp_index();
   const int index = static_cast<int>(blockIdx.x) * lanes + lane_index();
-  const FourParameters four = parameters_of(step.resident.vectors[index]);
+  const ParameterVector vector = step.resident.vectors[index];
+  const FourParameters four = parameters_of(vector);
   const StepState state = step.states[step.index];
   load_member(step);
   sync_block();
   const DeviceMember& member = shared_member();
   ParameterState held = warp == 0 ? four.load(member) : ParameterState{};
   const StepScale scale = scale_for_update(step, member, state.step);
-  const float4* gradients = reinterpret_cast<const float4*>(member.workspace) + index;
+  const char* gradients = reinterpret_cast<const char*>(member.workspace) + vector.gradient;
+  const int block_bytes = ResidentMemory{step.resident.layers}.end();
   wait_for_previous_kernel();
 
   constexpr int in_flight = 9;
@@ -130,8 +123,11 @@ __global__ void __launch_bounds__(max_warps* lanes, 1)
   for (int first = warp; first < step.blocks; first += in_flight * max_warps) {
     float4 loaded[in_flight] = {};
     repeat<in_flight>([&](int i) {
-      if (const int block = first + i * max_warps; block < step.blocks)
-        loaded[i] = __ldcg(gradients + block * step.resident.slots * lanes);
+      const int block = first + i * max_warps;
+      const char* from = gradients + block * block_bytes;
+      if (block < step.blocks)
+        loaded[i] = gradient_from(
+            [&](int gap) { return __ldcg(reinterpret_cast<const float2*>(from + gap)); });
     });
     repeat<in_flight>([&](int i) { sum = sum + loaded[i]; });
   }
@@ -139,8 +135,10 @@ __global__ void __launch_bounds__(max_warps* lanes, 1)
   sync_block();
   if (warp > 0) return;
   repeat<max_warps - 1>([&](int i) { sum = sum + parts[i + 1][lane_index()]; });
-  const float peak = four.update(held, sum, member, state, scale);
+  const float peak = four.update(held, sum, member.optimizer, state, scale);
   four.store(member, held);
+  pack_operands(vector, held.values, {step.fp16});
+  __syncwarp();
   scale.report(member, state.step, peak);
 }
 

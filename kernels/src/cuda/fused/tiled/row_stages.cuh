@@ -64,6 +64,7 @@ MATCHSTICK_DEVICE void loss_task(const Block& block, const Stage& stage, const T
     };
     const auto targets = read([&](int column) { return *quad_at(stage.second, column); });
     const float weight = block.row_weights()[row];
+    const MemberLoss formula = shared_member().loss;
     const int r = row / tile_side;
     float factor = scale.factor();
     std::uint32_t operand =
@@ -78,7 +79,7 @@ MATCHSTICK_DEVICE void loss_task(const Block& block, const Stage& stage, const T
       return sum_of_terms(quad_at(stage.values, column + earlier_terms * tile_side), stage.splits,
                           2 * Block::row_tiles * lanes);
     });
-    auto [gradient, loss] = row_loss(shared_member(), Block::general && block.step.softmax, group,
+    auto [gradient, loss] = row_loss(formula, Block::general && block.step.softmax, group,
                                      outputs, targets, weight);
     if (Block::general && stage.third != nowhere) {
       const auto derivatives = read([&](int column) { return *quad_at(stage.third, column); });
