@@ -86,6 +86,7 @@ class BatchReader {
   /// This takes a copy of the step's source, which may be quicker to read.
   MATCHSTICK_DEVICE BatchReader(const StepArguments& step, const RowSource& source)
       : step_(step), source_(source) {
+    materialize(source_.order_pitch);  // Otherwise its load would wait for that of the order.
     if (source_.order != nullptr) source_.order += blockIdx.y * source_.order_pitch + step.first;
   }
 

@@ -1,8 +1,8 @@
 #pragma once
 
 // The barriers, the asynchronous copies and the cluster's shared memory of sm_90. They go through
-// CCCL's wrappers, apart from the instructions that CUDA 12.4 has no wrapper for. Before sm_90 they
-// do nothing, and the host chooses no tiling that needs them.
+// CCCL's wrappers, apart from the instructions that CUDA 12.4 has no wrapper for. sm_80 has only
+// the barriers within a block. The rest does nothing there, and no tiling for it needs them.
 
 #include <cuda_awbarrier_primitives.h>
 
@@ -94,11 +94,13 @@ class Barrier {
 #if __CUDA_ARCH__ >= 900
     __mbarrier_init(pointer(), arrivals);
     asm volatile("fence.mbarrier_init.release.cluster;" : : : "memory");
+#elif __CUDA_ARCH__ >= 800
+    __mbarrier_init(pointer(), arrivals);
 #endif
   }
 
   MATCHSTICK_DEVICE void arrive() const {
-#if __CUDA_ARCH__ >= 900
+#if __CUDA_ARCH__ >= 800
     cuda::ptx::mbarrier_arrive(pointer());
 #endif
   }
@@ -115,6 +117,9 @@ class Barrier {
   MATCHSTICK_DEVICE void wait([[maybe_unused]] int phase = 0) const {
 #if __CUDA_ARCH__ >= 900
     while (!cuda::ptx::mbarrier_try_wait_parity(pointer(), phase & 1)) {
+    }
+#elif __CUDA_ARCH__ >= 800
+    while (!cuda::ptx::mbarrier_test_wait_parity(pointer(), phase & 1)) {
     }
 #endif
   }
