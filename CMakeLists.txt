@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(matchstick VERSION 1.0.0 LANGUAGES CXX
+project(matchstick VERSION 2.0.0 LANGUAGES CXX
         DESCRIPTION "Trains small dense neural networks on an NVIDIA GPU or a CPU")
 
 set(MATCHSTICK_CUDA ON CACHE STRING

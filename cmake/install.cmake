@@ -36,5 +36,5 @@ install(FILES cmake/dependencies.cmake DESTINATION ${package_folder})
 # The configs name their data as ../data.
 install(DIRECTORY configs data apps/examples DESTINATION ${shared_folder})
 install(DIRECTORY docs TYPE DOC)
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 matchstick_install_notices(${CMAKE_INSTALL_DOCDIR}/notices)
