@@ -94,7 +94,7 @@ DevicePredictor::DevicePredictor(Stream& stream, Parameters& parameters,
 
 fused::Prediction DevicePredictor::fused_prediction(bool allows_fp16) {
   const Graph& graph = parameters_.graph();
-  const auto described = fused_network(graph, 1, allows_fp16 ? Precision::fp16 : Precision::float32);
+  const auto described = fused_network(graph, 1, allows_fp16 ? Precision::fp16 : Precision::full);
   const auto* network = std::get_if<fused::Network>(&described);
   if (network == nullptr || parameters_.flat().rows > 1 || !gap_marks_.empty() ||
       graph.nodes_before_loss < graph.nodes.size()) {
