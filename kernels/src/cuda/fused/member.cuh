@@ -22,18 +22,12 @@ MATCHSTICK_DEVICE DeviceMember& shared_member() {
 }
 
 /// All threads call this, and then synchronize. A block has at least two warps.
-template <class Meanwhile>
-MATCHSTICK_DEVICE void load_member(const StepArguments& step, const Meanwhile& meanwhile) {
+MATCHSTICK_DEVICE void load_member(const StepArguments& step) {
   constexpr unsigned words = sizeof(DeviceMember) / sizeof(uint4);
   static_assert(words <= 2 * lanes);
   const uint4 word = __ldg(reinterpret_cast<const uint4*>(step.members + blockIdx.y) +
                            min(threadIdx.x, words - 1));
-  meanwhile();
   if (threadIdx.x < words) reinterpret_cast<uint4*>(&shared_member())[threadIdx.x] = word;
-}
-
-MATCHSTICK_DEVICE void load_member(const StepArguments& step) {
-  load_member(step, [] {});
 }
 
 /// How one step scales its gradients. In bf16 they are those of the mean loss throughout.
