@@ -295,10 +295,8 @@ TEST_P(ShortEpochs, TheKeptWeightsAreTheRunningAverageUpToTheBestEpoch) {
   EXPECT_NEAR(best_loss, summary.validation->loss, 1e-5 * best_loss);
 }
 
-TEST_P(ShortEpochs, AnAveragedEnsembleResumesExactlyAfterAStopOrAnInterruption) {
+void expect_exact_resumes(const Config& config) {
   const Folder folder;
-  const Config config =
-      here(short_epochs()).set("training.average", "0.3").set("training.ensemble", "3");
   const auto trainer_in = [&](const std::string& name) {
     return Trainer(Config(config).set("output", folder / name), few_rows().data());
   };
@@ -317,6 +315,16 @@ TEST_P(ShortEpochs, AnAveragedEnsembleResumesExactlyAfterAStopOrAnInterruption) 
   for (const std::string name : {"/model.safetensors", "/history.jsonl"}) {
     EXPECT_TRUE(folder.read("whole" + name) == folder.read("broken" + name)) << name;
   }
+}
+
+TEST_P(ShortEpochs, AnAveragedEnsembleResumesExactlyAfterAStopOrAnInterruption) {
+  expect_exact_resumes(
+      here(short_epochs()).set("training.average", "0.3").set("training.ensemble", "3"));
+}
+
+TEST_P(ShortEpochs, SoDoesOneWithNoValidation) {
+  expect_exact_resumes(
+      here(short_epochs()).set("data.validation", "0").set("training.ensemble", "3"));
 }
 
 SUITE_ON_DEVICES(EffectsOnDevices);
