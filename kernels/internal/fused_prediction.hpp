@@ -10,7 +10,7 @@
 namespace matchstick::detail::fused {
 
 struct PredictionSetup {
-  const Network& network;   ///< Unless it is `fp16`, the products are as exact as float32's.
+  const Network& network;   ///< Unless it is `fp16`, the products keep about 20 bits.
   const float* parameters;  ///< They are on the device, and each call reads them afresh.
   std::span<const Encoding> encodings;
   std::span<const Decoding> decodings;

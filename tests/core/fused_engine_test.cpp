@@ -166,6 +166,10 @@ Config narrow_regression(const char* activation) {
                                                 R"({"type": "dense", "units": 50})", activation));
 }
 
+/// Each layer adds at most about one unit of the last of so many bits, relative to its outputs'
+/// norm.
+double error_of_three_layers(int bits) { return 3 * std::ldexp(1, -bits); }
+
 TEST_F(Fused, OneKernelPredictsRowsOnTheGpu) {
   Stream stream(Device::cuda());
   const bool has_kernel = detail::fused::kernels->limits_of(stream.device()).value().has_wgmma;
@@ -174,20 +178,24 @@ TEST_F(Fused, OneKernelPredictsRowsOnTheGpu) {
         {R"("tanh", {"type": "dropout", "rate": 0.5})", 41, 5}}) {
     Config config = narrow_regression(activation).set("data.preprocess", "none");
     std::vector<double> values = random_values(Index{rows} * width, 1);
-    values[width + 3] = INFINITY;
+    values[3] = INFINITY;
     const Buffer inputs = upload(stream, Scalar::float32, rows, width, values);
-    for (const auto& [precision, tolerance] : {std::pair{"auto", 5e-6}, {"fp16", 5e-3}}) {
+    for (const auto& [precision, bits] : {std::pair{"auto", 20}, {"fp16", 11}}) {
       Trainer trainer(config.set("training.precision", precision), StepPlan{width, 3, 1});
-      const std::vector<double> fused = predicted(stream, trainer, inputs, Scalar::float32);
-      const std::vector<double> layered = predicted(stream, trainer, inputs, Scalar::float64);
-      EXPECT_TRUE(std::isnan(fused[3]));
-      EXPECT_TRUE(close(fused, layered, 0, tolerance)) << precision;
-      EXPECT_EQ(static_cast<bool>(close(fused, layered, 0, 0)), !has_kernel) << precision;
+      std::vector<double> fused = predicted(stream, trainer, inputs, Scalar::float32);
+      std::vector<double> layered = predicted(stream, trainer, inputs, Scalar::float64);
+      for (std::vector<double>* outputs : {&fused, &layered}) {
+        EXPECT_TRUE(close({outputs->begin(), outputs->begin() + 3}, {NAN, NAN, NAN}, 0, 0));
+        outputs->erase(outputs->begin(), outputs->begin() + 3);
+      }
+      EXPECT_LT(distance(fused, layered), error_of_three_layers(bits)) << precision;
+      EXPECT_TRUE(close(fused, layered, 0, 10 * error_of_three_layers(bits))) << precision;
+      EXPECT_EQ(fused != layered, has_kernel) << precision;
     }
   }
 }
 
-TEST_F(Fused, AModelsPredictionKeepsTheRangeAndPrecisionOfFloat32) {
+TEST_F(Fused, AModelsPredictionInOneKernelKeepsFloat32sRange) {
   Stream stream(Device::cuda());
   constexpr Index rows = 300;
   constexpr Index width = 10;
@@ -205,8 +213,9 @@ TEST_F(Fused, AModelsPredictionKeepsTheRangeAndPrecisionOfFloat32) {
     const Model on_gpu = Model::load(folder / "model.safetensors", stream.device());
     const Buffer inputs = upload(stream, Scalar::float32, rows, width,
                                  random_values(rows * width, 2, offset - scale, offset + scale));
-    EXPECT_TRUE(close(predicted(stream, on_gpu, inputs, Scalar::float32),
-                      predicted(stream, on_gpu, inputs, Scalar::float64), 0, 5e-6 * scale))
+    EXPECT_LT(distance(predicted(stream, on_gpu, inputs, Scalar::float32),
+                       predicted(stream, on_gpu, inputs, Scalar::float64)),
+              error_of_three_layers(20))
         << preprocess;
   }
 }

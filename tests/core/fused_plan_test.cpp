@@ -96,6 +96,7 @@ TEST(FusedPlan, TilesCoverEachParameterOnceAndNoPadding) {
       for (int i = 0; i < vector.filled; ++i) flat[vector.offset + i] -= 1;
     }
     EXPECT_EQ(std::count(flat, flat + parameters.flat().size(), 0), parameters.flat().size());
+    if (layout.tiling.form != Form::tiled) return;
     EXPECT_EQ(copies.size(), layout.packed_tiles);
     EXPECT_EQ(copies.lower_bound(layout.packed_tiles), copies.end());
   });

@@ -73,7 +73,7 @@ TEST_P(Resume, FromWithinEpochsToo) {
   const Summary whole = trainer_in(folder / "whole", config).fit();
   ASSERT_EQ(whole.epochs, whole.best_epoch + 4);
   int interruptions = 0;
-  while (pauses(folder / "broken", config, GetParam() == "cpu" ? 123 : 3)) ++interruptions;
+  while (pauses(folder / "broken", config, GetParam() == "cpu" ? 123 : 1)) ++interruptions;
   EXPECT_GE(interruptions, 3);
   expect_same_run(folder, "whole", "broken");
 }

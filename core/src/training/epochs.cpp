@@ -16,7 +16,7 @@ namespace {
 
 /// Returns how many epochs may be enqueued before the host looks at the first of them.
 Index most_epochs_in_round(Learner& learner) {
-  constexpr Index steps_in_round = 1024;
+  constexpr Index steps_in_round = 4096;
   constexpr Index max_epochs = 128;
   constexpr Index max_kept_weights = Index{1} << 25;
   // Progress and interruptions wait for the round, so it has only a moment's arithmetic.

@@ -122,7 +122,7 @@ struct PermutationCall {
 
   template <class Loops>
   void run(Stream& stream) const {
-    Loops::template each<1>(stream, rows, count, *this);
+    Loops::template each<4>(stream, rows, count, *this);
   }
 };
 

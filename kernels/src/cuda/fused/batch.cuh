@@ -26,6 +26,11 @@ struct TileRows {
   int at[2];
 };
 
+/// Returns the start of a row. Unsigned factors make that one instruction.
+MATCHSTICK_DEVICE const float* row_in(const void* matrix, unsigned row, unsigned width) {
+  return static_cast<const float*>(matrix) + std::uint64_t{row} * width;
+}
+
 /// Calls `visit(values, k, h)` for the lane's two rows in each of the first `count` tiles.
 template <int Most, class Visit>
 MATCHSTICK_DEVICE void each_half(FloatTile (&tiles)[Most], int count, const Visit& visit) {
@@ -120,19 +125,17 @@ class BatchReader {
     }
     load_row_tiles(
         tiles,
-        {source_.inputs + Index{rows.at[0]} * width, source_.inputs + Index{rows.at[1]} * width},
+        {row_in(source_.inputs, rows.at[0], width), row_in(source_.inputs, rows.at[1], width)},
         width, span);
   }
 
   /// Starts to bring the rows' inputs and targets to the L2 cache. A row has at most 64 inputs.
   MATCHSTICK_DEVICE void prefetch(const TileRows& rows, int inputs, int outputs) const {
-    const Index row = lane_index() % 2 == 1 ? rows.at[1] : rows.at[0];
-    if (lane_index() % 4 >= 2) {
-      prefetch_to_l2(static_cast<const float*>(source_.targets) +
-                     row * (step_.classes ? 1 : outputs));
-    }
+    const int row = lane_index() % 2 == 1 ? rows.at[1] : rows.at[0];
+    prefetch_to_l2(row_in(source_.targets, row, step_.classes ? 1 : outputs));
     if (!is_planar())
-      prefetch_to_l2(source_.inputs + row * inputs + (lane_index() % 4 < 2 ? 0 : inputs - 1));
+      prefetch_to_l2(row_in(source_.inputs, row, inputs) +
+                     (lane_index() % 4 < 2 ? 0U : inputs - 1U));
   }
 
   MATCHSTICK_DEVICE bool is_planar() const { return step_.planar.values != nullptr; }
@@ -147,15 +150,11 @@ class BatchReader {
   /// Starts to load one tile of targets, and the rows' weights if they have any.
   MATCHSTICK_DEVICE void load_targets(Targets& targets, const TileRows& rows, int width,
                                       int tile) const {
-    const Index row = lane_index() % 2 == 1 ? rows.at[1] : rows.at[0];
-    const auto* all = static_cast<const float*>(source_.targets);
-    if (step_.classes) {
-      load_if(true, targets.values[0], all + row);
-    } else {
-      const int first = tile * tile_side + segment_feature();
-      const float* from = all + row * width + first;
-      repeat<8>([&](int i) { load_if(i < width - first, targets.values[i], from + i); });
-    }
+    const unsigned row = lane_index() % 2 == 1 ? rows.at[1] : rows.at[0];
+    const int first = step_.classes ? 0 : tile * tile_side + segment_feature();
+    const int columns = step_.classes ? 1 : width;
+    const float* from = row_in(source_.targets, row, columns) + first;
+    repeat<8>([&](int i) { load_if(i < columns - first, targets.values[i], from + i); });
     targets.weight = 1;
     load_if(source_.weights != nullptr, targets.weight, source_.weights + row);
   }

@@ -46,10 +46,10 @@ class GatherWarpgroup {
     const TileRows rows = rows_;
     rows_ = later_rows_;
     prefetch();
-    reader_.load_inputs(loaded, rows, row, inputs(), {0, tiles_for(inputs())});
-    reader_.load_targets(targets, rows, outputs(), 0);
     turn_ = after(turn);
     later_rows_ = rows_in(after(turn_));
+    reader_.load_targets(targets, rows, outputs(), 0);
+    reader_.load_inputs(loaded, rows, row, inputs(), {0, input_tiles_});
     Tile tiles[resident_width];
     to_operands(tiles, loaded, turn);
     targets.expand_class(step_, outputs(), 0);
@@ -107,6 +107,7 @@ class GatherWarpgroup {
   const StepArguments& step_;
   BatchReader reader_;
   int warp_ = warp_index() % 4;  ///< The warp's index within its warpgroup.
+  int input_tiles_ = tiles_for(inputs());
   int turns_ = 0;
   Turn turn_{0, block_.first_row(0), 0};
   TileRows rows_ = rows_in(turn_);  ///< These are for the next turn, and for the one after it.

@@ -5,6 +5,9 @@
 
 #include "kernels/src/cuda/fused/resident/rows.cuh"
 
+#ifndef LOCKSTEP
+#define LOCKSTEP 0
+#endif
 namespace matchstick::detail::fused {
 
 template <bool Fp16>
@@ -23,7 +26,8 @@ class GradientWarpgroup {
 #pragma unroll 1
     for (int first = block_.first_row(0); first < rows;) {
       // No warpgroup waits to start another turn after the last two, so those go layer by layer.
-      const bool both = warpgroup == 0 && first + stride < rows && first + 2 * stride >= rows;
+      const bool both =
+          warpgroup == 0 && first + stride < rows && (LOCKSTEP || first + 2 * stride >= rows);
       const int count = both ? 2 : 1;
       add_turns({Fp16}, sums, {warpgroup, count});
       first += count * stride;
@@ -54,13 +58,12 @@ class GradientWarpgroup {
 
   template <class Start, class... Some>
   MATCHSTICK_DEVICE void add_layer(int layer, Span warpgroups, const Start& start, Some&... sums) {
+    block_.stored(layer, warpgroups.first).wait(phases_ >> warpgroups.first);
+    if (warpgroups.count > 1) block_.stored(layer, 1).wait(phases_ >> 1);
+    fence_async_proxy();
 #pragma unroll 1
-    for (int i = 0; i < warpgroups.count; ++i) {
-      const int warpgroup = warpgroups.first + i;
-      block_.stored(layer, warpgroup).wait(phases_ >> warpgroup);
-      fence_async_proxy();
-      start_wgmma_group<4>([&](int k) { start(warpgroup, k); }, sums...);
-    }
+    for (int i = 0; i < warpgroups.count; ++i)
+      start_wgmma_group<4>([&](int k) { start(warpgroups.first + i, k); }, sums...);
   }
 
   /// Adds the next turn of each of the warpgroups.

@@ -167,27 +167,53 @@ class ClusterOptimizer {
   MATCHSTICK_DEVICE float update_as(int count, const StepScale& scale, float peak) const {
     const int cluster = Clustered ? step_.cluster : 1;
     const int peak_count = operands_.fp16 ? cluster * updating_warps : 0;
+    if constexpr (Clustered) release_to_cluster();
     if (Clustered && first_slot_ < cluster && lane_index() == 0)
       block_.updated().expect(step_.resident.received_bytes[blockIdx.x] +
                               peak_count * sizeof(float));
     __syncwarp();
     const StepState now = block_.states()[count];
     const MemberOptimizer optimizer = block_.optimizer();
-    // Each slot's vectors are loaded ahead, since the load of its gradient needs them.
-    Tile next{};
-    if (first_slot_ < step_.resident.slots) next = first_state_[0];
-    Clustered ? sync_cluster() : sync_first(updating_warps * lanes);
+    // A lone block's warp has several slots, and overlaps the loads of two.
+    constexpr int at_once = Clustered ? 1 : 2;
+    const int stride = updating_warps * cluster;
+    Tile* state = first_state_;
+    int left = step_.resident.slots - first_slot_;
+    // The vectors are loaded ahead, since the loads of their gradients need them.
+    Tile next[at_once] = {};
+    // A slot that doesn't exist is stood in for by the one before it.
+    const auto state_of = [&](int i) { return state + (i * stride < left ? i : 0) * state_stride; };
+    const auto load_vectors = [&] {
+      if (left > 0) repeat<at_once>([&](int i) { next[i] = *state_of(i); });
+    };
+    load_vectors();
+    Clustered ? wait_for_cluster() : sync_first(updating_warps * lanes);
     __builtin_assume(Clustered == (cluster > 1));
-    each_slot([&](int slot, Tile* state) {
-      const auto vector = bit_cast<ParameterVector>(next);
-      const float4 gradient = gradient_at<Clustered>(block_.base + vector.gradient);
-      if (slot + updating_warps * cluster < step_.resident.slots) next = state[state_stride];
-      ParameterState held = read(state);
-      peak = fmaxf(peak, parameters_of(vector).update(held, gradient, optimizer, now, scale));
-      store_operands(block_, vector, held.values, operands_, cluster);
-      write(state, held);
-      __syncwarp();
-    });
+#pragma unroll 1
+    while (left > 0) {
+      ParameterVector vectors[at_once];
+      float4 gradients[at_once];
+      ParameterState held[at_once];
+      Tile* states[at_once];
+      const bool has_second = stride < left;
+      repeat<at_once>([&](int i) {
+        vectors[i] = bit_cast<ParameterVector>(next[i]);
+        states[i] = state_of(i);
+        gradients[i] = gradient_at<Clustered>(block_.base + vectors[i].gradient);
+        held[i] = read(states[i]);
+      });
+      left -= at_once * stride;
+      state += at_once * state_stride;
+      load_vectors();
+      repeat<at_once>([&](int i) {
+        if (i > 0 && !has_second) return;
+        peak = fmaxf(
+            peak, parameters_of(vectors[i]).update(held[i], gradients[i], optimizer, now, scale));
+        store_operands(block_, vectors[i], held[i].values, operands_, cluster);
+        write(states[i], held[i]);
+        __syncwarp();
+      });
+    }
     // No block may overwrite its gradient until all have read it.
     if constexpr (Clustered) arrive_at_cluster();
     float* peaks = shared_peaks();
@@ -241,13 +267,17 @@ class ClusterOptimizer {
   MATCHSTICK_DEVICE float4 gradient_at(std::uint32_t address) const {
     if constexpr (!Clustered)
       return gradient_from([&](int gap) { return *shared_pointer<float2>(address + gap); });
-    float4 parts[max_cluster] = {};
-    each_rank(step_.cluster, [&](int rank) {
-      parts[rank] = gradient_from([&](int gap) { return load_from_block(rank, address + gap); });
-    });
-    float4 sum = {};
-    each_rank(step_.cluster, [&](int rank) { sum = sum + parts[rank]; });
-    return sum;
+    const auto four_from = [&](int first) {
+      float4 parts[4];
+      repeat<4>([&](int i) {
+        const bool wanted = i < 2 || step_.cluster > 2;
+        parts[i] = gradient_from(
+            [&](int gap) { return load_from_block(wanted, first + i, address + gap); });
+      });
+      return (parts[0] + parts[1]) + (parts[2] + parts[3]);
+    };
+    const float4 sum = four_from(0);
+    return __builtin_expect(step_.cluster == max_cluster, 0) ? sum + four_from(4) : sum;
   }
 
   MATCHSTICK_DEVICE static ParameterState read(const Tile* state) {

@@ -7,7 +7,6 @@
 #include "kernels/internal/fused_prediction.hpp"
 #include "kernels/src/cuda/fused/batch.cuh"
 #include "kernels/src/cuda/fused/elementwise.cuh"
-#include "kernels/src/cuda/fused/loss.cuh"
 #include "kernels/src/cuda/fused/planning/prediction.hpp"
 #include "kernels/src/cuda/fused/resident/prediction_products.cuh"
 
@@ -84,10 +83,12 @@ class Forward {
     wait_wgmma_groups<0>(outputs);
     apply_activations(outputs, block_.last() + 1);
     repeat<2>([&](int h) {
-      const float flaw =
-          LaneGroup<1, 3>{1}.sum([&](int /*slot*/) { return is_flawed[h] ? NAN : 0; });
-      store(first + lane_index() / 4 + 8 * h, outputs.at[h], flaw);
+      // The four lanes of a row have the same four bits of the ballot.
+      const bool row_is_flawed =
+          (__ballot_sync(all_lanes, is_flawed[h]) >> (lane_index() & ~3) & 15) != 0;
+      repeat<4>([&](int i) { outputs.at[h][i] = row_is_flawed ? NAN : outputs.at[h][i]; });
     });
+    store(outputs, first);
   }
 
  private:
@@ -131,16 +132,21 @@ class Forward {
     repeat<resident_width>([&](int k) { product.set(k, sums[k]); });
   }
 
-  MATCHSTICK_DEVICE void store(Index row, const float (&outputs)[4], float flaw) const {
+  MATCHSTICK_DEVICE void store(FloatTile outputs, Index first_row) const {
     const int columns = width(block_.last() + 1);
-    repeat<4>([&](int i) {
-      const int column = lane_index() % 4 * 4 + i;
-      if (column >= columns || row >= arguments_.count) return;
-      float value = outputs[i] + flaw;
-      if (const Decoding& how = arguments_.decodings[column]; arguments_.scales_outputs)
-        value = static_cast<float>(
-            feature::decode<double>(value, how.offset, how.divisor, how.low, how.high));
-      arguments_.out[row * columns + column] = value;
+    const int first = lane_index() % 4 * 4;
+    if (arguments_.scales_outputs) {
+      each_value([&](int h, int i) {
+        const Decoding& how = arguments_.decodings[first + i];
+        outputs.at[h][i] = static_cast<float>(
+            feature::decode<double>(outputs.at[h][i], how.offset, how.divisor, how.low, how.high));
+      });
+    }
+    repeat<2>([&](int h) {
+      const Index row = first_row + lane_index() / 4 + 8 * h;
+      float* to = arguments_.out + row * columns + first;
+      const int count = row < arguments_.count ? columns - first : 0;
+      repeat<4>([&](int i) { store_if(i < count, to + i, outputs.at[h][i]); });
     });
   }
 

@@ -33,9 +33,9 @@ struct Fp16Product {
   }
 };
 
-/// Has the range of float32, and nearly its precision, for four times the work. Each operand is
+/// Has the range of float32, and about 20 of its 24 bits, for four times the work. Each operand is
 /// split into a *head* of tf32's 11 bits and a *tail*. The heads are multiplied in tf32. The two
-/// terms with a tail are a thousand times smaller, so bf16 is enough for them.
+/// terms with a tail are two thousand times smaller, so bf16 is enough for them.
 struct SplitProduct {
   static constexpr int warps = 12;
   /// A layer has its weights' heads in bf16, its biases, the tails, and the heads in float32.
@@ -91,8 +91,9 @@ struct SplitProduct {
 
  private:
   MATCHSTICK_DEVICE static Operands bf16() { return {/*fp16=*/false}; }
+  /// Rounds to the nearest tf32 number. A NaN may not stay one, but its tail does.
   MATCHSTICK_DEVICE static float head_of(float value) {
-    return __uint_as_float(__float_as_uint(value) & 0xffffe000);
+    return __uint_as_float((__float_as_uint(value) + 0x1000) & 0xffffe000);
   }
   MATCHSTICK_DEVICE static int tails_at(const ResidentBlock& block, int layer) {
     return ResidentMemory::weights(block.step.resident.layers) +

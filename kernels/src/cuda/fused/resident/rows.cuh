@@ -16,8 +16,8 @@ struct StepTotals {
   float peak = 0;
 };
 
-/// What a lane has of a tile after `exchange_halves<2>`: eight *slots* of one row. Up to eight
-/// outputs fill only the first four slots of a row's two lanes, which halves the loss's work.
+/// What a lane has of a tile after `exchange_halves<2>`: eight *slots* of one row. Up to four
+/// outputs are all in the first four slots of one lane, which makes their loss much quicker.
 struct OutputSegment {
   MATCHSTICK_DEVICE static int row() { return lane_index() / 4 + lane_index() / 2 % 2 * 8; }
   MATCHSTICK_DEVICE static int feature(int slot) {
@@ -33,8 +33,10 @@ struct OutputSegment {
 struct RowRegisters {
   FloatTile sums[resident_width];
   Tile tiles[resident_width];
-  Tile kept[resident_width];  ///< The outputs of the next ReLU that the gradient goes back through.
-  FloatTile targets;          ///< They are in the order of an `OutputSegment`.
+  /// These are loaded a stage ahead, since shared memory is slow while wgmma reads it. They are the
+  /// outputs of the next ReLU that the gradient goes back through, and then the next turn's inputs.
+  Tile ahead[resident_width];
+  FloatTile targets;  ///< They are in the order of an `OutputSegment`.
 };
 
 template <bool OnlyRelu, bool Fp16>
@@ -45,7 +47,7 @@ class RowWarpgroup {
         step_(block.step),
         sums_(registers.sums),
         tiles_(registers.tiles),
-        kept_(registers.kept),
+        ahead_(registers.ahead),
         targets_(registers.targets) {
     if (first_row_ < step_.rows) take_staged_rows();
   }
@@ -59,12 +61,12 @@ class RowWarpgroup {
 #pragma unroll 1
     for (int first = first_row_; first < rows;) {
       row_ = first + warp_ * tile_side;
+      first += row_warpgroups * block_.turn_stride();
       forward();
       output(scale, totals);
-      backward();
       ++turns_;
-      first += row_warpgroups * block_.turn_stride();
-      if (first < rows || first_row_ < left - rows) take_staged_rows();
+      backward(/*has_another_turn=*/first < rows);
+      if (first >= rows && first_row_ < left - rows) take_staged_rows();
     }
     return totals;
   }
@@ -105,7 +107,7 @@ class RowWarpgroup {
   MATCHSTICK_DEVICE void take_staged_rows() {
     block_.staged(warpgroup_).wait(turns_);
     repeat<resident_width>(
-        [&](int k) { tiles_[k] = (staged_inputs_ + k).load_if(k < 2 || has_many_inputs()); });
+        [&](int k) { ahead_[k] = (staged_inputs_ + k).load_if(k < 2 || has_many_inputs_); });
     repeat<2>([&](int j) {
       as_float4(targets_.at[j]) = bit_cast<float4>(SharedTile{staged_targets_ + j * 32}.load());
     });
@@ -113,19 +115,17 @@ class RowWarpgroup {
     block_.taken().arrive();
   }
 
-  MATCHSTICK_DEVICE bool has_many_inputs() const { return boundary(0).width > 2 * tile_side; }
-
   template <int Depth>
   MATCHSTICK_DEVICE void first_layer() {
-    start_forward<Depth>(operands_, sums_, tiles_, block_.weights(0));
+    start_forward<Depth>(operands_, sums_, ahead_, block_.weights(0));
     block_.summed(warpgroup_).wait(turns_ - 1);
-    store_tiles<Depth>(inputs(0));
+    repeat<Depth>([&](int k) { inputs(0).store(k, ahead_[k]); });
     wait_wgmma_groups<0>(sums_);
   }
 
   /// Takes the inputs to the last hidden layer's output in `tiles_`.
   MATCHSTICK_DEVICE void forward() {
-    has_many_inputs() ? first_layer<resident_width>() : first_layer<2>();
+    has_many_inputs_ ? first_layer<resident_width>() : first_layer<2>();
 #pragma unroll 1
     for (int layer = 1;; ++layer) {
       activate_before(layer);
@@ -140,7 +140,7 @@ class RowWarpgroup {
   /// at only the first `Slots` of each lane's segment.
   template <int Slots>
   MATCHSTICK_DEVICE float take_loss(const MemberLoss& formula, FloatTile& values) const {
-    const LaneGroup<Slots, 1> group{filled_};
+    const LaneGroup<Slots, Slots / 8> group{filled_};
     const auto slots_of = [&](const FloatTile& tile) {
       return group.keep([&](int slot) { return tile.at[slot / 4][slot % 4]; });
     };
@@ -160,7 +160,7 @@ class RowWarpgroup {
     FloatTile values{};
     start_forward<resident_width>(operands_, values, tiles_, block_.weights(block_.last()));
     store_tiles<resident_width>(inputs(block_.last()));
-    if constexpr (!general) repeat<resident_width>([&](int k) { kept_[k] = tiles_[k]; });
+    if constexpr (!general) repeat<resident_width>([&](int k) { ahead_[k] = tiles_[k]; });
     const MemberLoss formula = block_.loss();
     float factor = scale.factor();
     materialize(factor);
@@ -172,7 +172,7 @@ class RowWarpgroup {
           apply_elementwise(values, shared_member(), boundary(step_.resident.layers).elementwise,
                             step_number_, outputs_, {row_ / tile_side, 0});
     }
-    const float loss = __builtin_expect(outputs_ <= 8, 1) ? take_loss<4>(formula, values)
+    const float loss = __builtin_expect(outputs_ <= 4, 1) ? take_loss<4>(formula, values)
                                                           : take_loss<8>(formula, values);
     if constexpr (general) values *= derivatives;
     if (operands_.fp16)
@@ -201,16 +201,18 @@ class RowWarpgroup {
   }
 
   template <int Width>
-  MATCHSTICK_DEVICE void backward_layer(int layer, SharedRows gradients) {
+  MATCHSTICK_DEVICE void backward_layer(int layer, SharedRows gradients, bool has_another_turn) {
     start_backward<Width>(layer);
     hand_over<Width>(layer, gradients);
-    // A ReLU's outputs are loaded a layer ahead, since shared memory is slow while wgmma reads it.
     Tile from_forward[resident_width];
     repeat<resident_width>([&](int k) {
-      from_forward[k] = general ? hidden_gradients(layer - 1).load(k) : relu_mask(kept_[k]);
+      from_forward[k] = general ? hidden_gradients(layer - 1).load(k) : relu_mask(ahead_[k]);
     });
-    if (!general && layer > 1)
-      repeat<resident_width>([&](int k) { kept_[k] = inputs(layer - 1).load(k); });
+    if (layer == 1 && has_another_turn) {
+      take_staged_rows();
+    } else if (!general && layer > 1) {
+      repeat<resident_width>([&](int k) { ahead_[k] = inputs(layer - 1).load(k); });
+    }
     wait_wgmma_groups<0>(sums_);
     repeat<resident_width>([&](int k) {
       if constexpr (general) {
@@ -223,11 +225,11 @@ class RowWarpgroup {
     });
   }
 
-  MATCHSTICK_DEVICE void backward() {
-    backward_layer<1>(block_.last(), loss_gradients_);
+  MATCHSTICK_DEVICE void backward(bool has_another_turn) {
+    backward_layer<1>(block_.last(), loss_gradients_, has_another_turn);
 #pragma unroll 1
     for (int layer = block_.last() - 1; layer > 0; --layer)
-      backward_layer<resident_width>(layer, hidden_gradients(layer));
+      backward_layer<resident_width>(layer, hidden_gradients(layer), has_another_turn);
     hand_over<resident_width>(0, hidden_gradients(0));
     if (step_.planar.gradients == nullptr) return;
     start_backward<resident_width>(0);
@@ -252,6 +254,7 @@ class RowWarpgroup {
   int warpgroup_ = warp_index() / 4;
   int warp_ = warp_index() % 4;  ///< The warp's index within its warpgroup.
   int first_row_ = block_.first_row(warpgroup_);
+  bool has_many_inputs_ = __any_sync(all_lanes, boundary(0).width > 2 * tile_side);
   int outputs_ = boundary(step_.resident.layers).width;
   int segment_row_ = warp_ * tile_side + OutputSegment::row();
   SharedTile staged_inputs_{staged_at(offsetof(StagedRows, inputs) +
@@ -273,7 +276,7 @@ class RowWarpgroup {
   float weight_ = 0;
   FloatTile (&sums_)[resident_width];
   Tile (&tiles_)[resident_width];
-  Tile (&kept_)[resident_width];
+  Tile (&ahead_)[resident_width];
   FloatTile& targets_;
 };
 

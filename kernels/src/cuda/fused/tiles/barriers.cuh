@@ -15,32 +15,30 @@ namespace matchstick::detail::fused {
 /// Waits for all threads of the block, which may be in different branches.
 MATCHSTICK_DEVICE void sync_block() { __barrier_sync(0); }
 
-/// Waits for all threads of the cluster. It orders their accesses to their own shared memory.
-MATCHSTICK_DEVICE void sync_cluster() {
-#if __CUDA_ARCH__ >= 900 && __cccl_ptx_isa >= 860
-  // A full release would also wait for global memory, which takes a tenth of a small step.
-  using namespace cuda::ptx;
-  fence_sync_restrict(sem_release, space_shared, scope_cluster);
-  __cluster_barrier_arrive_relaxed();
-  __cluster_barrier_wait();
-#elif __CUDA_ARCH__ >= 900
-  __cluster_barrier_arrive();
-  __cluster_barrier_wait();
-#endif
-}
-
 /// Waits for the block's first `threads` threads, which are whole warps.
 MATCHSTICK_DEVICE void sync_first(int threads) { __barrier_sync_count(1, threads); }
 
 /// Waits for the caller's warpgroup. Only one warpgroup of a block may use it.
 MATCHSTICK_DEVICE void sync_warpgroup() { __barrier_sync_count(2, 4 * lanes); }
 
-// These two are the halves of a barrier for the cluster that orders no stores. Each thread calls
-// both.
+// A barrier for the cluster has two halves. Each thread arrives in one of two ways, and then waits.
 
+/// Orders none of the thread's stores.
 MATCHSTICK_DEVICE void arrive_at_cluster() {
 #if __CUDA_ARCH__ >= 900
   __cluster_barrier_arrive_relaxed();
+#endif
+}
+
+/// Orders the thread's accesses to its own block's shared memory.
+MATCHSTICK_DEVICE void release_to_cluster() {
+#if __CUDA_ARCH__ >= 900 && __cccl_ptx_isa >= 860
+  // A full release would also wait for global memory, which takes a tenth of a small step.
+  using namespace cuda::ptx;
+  fence_sync_restrict(sem_release, space_shared, scope_cluster);
+  __cluster_barrier_arrive_relaxed();
+#elif __CUDA_ARCH__ >= 900
+  __cluster_barrier_arrive();
 #endif
 }
 
@@ -48,6 +46,11 @@ MATCHSTICK_DEVICE void wait_for_cluster() {
 #if __CUDA_ARCH__ >= 900
   __cluster_barrier_wait();
 #endif
+}
+
+MATCHSTICK_DEVICE void sync_cluster() {
+  release_to_cluster();
+  wait_for_cluster();
 }
 
 /// Maps an address in this block's shared memory to the same place in another block's.
@@ -58,13 +61,14 @@ MATCHSTICK_DEVICE std::uint32_t in_block([[maybe_unused]] int rank, std::uint32_
   return address;
 }
 
-MATCHSTICK_DEVICE float2 load_from_block([[maybe_unused]] int rank,
+/// Gives zeros if the load isn't wanted, with no branch.
+MATCHSTICK_DEVICE float2 load_from_block([[maybe_unused]] bool wanted, [[maybe_unused]] int rank,
                                          [[maybe_unused]] std::uint32_t address) {
   float2 v{};
 #if __CUDA_ARCH__ >= 900
-  asm volatile("ld.shared::cluster.v2.f32 {%0, %1}, [%2];"
-               : "=f"(v.x), "=f"(v.y)
-               : "r"(in_block(rank, address))
+  asm volatile("{.reg .pred p; setp.ne.s32 p, %3, 0; @p ld.shared::cluster.v2.f32 {%0, %1}, [%2];}"
+               : "+f"(v.x), "+f"(v.y)
+               : "r"(in_block(wanted ? rank : 0, address)), "r"(int{wanted})
                : "memory");
 #endif
   return v;

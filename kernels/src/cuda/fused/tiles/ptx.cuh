@@ -101,6 +101,14 @@ MATCHSTICK_DEVICE void load_if(bool wanted, float (&values)[4], const void* glob
       : "l"(global), "r"(int{wanted}));
 }
 
+/// Has no branch.
+MATCHSTICK_DEVICE void store_if(bool wanted, float* global, float value) {
+  asm volatile("{.reg .pred p; setp.ne.s32 p, %2, 0; @p st.global.f32 [%0], %1;}"
+               :
+               : "l"(global), "f"(value), "r"(int{wanted})
+               : "memory");
+}
+
 MATCHSTICK_DEVICE void prefetch_to_l2(const void* global) {
   asm volatile("prefetch.global.L2 [%0];" : : "l"(global));
 }
