@@ -236,6 +236,8 @@ TEST(FusedPlan, AndTheNumberOfMembers) {
   const Tiling sliced = chosen({54, 256, 256, 7}, 256, hopper, 128).tiling;
   EXPECT_TRUE(sliced.form == Form::sliced && sliced.cluster == 4);
   EXPECT_EQ(chosen({54, 128, 128, 7}, 256, hopper, 128).tiling.cluster, 2);
+  EXPECT_EQ(chosen({54, 256, 256, 7}, 256, hopper, 8).tiling.form, Form::tiled);
+  EXPECT_EQ(chosen({54, 130, 130, 7}, 256, hopper, 128).tiling.form, Form::tiled);
   EXPECT_EQ(chosen({54, 256, 256, 7}, 256, ampere, 128).tiling.form, Form::tiled);
   const Tiling wide = chosen({54, 256, 256, 256, 7}, 256, hopper, 128).tiling;
   EXPECT_TRUE(wide.row_tiles == 4 && wide.members < 128);

@@ -30,11 +30,14 @@ std::optional<Tiling> sliced_tiling(const Network& network, const GpuLimits& gpu
       .form = Form::sliced, .cluster = cluster, .members = 2 * gpu.clusters[cluster]};
   if (!fits(make_layout(network, tiling), gpu)) return std::nullopt;
   // A sliced step takes as long for one member as for a full GPU, and as long for padding as for
-  // real units.
-  const bool fills_gpu = 3 * members >= gpu.multiprocessors / cluster * 2;
-  const bool fills_slices =
-      2 * std::min(network.widths[1], network.widths[2]) > Index{cluster} * slice_side;
-  return fills_gpu && fills_slices ? std::optional(tiling) : std::nullopt;
+  // real units. Only a small cluster with a long batch has the lead to afford much padding.
+  const Index side = Index{cluster} * slice_side;
+  const std::vector<Index>& widths = network.widths;
+  const bool fills_gpu = 5 * members * cluster >= Index{2} * gpu.multiprocessors;
+  const bool fills_slices = 8 * widths[1] * widths[2] >= 7 * side * side;
+  const bool affords_padding = cluster == 2 && std::min(widths[1], widths[2]) > slice_side &&
+                               network.batch_size > Index{max_slices - 1} * slice_side;
+  return fills_gpu && (fills_slices || affords_padding) ? std::optional(tiling) : std::nullopt;
 }
 
 void lay_out_sliced(Layout& layout) {

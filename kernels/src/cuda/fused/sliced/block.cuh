@@ -105,7 +105,7 @@ struct SlicedBlock : SlicedWarp {
 
   /// It counts the step's weights, biases, inputs and peaks.
   MATCHSTICK_DEVICE static Inbox forward_inbox() { return inbox(0); }
-  /// It counts the partial outputs.
+  /// It counts the partial outputs. A block that takes no row group's loss doesn't use it.
   MATCHSTICK_DEVICE static Inbox loss_inbox() { return inbox(1); }
   /// It counts the masks and the gradient at the outputs.
   MATCHSTICK_DEVICE static Inbox backward_inbox() { return inbox(2); }
@@ -129,7 +129,7 @@ struct SlicedBlock : SlicedWarp {
   MATCHSTICK_DEVICE void expect_outputs() const {
     if (threadIdx.x == 0) {
       const int losses = int{slice < row_groups()} + int{slice + slices() < row_groups()};
-      loss_inbox().expect(losses * slices() * Memory::partial_outputs_bytes);
+      if (losses > 0) loss_inbox().expect(losses * slices() * Memory::partial_outputs_bytes);
       backward_inbox().expect(row_groups() *
                               (Memory::column_bytes + slices() * Memory::masks_bytes / max_slices));
     }
