@@ -12,8 +12,9 @@
 #include <cuda_pipeline_primitives.h>
 
 #include "kernels/src/cuda/fused/tiled/gather.cuh"
+#include "kernels/src/cuda/fused/tiled/loss_task.cuh"
+#include "kernels/src/cuda/fused/tiled/normalize_task.cuh"
 #include "kernels/src/cuda/fused/tiled/product_task.cuh"
-#include "kernels/src/cuda/fused/tiled/row_stages.cuh"
 
 namespace matchstick::detail::fused {
 
