@@ -73,7 +73,7 @@ struct alignas(16) Stage {
   /// `received_tiles` have come.
   int arrivals = 0;
   int received_tiles = 0;
-  int term_arrivals = 0;   ///< The number of terms that warps store for each other.
+  int term_arrivals = 0;  ///< The number of terms that warps store for each other.
 };
 
 /// One warp's part in a stage. In a product, it computes `tiles` output tiles, which lie the
