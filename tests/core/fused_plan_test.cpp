@@ -150,7 +150,7 @@ TEST(FusedPlan, EachColumnThatATileReadsIsSavedOnce) {
     }
     const auto save = [&](const Stage& stage, const Task& task, int i) {
       if ((task.flags & Task::partial) != 0) return;
-      const int later = i * layout.tiling.warps;
+      const int later = (task.flags & Task::fans_out) != 0 ? i : i * layout.tiling.warps;
       if ((task.flags & Task::saves) != 0) saved.insert(task.saved + later);
       for (const TileOp& op : ops_of(layout, stage)) {
         const int column = op.span.count + task.tile + later;
@@ -206,7 +206,7 @@ TEST(FusedPlan, EachBarrierOpensWithTheLastArrivalThatItGets) {
         EXPECT_EQ(missing[s - 1].arrivals, 0);
         const bool is_term = (~task.flags & (Task::partial | Task::reduces)) == 0;
         (is_term ? missing[s].term_arrivals : missing[s].arrivals) -=
-            (task.flags & Task::by_rows) != 0 ? 1 : task.tiles;
+            (task.flags & (Task::by_rows | Task::fans_out)) != 0 ? 1 : task.tiles;
       }
       for (const Stage& stage : missing)
         EXPECT_EQ(std::pair(stage.arrivals, stage.term_arrivals), std::pair(0, 0));
@@ -219,6 +219,9 @@ TEST(FusedPlan, TheFormSuitsTheNetworkTheBatchAndTheCard) {
   EXPECT_TRUE(tiny.form == Form::persistent && tiny.cluster == 4);
   EXPECT_EQ(chosen({54, 256, 256, 7}, 256, hopper).tiling.cluster, 4);
   EXPECT_EQ(chosen({784, 256, 128, 10}, 128, hopper).tiling.cluster, 8);
+  EXPECT_EQ(chosen({784, 256, 128, 10}, 128, hopper).tiling.warps, 16);
+  EXPECT_EQ(chosen({1000, 256, 256, 256, 2}, 256, hopper).tiling.warps, 8);
+  EXPECT_EQ(chosen({512, 512, 512, 10}, 256, hopper).tiling.warps, 16);
   // The card can't run sixteen clusters of eight.
   EXPECT_EQ(chosen({1000, 256, 256, 256, 2}, 256, hopper).tiling.cluster, 4);
   EXPECT_EQ(chosen({32, 64, 64, 64, 64, 3}, 262'144, hopper).tiling.form, Form::resident);

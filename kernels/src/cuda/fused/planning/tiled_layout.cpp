@@ -136,6 +136,9 @@ class TiledLayout {
       add_team(s, rows / 2);
     } else if (share.count == 0) {
       add_team(s, 1);
+    } else if (whole.finish == Task::fans_out) {
+      for (int tile = 0; tile < share.count; tile += fan_out_tiles, ++stage.arrivals)
+        tasks.push_back(fan_out_task_of(whole, s, rank, tile));
     } else {
       for (int i = 0; i < std::min(share.count * whole.splits, tiling_.warps); ++i) {
         const Task& task = tasks.emplace_back(task_of(whole, s, rank, i));
@@ -146,6 +149,18 @@ class TiledLayout {
     if (const WholeStage& gather = list_.stages[0]; s == 1 && gather.stage.saved >= 0)
       add_team(0, divide_up(share_of(gather, rank).count * tiling_.row_tiles, 2));
     layout_.stages.push_back(stage);
+  }
+
+  Task fan_out_task_of(const WholeStage& whole, int s, int rank, int tile) const {
+    const bool saves = tile / fan_out_tiles % tiling_.cluster == rank;
+    return {.flags = Task::fans_out | (saves ? Task::saves : 0U),
+            .tiles = std::min(fan_out_tiles, whole.tiles() - tile),
+            .weights = whole.packed + tile,
+            .stage = s,
+            .input = place_of(whole.input),
+            .output = place_of(whole.stage.output) + tile,
+            .mask = place_of(whole.mask) + tile,
+            .saved = whole.stage.saved + tile};
   }
 
   /// Returns the task of the i-th warp that has a part in a product.

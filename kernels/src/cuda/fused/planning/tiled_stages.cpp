@@ -67,9 +67,14 @@ class StageLister {
   bool is_worth_dividing(int weight_tiles) const {
     return tiling_.cluster > 1 && weight_tiles > 10;
   }
+  bool fans_out(int b) const {
+    return b > lowest_ && takes_relu_path(b) && tiles_at(b + 1) == 1 && tiling_.row_tiles == 1 &&
+           tiles_at(b) <= fan_out_tiles * tiling_.warps;
+  }
   /// The last stage sends nothing.
   bool divides_backward(int b) const {
-    return is_worth_dividing(b == lowest_ ? INT_MAX : tiles_at(b) * tiles_at(b + 1));
+    return !fans_out(b) &&
+           is_worth_dividing(b == lowest_ ? INT_MAX : tiles_at(b) * tiles_at(b + 1));
   }
 
   void begin(Stage::Kind kind, int width) {
@@ -250,7 +255,7 @@ class StageLister {
             held_weight_tiles(tiling_.row_tiles));
     boundaries_[b].backward = now();
     if (takes_relu_path(b)) {
-      current().finish = Task::relu_backward;
+      current().finish = fans_out(b) ? Task::fans_out : Task::relu_backward;
       current().mask = used(boundaries_[b].values);
     }
     for (const auto& undo : std::views::reverse(boundaries_[b].undo)) undo();

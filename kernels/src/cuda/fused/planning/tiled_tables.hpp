@@ -23,6 +23,9 @@ inline constexpr int ones_column = 0;
 /// Returns the most tiles of weights that a warp of the row pass holds in its registers.
 MATCHSTICK_HD constexpr int held_weight_tiles(int row_tiles) { return row_tiles == 1 ? 16 : 8; }
 
+/// The most tiles of a task that `fans_out`.
+inline constexpr int fan_out_tiles = 4;
+
 /// Returns the number of lanes that share a row in the loss.
 MATCHSTICK_HD constexpr int lanes_for_loss(int outputs) {
   return outputs <= 2 * tile_side ? 4 * tiles_for(outputs) : lanes;
@@ -91,14 +94,19 @@ struct alignas(16) Task {
     partial = 1 << 4,  ///< They are one term of several, and go to `output` as float32.
 
     reduces = 1 << 5,  ///< Warps share the tile, and the one that isn't `partial` adds their terms.
-    biased = 1 << 6,   ///< The biases follow the warp's last tile of weights.
-    sends = 1 << 7,    ///< The output goes to the whole cluster.
+    endings = relu | relu_backward | activates | times_derivatives | partial | reduces,
+
+    biased = 1 << 6,  ///< The biases follow the warp's last tile of weights.
+    sends = 1 << 7,   ///< The output goes to the whole cluster.
     sends_derivatives = 1 << 8,
     publishes = 1 << 9,
     saves = 1 << 10,
     /// The task computes no product. In the gather, it saves the inputs. In a product of which the
     /// block has no tile, it only keeps the block's stages in order.
     by_rows = 1 << 11,
+    /// The task takes one tile of gradients back through a ReLU. Its tiles lie side by side, and
+    /// count as one arrival.
+    fans_out = 1 << 12,
   };
   std::uint32_t flags = 0;
   int tiles = 0;  ///< A task with none ends the warp's list.

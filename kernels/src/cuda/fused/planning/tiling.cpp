@@ -76,10 +76,12 @@ Tiling tiled(const Network& network, const GpuLimits& gpu, Index members) {
   for (const int cluster : {2, 4, 8}) {
     if (members * row_tiles > gpu.clusters[cluster]) continue;
     clustered.cluster = cluster;
-    // A block of 16 warps leaves no registers for the weight pass, which must then fit elsewhere.
+    // A block of 16 warps leaves no registers for the weight pass. If that doesn't fit on the other
+    // multiprocessors, 8 warps are better, as long as they have room for two stages.
     const Index free = gpu.multiprocessors - members * row_tiles * cluster;
-    const Index weight_warps = members * undivided.tiled.tile_count * best.splits;
-    clustered.warps = weight_warps <= free * 2 * max_warps ? max_warps : 8;
+    const bool is_crowded =
+        members * undivided.tiled.tile_count * best.splits > free * 2 * max_warps;
+    clustered.warps = is_crowded && 2 * divide_up(widest, cluster) <= 8 ? 8 : max_warps;
     if (take_if_it_fits(clustered) && undivided.packed_tiles <= enough * cluster) break;
   }
   return best;

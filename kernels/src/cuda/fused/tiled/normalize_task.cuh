@@ -1,7 +1,7 @@
 #pragma once
 
-// A warp's task in a layer norm's stage of the row pass, which needs whole rows. The values come from
-// memory, so a row can be spread over many lanes, and each lane has little to do.
+// A warp's task in a layer norm's stage of the row pass, which needs whole rows. The values come
+// from memory, so a row can be spread over many lanes, and each lane has little to do.
 
 #include "kernels/src/cuda/fused/loss.cuh"
 #include "kernels/src/cuda/fused/tiled/block.cuh"

@@ -28,24 +28,28 @@ class Product {
                                   const Wait& wait_for_inputs) {
     repeat<Rows>([&](int r) { sums_[r] = from_biases(biases_); });
 #pragma unroll 1
-    while (true) {
-      operands.hoist([&](Operands type) {
-        if constexpr (Rows > 1) {
-          add_tiles_for_rows(type, inputs, wait_for_inputs);
-        } else if (depth_ > 8) {
-          add_tiles<9, held>(type, inputs, wait_for_inputs);
-        } else if (depth_ > 4) {
-          add_tiles<5, 8>(type, inputs, wait_for_inputs);
-        } else {
-          add_tiles<0, 4>(type, inputs, wait_for_inputs);
-        }
-      });
-      if (__builtin_expect(depth_ <= held, 1)) break;
+    while (depth_ > held) {
+      operands.hoist([&](Operands type) { add_tiles<held, held>(type, inputs, wait_for_inputs); });
       depth_ -= held;
       next_weights_ += held * lanes;
       inputs = inputs + held * Rows;
       load_weights();
     }
+    operands.hoist([&](Operands type) {
+      if constexpr (Rows > 1) {
+        add_tiles<0, held>(type, inputs, wait_for_inputs);
+      } else if (depth_ == held) {
+        add_tiles<held, held>(type, inputs, wait_for_inputs);
+      } else if (depth_ > 8) {
+        add_tiles<9, held - 1>(type, inputs, wait_for_inputs);
+      } else if (depth_ > 4) {
+        add_tiles<5, 8>(type, inputs, wait_for_inputs);
+      } else if (depth_ == 1) {
+        add_tiles<1, 1>(type, inputs, wait_for_inputs);
+      } else {
+        add_tiles<0, 4>(type, inputs, wait_for_inputs);
+      }
+    });
     repeat<Rows>([&](int r) { out[r] = sums_[r]; });
   }
 
@@ -58,30 +62,27 @@ class Product {
     });
   }
 
-  /// Takes from `Least` to `Most` tiles. It multiplies zeros beyond the last, since branches would
-  /// take longer. It alternates between two sums, because each MMA instruction waits for the
-  /// previous one on the same sum.
+  /// Takes from `Least` to `Most` tiles. A single tile of rows multiplies zeros beyond the last,
+  /// since branches would take longer. It also alternates between two sums, because each MMA
+  /// instruction waits for the previous one on the same sum.
   template <int Least, int Most, class Wait>
   MATCHSTICK_DEVICE void add_tiles(Operands type, SharedTile inputs, const Wait& wait_for_inputs) {
-    FloatTile odd{};
     wait_for_inputs();
-    repeat<Most>([&](int k) {
-      const Tile input = k < Least ? (inputs + k).load() : (inputs + k).load_if(k < depth_);
-      type.multiply(k % 2 == 0 ? sums_[0] : odd, input, weights_[k]);
-    });
-    sums_[0] += odd;
-  }
-
-  template <class Wait>
-  MATCHSTICK_DEVICE void add_tiles_for_rows(Operands type, SharedTile inputs,
-                                            const Wait& wait_for_inputs) {
-    wait_for_inputs();
-    repeat<held>([&](int k) {
-      if (k >= depth_) return;
-      Tile rows[Rows];
-      repeat<Rows>([&](int r) { rows[r] = (inputs + (k * Rows + r)).load(); });
-      repeat<Rows>([&](int r) { type.multiply(sums_[r], rows[r], weights_[k]); });
-    });
+    if constexpr (Rows == 1) {
+      FloatTile odd{};
+      repeat<Most>([&](int k) {
+        const Tile input = k < Least ? (inputs + k).load() : (inputs + k).load_if(k < depth_);
+        type.multiply(k % 2 == 0 ? sums_[0] : odd, input, weights_[k]);
+      });
+      sums_[0] += odd;
+    } else {
+      repeat<Most>([&](int k) {
+        if (k >= Least && k >= depth_) return;
+        Tile rows[Rows];
+        repeat<Rows>([&](int r) { rows[r] = (inputs + (k * Rows + r)).load(); });
+        repeat<Rows>([&](int r) { type.multiply(sums_[r], rows[r], weights_[k]); });
+      });
+    }
   }
 
   const Tile* next_weights_;

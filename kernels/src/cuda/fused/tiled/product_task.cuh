@@ -9,7 +9,8 @@
 
 namespace matchstick::detail::fused {
 
-template <class Block>
+/// Unless `Ending` is 0, it is the task's flags among `Task::endings`.
+template <class Block, std::uint32_t Ending = 0>
 class ProductTask {
  public:
   MATCHSTICK_DEVICE ProductTask(const Block& block, const Task& task)
@@ -37,7 +38,10 @@ class ProductTask {
     FloatTile dropout_factors;
   };
 
-  MATCHSTICK_DEVICE bool has(Task::Flags flag) const { return (task_.flags & flag) != 0; }
+  MATCHSTICK_DEVICE bool has(Task::Flags flag) const {
+    const bool is_known = Ending != 0 && (flag & Task::endings) != 0;
+    return ((is_known ? Ending : task_.flags) & flag) != 0;
+  }
 
   MATCHSTICK_DEVICE void compute_tile() {
     Product<row_tiles> product(shared_member().packed + task_.weights * lanes + lane_index(),
@@ -188,5 +192,19 @@ class ProductTask {
   const Block& block_;
   Task task_;
 };
+
+/// The kernels for ReLUs have a copy of the code for each common ending, so that they branch before
+/// the wait for the inputs, and not after it.
+template <class Block>
+MATCHSTICK_DEVICE void product_task(const Block& block, const Task& task) {
+  if constexpr (!Block::general) {
+    const std::uint32_t ending = task.flags & Task::endings;
+    if (ending == Task::relu) return ProductTask<Block, Task::relu>(block, task).run();
+    if (ending == Task::relu_backward)
+      return ProductTask<Block, Task::relu_backward>(block, task).run();
+    if (ending == Task::partial) return ProductTask<Block, Task::partial>(block, task).run();
+  }
+  ProductTask<Block>(block, task).run();
+}
 
 }  // namespace matchstick::detail::fused

@@ -11,6 +11,7 @@
 
 #include <cuda_pipeline_primitives.h>
 
+#include "kernels/src/cuda/fused/tiled/fan_out_task.cuh"
 #include "kernels/src/cuda/fused/tiled/gather.cuh"
 #include "kernels/src/cuda/fused/tiled/loss_task.cuh"
 #include "kernels/src/cuda/fused/tiled/normalize_task.cuh"
@@ -89,8 +90,10 @@ __global__ void __launch_bounds__(max_warps* lanes, 1)
   for (Task task = *next; task.tiles > 0; task = *(next += block.warps)) {
     if (task.flags & Task::by_rows) {
       run_by_rows(block, task);
+    } else if (Rows == 1 && task.flags & Task::fans_out) {
+      fan_out_task(block, task);
     } else {
-      ProductTask(block, task).run();
+      product_task(block, task);
     }
   }
 }
