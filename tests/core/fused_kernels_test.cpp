@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <map>
 #include <numeric>
 
 #include "tests/core/random_networks.hpp"
@@ -336,6 +337,32 @@ int compare_members(const RandomNetwork& network, fused::Form form) {
     EXPECT_TRUE(trained(0, 2) == alone);
   }
   return compared;
+}
+
+/// racecheck's time grows with the blocks that run, so these tests take one step on one tile of
+/// rows. The first network has only ReLUs, and the outputs take each of the loss's three widths.
+class TiledForm : public OnGpu, public testing::WithParamInterface<unsigned> {};
+INSTANTIATE_TEST_SUITE_P(FusedKernels, TiledForm, testing::Values(3U, 4U, 5U, 8U));
+
+TEST_P(TiledForm, EveryTilingTakesTheSameStep) {
+  const std::map<unsigned, std::vector<Index>> widths{
+      {3, {300, 70, 130, 3}}, {4, {20, 50, 60, 3}}, {5, {40, 130, 26}}, {8, {40, 70, 50}}};
+  const RandomNetwork network(GetParam(), widths.at(GetParam()), 13);
+  Stream stream(Device::cuda());
+  const Samples samples(stream, network);
+  Trainee untrained(stream, network, 5);
+  const Tensors origin = untrained.tensors_in(stream, untrained.optimizer.first_moments());
+  std::vector<Tensors> gradients;
+  for (const fused::Layout& layout : network.layouts(gpu_of(stream))) {
+    if (layout.tiling.form != fused::Form::tiled) continue;
+    Trainee trainee(stream, network, 5);
+    FusedEngine engine = trainee.engine(stream, network, layout);
+    engine.reload_parameters();
+    engine.train_batch(samples.batch(0, network.shape.batch_size));
+    gradients.push_back(trainee.tensors_in(stream, trainee.optimizer.first_moments()));
+    EXPECT_LT(worst_error(gradients.back(), gradients.front(), origin), 1e-2);
+  }
+  EXPECT_GE(gradients.size(), 2);
 }
 
 /// These tests take one form at a time, and are short enough for compute-sanitizer.
