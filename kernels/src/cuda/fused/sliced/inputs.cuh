@@ -17,13 +17,20 @@ class GatheredInputs {
                                {first_tile(), block.gathered_tiles()});
   }
 
+  /// Waits for the loads, and frees half of their registers.
+  MATCHSTICK_DEVICE void round() {
+    repeat<2>([&](int k) {
+      Tile& tile = tiles_[k] = block_.operands().round(loaded_[k]);
+      materialize(tile.words[0], tile.words[1], tile.words[2], tile.words[3]);
+    });
+  }
+
   /// All threads call this once they have published the first layer's weights.
   MATCHSTICK_DEVICE void send_first_layer() const {
     const int count = block_.gathered_tiles();
     repeat<2>([&](int k) {
       if (k < count)
-        block_.rows_of(block_.inputs(block_.group, first_tile() + k))
-            .store(0, block_.operands().round(loaded_[k]));
+        block_.rows_of(block_.inputs(block_.group, first_tile() + k)).store(0, tiles_[k]);
     });
     fence_async_proxy();
     sync_block();
@@ -43,6 +50,7 @@ class GatheredInputs {
 
   const Block& block_;
   FloatTile loaded_[2] = {};
+  Tile tiles_[2];
 };
 
 }  // namespace matchstick::detail::fused

@@ -24,10 +24,11 @@ class SlicedTrainer {
 
   MATCHSTICK_DEVICE void run() {
     block_.set_up();
-    const GatheredInputs inputs(block_, source_rows(0));
+    GatheredInputs inputs(block_, source_rows(0));
     await_previous_kernel();
     if (Block::fp16) peak_ = __ldcg(shared_member().peaks->slots + step_number() % 4);
     OwnedTiles(block_).import_state();
+    inputs.round();
     inputs.send_first_layer();
     finish_exchange();
 #pragma unroll 1
@@ -66,11 +67,14 @@ class SlicedTrainer {
       if (has_loss) block_.reader().load_targets(targets, these_rows, step_.sliced.last.outputs, 0);
       send_outputs(block_, activations);
     }
+    // Most warps have nothing else to do until the loss is known.
+    GatheredInputs next_inputs(block_, next_rows);
     if (has_loss) {
       targets.expand_class(step_, step_.sliced.last.outputs, 0);
       block_.loss_inbox().wait_for_cluster(count_);
       peak_ = fmaxf(peak_, send_loss_gradient(block_, targets, rows, step_number(), scale));
     }
+    next_inputs.round();
     block_.backward_inbox().wait_for_cluster(count_);
     fence_async_proxy();
     if (block_.has_rows()) {
@@ -78,8 +82,7 @@ class SlicedTrainer {
       backward(block_);
     }
     fence_async_proxy();
-    // A fence waits for all loads before it, so the next batch's start just after one.
-    update(GatheredInputs(block_, next_rows), scale);
+    update(next_inputs, scale);
   }
 
   /// The first layer goes first, so that its operands travel while the middle layer is updated.
@@ -101,11 +104,7 @@ class SlicedTrainer {
     next_inputs.send_first_layer();
 
     FloatStrip middle = {};
-    // Two warpgroups go first, so that they move their state while the other two multiply.
-    const bool goes_first = block_.group < 2;
-    if (!goes_first) sync_block();
     if (block_.has_middle_weights()) middle_layer_gradient(block_, last_weights, middle, extra);
-    if (goes_first) sync_block();
     tiles.update_and_publish_rest(middle, extra, now);
     peak_ = fmaxf(peak_, tiles.peak());
   }

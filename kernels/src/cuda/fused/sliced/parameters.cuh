@@ -25,6 +25,17 @@ struct UpdateStep {
   StepScale scale;
 };
 
+/// Calls `work` with a copy of the optimizer in registers, and with one branch on its kind.
+template <class Work>
+MATCHSTICK_DEVICE void with_optimizer(const Work& work) {
+  MemberOptimizer optimizer = shared_member().optimizer;
+  const auto work_with = [&](bool is_adam) {
+    optimizer.is_adam = is_adam;
+    work(optimizer);
+  };
+  optimizer.is_adam ? work_with(true) : work_with(false);
+}
+
 /// While the kernel runs, the state is in the member's workspace, in the order of the threads.
 template <class Block>
 class OwnedTiles {
@@ -65,24 +76,27 @@ class OwnedTiles {
 
   MATCHSTICK_DEVICE void update_first_layer(TileState& state, const FloatTile& gradient,
                                             const UpdateStep& now) {
-    update(first_layer_tile, state, gradient, shared_member().optimizer, now);
+    with_optimizer([&](const MemberOptimizer& optimizer) {
+      update(first_layer_tile, state, gradient, optimizer, now);
+    });
   }
 
   /// Each tile's state is loaded while the tile before it is updated.
   MATCHSTICK_DEVICE void update_and_publish_rest(const FloatStrip& middle, const FloatTile& extra,
                                                  const UpdateStep& now) {
-    const MemberOptimizer optimizer = shared_member().optimizer;
-    TileState state = load(block_.has_middle_weights() ? 0 : extra_tile);
-    if (block_.has_middle_weights()) {
-      repeat<slice_tiles>([&](int tile) {
-        const TileState next = load(tile + 1 < slice_tiles ? tile + 1 : extra_tile);
-        update(tile, state, middle[tile], optimizer, now);
-        publish(tile, state.values());
-        state = next;
-      });
-    }
-    update(extra_tile, state, extra, optimizer, now);
-    publish(extra_tile, state.values());
+    with_optimizer([&](const MemberOptimizer& optimizer) {
+      TileState state = load(block_.has_middle_weights() ? 0 : extra_tile);
+      if (block_.has_middle_weights()) {
+        repeat<slice_tiles>([&](int tile) {
+          const TileState next = load(tile + 1 < slice_tiles ? tile + 1 : extra_tile);
+          update(tile, state, middle[tile], optimizer, now);
+          publish(tile, state.values());
+          state = next;
+        });
+      }
+      update(extra_tile, state, extra, optimizer, now);
+      publish(extra_tile, state.values());
+    });
   }
 
   /// Returns the least that the loss scale's next peak must be, after the updates so far.
@@ -120,21 +134,15 @@ class OwnedTiles {
     each_vector(tile, state, [](float4* kept, float4& held) { __stcg(kept, held); });
   }
 
-  /// It branches once on the optimizer's kind. Without any branch between two tiles, the compiler
-  /// delays the second one's loads.
   MATCHSTICK_DEVICE void update(int tile, TileState& state, FloatTile gradient,
-                                MemberOptimizer optimizer, const UpdateStep& now) {
+                                const MemberOptimizer& optimizer, const UpdateStep& now) {
     // Padding has no gradient, so it needs no special treatment.
     const FourParameters four{.filled = 4, .is_vector = has_biases(tile)};
-    const auto update_with = [&](bool is_adam) {
-      optimizer.is_adam = is_adam;
-      repeat<2>([&](int h) {
-        if (h == 1 && has_biases(tile)) return;
-        peak_ = fmaxf(peak_, four.update(state.halves[h], as_float4(gradient.at[h]), optimizer,
-                                         now.state, now.scale));
-      });
-    };
-    __builtin_expect(optimizer.is_adam, 1) ? update_with(true) : update_with(false);
+    repeat<2>([&](int h) {
+      if (h == 1 && has_biases(tile)) return;
+      peak_ = fmaxf(peak_, four.update(state.halves[h], as_float4(gradient.at[h]), optimizer,
+                                       now.state, now.scale));
+    });
     store(tile, state);
     if (Block::fp16 || tile == extra_tile) __syncwarp();
   }
