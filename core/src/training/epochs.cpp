@@ -59,7 +59,9 @@ class EpochLoop : Reporter {
     first_epoch_ = std::max<Index>(progress_[0].epochs, 1);
     engine_.reload_parameters();
     engine_.prepare(feed_.rows());
-    learner.check_state({});  // This loads its kernels before training is timed.
+    // These load kernels and allocate memory before training is timed.
+    learner.check_state({});
+    if (max_round_ > 1) learner.back_up();
   }
 
   void run() {

@@ -76,7 +76,11 @@ struct ResidentMemory {
     return (is_last ? loss_gradients(0) : hidden_gradients(layer, 0)) +
            (out * resident_width + in) * 2 * tile_bytes;
   }
-  MATCHSTICK_HD constexpr int end() const { return inputs(layers - 1, row_warpgroups); }
+  /// This is the last band of ones. compute-sanitizer takes `SharedOnes` to be two bands long.
+  MATCHSTICK_HD constexpr int last_ones() const {
+    return inputs(layers - 1, row_warpgroups) - band_bytes;
+  }
+  MATCHSTICK_HD constexpr int end() const { return last_ones() + 2 * band_bytes; }
 };
 
 /// Up to four parameters that are adjacent in the flat buffer, which one thread looks after.

@@ -73,11 +73,16 @@ struct ResidentBlock {
 
   /// Prepares the shared memory, apart from the weights themselves.
   MATCHSTICK_DEVICE void set_up(Operands operands) const {
+    const bool has_state = Index{threadIdx.x} * step.rows < step.rows_left;
+    const StepState state = step.states[step.index + (has_state ? threadIdx.x : 0)];
     load_member(step);
-    if (threadIdx.x < barrier_count)
-      (barriers_ + threadIdx.x).initialize(threadIdx.x + 1 < barrier_count ? warpgroup_threads : 1);
-    if (static_cast<int>(threadIdx.x) * static_cast<Index>(step.rows) < step.rows_left)
-      states()[threadIdx.x] = step.states[step.index + threadIdx.x];
+    if (has_state) states()[threadIdx.x] = state;
+    // The lanes of a warp could only take turns at this.
+    static_assert(barrier_count == resident_threads / lanes);
+    const int index = warp_index();
+    if (lane_index() == 0)
+      (barriers_ + index).initialize(index + 1 < barrier_count ? warpgroup_threads : 1);
+    __syncwarp();
     constexpr int band_threads = band_bytes / sizeof(Tile);
     const std::uint32_t ones = operands.ones();
     for (int i = threadIdx.x / band_threads; i < row_warpgroups * step.resident.layers;

@@ -6,7 +6,7 @@
 #include "kernels/src/cuda/fused/resident/rows.cuh"
 
 #ifndef LOCKSTEP
-#define LOCKSTEP 0
+#define LOCKSTEP 1
 #endif
 namespace matchstick::detail::fused {
 
@@ -27,7 +27,8 @@ class GradientWarpgroup {
     for (int first = block_.first_row(0); first < rows;) {
       // No warpgroup waits to start another turn after the last two, so those go layer by layer.
       const bool both =
-          warpgroup == 0 && first + stride < rows && (LOCKSTEP || first + 2 * stride >= rows);
+          warpgroup == 0 && first + stride < rows &&
+          ((LOCKSTEP && block_.step.resident.persistent) || first + 2 * stride >= rows);
       const int count = both ? 2 : 1;
       add_turns({Fp16}, sums, {warpgroup, count});
       first += count * stride;
@@ -36,7 +37,7 @@ class GradientWarpgroup {
     const StepArguments& step = block_.step;
     if (step.resident.persistent) {
       // The sums overwrite operands that another warp's last products may still be reading.
-      sync_warpgroup();
+      repeat<row_warpgroups>([&](int i) { block_.summed(i).wait((phases_ >> i) - 1); });
       store(sums, [&](int offset) { return shared_pointer<float>(block_.base + offset); });
     } else {
       auto* first = reinterpret_cast<float*>(shared_member().workspace) +
@@ -73,8 +74,8 @@ class GradientWarpgroup {
       const SharedMatrix inputs = block_.inputs(block_.last(), warpgroup);
       const SharedMatrix gradients{block_.base + memory.loss_gradients(warpgroup)};
       start_gradient(type, sums.last_weights, inputs, gradients, k);
-      start_gradient(type, sums.last_biases,
-                     SharedOnes{inputs.address + ResidentMemory::matrix_bytes}, gradients, k);
+      start_gradient(type, sums.last_biases, SharedOnes{block_.base + memory.last_ones()},
+                     gradients, k);
     };
     add_layer(block_.last(), warpgroups, last, sums.last_weights, sums.last_biases);
 #pragma unroll

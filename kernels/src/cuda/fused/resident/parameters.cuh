@@ -139,7 +139,8 @@ class ClusterOptimizer {
 
   MATCHSTICK_DEVICE void store() const {
     each_slot([&](int /*slot*/, Tile* state) {
-      parameters_of(bit_cast<ParameterVector>(Tile(state[0]))).store(shared_member(), read(state));
+      const Slot slot = slot_at(state);
+      parameters_of(slot.vector).store(shared_member(), slot.held);
     });
   }
 
@@ -163,6 +164,11 @@ class ClusterOptimizer {
  private:
   static constexpr int state_stride = updating_warps * 4 * lanes;
 
+  struct Slot {
+    ParameterVector vector;
+    ParameterState held;
+  };
+
   template <bool Clustered>
   MATCHSTICK_DEVICE float update_as(int count, const StepScale& scale, float peak) const {
     const int cluster = Clustered ? step_.cluster : 1;
@@ -174,45 +180,30 @@ class ClusterOptimizer {
     __syncwarp();
     const StepState now = block_.states()[count];
     const MemberOptimizer optimizer = block_.optimizer();
-    // A lone block's warp has several slots, and overlaps the loads of two.
-    constexpr int at_once = Clustered ? 1 : 2;
-    const int stride = updating_warps * cluster;
+    // Each slot's state is loaded while the slot before is updated, and the first's before the
+    // barrier.
     Tile* state = first_state_;
     int left = step_.resident.slots - first_slot_;
-    // The vectors are loaded ahead, since the loads of their gradients need them.
-    Tile next[at_once] = {};
-    // A slot that doesn't exist is stood in for by the one before it.
-    const auto state_of = [&](int i) { return state + (i * stride < left ? i : 0) * state_stride; };
-    const auto load_vectors = [&] {
-      if (left > 0) repeat<at_once>([&](int i) { next[i] = *state_of(i); });
-    };
-    load_vectors();
+    Slot even{};
+    Slot odd{};
+    if (left > 0) even = slot_at(state);
     Clustered ? wait_for_cluster() : sync_first(updating_warps * lanes);
     __builtin_assume(Clustered == (cluster > 1));
+    const auto update_slot = [&](Slot& slot, Slot& next) {
+      const float4 gradient = gradient_at<Clustered>(block_.base + slot.vector.gradient);
+      left -= updating_warps * cluster;
+      if (left > 0) next = slot_at(state + state_stride);
+      peak = fmaxf(peak,
+                   parameters_of(slot.vector).update(slot.held, gradient, optimizer, now, scale));
+      store_operands(block_, slot.vector, slot.held.values, operands_, cluster);
+      write(state, slot.held);
+      state += state_stride;
+      __syncwarp();
+    };
 #pragma unroll 1
     while (left > 0) {
-      ParameterVector vectors[at_once];
-      float4 gradients[at_once];
-      ParameterState held[at_once];
-      Tile* states[at_once];
-      const bool has_second = stride < left;
-      repeat<at_once>([&](int i) {
-        vectors[i] = bit_cast<ParameterVector>(next[i]);
-        states[i] = state_of(i);
-        gradients[i] = gradient_at<Clustered>(block_.base + vectors[i].gradient);
-        held[i] = read(states[i]);
-      });
-      left -= at_once * stride;
-      state += at_once * state_stride;
-      load_vectors();
-      repeat<at_once>([&](int i) {
-        if (i > 0 && !has_second) return;
-        peak = fmaxf(
-            peak, parameters_of(vectors[i]).update(held[i], gradients[i], optimizer, now, scale));
-        store_operands(block_, vectors[i], held[i].values, operands_, cluster);
-        write(states[i], held[i]);
-        __syncwarp();
-      });
+      update_slot(even, odd);
+      if (left > 0) update_slot(odd, even);
     }
     // No block may overwrite its gradient until all have read it.
     if constexpr (Clustered) arrive_at_cluster();
@@ -280,9 +271,9 @@ class ClusterOptimizer {
     return __builtin_expect(step_.cluster == max_cluster, 0) ? sum + four_from(4) : sum;
   }
 
-  MATCHSTICK_DEVICE static ParameterState read(const Tile* state) {
-    const Tile parts[3] = {state[lanes], state[2 * lanes], state[3 * lanes]};
-    return bit_cast<ParameterState>(parts);
+  MATCHSTICK_DEVICE static Slot slot_at(const Tile* state) {
+    const Tile parts[4] = {state[0], state[lanes], state[2 * lanes], state[3 * lanes]};
+    return bit_cast<Slot>(parts);
   }
 
   MATCHSTICK_DEVICE static void write(Tile* state, const ParameterState& held) {

@@ -8,6 +8,9 @@
 #include "kernels/src/cuda/fused/loss.cuh"
 #include "kernels/src/cuda/fused/resident/block.cuh"
 
+#ifndef EARLY
+#define EARLY 0
+#endif
 namespace matchstick::detail::fused {
 
 /// What a thread has found out in a step.
@@ -57,7 +60,9 @@ class RowWarpgroup {
   MATCHSTICK_DEVICE StepTotals train(int left, std::uint32_t step_number, const StepScale& scale) {
     StepTotals totals;
     step_number_ = step_number;
-    const int rows = min(step_.rows, left);
+    int rows = min(step_.rows, left);
+    int later_rows = left - rows;
+    materialize(rows, later_rows);
 #pragma unroll 1
     for (int first = first_row_; first < rows;) {
       row_ = first + warp_ * tile_side;
@@ -65,8 +70,9 @@ class RowWarpgroup {
       forward();
       output(scale, totals);
       ++turns_;
-      backward(/*has_another_turn=*/first < rows);
-      if (first >= rows && first_row_ < left - rows) take_staged_rows();
+      const bool takes_early = first < rows && (EARLY || !step_.resident.persistent);
+      backward(takes_early);
+      if (!takes_early && (first < rows || first_row_ < later_rows)) take_staged_rows();
     }
     return totals;
   }
@@ -118,9 +124,22 @@ class RowWarpgroup {
   template <int Depth>
   MATCHSTICK_DEVICE void first_layer() {
     start_forward<Depth>(operands_, sums_, ahead_, block_.weights(0));
-    block_.summed(warpgroup_).wait(turns_ - 1);
-    repeat<Depth>([&](int k) { inputs(0).store(k, ahead_[k]); });
+    if constexpr (general) store_first_inputs();
     wait_wgmma_groups<0>(sums_);
+  }
+
+  /// This is a turn's first store. It must wait for the gradient of the turn before, so it comes as
+  /// late as it can.
+  MATCHSTICK_DEVICE void store_first_inputs() const {
+    block_.summed(warpgroup_).wait(turns_ - 1);
+    repeat<resident_width>([&](int k) {
+      if (k < 2 || has_many_inputs_) inputs(0).store(k, ahead_[k]);
+    });
+  }
+
+  MATCHSTICK_DEVICE void store_inputs(int layer) const {
+    if (!general && layer == 1) store_first_inputs();
+    store_tiles<resident_width>(inputs(layer));
   }
 
   /// Takes the inputs to the last hidden layer's output in `tiles_`.
@@ -131,7 +150,7 @@ class RowWarpgroup {
       activate_before(layer);
       if (layer == block_.last()) break;
       start_forward<resident_width>(operands_, sums_, tiles_, block_.weights(layer));
-      store_tiles<resident_width>(inputs(layer));
+      store_inputs(layer);
       wait_wgmma_groups<0>(sums_);
     }
   }
@@ -139,13 +158,13 @@ class RowWarpgroup {
   /// Turns the outputs into the loss's gradient, and returns the loss of the lane's row. It looks
   /// at only the first `Slots` of each lane's segment.
   template <int Slots>
-  MATCHSTICK_DEVICE float take_loss(const MemberLoss& formula, FloatTile& values) const {
+  MATCHSTICK_DEVICE float take_loss(FloatTile& values) const {
     const LaneGroup<Slots, Slots / 8> group{filled_};
     const auto slots_of = [&](const FloatTile& tile) {
       return group.keep([&](int slot) { return tile.at[slot / 4][slot % 4]; });
     };
     exchange_halves<2>(values.at);
-    const RowResult<Slots> result = row_loss(formula, general && step_.softmax, group,
+    const RowResult<Slots> result = row_loss(loss_, general && step_.softmax, group,
                                              slots_of(values), slots_of(targets_), weight_);
     each_value([&](int h, int i) {
       values.at[h][i] = 4 * h + i < Slots ? result.gradient((4 * h + i) % Slots) : 0;
@@ -159,9 +178,8 @@ class RowWarpgroup {
   MATCHSTICK_DEVICE void output(const StepScale& scale, StepTotals& totals) {
     FloatTile values{};
     start_forward<resident_width>(operands_, values, tiles_, block_.weights(block_.last()));
-    store_tiles<resident_width>(inputs(block_.last()));
+    store_inputs(block_.last());
     if constexpr (!general) repeat<resident_width>([&](int k) { ahead_[k] = tiles_[k]; });
-    const MemberLoss formula = block_.loss();
     float factor = scale.factor();
     materialize(factor);
     wait_wgmma_groups<0>(values);
@@ -172,8 +190,8 @@ class RowWarpgroup {
           apply_elementwise(values, shared_member(), boundary(step_.resident.layers).elementwise,
                             step_number_, outputs_, {row_ / tile_side, 0});
     }
-    const float loss = __builtin_expect(outputs_ <= 4, 1) ? take_loss<4>(formula, values)
-                                                          : take_loss<8>(formula, values);
+    const float loss =
+        __builtin_expect(outputs_ <= 4, 1) ? take_loss<4>(values) : take_loss<8>(values);
     if constexpr (general) values *= derivatives;
     if (operands_.fp16)
       each_value([&](int h, int i) { totals.peak = fmaxf(totals.peak, fabsf(values.at[h][i])); });
@@ -269,6 +287,7 @@ class RowWarpgroup {
   SharedRows inputs_ = rows_at(block_.memory().inputs(0, warpgroup_));
   SharedRows hidden_gradients_ = rows_at(block_.memory().hidden_gradients(0, warpgroup_));
   SharedRows loss_gradients_ = rows_at(block_.memory().loss_gradients(warpgroup_));
+  MemberLoss loss_ = block_.loss();
   int turns_ = 0;
   int row_ = 0;  ///< The warp's first row in the batch.
   std::uint32_t step_number_ = 0;

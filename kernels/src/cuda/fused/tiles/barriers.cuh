@@ -18,9 +18,6 @@ MATCHSTICK_DEVICE void sync_block() { __barrier_sync(0); }
 /// Waits for the block's first `threads` threads, which are whole warps.
 MATCHSTICK_DEVICE void sync_first(int threads) { __barrier_sync_count(1, threads); }
 
-/// Waits for the caller's warpgroup. Only one warpgroup of a block may use it.
-MATCHSTICK_DEVICE void sync_warpgroup() { __barrier_sync_count(2, 4 * lanes); }
-
 // A barrier for the cluster has two halves. Each thread arrives in one of two ways, and then waits.
 
 /// Orders none of the thread's stores.
