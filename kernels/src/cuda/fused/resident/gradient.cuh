@@ -5,9 +5,6 @@
 
 #include "kernels/src/cuda/fused/resident/rows.cuh"
 
-#ifndef LOCKSTEP
-#define LOCKSTEP 1
-#endif
 namespace matchstick::detail::fused {
 
 template <bool Fp16>
@@ -26,9 +23,7 @@ class GradientWarpgroup {
 #pragma unroll 1
     for (int first = block_.first_row(0); first < rows;) {
       // No warpgroup waits to start another turn after the last two, so those go layer by layer.
-      const bool both =
-          warpgroup == 0 && first + stride < rows &&
-          ((LOCKSTEP && block_.step.resident.persistent) || first + 2 * stride >= rows);
+      const bool both = warpgroup == 0 && first + stride < rows && first + 2 * stride >= rows;
       const int count = both ? 2 : 1;
       add_turns({Fp16}, sums, {warpgroup, count});
       first += count * stride;
@@ -118,7 +113,6 @@ class GradientWarpgroup {
       put_vector(floats_at(memory.bias_gradients(block_.last())) + 2 * lane,
                  sums.last_biases.at[0]);
 
-    const int first_tiles = tiles_for(block_.step.resident.boundaries[0].width);
     float* weights = floats_at(memory.weight_gradients(false, 0, warp, 0)) + 2 * lane;
     // All four lanes of a row have its sum, and two of them store one each.
     float* biases = floats_at(memory.bias_gradients(0)) + (thread_ / 4 + lane % 2 * gap);
@@ -128,7 +122,7 @@ class GradientWarpgroup {
       const LayerGradient& gradient = sums.hidden[layer];
       repeat<2 * resident_width>([&](int half) {
         const int offset = layer * ResidentMemory::layer_bytes + half * tile_bytes;
-        if (layer > 0 || half / 2 < first_tiles)
+        if (layer > 0 || half / 2 * tile_side < block_.step.resident.boundaries[0].width)
           put_vector(weights + offset / sizeof(float), gradient.tiles[half / 2].at[half % 2]);
       });
       const int offset = ResidentMemory::bias_offset(layer);

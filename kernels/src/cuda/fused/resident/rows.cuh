@@ -8,9 +8,6 @@
 #include "kernels/src/cuda/fused/loss.cuh"
 #include "kernels/src/cuda/fused/resident/block.cuh"
 
-#ifndef EARLY
-#define EARLY 0
-#endif
 namespace matchstick::detail::fused {
 
 /// What a thread has found out in a step.
@@ -70,9 +67,8 @@ class RowWarpgroup {
       forward();
       output(scale, totals);
       ++turns_;
-      const bool takes_early = first < rows && (EARLY || !step_.resident.persistent);
-      backward(takes_early);
-      if (!takes_early && (first < rows || first_row_ < later_rows)) take_staged_rows();
+      backward(/*has_another_turn=*/first < rows);
+      if (first >= rows && first_row_ < later_rows) take_staged_rows();
     }
     return totals;
   }
