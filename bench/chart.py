@@ -21,6 +21,7 @@ TITLES = {
     },
     "photograph": "A photograph with a hash grid, batch 262,144",
 }
+TITLES["wide"] += ", on an H100"
 Times = dict[str, float]
 
 
@@ -41,7 +42,7 @@ def draw(results: dict[str, Times], picture: Path) -> None:
     pyplot.rcParams["svg.hashsalt"] = "matchstick"
     figure, panels = pyplot.subplots(4, 2, figsize=(8.6, 4.6), layout="constrained")
     figure.suptitle(
-        "Microseconds for a training step on an H100: default settings against the fastest peer",
+        "Microseconds for a training step on an H200: default settings against the fastest peer",
         fontsize=11,
     )
     for (name, title), panel in zip(TITLES.items(), panels.flat, strict=True):
