@@ -84,15 +84,20 @@ DevicePredictor::DevicePredictor(Stream& stream, Parameters& parameters,
       inputs_(network_.make_inputs(max_rows_)),
       mean_(stream.device(), Scalar::float32, parameters.flat().rows > 1 ? max_rows_ : 0,
             parameters.graph().outputs()),
-      encodings_(upload(encodings())),
-      gap_marks_(upload(CellFormat('.', false, preprocessor.gap_marks()).gap_numbers())),
-      decodings_(upload(decodings_of(preprocessor, parameters.graph().outputs()))),
-      fused_(fused_prediction(allows_fp16)) {
+      gap_marks_(upload(CellFormat('.', false, preprocessor.gap_marks()).gap_numbers())) {
+  const std::vector<Encoding> all_encodings = encodings();
+  const std::vector<Decoding> all_decodings =
+      decodings_of(preprocessor, parameters.graph().outputs());
+  encodings_ = upload(all_encodings);
+  decodings_ = upload(all_decodings);
+  fused_ = fused_prediction(all_encodings, all_decodings, allows_fp16);
   const auto text = std::ranges::find_if_not(preprocessor.inputs, &Input::takes_numbers);
   if (text != preprocessor.inputs.end()) text_input_ = &*text;
 }
 
-fused::Prediction DevicePredictor::fused_prediction(bool allows_fp16) {
+fused::Prediction DevicePredictor::fused_prediction(std::span<const Encoding> encodings,
+                                                    std::span<const Decoding> decodings,
+                                                    bool allows_fp16) {
   const Graph& graph = parameters_.graph();
   const auto described = fused_network(graph, 1, allows_fp16 ? Precision::fp16 : Precision::full);
   const auto* network = std::get_if<fused::Network>(&described);
@@ -101,8 +106,8 @@ fused::Prediction DevicePredictor::fused_prediction(bool allows_fp16) {
     return {};
   }
   return fused::make_prediction(
-      stream_, {*network, static_cast<const float*>(parameters_.flat().data), encodings(),
-                decodings_of(preprocessor_, graph.outputs())});
+      stream_,
+      {*network, static_cast<const float*>(parameters_.flat().data), encodings, decodings});
 }
 
 void DevicePredictor::predict(ConstView rows, View out, CUstream_st* callers_stream) {

@@ -24,7 +24,8 @@ class DevicePredictor {
   /// Describes the inputs, and puts the columns' effects on the device.
   std::vector<Encoding> encodings();
   /// Returns an empty function unless one kernel can do all of the work.
-  fused::Prediction fused_prediction(bool allows_fp16);
+  fused::Prediction fused_prediction(std::span<const Encoding> encodings,
+                                     std::span<const Decoding> decodings, bool allows_fp16);
   void predict_block(ConstView rows, View out);
 
   Stream& stream_;

@@ -19,17 +19,18 @@ Index most_epochs_in_round(Learner& learner) {
   constexpr Index steps_in_round = 4096;
   constexpr Index max_epochs = 128;
   constexpr Index max_kept_weights = Index{1} << 25;
-  // Progress and interruptions wait for the round, so it has only a moment's arithmetic.
+  // Progress and interruptions wait for the round, so this limits its rows times weights.
   constexpr Index max_products = Index{1} << 40;
   const Member& first = learner.members()[0];
   const Dataset& train = *first.plan->sets->train;
   if (!train.inputs.view().device.is_cuda()) return 1;
   const Index steps_per_epoch = divide_up(first.rows(), learner.engine().batch_size());
   const Index weights = learner.parameters().flat().size();
-  const Index epochs = std::min(
-      {first.validation() != nullptr ? StackedValidation::most_epochs(learner) : max_epochs,
-       max_epochs, first.training().integer("epochs"), steps_in_round / steps_per_epoch,
-       max_kept_weights / weights, max_products / weights / first.rows()});
+  Index epochs =
+      std::min({max_epochs, first.training().integer("epochs"), steps_in_round / steps_per_epoch,
+                max_kept_weights / weights, max_products / weights / first.rows()});
+  if (first.validation() != nullptr)
+    epochs = std::min(epochs, StackedValidation::most_epochs(learner));
   return std::max<Index>(epochs, 1);
 }
 

@@ -24,6 +24,12 @@ inline bool may_gather_early(const Layout& layout, const StepArguments& step) {
   return step.index > 0 && !layout.network.planar_inputs;
 }
 
+/// Picks from a form's four kernels, which are the general one and the one for ReLUs alone, each in
+/// bf16 and then fp16.
+inline Kernel kernel_for(const Layout& layout, std::span<const Kernel> four) {
+  return four[(layout.only_relu ? 2 : 0) + (layout.network.fp16 ? 1 : 0)];
+}
+
 // Each form lists the kernels that may need all of a block's shared memory, and returns the
 // launches that train on the `step.rows_left` rows of `step`.
 

@@ -44,10 +44,12 @@ void write_elementwise_ops(const Network& network, ElementwiseOp* next) {
 
 Layout make_layout(const Network& network, const Tiling& tiling) {
   Layout layout{network, tiling};
-  if (tiling.form == Form::sliced) {
+  if (tiling.form == Form::tiled) {
+    lay_out_tiled(layout);
+  } else if (tiling.form == Form::sliced) {
     lay_out_sliced(layout);
   } else {
-    tiling.form == Form::tiled ? lay_out_tiled(layout) : lay_out_resident(layout);
+    lay_out_resident(layout);
   }
   return layout;
 }

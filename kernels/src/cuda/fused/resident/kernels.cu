@@ -157,7 +157,7 @@ std::vector<Launch> resident_launches(const Layout& layout, StepArguments step, 
   const Tiling& tiling = layout.tiling;
   const bool persistent = step.resident.persistent;
   step.blocks = persistent ? tiling.cluster : tiling.blocks;
-  const Launch first{resident_kernels()[(layout.only_relu ? 2 : 0) + (step.fp16 ? 1 : 0)],
+  const Launch first{kernel_for(layout, resident_kernels()),
                      {.grid = dim3(step.blocks, members),
                       .block = resident_threads,
                       .shared_bytes = static_cast<unsigned>(layout.shared_bytes),

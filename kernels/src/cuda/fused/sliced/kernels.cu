@@ -156,7 +156,7 @@ std::span<const Kernel> sliced_kernels() {
 
 std::vector<Launch> sliced_launches(const Layout& layout, StepArguments step, unsigned members) {
   const auto cluster = static_cast<unsigned>(layout.tiling.cluster);
-  return {{sliced_kernels()[(layout.only_relu ? 2 : 0) + (step.fp16 ? 1 : 0)],
+  return {{kernel_for(layout, sliced_kernels()),
            {.grid = dim3(cluster, members),
             .block = sliced_threads,
             .shared_bytes = static_cast<unsigned>(layout.shared_bytes),
