@@ -56,7 +56,7 @@ matchstick_cuda_kernels(matchstick_base_cuda
   src/cuda/queue.cpp
   src/cuda/training.cu)
 # Exact division and square roots have branches that slow a step of 4 us, and 16 bits can't show the
-# difference. Predictions can show it.
+# difference. The kernel that predicts keeps about 20 bits, so it is compiled without these options.
 list(FILTER fused_cuda_sources EXCLUDE REGEX prediction)
 set_property(SOURCE ${fused_cuda_sources}
              PROPERTY COMPILE_OPTIONS

@@ -145,8 +145,8 @@ std::vector<ConfigKey> make_key_table() {
        "layered runs any network. fused runs built-in layers on a CPU, and small networks on a GPU "
 "in bf16 or fp16. auto takes the faster."},
       {"training.ensemble", count(1, 1, 1000), fixed, shares_nothing,
-       "How many networks to train. The model averages their outputs. It is mostly 5 in the table "
-       "recipe."},
+       "How many networks to train. The model averages their outputs. The table recipe usually "
+       "trains 5."},
       {"training.checkpoint_seconds", number(10), may_change, shares_data,
        "The least time between checkpoints."},
       {"training.device_memory", optional_count(0, 0x1p53), may_change, shares_data,

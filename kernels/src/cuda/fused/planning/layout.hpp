@@ -22,6 +22,7 @@ struct GpuLimits {
   std::array<int, max_cluster + 1> clusters = {};
 };
 
+/// `resident` and `persistent` run the same kernel, so the docs count them as one form.
 enum class Form : std::uint8_t {
   tiled,       ///< A row pass saves tensors, from which a weight pass computes the gradient.
   resident,    ///< A block holds all weights and their gradient, and takes many rows in turn.
@@ -32,7 +33,7 @@ enum class Form : std::uint8_t {
 /// The choices that decide the speed. They change the result only through the order of sums.
 struct Tiling {
   Form form = Form::tiled;
-  int cluster = 1;  ///< It is 1, or even.
+  int cluster = 1;  ///< It is 1, or even. A persistent cluster's is a power of two.
   int members = 1;  ///< The most members that one launch trains.
   int blocks = 0;   ///< The resident form's blocks for each member.
   /// The shared memory that a block may fill with the persistent form's optimizer. What doesn't fit

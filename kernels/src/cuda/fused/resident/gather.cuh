@@ -19,7 +19,8 @@ class GatherWarpgroup {
   /// Starts to bring the next turn's rows to the L2 cache.
   MATCHSTICK_DEVICE void prefetch() const { reader_.prefetch(rows_, inputs(), outputs()); }
 
-  /// Stages the block's turns up to each warpgroup's first in the batch that follows so many rows.
+  /// Stages the block's turns in the kernel's first `rows_before` rows, and then each warpgroup's
+  /// first turn of the next batch.
   MATCHSTICK_DEVICE void stage_until(int rows_before) {
 #pragma unroll 1
     while (turn_.first < rows_of(turn_) &&

@@ -51,7 +51,8 @@ MATCHSTICK_DEVICE void run_steps(Role role, const ResidentBlock& block, Operands
     member.peaks->set(first_step + count, peak);
 }
 
-/// The warpgroups take their first rows of a step before the previous step's update.
+/// Runs the gathering warpgroup. The others take a step's first rows before the previous step's
+/// update, so it must have staged those before it joins that update's barriers.
 template <class Gather>
 MATCHSTICK_DEVICE void run_gather(Gather& gather, const StepArguments& step) {
 #pragma unroll 1

@@ -53,7 +53,8 @@ MATCHSTICK_DEVICE void store_words(char* to, const Words& words) {
   *reinterpret_cast<Whole*>(to) = bit_cast<Whole>(words);
 }
 
-/// Writes a vector's operands to this block, and sends them to the others of so many.
+/// Writes a vector's operands to this block, and sends them to the cluster's other blocks. The
+/// cluster's size is a power of two, so `blockIdx.x ^ copy` visits each block once.
 MATCHSTICK_DEVICE void store_operands(const ResidentBlock& block, const ParameterVector& vector,
                                       const float (&values)[4], Operands operands,
                                       int cluster = 1) {

@@ -12,7 +12,7 @@ class Inbox : public Barrier {
  public:
   MATCHSTICK_DEVICE explicit Inbox(std::uint32_t address) : Barrier(address), address_(address) {}
 
-  /// A warp calls this to do what `SharedMatrix::store` does, but in the block `rank`.
+  /// A warp calls this to do what `SharedRows::store` does, but in the block `rank`.
   MATCHSTICK_DEVICE void send_tile(int rank, SharedMatrix to, int row_tile, int tile,
                                    const Tile& t) const {
     const std::uint32_t first = to.address + 2 * tile * band_bytes +

@@ -52,7 +52,7 @@ MATCHSTICK_DEVICE std::uint32_t round_pair(bool fp16, float low, float high) {
   return pair;
 }
 
-/// Is a ReLU in one instruction. NaN stays NaN.
+/// Computes a ReLU in one instruction. NaN stays NaN.
 MATCHSTICK_DEVICE float at_least_zero(float value) {
   if constexpr (has_ampere_instructions) asm("max.NaN.f32 %0, %0, 0f00000000;" : "+f"(value));
   return value;
@@ -101,7 +101,7 @@ MATCHSTICK_DEVICE void load_if(bool wanted, float (&values)[4], const void* glob
       : "l"(global), "r"(int{wanted}));
 }
 
-/// Has no branch.
+/// Stores the value if `wanted`, with no branch.
 MATCHSTICK_DEVICE void store_if(bool wanted, float* global, float value) {
   asm volatile("{.reg .pred p; setp.ne.s32 p, %2, 0; @p st.global.f32 [%0], %1;}"
                :
