@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <system_error>
 
+#include "core/internal/counted.hpp"
 #include "kernels/internal/errors.hpp"
 
 namespace matchstick::cli {
@@ -73,9 +74,9 @@ std::string aligned(const std::vector<std::vector<std::string>>& rows, std::size
 
 std::string describe(std::string_view title, const Scores& scores) {
   const Scores baseline = scores.baseline ? *scores.baseline : Scores();
-  std::string text = fmt::format("{}: {} row{}, loss {:.5g}", title, scores.rows,
-                                 scores.rows == 1 ? "" : "s", scores.loss) +
-                     class_text(scores, baseline) + regression_text(scores, &baseline);
+  std::string text =
+      fmt::format("{}: {}, loss {:.5g}", title, detail::counted(scores.rows, "row"), scores.loss) +
+      class_text(scores, baseline) + regression_text(scores, &baseline);
   for (std::size_t i = 0; i < scores.per_target.size(); ++i) {
     text +=
         "  " + scores.per_target[i].name +
@@ -102,10 +103,9 @@ std::string describe(const detail::ImportanceTable& table) {
   }
   return aligned(rows, 1, 2) +
          fmt::format(
-             "(how far a column moves a prediction on average, in {}, over {}{} row{})\n",
-             table.unit,
+             "(how far a column moves a prediction on average, in {}, over {}{})\n", table.unit,
              table.sampled_rows < table.rows ? fmt::format("{} of the ", table.sampled_rows) : "",
-             table.rows, table.rows == 1 ? "" : "s");
+             detail::counted(table.rows, "row"));
 }
 
 std::string describe_footer(const Scores& scores) {

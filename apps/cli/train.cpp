@@ -5,6 +5,7 @@
 #include "apps/cli/job.hpp"
 #include "apps/cli/output.hpp"
 #include "apps/cli/progress.hpp"
+#include "core/internal/counted.hpp"
 #include "core/internal/training.hpp"
 #include "kernels/internal/errors.hpp"
 
@@ -54,12 +55,14 @@ void print_results(const Summary& summary) {
     print(fmt::format("trained {} candidates in {:.2f} s on {}, and kept number {}\n", all.size(),
                       summary.train_seconds, summary.device, all[0].number));
   } else if (!summary.members.empty()) {
-    print(fmt::format(
-        "trained {} members for up to {} epochs in {:.2f} s on {}, and kept each one's best\n",
-        summary.members.size(), summary.epochs, summary.train_seconds, summary.device));
+    print(
+        fmt::format("trained {} members for up to {} in {:.2f} s on {}, and kept each one's best\n",
+                    summary.members.size(), detail::counted(summary.epochs, "epoch"),
+                    summary.train_seconds, summary.device));
   } else {
-    print(fmt::format("trained {} epochs ({} steps) in {:.2f} s on {}, and kept epoch {}\n",
-                      summary.epochs, summary.steps, summary.train_seconds, summary.device,
+    print(fmt::format("trained {} ({}) in {:.2f} s on {}, and kept epoch {}\n",
+                      detail::counted(summary.epochs, "epoch"),
+                      detail::counted(summary.steps, "step"), summary.train_seconds, summary.device,
                       summary.best_epoch));
   }
   if (summary.temperature) {

@@ -91,8 +91,4 @@ std::string brief_list(std::vector<std::string> items) {
   return fmt::to_string(fmt::join(items, ", "));
 }
 
-std::string counted(std::ptrdiff_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 }  // namespace matchstick::detail

@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/internal/counted.hpp"
+
 namespace matchstick::detail {
 
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -62,7 +64,5 @@ std::string loose_key(std::string_view text);
 std::string in_quotes(std::string_view text);
 /// The first few items with commas between them, and the number of the others.
 std::string brief_list(std::vector<std::string> items);
-/// A count with its noun, such as "1 row" or "2 rows".
-std::string counted(std::ptrdiff_t count, std::string_view noun);
 
 }  // namespace matchstick::detail
