@@ -60,7 +60,8 @@ void CheckpointWriter::queue_live_history(std::span<const EpochReport> reports) 
 
 void CheckpointWriter::flush_live_history() {
   if (queued_epochs_.empty()) return;
-  folder_->add_history(history_text(std::exchange(queued_epochs_, {})));
+  folder_->add_history(history_text(queued_epochs_));
+  queued_epochs_.clear();
 }
 
 bool CheckpointWriter::is_due(bool urgent) const {

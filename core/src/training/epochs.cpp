@@ -153,6 +153,7 @@ class EpochLoop : Reporter {
       weights_.record(i + 1, round_.first_epoch + i);
     }
     results_.after_chunk();
+    make_room_in_histories(epochs);
     const std::vector<Scores> scores = validate(epochs);
     std::vector<double> sums(epochs * members);
     transfer(stream_, {sums.data(), epochs * members, 1},
@@ -177,6 +178,17 @@ class EpochLoop : Reporter {
       finish_epoch(std::span(scores).subspan(first, members), seconds);
     }
     go_back();
+  }
+
+  /// Allocates and touches the memory for a round's reports while the GPU trains. With many
+  /// members, that would otherwise keep it waiting between rounds.
+  void make_room_in_histories(Index epochs) {
+    if (!keeps_history_) return;
+    for (const Index k : active_) {
+      std::vector<EpochReport>& history = progress_[k].history;
+      history.resize(history.size() + epochs);
+      history.resize(history.size() - epochs);
+    }
   }
 
   /// Takes the learner back to the end of the epoch that the host has reached, if it is beyond it.
@@ -225,12 +237,13 @@ class EpochLoop : Reporter {
   void finish_epoch(std::span<const Scores> scores, double seconds) {
     const View weights = weights_.of(++finished_in_round_);
     std::vector<EpochReport> reports;
+    reports.reserve(active_.size());
     for (const Index k : active_) {
       std::optional<EpochReport> report = finish_member_epoch(k, validates_ ? &scores[k] : nullptr);
       if (!report) continue;
       report->seconds = seconds;
       if (validates_ && report->best) best_.keep(k, weights);
-      if (has_output_ || callbacks_.keeps_history) progress_[k].history.push_back(*report);
+      if (keeps_history_) progress_[k].history.push_back(*report);
       reports.push_back(std::move(*report));
     }
     if (!validates_) best_.keep_latest(weights, active_, progress_);
@@ -307,6 +320,7 @@ class EpochLoop : Reporter {
   const Dataset& train_ = *members_[0].plan->sets->train;
   bool validates_ = members_[0].validation() != nullptr;
   bool has_output_ = !members_[0].plan->settings.output.empty();
+  bool keeps_history_ = has_output_ || callbacks_.keeps_history;
   Stream& stream_ = learner_.stream();
   Parameters& parameters_ = learner_.parameters();
   Engine& engine_ = learner_.engine();
