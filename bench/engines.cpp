@@ -90,9 +90,8 @@ class Workload {
 };
 
 std::string describe(const fused::Tiling& tiling) {
+  if (tiling.persistent) return fmt::format("resident, persistent cluster of {}", tiling.cluster);
   if (tiling.form == Form::resident) return "resident";
-  if (tiling.form == Form::persistent)
-    return fmt::format("persistent, cluster of {}", tiling.cluster);
   return fmt::format("tiled, cluster of {}, {} rows, {} warps, {} splits", tiling.cluster,
                      fused::tile_side * tiling.row_tiles, tiling.warps, tiling.splits);
 }
@@ -101,9 +100,9 @@ std::string describe(const fused::Tiling& tiling) {
 std::vector<fused::Tiling> neighbours_of(const fused::Tiling& chosen, const fused::GpuLimits& gpu) {
   std::vector<fused::Tiling> all{{.form = Form::resident, .blocks = gpu.multiprocessors}};
   const auto add = [&]() -> fused::Tiling& { return all.emplace_back(chosen); };
-  if (chosen.form == Form::resident) return {{.form = Form::persistent, .cluster = 8}};
+  if (chosen.blocks > 0) return {{.form = Form::resident, .cluster = 8, .persistent = true}};
   for (const int cluster : {1, 2, 4, 8}) add().cluster = cluster;
-  if (chosen.form == Form::persistent) return all;
+  if (chosen.persistent) return all;
   for (const int splits : {1, 2, 4, 8, 16}) add().splits = splits;
   for (const int warps : {8, 16}) add().warps = warps;
   for (const int row_tiles : {1, 2, 4}) add().row_tiles = row_tiles;

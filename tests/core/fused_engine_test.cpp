@@ -195,6 +195,32 @@ TEST_F(Fused, OneKernelPredictsRowsOnTheGpu) {
   }
 }
 
+// A ReLU turns NaN into 0, which must not hide the row's flaw.
+TEST_F(Fused, OneKernelGivesNaNForJustTheRowsThatItCannotTake) {
+  Stream stream(Device::cuda());
+  constexpr Index rows = 40;
+  constexpr Index width = 37;
+  Config config = config_for("auto", 8, 8).set("loss", "mse").set("data.preprocess", "none");
+  config.set("model.layers", R"([{"type": "dense", "units": 9}, "relu", "tanh", "dense", "relu"])");
+  std::vector<double> values = random_values(rows * width, 1);
+  values[3 * width + 36] = -INFINITY;
+  values[12 * width + 5] = NAN;
+  values[39 * width + 18] = 1e5;
+  const Buffer inputs = upload(stream, Scalar::float32, rows, width, values);
+  const bool has_kernel = detail::fused::kernels->limits_of(stream.device()).value().has_wgmma;
+  for (const std::string precision : {"auto", "fp16"}) {
+    Trainer trainer(config.set("training.precision", precision), StepPlan{width, 3, 1});
+    const std::vector<double> outputs = predicted(stream, trainer, inputs, Scalar::float32);
+    for (Index i = 0; i < rows * 3; ++i) {
+      const bool overflows = i / 3 == 39 && precision == "fp16" && has_kernel;
+      EXPECT_EQ(std::isnan(outputs[i]), i / 3 == 3 || i / 3 == 12 || overflows) << precision << i;
+    }
+    Buffer out(stream.device(), Scalar::float32, rows, 3);
+    EXPECT_NO_THROW(trainer.predict(inputs.view().slice_rows(0, 0), out.view().slice_rows(0, 0),
+                                    stream.cuda_handle()));
+  }
+}
+
 TEST_F(Fused, AModelsPredictionInOneKernelKeepsFloat32sRange) {
   Stream stream(Device::cuda());
   constexpr Index rows = 300;

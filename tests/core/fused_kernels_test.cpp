@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <set>
 
 #include "tests/core/random_networks.hpp"
 #include "tests/core/rounded_reference.hpp"
@@ -20,6 +21,12 @@ constexpr Index steps = 4;
 
 fused::GpuLimits gpu_of(const Stream& stream) {
   return fused::kernels->limits_of(stream.device()).value();
+}
+
+std::string describe(const fused::Tiling& tiling) {
+  return fmt::format("form {}, persistent {}, cluster {}, {} tiles of rows, {} warps, spills {}",
+                     fmt::underlying(tiling.form), tiling.persistent, tiling.cluster,
+                     tiling.row_tiles, tiling.warps, tiling.spills);
 }
 
 /// Three batches and a short one, and an order that lists their rows backwards.
@@ -188,9 +195,7 @@ void compare(const RandomNetwork& network, Errors& errors, std::optional<fused::
   std::erase_if(layouts, [&](const auto& layout) { return only && layout.tiling.form != only; });
   ASSERT_GE(layouts.size(), only ? 1 : 2);
   for (const fused::Layout& layout : layouts) {
-    SCOPED_TRACE(fmt::format("form {}, cluster {}, {} tiles of rows, {} warps, spills {}",
-                             fmt::underlying(layout.tiling.form), layout.tiling.cluster,
-                             layout.tiling.row_tiles, layout.tiling.warps, layout.tiling.spills));
+    SCOPED_TRACE(describe(layout.tiling));
     const Result result = train(stream, network, layout, samples, /*as_graph=*/false);
     errors.gradients.push_back(worst_error(result.gradients, expected.gradients, origin.gradients));
     errors.weights.push_back(worst_error(result.weights, reference.weights, origin.weights));
@@ -254,6 +259,7 @@ TEST_F(FusedKernels, TheLargestNetworksMatchItToo) {
   compare({1, {2048, 512, 512, 512, 512, 512, 512, 512, 256}, 40}, errors);
   compare({4, {2047, 768, 1}, 17}, errors);
   compare({3, {64, 64, 64, 64, 64, 16}, 20'000}, errors);
+  compare({3, {32, 64, 64, 64, 64, 3}, 1000}, errors);
 }
 
 /// The inputs are whole numbers of 64ths, which both types hold exactly.
@@ -303,6 +309,41 @@ TEST_F(FusedKernels, PlanarInputsGetTheirGradient) {
   compare_planar({3, {32, 64, 64, 3}, 300});
   compare_planar({6, {41, 50, 2}, 77});
   compare_planar({8, {70, 90, 30, 20}, 100});
+}
+
+// A peak that is far too low makes every gradient of the first step overflow.
+TEST_F(FusedKernels, EveryFormSkipsAStepThatOverflowsAndGoesOn) {
+  constexpr Index batch = 200;
+  RandomNetwork network(3, {20, 64, 50, 3}, batch);
+  network.precision = Precision::fp16;
+  network.shape.fp16 = true;
+  network.settings = read_settings(R"({"optimizer": "adam", "schedule": "constant"})", ".");
+  Stream stream(Device::cuda());
+  const Samples samples(stream, network);
+  Trainee start(stream, network, 5);
+  std::set<fused::Form> forms;
+  for (const fused::Layout& layout : network.layouts(gpu_of(stream))) {
+    SCOPED_TRACE(describe(layout.tiling));
+    forms.insert(layout.tiling.form);
+    const auto trained = [&](Index first_step, Index count, float peak) {
+      Trainee trainee(stream, network, 5);
+      trainee.optimizer.go_to_step(first_step);
+      trainee.optimizer.set_gradient_peak(stream, 0, peak);
+      FusedEngine engine = trainee.engine(stream, network, layout);
+      engine.reload_parameters();
+      engine.train_chunk(rows_of(samples.data),
+                         samples.order.view().slice_rows(first_step * batch, count * batch));
+      return std::pair(download(stream, trainee.parameters.flat()),
+                       trainee.optimizer.gradient_peak(stream, 0));
+    };
+    const auto [skipped, next_peak] = trained(0, 1, min_peak);
+    EXPECT_TRUE(skipped == download(stream, start.parameters.flat()));
+    EXPECT_EQ(next_peak, trained(0, 1, 0).second);
+    const auto second_alone = trained(1, 1, next_peak);
+    EXPECT_TRUE(second_alone.first != skipped);
+    EXPECT_TRUE(trained(0, 2, min_peak) == second_alone);
+  }
+  EXPECT_EQ(forms.size(), gpu_of(stream).has_wgmma ? 3 : 1);
 }
 
 /// Returns the number of layouts of that form which it compared.
@@ -369,14 +410,13 @@ TEST_P(TiledForm, EveryTilingTakesTheSameStep) {
 class Members : public OnGpu, public testing::WithParamInterface<fused::Form> {};
 INSTANTIATE_TEST_SUITE_P(FusedKernels, Members,
                          testing::Values(fused::Form::tiled, fused::Form::resident,
-                                         fused::Form::persistent, fused::Form::sliced));
+                                         fused::Form::sliced));
 
 TEST_P(Members, TrainSideBySideAsTheyDoAlone) {
   using fused::Form;
   const Form form = GetParam();
   const fused::GpuLimits gpu = gpu_of(Stream(Device::cuda()));
-  const bool needs_wgmma = form != Form::tiled;
-  if (needs_wgmma && !gpu.has_wgmma) {
+  if (form != Form::tiled && !gpu.has_wgmma) {
     GTEST_SKIP() << "this GPU, or the build's code for it, lacks the form";
   }
   if (form == Form::sliced) {
@@ -387,7 +427,7 @@ TEST_P(Members, TrainSideBySideAsTheyDoAlone) {
   }
   EXPECT_GT(compare_members({4, {20, 50, 60, 3}, 100}, form), 0);
   EXPECT_GT(compare_members({3, {16, 64, 4}, 100}, form), 0);
-  if (needs_wgmma) return;  // Those forms take only narrow networks.
+  if (form == Form::resident) return;  // It takes only narrow networks.
   EXPECT_GT(compare_members({5, {40, 130, 26}, 100}, form), 0);
   EXPECT_GT(compare_members({8, {40, 70, 50}, 100}, form), 0);
 }

@@ -217,7 +217,7 @@ TEST(FusedPlan, EachBarrierOpensWithTheLastArrivalThatItGets) {
 
 TEST(FusedPlan, TheFormSuitsTheNetworkTheBatchAndTheCard) {
   const Tiling tiny = chosen({16, 64, 64, 4}, 256, hopper).tiling;
-  EXPECT_TRUE(tiny.form == Form::persistent && tiny.cluster == 4);
+  EXPECT_TRUE(tiny.persistent && tiny.cluster == 4);
   EXPECT_EQ(chosen({54, 256, 256, 7}, 256, hopper).tiling.cluster, 4);
   EXPECT_EQ(chosen({784, 256, 128, 10}, 128, hopper).tiling.cluster, 8);
   EXPECT_EQ(chosen({784, 256, 128, 10}, 128, hopper).tiling.warps, 16);
@@ -225,7 +225,8 @@ TEST(FusedPlan, TheFormSuitsTheNetworkTheBatchAndTheCard) {
   EXPECT_EQ(chosen({512, 512, 512, 10}, 256, hopper).tiling.warps, 16);
   // The card can't run sixteen clusters of eight.
   EXPECT_EQ(chosen({1000, 256, 256, 256, 2}, 256, hopper).tiling.cluster, 4);
-  EXPECT_EQ(chosen({32, 64, 64, 64, 64, 3}, 262'144, hopper).tiling.form, Form::resident);
+  const Tiling field = chosen({32, 64, 64, 64, 64, 3}, 262'144, hopper).tiling;
+  EXPECT_TRUE(field.form == Form::resident && !field.persistent);
   EXPECT_EQ(chosen({32, 64, 65, 3}, 262'144, hopper).tiling.form, Form::tiled);
   for (const Index batch_size : {1, 256, 262'144}) {
     EXPECT_EQ(chosen({16, 64, 64, 4}, batch_size, ampere).tiling.form, Form::tiled);
@@ -274,7 +275,7 @@ TEST(FusedPlan, AGpuOfAnySizeGetsATilingThatItCanRun) {
             EXPECT_LE(tiling.blocks, count);
             // Members that fill a narrow network's GPU get a block each.
             if (gpu.has_wgmma && widths.size() == 3 && members >= count) {
-              EXPECT_TRUE(tiling.form == Form::persistent && tiling.cluster == 1);
+              EXPECT_TRUE(tiling.persistent && tiling.cluster == 1);
             }
           }
         }

@@ -133,21 +133,23 @@ RandomNetwork::RandomNetwork(unsigned seed, const std::vector<Index>& widths, In
 std::vector<Layout> RandomNetwork::layouts(const GpuLimits& gpu) const {
   const int all = gpu.clusters[1] > 0 ? gpu.shared_bytes : 0;
   std::vector<Layout> fitting;
-  for (const Tiling& tiling : {choose_tiling(shape, gpu),
-                               choose_tiling(shape, ampere),
-                               {.warps = 16, .splits = 4, .spills = true},
-                               {.row_tiles = 4, .warps = 16, .splits = 1},
-                               {.row_tiles = 4, .splits = 1, .spills = true},
-                               {.cluster = 2, .row_tiles = 2, .warps = 16, .splits = 8},
-                               {.cluster = 6},
-                               {.cluster = 8, .warps = 16, .splits = 16},
-                               {.form = Form::persistent},
-                               {.form = Form::persistent, .cluster = 2, .shared_budget = all},
-                               {.form = Form::persistent, .cluster = 8},
-                               {.form = Form::resident, .blocks = 1},
-                               {.form = Form::resident, .blocks = 19},
-                               {.form = Form::sliced, .cluster = 2},
-                               {.form = Form::sliced, .cluster = 4}}) {
+  for (const Tiling& tiling :
+       {choose_tiling(shape, gpu),
+        choose_tiling(shape, ampere),
+        {.warps = 16, .splits = 4, .spills = true},
+        {.row_tiles = 4, .warps = 16, .splits = 1},
+        {.row_tiles = 4, .splits = 1, .spills = true},
+        {.cluster = 2, .row_tiles = 2, .warps = 16, .splits = 8},
+        {.cluster = 6},
+        {.cluster = 8, .warps = 16, .splits = 16},
+        {.form = Form::resident, .persistent = true},
+        {.form = Form::resident, .persistent = true, .shared_budget = all},
+        {.form = Form::resident, .cluster = 2, .persistent = true, .shared_budget = all},
+        {.form = Form::resident, .cluster = 8, .persistent = true},
+        {.form = Form::resident, .blocks = 1},
+        {.form = Form::resident, .blocks = 19},
+        {.form = Form::sliced, .cluster = 2},
+        {.form = Form::sliced, .cluster = 4}}) {
     if (Layout layout = make_layout(shape, tiling); fits(layout, gpu))
       fitting.push_back(std::move(layout));
   }

@@ -34,7 +34,14 @@ class RowLoss<T, std::tuple<Losses...>> : Losses... {
   template <class Group, class Output, class Target, class Finish>
   MATCHSTICK_HD void operator()(const Group& group, const Output& output, const Target& target,
                                 const Finish& finish) const {
-    compute<0, Losses...>(group, output, target, finish);
+    with_chosen([&](const auto& chosen) { chosen(group, output, target, finish); });
+  }
+
+  /// Calls `work(chosen)`, where `chosen` is called as this object is, but has no branch on the
+  /// loss. So the compiler can interleave the instructions of several rows.
+  template <class Work>
+  MATCHSTICK_HD void with_chosen(const Work& work) const {
+    choose<0, Losses...>(work);
   }
 
  private:
@@ -47,15 +54,17 @@ class RowLoss<T, std::tuple<Losses...>> : Losses... {
     }
   }
 
-  template <int Position, class Loss, class... Later, class Group, class Output, class Target,
-            class Finish>
-  MATCHSTICK_HD void compute(const Group& group, const Output& output, const Target& target,
-                             const Finish& finish) const {
+  template <int Position, class Loss, class... Later, class Work>
+  MATCHSTICK_HD void choose(const Work& work) const {
     if constexpr (sizeof...(Later) > 0) {
-      if ((chosen_ & 1U << Position) == 0)
-        return compute<Position + 1, Later...>(group, output, target, finish);
+      if ((chosen_ & 1U << Position) == 0) return choose<Position + 1, Later...>(work);
     }
-    const Loss& loss = *this;
+    work([&](const auto&... arguments) { compute<Loss>(*this, arguments...); });
+  }
+
+  template <class Loss, class Group, class Output, class Target, class Finish>
+  MATCHSTICK_HD void compute(const Loss& loss, const Group& group, const Output& output,
+                             const Target& target, const Finish& finish) const {
     if constexpr (requires { &Loss::derivative; }) {
       const T total = group.sum([&](auto i) { return loss.value(output(i), target(i)); });
       finish(inverse_columns_ * total,

@@ -18,12 +18,6 @@ struct Parameter {
   float weight_decay;
 };
 
-/// NaN stays NaN.
-MATCHSTICK_HD float clipped(float value, float limit) {
-  const float raised = value < -limit ? -limit : value;  // Nested, these take a CPU 7 instructions.
-  return raised > limit ? limit : raised;
-}
-
 /// Scales one element of a gradient as PyTorch's `clip_grad_norm_` does.
 MATCHSTICK_HD float clipped_by_norm(float gradient, float squared_norm, float limit) {
   const float factor = limit / (std::sqrt(squared_norm) + 1e-6F);

@@ -16,7 +16,7 @@ inline std::vector<Launch> launches_for(const Layout& layout, StepArguments step
                                         Index index, Index rows) {
   const Tiling& tiling = layout.tiling;
   const Index batch_size = layout.network.batch_size;
-  const bool persistent = tiling.form == Form::persistent || tiling.form == Form::sliced;
+  const bool persistent = tiling.persistent || tiling.form == Form::sliced;
   std::vector<Launch> launches;
   for (step.index = static_cast<int>(index); rows > 0; rows -= step.rows_left, ++step.index) {
     step.first = step.index * batch_size;

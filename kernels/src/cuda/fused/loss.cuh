@@ -59,8 +59,8 @@ struct RowResult {
 };
 
 /// Returns a row's loss and its gradient at the outputs, both times the row's weight.
-template <int Slots, int LaneBits>
-MATCHSTICK_DEVICE RowResult<Slots> row_loss(const MemberLoss& formula, bool has_softmax,
+template <class Formula, int Slots, int LaneBits>
+MATCHSTICK_DEVICE RowResult<Slots> row_loss(const Formula& formula, bool has_softmax,
                                             const LaneGroup<Slots, LaneBits>& group,
                                             RowValues<Slots> outputs,
                                             const RowValues<Slots>& targets, float weight) {
@@ -77,6 +77,15 @@ MATCHSTICK_DEVICE RowResult<Slots> row_loss(const MemberLoss& formula, bool has_
   result.gradient = group.keep(
       [&](int slot) { return slot < group.filled ? weight * result.gradient(slot) : 0; });
   return result;
+}
+
+/// Scales and rounds the gradient at the outputs. In fp16 it raises `peak` to its largest value.
+MATCHSTICK_DEVICE Tile scaled_operand(FloatTile gradient, float factor, Operands operands,
+                                      float& peak) {
+  if (operands.fp16)
+    each_value([&](int h, int i) { peak = fmaxf(peak, fabsf(gradient.at[h][i])); });
+  gradient *= filled_with(factor);
+  return operands.round(gradient);
 }
 
 }  // namespace matchstick::detail::fused

@@ -76,6 +76,16 @@ struct FourParameters {
   }
 };
 
+/// Calls `work` with a copy of the optimizer in registers, and with one branch on its kind.
+template <class Work>
+MATCHSTICK_DEVICE void with_optimizer(MemberOptimizer optimizer, const Work& work) {
+  const auto work_with = [&](bool is_adam) {
+    optimizer.is_adam = is_adam;
+    work(optimizer);
+  };
+  __builtin_expect(optimizer.is_adam, 1) ? work_with(true) : work_with(false);
+}
+
 /// Returns the step's scale for an updating kernel, one of whose threads also carries the peak
 /// over.
 MATCHSTICK_DEVICE StepScale scale_for_update(const StepArguments& step, const DeviceMember& member,

@@ -60,7 +60,7 @@ bool fits(const Layout& layout, const GpuLimits& gpu) {
   if (tiling.cluster > 1 && gpu.clusters[tiling.cluster] == 0) return false;
   if (tiling.form == Form::sliced)
     return gpu.has_wgmma && can_slice(layout.network, tiling.cluster);
-  if (tiling.form != Form::tiled) {
+  if (tiling.form == Form::resident) {
     return gpu.has_wgmma && is_narrow(layout.network) &&
            std::has_single_bit(static_cast<unsigned>(tiling.cluster));
   }

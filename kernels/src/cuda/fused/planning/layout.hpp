@@ -22,12 +22,10 @@ struct GpuLimits {
   std::array<int, max_cluster + 1> clusters = {};
 };
 
-/// `resident` and `persistent` run the same kernel, so the docs count them as one form.
 enum class Form : std::uint8_t {
-  tiled,       ///< A row pass saves tensors, from which a weight pass computes the gradient.
-  resident,    ///< A block holds all weights and their gradient, and takes many rows in turn.
-  persistent,  ///< A cluster of such blocks applies the optimizer too, for a whole chunk of steps.
-  sliced,      ///< A cluster trains for a whole chunk too, but its blocks divide the hidden units.
+  tiled,     ///< A row pass saves tensors, from which a weight pass computes the gradient.
+  resident,  ///< A block holds all weights and their gradient, and takes many rows in turn.
+  sliced,    ///< The blocks of a cluster divide the hidden units, for a whole chunk of steps.
 };
 
 /// The choices that decide the speed. They change the result only through the order of sums.
@@ -35,9 +33,14 @@ struct Tiling {
   Form form = Form::tiled;
   int cluster = 1;  ///< It is 1, or even. A persistent cluster's is a power of two.
   int members = 1;  ///< The most members that one launch trains.
-  int blocks = 0;   ///< The resident form's blocks for each member.
-  /// The shared memory that a block may fill with the persistent form's optimizer. What doesn't fit
-  /// stays in the L2 cache.
+
+  // These three are for the resident form.
+  /// Whether one cluster trains a member, and applies the optimizer too, for a whole chunk of
+  /// steps.
+  bool persistent = false;
+  int blocks = 0;  ///< The number of blocks for each member, if they are not persistent.
+  /// The shared memory that a persistent block may fill with the optimizer's state. What doesn't
+  /// fit stays in the L2 cache.
   int shared_budget = 0;
 
   // The rest are for the tiled form.
@@ -78,7 +81,7 @@ bool is_elementwise(const InnerLayer& layer);
 /// Says whether the network has no layers but dense ones, activations and dropouts.
 bool is_plain_chain(const Network& network);
 bool is_single_relu(const std::vector<InnerLayer>& layers);
-/// Says whether the resident and persistent forms can hold the network.
+/// Says whether the resident form can hold the network.
 bool is_narrow(const Network& network);
 
 /// Lists the activations and dropouts in their order, from `next` on.

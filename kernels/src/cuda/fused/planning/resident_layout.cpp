@@ -1,4 +1,4 @@
-// Makes the tables of the resident and persistent forms.
+// Makes the tables of the resident form.
 
 #include <algorithm>
 
@@ -48,7 +48,7 @@ std::vector<ParameterVector> bias_vectors(const Layout& layout) {
       const int row = first / tile_side * tile_side + position_of(first % tile_side);
       vectors.push_back({.offset = static_cast<int>(layout.network.dense[layer].biases + first),
                          .filled = filled_from(first, outputs),
-                         .biases = true,
+                         .biases = 1,
                          .gradient = memory.bias_gradients(layer) + first / 2 * int{sizeof(float)},
                          .operand = ResidentMemory::weights(layer) + ResidentMemory::matrix_bytes +
                                     row * band_row_bytes});
@@ -92,7 +92,7 @@ void lay_out_resident(Layout& layout) {
   if (!is_narrow(network)) return;
   ResidentTables& tables = layout.resident;
   tables.layers = static_cast<int>(network.dense.size());
-  tables.persistent = tiling.form == Form::persistent;
+  tables.persistent = tiling.persistent;
   layout.only_relu =
       network.inner.front().empty() && network.inner.back().empty() && !network.softmax &&
       std::all_of(network.inner.begin() + 1, network.inner.end() - 1, is_single_relu);

@@ -1,13 +1,13 @@
 #pragma once
 
-// The tables and the shared memory of the resident and persistent forms. Offsets count bytes.
+// The tables and the shared memory of the resident form. Offsets count bytes.
 
 #include "kernels/internal/store.hpp"
 #include "kernels/src/cuda/fused/planning/tile.hpp"
 
 namespace matchstick::detail::fused {
 
-/// These forms pad every hidden layer to this many tiles, and have one tile of outputs.
+/// The form pads every hidden layer to this many tiles, and has one tile of outputs.
 inline constexpr int resident_width = 4;
 inline constexpr int resident_hidden_layers = 4;
 /// Two warpgroups take rows through the network, a third sums the weights' gradient, and a fourth
@@ -15,7 +15,7 @@ inline constexpr int resident_hidden_layers = 4;
 inline constexpr int row_warpgroups = 2;
 inline constexpr int warpgroup_rows = 4 * tile_side;
 inline constexpr int resident_threads = 4 * (row_warpgroups + 2) * lanes;
-/// The warps that apply the persistent form's optimizer, which are all but those that gather.
+/// The warps that apply a persistent block's optimizer, which are all but those that gather.
 inline constexpr int updating_warps = 4 * (row_warpgroups + 1);
 /// A row of weights is 16 vectors, and the biases take at most a slot for each block of a cluster.
 inline constexpr int max_vectors =
@@ -42,7 +42,7 @@ MATCHSTICK_HD constexpr int gradient_offset(int row, int quarter) {
 /// only predicts needs no more.
 struct ResidentMemory {
   static constexpr int matrix_bytes = 2 * resident_width * band_bytes;
-  /// A layer's weights end in a tile of biases, and its inputs in a band of ones.
+  /// A layer's weights end in a tile of biases, and a band of ones comes before its inputs.
   static constexpr int weights_bytes = matrix_bytes + 2 * band_bytes;
   static constexpr int inputs_bytes = matrix_bytes + band_bytes;
   static constexpr int layer_bytes = row_warpgroups * (inputs_bytes + matrix_bytes);
@@ -63,12 +63,13 @@ struct ResidentMemory {
     return bias_gradients(resident_hidden_layers + 2) + warpgroup * 2 * band_bytes;
   }
   MATCHSTICK_HD constexpr int inputs(int layer, int warpgroup) const {
-    return loss_gradients(row_warpgroups) + layer * layer_bytes + warpgroup * inputs_bytes;
+    return loss_gradients(row_warpgroups) + layer * layer_bytes + warpgroup * inputs_bytes +
+           band_bytes;
   }
   /// Holds the gradient at a hidden layer's output. Until that is known, it holds the derivatives
   /// there.
   MATCHSTICK_HD constexpr int hidden_gradients(int layer, int warpgroup) const {
-    return inputs(layer, row_warpgroups) + warpgroup * matrix_bytes;
+    return inputs(layer, row_warpgroups - 1) + matrix_bytes + warpgroup * matrix_bytes;
   }
   /// At the end of a step, the weights' float32 gradient overwrites the gradient at the layer's
   /// output. This is one tile of it.
@@ -76,19 +77,15 @@ struct ResidentMemory {
     return (is_last ? loss_gradients(0) : hidden_gradients(layer, 0)) +
            (out * resident_width + in) * 2 * tile_bytes;
   }
-  /// This is the last band of ones. compute-sanitizer takes `SharedOnes` to be two bands long.
-  MATCHSTICK_HD constexpr int last_ones() const {
-    return inputs(layers - 1, row_warpgroups) - band_bytes;
-  }
-  MATCHSTICK_HD constexpr int end() const { return last_ones() + 2 * band_bytes; }
+  MATCHSTICK_HD constexpr int end() const { return hidden_gradients(layers - 1, 0); }
 };
 
 /// Up to four parameters that are adjacent in the flat buffer, which one thread looks after.
 struct alignas(16) ParameterVector {
   int offset = 0;  ///< The first one's offset in the flat buffer, in floats.
   std::int16_t filled = 0;
-  bool biases = false;
-  int gradient = 0;  ///< These two are in shared memory.
+  std::int16_t biases = 0;  ///< It is 1 for biases, and 0 for weights.
+  int gradient = 0;         ///< These two are in shared memory.
   int operand = 0;
 };
 

@@ -48,7 +48,7 @@ struct alignas(16) DeviceMember {
   /// other vectors stay float32, and the backward stages have transposed copies. The resident
   /// form's are laid out as in its shared memory.
   Tile* packed;
-  /// It holds the saved columns, the resident form's gradients or the persistent form's state.
+  /// It holds the saved columns, the resident blocks' gradients, or the optimizer's state.
   Tile* workspace;
   MemberOptimizer optimizer;
   MemberLoss loss;

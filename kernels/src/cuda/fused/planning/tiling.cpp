@@ -23,11 +23,11 @@ int splits_for(int row_tiles, Index parameter_tiles, const GpuLimits& gpu) {
   return std::clamp<int>(static_cast<int>(std::bit_floor<std::uint64_t>(wanted)), 2, max_warps);
 }
 
-/// A cluster takes a member of a narrow network, unless the batch is long enough to be worth the
-/// resident form's second kernel.
+/// A cluster takes a member of a narrow network, unless the batch is long enough to be worth a
+/// second kernel.
 Tiling for_narrow_network(const Network& network, const GpuLimits& gpu, Index members) {
   const Index groups = divide_up(network.batch_size, warpgroup_rows);
-  Tiling tiling{.form = Form::persistent, .shared_budget = gpu.shared_bytes};
+  Tiling tiling{.form = Form::resident, .persistent = true, .shared_budget = gpu.shared_bytes};
   for (const int cluster : {2, 4, 8}) {
     if (groups > cluster / 2 && members <= gpu.clusters[cluster]) tiling.cluster = cluster;
   }

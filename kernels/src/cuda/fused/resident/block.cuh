@@ -1,10 +1,10 @@
 #pragma once
 
-// What the warpgroups of a resident block share. The resident and persistent forms are for narrow
-// networks, where saving the activations to global memory would cost several times the arithmetic.
-// A block keeps all weights in shared memory. Two of its warpgroups each take 64 rows at a time
-// through the network, the third adds their gradient to sums that stay in its registers, and the
-// fourth gathers the next rows.
+// What the warpgroups of a resident block share. The resident form is for narrow networks, where
+// saving the activations to global memory would cost several times the arithmetic. A block keeps
+// all weights in shared memory. Two of its warpgroups each take 64 rows at a time through the
+// network, the third adds their gradient to sums that stay in its registers, and the fourth gathers
+// the next rows.
 
 #include "kernels/src/cuda/fused/member.cuh"
 #include "kernels/src/cuda/fused/tiles/barriers.cuh"
@@ -17,8 +17,7 @@ namespace matchstick::detail::fused {
   __global__ void __launch_bounds__(has_wgmma ? resident_threads : lanes, 1)
 
 struct ResidentBlock {
-  static constexpr int barriers_per_warpgroup = resident_hidden_layers + 3;
-  static constexpr int barrier_count = row_warpgroups * barriers_per_warpgroup + 2;
+  static constexpr int barrier_count = row_warpgroups + 2;
 
   MATCHSTICK_DEVICE ResidentBlock(const StepArguments& arguments, const void* dynamic_memory)
       : step(arguments), base(fixed_address(dynamic_memory)) {}
@@ -32,6 +31,10 @@ struct ResidentBlock {
     return shared_pointer<DeviceMember>(member_)->optimizer;
   }
   MATCHSTICK_DEVICE int last() const { return step.resident.layers - 1; }
+  /// The first layer's products take two tiles of inputs, or with many inputs four.
+  MATCHSTICK_DEVICE bool has_many_inputs() const {
+    return step.resident.boundaries[0].width > 2 * tile_side;
+  }
   MATCHSTICK_DEVICE ResidentMemory memory() const { return {step.resident.layers}; }
   MATCHSTICK_DEVICE SharedMatrix weights(int layer) const {
     return {base + ResidentMemory::weights(layer)};
@@ -57,19 +60,24 @@ struct ResidentBlock {
   }
 
   /// A phase of this ends when the staged rows are a warpgroup's next turn.
-  MATCHSTICK_DEVICE Barrier staged(int warpgroup) const {
-    return barriers_ + warpgroup * barriers_per_warpgroup;
-  }
-  /// A phase of this ends when a warpgroup has stored both operands of a layer's gradient.
-  MATCHSTICK_DEVICE Barrier stored(int layer, int warpgroup) const {
-    return staged(warpgroup) + (2 + layer);
-  }
-  /// A phase of this ends when the gradient of a warpgroup's turn has been summed.
-  MATCHSTICK_DEVICE Barrier summed(int warpgroup) const { return staged(warpgroup) + 1; }
+  MATCHSTICK_DEVICE Barrier staged(int warpgroup) const { return barriers_ + warpgroup; }
   /// A phase of this ends when either warpgroup has taken the staged rows.
   MATCHSTICK_DEVICE Barrier taken() const { return barriers_ + (barrier_count - 2); }
   /// A phase of this ends when all of the new weights have come.
   MATCHSTICK_DEVICE Barrier updated() const { return barriers_ + (barrier_count - 1); }
+
+  /// These two are for all of the updating warps, and for the warpgroup that sums the gradient.
+  MATCHSTICK_DEVICE static NamedBarrier all_updating() { return {1, updating_warps * lanes}; }
+  MATCHSTICK_DEVICE static NamedBarrier gradient_warps() { return {2, warpgroup_threads}; }
+  /// At this, a warpgroup waits until the gradient of its turn before has been summed.
+  MATCHSTICK_DEVICE static NamedBarrier summed(int warpgroup) {
+    return {3 + warpgroup, 2 * warpgroup_threads};
+  }
+  /// At this, a warpgroup hands over both operands of a layer's gradient.
+  MATCHSTICK_DEVICE static NamedBarrier stored(int layer, int warpgroup) {
+    static_assert(3 + (resident_hidden_layers + 2) * row_warpgroups <= 16);
+    return {3 + (1 + layer) * row_warpgroups + warpgroup, 2 * warpgroup_threads};
+  }
 
   /// Prepares the shared memory, apart from the weights themselves.
   MATCHSTICK_DEVICE void set_up(Operands operands) const {
@@ -78,19 +86,16 @@ struct ResidentBlock {
     load_member(step);
     if (has_state) states()[threadIdx.x] = state;
     // The lanes of a warp could only take turns at this.
-    static_assert(barrier_count == resident_threads / lanes);
     const int index = warp_index();
-    if (lane_index() == 0)
+    if (index < barrier_count && lane_index() == 0)
       (barriers_ + index).initialize(index + 1 < barrier_count ? warpgroup_threads : 1);
     __syncwarp();
     constexpr int band_threads = band_bytes / sizeof(Tile);
-    const std::uint32_t ones = operands.ones();
-    for (int i = threadIdx.x / band_threads; i < row_warpgroups * step.resident.layers;
+    for (int i = threadIdx.x / band_threads; i < row_warpgroups * last();
          i += resident_threads / band_threads) {
       const SharedMatrix matrix = inputs(i / row_warpgroups, i % row_warpgroups);
-      shared_pointer<Tile>(matrix.address +
-                           ResidentMemory::matrix_bytes)[threadIdx.x % band_threads] = {
-          {ones, ones, ones, ones}};
+      shared_pointer<Tile>(matrix.address - band_bytes)[threadIdx.x % band_threads] =
+          operands.tile_of_ones();
     }
     sync_block();
   }
@@ -111,14 +116,20 @@ struct ResidentBlock {
   std::uint32_t member_ = fixed_address(&shared_member());
 };
 
-/// Starts the product of the first `Depth` tiles and a layer's weights, plus its biases.
+/// Returns the left operand of the product that adds a layer's biases.
+MATCHSTICK_DEVICE Tile bias_factors(Operands operands) {
+  return {{operands.ones(), operands.ones(), 0, 0}};
+}
+
+/// Starts the product of the first `Depth` tiles and a layer's weights, plus its biases times
+/// the `bias_factors`.
 template <int Depth, class Sums>
 MATCHSTICK_DEVICE void start_forward(Operands operands, Sums& sums,
-                                     const Tile (&tiles)[resident_width], SharedMatrix weights) {
+                                     const Tile (&tiles)[resident_width], SharedMatrix weights,
+                                     const Tile& factors) {
   const auto product = [&](int k) {
     if (k > 0) return start_product<false>(operands, sums, tiles[k - 1], weights, k - 1);
-    start_product<false, /*Adds=*/false>(operands, sums, {{operands.ones(), operands.ones(), 0, 0}},
-                                         weights, resident_width);
+    start_product<false, /*Adds=*/false>(operands, sums, factors, weights, resident_width);
   };
   start_wgmma_group<1 + Depth>(product, sums);
 }

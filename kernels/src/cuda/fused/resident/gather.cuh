@@ -58,10 +58,15 @@ class GatherWarpgroup {
 
     block_.taken().wait(turns_++ - 1);
     StagedRows& staged = block_.staged_rows();
-    repeat<resident_width>([&](int k) { staged.inputs[warp_][k][lane_index()] = tiles[k]; });
+    repeat<resident_width>([&](int k) {
+      if (k < 2 || block_.has_many_inputs()) staged.inputs[warp_][k][lane_index()] = tiles[k];
+    });
     const int in_turn = warp_ * tile_side + segment_row();
-    auto* segment = reinterpret_cast<FloatTile*>(staged.targets[in_turn] + segment_feature());
-    *segment = bit_cast<FloatTile>(targets.values);
+    auto* quads = reinterpret_cast<float4*>(staged.targets[in_turn] + segment_feature());
+    repeat<2>([&](int j) {
+      if (segment_feature() + 4 * j < outputs())
+        quads[j] = bit_cast<float4>(bit_cast<FloatTile>(targets.values).at[j]);
+    });
     if (segment_feature() == 0) staged.weights[in_turn] = targets.weight;
     block_.staged(turn.warpgroup).arrive();
   }

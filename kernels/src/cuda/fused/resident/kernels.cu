@@ -1,17 +1,17 @@
-// The kernels of the resident and persistent forms.
+// The kernels of the resident form.
 //
-// In the persistent form, one cluster trains a member for a whole chunk of steps. Its blocks divide
-// the rows and the optimizer's state, read each other's gradients, and send each other the new
-// weights. Only the rows come from global memory.
+// A *persistent* launch has one cluster train a member for a whole chunk of steps. Its blocks
+// divide the rows and the optimizer's state, read each other's gradients, and send each other the
+// new weights. Only the rows come from global memory.
 //
-// In the resident form, the same kernel runs one step on as many blocks as the GPU has room for.
-// Each writes its gradient, which a second kernel adds up and applies. That also leaves the
-// 16-bit weights for the chunk's next step.
+// Any other launch runs one step on as many blocks as the GPU has room for. Each writes its
+// gradient, which a second kernel adds up and applies. That also leaves the 16-bit weights for the
+// chunk's next step.
 
 #include "kernels/src/cuda/fused/forms.cuh"
 #include "kernels/src/cuda/fused/resident/gather.cuh"
 #include "kernels/src/cuda/fused/resident/gradient.cuh"
-#include "kernels/src/cuda/fused/resident/parameters.cuh"
+#include "kernels/src/cuda/fused/resident/optimizer.cuh"
 
 namespace matchstick::detail::fused {
 namespace {
@@ -19,12 +19,11 @@ namespace {
 /// Runs the kernel's steps in one of the two roles that compute. Each role has its own copy of the
 /// loop, so that the other's registers are free.
 template <class Role>
-MATCHSTICK_DEVICE void run_steps(Role role, const ResidentBlock& block, Operands operands,
-                                 bool has_losses) {
+MATCHSTICK_DEVICE void run_steps(Role role, const ResidentBlock& block, Operands operands) {
   const StepArguments& step = block.step;
   const DeviceMember& member = shared_member();
   const std::uint32_t first_step = block.states()[0].step;
-  const ClusterOptimizer optimizer(block, operands);
+  ClusterOptimizer optimizer(block, operands);
   if (step.resident.persistent) optimizer.load();
   float peak = operands.fp16 ? __ldcg(member.peaks->slots + first_step % 4) : 0;
   double loss = 0;
@@ -34,14 +33,14 @@ MATCHSTICK_DEVICE void run_steps(Role role, const ResidentBlock& block, Operands
     const int rows = min(step.rows, left);
     const StepScale scale{operands.fp16, LossScale(peak), static_cast<float>(rows)};
     const StepTotals totals = role.train(left, first_step + count, scale);
-    if (has_losses) loss += totals.loss;
+    if (Role::takes_rows) loss += totals.loss;
     if (step.resident.persistent) {
-      peak = optimizer.update(count, scale, totals.peak);
-    } else {
+      peak = optimizer.update(count, scale, totals.peak, /*comes_last=*/!Role::takes_rows);
+    } else if (Role::takes_rows) {
       scale.report(member, first_step, totals.peak);
     }
   }
-  if (has_losses && loss != 0) {
+  if (Role::takes_rows && loss != 0) {
     add_in_background(member.losses + blockIdx.x * row_warpgroups * warpgroup_threads + threadIdx.x,
                       loss);
   }
@@ -89,11 +88,10 @@ MATCHSTICK_RESIDENT_KERNEL resident_kernel(
     if (warp_index() < 4 * row_warpgroups) {
       lower_register_limit<120>();
       RowRegisters registers;
-      run_steps(RowWarpgroup<OnlyRelu, Fp16>(block, registers), block, operands,
-                /*has_losses=*/true);
+      run_steps(RowWarpgroup<OnlyRelu, Fp16>(block, registers), block, operands);
     } else if (warp_index() < updating_warps) {
       raise_register_limit<192>();
-      run_steps(GradientWarpgroup<Fp16>(block), block, operands, /*has_losses=*/false);
+      run_steps(GradientWarpgroup<Fp16>(block), block, operands);
     } else {
       lower_register_limit<80>();
       run_gather(gather, step);
@@ -101,8 +99,8 @@ MATCHSTICK_RESIDENT_KERNEL resident_kernel(
   }
 }
 
-/// The resident form's second kernel. A block takes one slot. Its warps each add up some of the
-/// blocks' gradients, and the first then adds up their sums.
+/// The second kernel of a step that is not persistent. A block takes one slot. Its warps each add
+/// up some of the blocks' gradients, and the first then adds up their sums.
 __global__ void __launch_bounds__(max_warps* lanes, 1)
     resident_update(const __grid_constant__ StepArguments step) {
   __shared__ float4 parts[max_warps][lanes];

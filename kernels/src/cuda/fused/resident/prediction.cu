@@ -26,7 +26,8 @@ struct PredictionArguments {
   const float* parameters;
   const float* rows;
   float* out;
-  Index count;
+  int whole_turns;  ///< The number of turns in which every warp has 16 rows.
+  int rows_in_last_turn;
   bool only_relu;
   bool scales_inputs;
   bool scales_outputs;
@@ -35,84 +36,105 @@ struct PredictionArguments {
   ElementwiseOp activations[max_elementwise_ops];
 };
 
+/// Takes a warp's rows forward, 16 in each *turn*. Other instructions hardly overlap the products,
+/// so the addresses advance from turn to turn, and are not computed anew.
 template <class Product>
 class Forward {
  public:
   MATCHSTICK_DEVICE Forward(const PredictionArguments& arguments, const ResidentBlock& block,
                             const InputScaling& scaling)
-      : arguments_(arguments), block_(block), scaling_(scaling) {}
-
-  /// Starts to load the warp's 16 rows from `first` on. Rows past the end repeat the last.
-  MATCHSTICK_DEVICE void load(FloatTile (&loaded)[resident_width], Index first) const {
-    const float* from[2];
+      : arguments_(arguments), block_(block), scaling_(scaling) {
+    const int tile = static_cast<int>(blockIdx.x) * Product::warps + warp_index();
+    const auto turns_from = [&](int row) {
+      return arguments.whole_turns + int{row < arguments.rows_in_last_turn};
+    };
+    warpgroup_turns_ = turns_from(tile / 4 * warpgroup_rows);
     repeat<2>([&](int h) {
-      const Index row = first + lane_index() / 4 + 8 * h;
-      from[h] = arguments_.rows + (row < arguments_.count ? row : arguments_.count - 1) * width(0);
+      const int row = tile * tile_side + lane_index() / 4 + 8 * h;
+      row_turns_[h] = pinned_in_register(turns_from(row));
+      inputs_[h] = arguments.rows + (row_turns_[h] > 0 ? row * width(0) : 0);
+      outputs_[h] = arguments.out + (row * columns() + lane_index() % 4 * 4);
     });
-    load_row_tiles(loaded, from, width(0), {0, tiles_for(width(0))});
   }
 
-  /// Predicts the rows that have been loaded, and meanwhile loads those from `next` on.
-  MATCHSTICK_DEVICE void predict(FloatTile (&loaded)[resident_width], Index first,
-                                 Index next) const {
+  MATCHSTICK_DEVICE void run() {
+    FloatTile loaded[resident_width] = {};
+    load(loaded);
+#pragma unroll 1
+    for (int turn = 0; turn < warpgroup_turns_; ++turn) predict(loaded, turn);
+  }
+
+ private:
+  MATCHSTICK_DEVICE void load(FloatTile (&loaded)[resident_width]) const {
+    load_row_tiles(loaded, inputs_, width(0), {0, tiles_for(width(0))});
+  }
+
+  /// Predicts the rows that have been loaded, and meanwhile loads the next.
+  MATCHSTICK_DEVICE void predict(FloatTile (&loaded)[resident_width], int turn) {
     FloatTile sums[resident_width];
     Product product;
-    bool is_flawed[2] = {};
+    // An input that the product can't hold makes its row's factors NaN, and so each layer's sums.
+    Tile factors = bias_factors(Product::type());
     const auto first_layer = [&]<int Depth>() {
+      if (arguments_.scales_inputs) repeat<Depth>([&](int k) { encode(loaded[k], k); });
       repeat<Depth>([&](int k) {
-        const FloatTile inputs = encoded(loaded[k], k);
-        each_value(
-            [&](int h, int i) { is_flawed[h] |= !(fabsf(inputs.at[h][i]) <= Product::largest); });
-        product.set(k, inputs);
+        product.set(k, loaded[k]);
+        repeat<4>([&](int i) {
+          std::uint32_t& pair = factors.words[i % 2];
+          pair = Product::type().plus_zero_times(pair, product.wholes[k].words[i]);
+        });
       });
-      product.template start<Depth>(sums, block_, 0);
+      product.template start<Depth>(sums, block_, 0, factors);
       wait_wgmma_groups<0>(sums);
     };
-    width(0) <= 2 * tile_side ? first_layer.template operator()<2>()
-                              : first_layer.template operator()<resident_width>();
-    load(loaded, next);
+    block_.has_many_inputs() ? first_layer.template operator()<resident_width>()
+                             : first_layer.template operator()<2>();
+    // Past the end, a lane loads its last row again.
+    repeat<2>([&](int h) { inputs_[h] += turn + 1 < row_turns_[h] ? stride() * width(0) : 0; });
+    load(loaded);
 #pragma unroll 1
     for (int layer = 1;; ++layer) {
       activate_before(layer, sums, product);
       if (layer == block_.last()) break;
-      product.template start<resident_width>(sums, block_, layer);
+      product.template start<resident_width>(sums, block_, layer, factors);
       wait_wgmma_groups<0>(sums);
     }
     FloatTile outputs{};
-    product.template start<resident_width>(outputs, block_, block_.last());
+    product.template start<resident_width>(outputs, block_, block_.last(), factors);
     wait_wgmma_groups<0>(outputs);
-    apply_activations(outputs, block_.last() + 1);
-    repeat<2>([&](int h) {
-      // The four lanes of a row have the same four bits of the ballot.
-      const bool row_is_flawed =
-          (__ballot_sync(all_lanes, is_flawed[h]) >> (lane_index() & ~3) & 15) != 0;
-      repeat<4>([&](int i) { outputs.at[h][i] = row_is_flawed ? NAN : outputs.at[h][i]; });
-    });
-    store(outputs, first);
+    apply_activations</*KeepsNaN=*/true>(outputs, block_.last() + 1);
+    store(outputs, turn);
   }
 
- private:
   MATCHSTICK_DEVICE int width(int boundary) const {
     return arguments_.step.resident.boundaries[boundary].width;
   }
 
-  MATCHSTICK_DEVICE FloatTile encoded(FloatTile values, int tile) const {
-    if (!arguments_.scales_inputs) return values;
+  MATCHSTICK_DEVICE int columns() const { return width(block_.last() + 1); }
+  MATCHSTICK_DEVICE static int stride() { return gridDim.x * Product::warps * tile_side; }
+
+  /// The padding stays zero.
+  MATCHSTICK_DEVICE void encode(FloatTile& values, int tile) const {
     const int first = tile * tile_side + lane_index() % 4 * 4;
     each_value([&](int h, int i) {
       const auto filled = feature::fill_gap<double>(values.at[h][i], scaling_.fills[first + i]);
       values.at[h][i] = static_cast<float>(
           feature::Scaled()(filled, scaling_.offsets[first + i], scaling_.scales[first + i]));
     });
-    return values;
   }
 
+  /// Without `KeepsNaN`, a ReLU turns NaN into 0.
+  template <bool KeepsNaN = false>
   MATCHSTICK_DEVICE void apply_activations(FloatTile& values, int boundary) const {
     const Span ops = arguments_.step.resident.boundaries[boundary].elementwise;
 #pragma unroll 1
     for (int i = 0; i < ops.count; ++i) {
+      const FloatTile before = values;
       FloatTile unused_derivatives{};
       activate(values, unused_derivatives, arguments_.activations[ops.first + i]);
+      each_value([&](int h, int j) {
+        if (KeepsNaN && isnan(before.at[h][j])) values.at[h][j] = NAN;
+      });
     }
   }
 
@@ -132,8 +154,7 @@ class Forward {
     repeat<resident_width>([&](int k) { product.set(k, sums[k]); });
   }
 
-  MATCHSTICK_DEVICE void store(FloatTile outputs, Index first_row) const {
-    const int columns = width(block_.last() + 1);
+  MATCHSTICK_DEVICE void store(FloatTile outputs, int turn) {
     const int first = lane_index() % 4 * 4;
     if (arguments_.scales_outputs) {
       each_value([&](int h, int i) {
@@ -143,16 +164,21 @@ class Forward {
       });
     }
     repeat<2>([&](int h) {
-      const Index row = first_row + lane_index() / 4 + 8 * h;
-      float* to = arguments_.out + row * columns + first;
-      const int count = row < arguments_.count ? columns - first : 0;
-      repeat<4>([&](int i) { store_if(i < count, to + i, outputs.at[h][i]); });
+      const int count = turn < row_turns_[h] ? filled_ : 0;
+      repeat<4>([&](int i) { store_if(i < count, outputs_[h] + i, outputs.at[h][i]); });
+      outputs_[h] += stride() * columns();
     });
   }
 
   const PredictionArguments& arguments_;
   ResidentBlock block_;
   const InputScaling& scaling_;
+  /// The number of outputs from the lane's first on.
+  int filled_ = pinned_in_register(columns() - lane_index() % 4 * 4);
+  int warpgroup_turns_;
+  int row_turns_[2];  ///< These three are for each of the lane's two rows in a tile.
+  const float* inputs_[2];
+  float* outputs_[2];
 };
 
 template <class Product>
@@ -173,15 +199,7 @@ __global__ void __launch_bounds__(has_wgmma ? Product::warps* lanes : lanes, 1)
         [&](const ParameterVector& vector, const float(&values)[4]) {
           Product::store(block, vector, values);
         });
-    const Forward<Product> forward(arguments, block, scaling);
-    const int in_warpgroup = warp_index() % 4 * tile_side;
-    const Index stride = Index{gridDim.x} * Product::warps * tile_side;
-    Index first = (Index{blockIdx.x} * Product::warps + warp_index()) * tile_side;
-    FloatTile loaded[resident_width] = {};
-    forward.load(loaded, first);
-#pragma unroll 1
-    for (; first - in_warpgroup < arguments.count; first += stride)
-      forward.predict(loaded, first, first + stride);
+    Forward<Product>(arguments, block, scaling).run();
   }
 }
 
@@ -220,11 +238,14 @@ Prediction prediction_with(Stream& stream, const Layout& layout, const Predictio
   });
   write_elementwise_ops(layout.network, arguments.activations);
   return [=, &stream, vectors = vectors](View out, ConstView rows) mutable {
+    if (rows.rows == 0) return;
     arguments.rows = static_cast<const float*>(rows.data);
     arguments.out = static_cast<float*>(out.data);
-    arguments.count = rows.rows;
     const Index blocks =
         std::min<Index>(multiprocessors, divide_up(rows.rows, Product::warps * tile_side));
+    const Index rows_in_turn = blocks * Product::warps * tile_side;
+    arguments.whole_turns = static_cast<int>(rows.rows / rows_in_turn);
+    arguments.rows_in_last_turn = static_cast<int>(rows.rows % rows_in_turn);
     launch_kernel(stream, kernel,
                   {static_cast<unsigned>(blocks), Product::warps * lanes, shared_bytes}, arguments);
   };

@@ -7,6 +7,7 @@
 #include "kernels/src/cuda/fused/elementwise.cuh"
 #include "kernels/src/cuda/fused/loss.cuh"
 #include "kernels/src/cuda/fused/resident/block.cuh"
+#include "kernels/src/cuda/fused/tiles/strip.cuh"
 
 namespace matchstick::detail::fused {
 
@@ -16,39 +17,34 @@ struct StepTotals {
   float peak = 0;
 };
 
-/// What a lane has of a tile after `exchange_halves<2>`: eight *slots* of one row. Up to four
-/// outputs are all in the first four slots of one lane, which makes their loss much quicker.
-struct OutputSegment {
-  MATCHSTICK_DEVICE static int row() { return lane_index() / 4 + lane_index() / 2 % 2 * 8; }
-  MATCHSTICK_DEVICE static int feature(int slot) {
-    return slot / 4 * 8 + lane_index() % 2 * 4 + slot % 4;
-  }
-  MATCHSTICK_DEVICE static int filled(int outputs) {
-    return outputs > feature(4) ? 4 + outputs - feature(4) : min(outputs - feature(0), 4);
-  }
-};
-
 /// The tiles that a warp keeps in its registers. They must not be in one object with a pointer, or
 /// nvcc 13.0 takes for ever to infer that pointer's address space.
 struct RowRegisters {
-  FloatTile sums[resident_width];
-  Tile tiles[resident_width];
-  /// These are loaded a stage ahead, since shared memory is slow while wgmma reads it. They are the
-  /// outputs of the next ReLU that the gradient goes back through, and then the next turn's inputs.
-  Tile ahead[resident_width];
-  FloatTile targets;  ///< They are in the order of an `OutputSegment`.
+  FloatStrip sums;
+  Strip tiles;
+  /// These three are the next turn's rows, which are taken during the backward pass.
+  Strip inputs;
+  FloatTile targets;
+  float weights[2];
+  /// The gradient at the next hidden layer goes through these: the masks of its ReLU, or otherwise
+  /// its derivatives.
+  Strip filters;
+  /// This is a stack of the earlier hidden layers' ReLUs, whose top is the first. Bits spare the
+  /// backward pass reading shared memory, which is slow while wgmma reads it too.
+  ReluBits relus[resident_hidden_layers - 1];
 };
 
 template <bool OnlyRelu, bool Fp16>
 class RowWarpgroup {
  public:
+  static constexpr bool takes_rows = true;
+
   MATCHSTICK_DEVICE RowWarpgroup(const ResidentBlock& block, RowRegisters& registers)
       : block_(block),
         step_(block.step),
         sums_(registers.sums),
         tiles_(registers.tiles),
-        ahead_(registers.ahead),
-        targets_(registers.targets) {
+        held_(registers) {
     if (first_row_ < step_.rows) take_staged_rows();
   }
 
@@ -62,6 +58,7 @@ class RowWarpgroup {
     materialize(rows, later_rows);
 #pragma unroll 1
     for (int first = first_row_; first < rows;) {
+      is_first_turn_ = first == first_row_;
       row_ = first + warp_ * tile_side;
       first += row_warpgroups * block_.turn_stride();
       forward();
@@ -101,25 +98,25 @@ class RowWarpgroup {
     }
   }
 
-  template <int Count>
-  MATCHSTICK_DEVICE void store_tiles(SharedRows to) const {
-    repeat<Count>([&](int k) { to.store(k, tiles_[k]); });
-  }
-
   MATCHSTICK_DEVICE void take_staged_rows() {
     block_.staged(warpgroup_).wait(turns_);
     repeat<resident_width>(
-        [&](int k) { ahead_[k] = (staged_inputs_ + k).load_if(k < 2 || has_many_inputs_); });
-    repeat<2>([&](int j) {
-      as_float4(targets_.at[j]) = bit_cast<float4>(SharedTile{staged_targets_ + j * 32}.load());
+        [&](int k) { held_.inputs[k] = (staged_inputs_ + k).load_if(k < 2 || has_many_inputs_); });
+    repeat<2>([&](int h) {
+      as_float4(held_.targets.at[h]) = bit_cast<float4>((staged_targets_ + h).load_if(filled_ > 0));
+      held_.weights[h] = load_shared(staged_weights_ + h * 8 * sizeof(float));
     });
-    weight_ = load_shared(staged_weight_);
     block_.taken().arrive();
+  }
+
+  template <int Depth, class Sums>
+  MATCHSTICK_DEVICE void start_layer(int layer, Sums& sums, const Strip& inputs) const {
+    start_forward<Depth>(operands_, sums, inputs, block_.weights(layer), bias_factors(operands_));
   }
 
   template <int Depth>
   MATCHSTICK_DEVICE void first_layer() {
-    start_forward<Depth>(operands_, sums_, ahead_, block_.weights(0));
+    start_layer<Depth>(0, sums_, held_.inputs);
     if constexpr (general) store_first_inputs();
     wait_wgmma_groups<0>(sums_);
   }
@@ -127,15 +124,15 @@ class RowWarpgroup {
   /// This is a turn's first store. It must wait for the gradient of the turn before, so it comes as
   /// late as it can.
   MATCHSTICK_DEVICE void store_first_inputs() const {
-    block_.summed(warpgroup_).wait(turns_ - 1);
+    if (!is_first_turn_) block_.summed(warpgroup_).wait();
     repeat<resident_width>([&](int k) {
-      if (k < 2 || has_many_inputs_) inputs(0).store(k, ahead_[k]);
+      if (k < 2 || has_many_inputs_) inputs(0).store(k, held_.inputs[k]);
     });
   }
 
   MATCHSTICK_DEVICE void store_inputs(int layer) const {
     if (!general && layer == 1) store_first_inputs();
-    store_tiles<resident_width>(inputs(layer));
+    store_strip(inputs(layer), tiles_);
   }
 
   /// Takes the inputs to the last hidden layer's output in `tiles_`.
@@ -145,37 +142,44 @@ class RowWarpgroup {
     for (int layer = 1;; ++layer) {
       activate_before(layer);
       if (layer == block_.last()) break;
-      start_forward<resident_width>(operands_, sums_, tiles_, block_.weights(layer));
+      start_layer<resident_width>(layer, sums_, tiles_);
       store_inputs(layer);
+      if constexpr (!general) {
+        ReluBits bits = ReluBits::of(tiles_);
+        materialize(bits.word);
+        shift_up(held_.relus);
+        held_.relus[0] = bits;
+      }
       wait_wgmma_groups<0>(sums_);
     }
   }
 
-  /// Turns the outputs into the loss's gradient, and returns the loss of the lane's row. It looks
-  /// at only the first `Slots` of each lane's segment.
-  template <int Slots>
+  /// Turns the outputs into the loss's gradient, and returns the loss of the lane's two rows. The
+  /// lanes that hold a row differ in `LaneBits`.
+  template <int LaneBits>
   MATCHSTICK_DEVICE float take_loss(FloatTile& values) const {
-    const LaneGroup<Slots, Slots / 8> group{filled_};
-    const auto slots_of = [&](const FloatTile& tile) {
-      return group.keep([&](int slot) { return tile.at[slot / 4][slot % 4]; });
-    };
-    exchange_halves<2>(values.at);
-    const RowResult<Slots> result = row_loss(loss_, general && step_.softmax, group,
-                                             slots_of(values), slots_of(targets_), weight_);
-    each_value([&](int h, int i) {
-      values.at[h][i] = 4 * h + i < Slots ? result.gradient((4 * h + i) % Slots) : 0;
+    float loss = 0;
+    // The general kernels have no registers to spare for a copy of the loss.
+    (general ? block_.loss() : loss_).with_chosen([&](const auto& formula) {
+      repeat<2>([&](int h) {
+        const RowResult<4> result =
+            row_loss(formula, general && step_.softmax, LaneGroup<4, LaneBits>{filled_},
+                     bit_cast<RowValues<4>>(values.at[h]),
+                     bit_cast<RowValues<4>>(held_.targets.at[h]), held_.weights[h]);
+        repeat<4>([&](int i) { values.at[h][i] = result.gradient(i); });
+        loss += result.loss;
+      });
     });
-    exchange_halves<2>(values.at);
-    return result.loss;
+    return loss;
   }
 
   /// Runs the output layer and the loss in float32, and leaves the gradient in the first of
   /// `tiles_`.
   MATCHSTICK_DEVICE void output(const StepScale& scale, StepTotals& totals) {
     FloatTile values{};
-    start_forward<resident_width>(operands_, values, tiles_, block_.weights(block_.last()));
+    start_layer<resident_width>(block_.last(), values, tiles_);
     store_inputs(block_.last());
-    if constexpr (!general) repeat<resident_width>([&](int k) { ahead_[k] = tiles_[k]; });
+    if constexpr (!general) set_filters([&](int k) { return relu_mask(tiles_[k]); });
     float factor = scale.factor();
     materialize(factor);
     wait_wgmma_groups<0>(values);
@@ -186,14 +190,21 @@ class RowWarpgroup {
           apply_elementwise(values, shared_member(), boundary(step_.resident.layers).elementwise,
                             step_number_, outputs_, {row_ / tile_side, 0});
     }
+    // Up to four outputs are all in one lane, so their loss needs no shuffles.
     const float loss =
-        __builtin_expect(outputs_ <= 4, 1) ? take_loss<4>(values) : take_loss<8>(values);
+        __builtin_expect(outputs_ <= 4, 1) ? take_loss<0>(values) : take_loss<3>(values);
     if constexpr (general) values *= derivatives;
-    if (operands_.fp16)
-      each_value([&](int h, int i) { totals.peak = fmaxf(totals.peak, fabsf(values.at[h][i])); });
-    values *= filled_with(factor);
-    tiles_[0] = operands_.round(values);
-    if (OutputSegment::feature(0) == 0) totals.loss += loss;
+    tiles_[0] = scaled_operand(values, factor, operands_, totals.peak);
+    if (filled_ == outputs_) totals.loss += loss;  // A row's first lane counts its loss.
+  }
+
+  /// Sets each filter to `make(k)`. That happens here, while a product runs, and not after it.
+  template <class Make>
+  MATCHSTICK_DEVICE void set_filters(const Make& make) {
+    repeat<resident_width>([&](int k) {
+      held_.filters[k] = make(k);
+      repeat<4>([&](int i) { materialize(held_.filters[k].words[i]); });
+    });
   }
 
   /// Starts to take `Width` tiles of gradient at a layer's output back to its input.
@@ -210,31 +221,30 @@ class RowWarpgroup {
 
   template <int Width>
   MATCHSTICK_DEVICE void hand_over(int layer, SharedRows to) const {
-    store_tiles<Width>(to);
+    repeat<Width>([&](int k) { to.store(k, tiles_[k]); });
     block_.stored(layer, warpgroup_).arrive();
   }
 
   template <int Width>
   MATCHSTICK_DEVICE void backward_layer(int layer, SharedRows gradients, bool has_another_turn) {
-    start_backward<Width>(layer);
     hand_over<Width>(layer, gradients);
-    Tile from_forward[resident_width];
-    repeat<resident_width>([&](int k) {
-      from_forward[k] = general ? hidden_gradients(layer - 1).load(k) : relu_mask(ahead_[k]);
-    });
-    if (layer == 1 && has_another_turn) {
-      take_staged_rows();
-    } else if (!general && layer > 1) {
-      repeat<resident_width>([&](int k) { ahead_[k] = inputs(layer - 1).load(k); });
+    start_backward<Width>(layer);
+    if constexpr (general) {
+      set_filters([&](int k) { return hidden_gradients(layer - 1).load(k); });
+    } else if constexpr (Width > 1) {
+      set_filters([&](int k) { return held_.relus[0].mask(k); });
+      shift_down(held_.relus);
     }
+    // The warpgroups share the room for staged rows, so they take them at different stages.
+    if (has_another_turn && layer == (warpgroup_ == 0 ? block_.last() : 1)) take_staged_rows();
     wait_wgmma_groups<0>(sums_);
     repeat<resident_width>([&](int k) {
       if constexpr (general) {
-        FloatTile gradient = operands_.widen(from_forward[k]);
+        FloatTile gradient = operands_.widen(held_.filters[k]);
         gradient *= sums_[k];
         tiles_[k] = operands_.round(gradient);
       } else {
-        tiles_[k] = masked(operands_.round(sums_[k]), from_forward[k]);
+        tiles_[k] = masked(operands_.round(sums_[k]), held_.filters[k]);
       }
     });
   }
@@ -268,31 +278,29 @@ class RowWarpgroup {
   int warpgroup_ = warp_index() / 4;
   int warp_ = warp_index() % 4;  ///< The warp's index within its warpgroup.
   int first_row_ = block_.first_row(warpgroup_);
-  bool has_many_inputs_ = __any_sync(all_lanes, boundary(0).width > 2 * tile_side);
+  bool has_many_inputs_ = __any_sync(all_lanes, block_.has_many_inputs());
   int outputs_ = boundary(step_.resident.layers).width;
-  int segment_row_ = warp_ * tile_side + OutputSegment::row();
   SharedTile staged_inputs_{staged_at(offsetof(StagedRows, inputs) +
                                       warp_ * resident_width * tile_bytes +
                                       lane_index() * sizeof(Tile))};
-  std::uint32_t staged_targets_ =
-      staged_at(offsetof(StagedRows, targets) +
-                (segment_row_ * tile_side + OutputSegment::feature(0)) * sizeof(float));
-  std::uint32_t staged_weight_ =
-      staged_at(offsetof(StagedRows, weights) + segment_row_ * sizeof(float));
-  int filled_ = pinned_in_register(OutputSegment::filled(outputs_));
+  SharedTile staged_targets_{staged_at(offsetof(StagedRows, targets) + warp_ * 2 * tile_bytes +
+                                       lane_index() * sizeof(Tile))};
+  std::uint32_t staged_weights_ = staged_at(offsetof(StagedRows, weights) +
+                                            (warp_ * tile_side + lane_index() / 4) * sizeof(float));
+  /// The number of outputs from the lane's first on.
+  int filled_ = pinned_in_register(outputs_ - lane_index() % 4 * 4);
   SharedRows inputs_ = rows_at(block_.memory().inputs(0, warpgroup_));
   SharedRows hidden_gradients_ = rows_at(block_.memory().hidden_gradients(0, warpgroup_));
   SharedRows loss_gradients_ = rows_at(block_.memory().loss_gradients(warpgroup_));
   MemberLoss loss_ = block_.loss();
   int turns_ = 0;
-  int row_ = 0;  ///< The warp's first row in the batch.
+  bool is_first_turn_ = true;  ///< Whether the turn is the warpgroup's first in its step.
+  int row_ = 0;                ///< The warp's first row in the batch.
   std::uint32_t step_number_ = 0;
 
-  float weight_ = 0;
-  FloatTile (&sums_)[resident_width];
-  Tile (&tiles_)[resident_width];
-  Tile (&ahead_)[resident_width];
-  FloatTile& targets_;
+  FloatStrip& sums_;
+  Strip& tiles_;
+  RowRegisters& held_;
 };
 
 }  // namespace matchstick::detail::fused

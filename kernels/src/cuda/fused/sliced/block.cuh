@@ -3,6 +3,7 @@
 // What a warp of the sliced form knows of its block: its place, the matrices and the barriers.
 
 #include "kernels/src/cuda/fused/batch.cuh"
+#include "kernels/src/cuda/fused/peaks.cuh"
 #include "kernels/src/cuda/fused/tiles/exchange.cuh"
 #include "kernels/src/cuda/fused/tiles/strip.cuh"
 
@@ -95,11 +96,7 @@ struct SlicedBlock : SlicedWarp {
         base + Memory::partial_outputs + (group - loss_block() + i) * Memory::partial_outputs_bytes;
     return SharedTile{part + lane_index() * int{sizeof(Tile)}} + 2 * warp;
   }
-  /// Holds each warp of the cluster's least value for the next peak of the loss scale.
-  MATCHSTICK_DEVICE static float* peaks() {
-    __shared__ float values[max_slices * sliced_warps];
-    return values;
-  }
+  MATCHSTICK_DEVICE PeakExchange<sliced_warps, max_slices> peaks() const { return {slices()}; }
 
   // Each of these has one phase in each step.
 
@@ -119,11 +116,11 @@ struct SlicedBlock : SlicedWarp {
 
   /// These two tell the inboxes how many bytes end their next phases.
   MATCHSTICK_DEVICE void expect_weights() const {
-    const int from_each = Memory::matrix_bytes + Memory::column_bytes + Memory::biases_bytes +
-                          (Fp16 ? sliced_warps * int{sizeof(float)} : 0);
+    const int from_each = Memory::matrix_bytes + Memory::column_bytes + Memory::biases_bytes;
     const int from_others = (1 + gathered_tiles()) * Memory::matrix_bytes;
     if (threadIdx.x == 0)
-      forward_inbox().expect(slices() * from_each + (slices() - 1) * from_others);
+      forward_inbox().expect(slices() * from_each + (slices() - 1) * from_others +
+                             (Fp16 ? peaks().bytes() : 0));
     __syncwarp();
   }
   MATCHSTICK_DEVICE void expect_outputs() const {

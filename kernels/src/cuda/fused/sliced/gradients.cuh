@@ -7,11 +7,6 @@
 
 namespace matchstick::detail::fused {
 
-MATCHSTICK_DEVICE Tile tile_of_ones(Operands operands) {
-  const std::uint32_t ones = operands.ones();
-  return {{ones, ones, ones, ones}};
-}
-
 /// Adds one row group's part to the gradient of the warp's extra tile, unless
 /// `middle_layer_gradient` computes that. `top` is for the first rows of a matrix at address 0.
 template <class Block>
@@ -23,7 +18,7 @@ MATCHSTICK_DEVICE void add_extra_gradient(const Block& block, int group, SharedR
       block.operands().multiply(sums, left(k), load_transposed(right, k, block.warp));
     });
   };
-  const auto ones = [&](int /*k*/) { return tile_of_ones(block.operands()); };
+  const auto ones = [&](int /*k*/) { return block.operands().tile_of_ones(); };
   if (block.extra() == Extra::last_weights) {
     add([&](int k) { return as_right_operand(load_transposed(at_outputs, k, 0)); },
         top + block.second_activations(group).address);
@@ -62,11 +57,11 @@ MATCHSTICK_DEVICE void middle_layer_gradient(const Block& block, const Tile& las
       mask |= std::uint32_t{shared_pointer<std::uint8_t>(of_rows)[block.warp]} << 8 * k;
     });
     Strip by_unit;
-    second_gradients(block, last_weights, block.output_gradients(group), mask, by_unit);
+    second_gradients(block, last_weights, block.output_gradients(group), {mask}, by_unit);
     multiply_strip<true>(block.operands(), weights, by_unit, block.first_activations(group));
     if (block.extra() != Extra::middle_biases) return;
     repeat<slice_tiles>([&](int k) {
-      block.operands().multiply(biases, tile_of_ones(block.operands()),
+      block.operands().multiply(biases, block.operands().tile_of_ones(),
                                 as_right_operand(by_unit[k]));
     });
   });

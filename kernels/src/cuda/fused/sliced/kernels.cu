@@ -112,21 +112,11 @@ class SlicedTrainer {
   /// Waits until the block has all that the next step needs, and agrees on that step's peak.
   MATCHSTICK_DEVICE void finish_exchange() {
     block_.expect_weights();
-    if (Block::fp16) {
-      const float* own = Block::peaks() + block_.slice * sliced_warps + block_.row_tile();
-      const std::uint32_t bits = __float_as_uint(max_of_warp(peak_));
-      if (lane_index() < block_.slices())
-        block_.forward_inbox().send(lane_index(), shared_address(own), bits);
-      __syncwarp();
-    }
+    if (Block::fp16) block_.peaks().send(block_.forward_inbox(), peak_);
     sync_cluster();
     block_.forward_inbox().wait_for_cluster(count_);
     fence_async_proxy();
-    if (Block::fp16) {
-      const float* peaks = Block::peaks() + lane_index();
-      const float largest = fmaxf(peaks[0], block_.slices() == max_slices ? peaks[lanes] : 0);
-      peak_ = fminf(max_of_warp(largest), max_peak);
-    }
+    if (Block::fp16) peak_ = block_.peaks().largest();
   }
 
   const Block& block_;

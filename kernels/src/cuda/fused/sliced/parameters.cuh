@@ -25,17 +25,6 @@ struct UpdateStep {
   StepScale scale;
 };
 
-/// Calls `work` with a copy of the optimizer in registers, and with one branch on its kind.
-template <class Work>
-MATCHSTICK_DEVICE void with_optimizer(const Work& work) {
-  MemberOptimizer optimizer = shared_member().optimizer;
-  const auto work_with = [&](bool is_adam) {
-    optimizer.is_adam = is_adam;
-    work(optimizer);
-  };
-  optimizer.is_adam ? work_with(true) : work_with(false);
-}
-
 /// While the kernel runs, the state is in the member's workspace, in the order of the threads.
 template <class Block>
 class OwnedTiles {
@@ -76,7 +65,7 @@ class OwnedTiles {
 
   MATCHSTICK_DEVICE void update_first_layer(TileState& state, const FloatTile& gradient,
                                             const UpdateStep& now) {
-    with_optimizer([&](const MemberOptimizer& optimizer) {
+    with_optimizer(shared_member().optimizer, [&](const MemberOptimizer& optimizer) {
       update(first_layer_tile, state, gradient, optimizer, now);
     });
   }
@@ -84,7 +73,7 @@ class OwnedTiles {
   /// Each tile's state is loaded while the tile before it is updated.
   MATCHSTICK_DEVICE void update_and_publish_rest(const FloatStrip& middle, const FloatTile& extra,
                                                  const UpdateStep& now) {
-    with_optimizer([&](const MemberOptimizer& optimizer) {
+    with_optimizer(shared_member().optimizer, [&](const MemberOptimizer& optimizer) {
       TileState state = load(block_.has_middle_weights() ? 0 : extra_tile);
       if (block_.has_middle_weights()) {
         repeat<slice_tiles>([&](int tile) {

@@ -51,14 +51,14 @@ MATCHSTICK_DEVICE void round_gradient(const SlicedLayer& layer, FloatStrip& sums
 /// and `right`, one has the gradient at the outputs, and the other the last weights.
 template <class Block>
 MATCHSTICK_DEVICE void second_gradients(const Block& block, const Tile& left, SharedMatrix right,
-                                        std::uint32_t mask, Strip& result) {
+                                        ReluBits bits, Strip& result) {
   FloatStrip sums;
   start_wgmma_group<1>(
       [&](int k) { start_product<false, /*Adds=*/false>(block.operands(), sums, left, right, k); },
       sums);
   wait_wgmma_groups<0>(sums);
   round_gradient<Block>(block.step.sliced.middle, sums, result);
-  apply_mask(result, mask);
+  repeat<slice_tiles>([&](int k) { result[k] = masked(result[k], bits.mask(k)); });
 }
 
 /// Computes the block's slice of the second hidden layer. Each block computes all of the first,
@@ -96,11 +96,9 @@ MATCHSTICK_DEVICE void send_outputs(const Block& block, const Strip& activations
     block.loss_inbox().send(block.loss_block(), (block.partial_outputs(block.slice) + h).address,
                             bit_cast<Tile>(outputs.at[h]).words);
   });
-  std::uint32_t masks[2] = {};
-  repeat<slice_tiles>([&](int k) {
-    masks[0] |= nonzero_bits(activations[k]) << 8 * k;
-    masks[1] |= nonzero_bits(transposed(activations[k])) << 8 * k;
-  });
+  Strip by_unit;
+  repeat<slice_tiles>([&](int k) { by_unit[k] = transposed(activations[k]); });
+  const std::uint32_t masks[2] = {ReluBits::of(activations).word, ReluBits::of(by_unit).word};
   block.each_slice([&](int rank) {
     block.backward_inbox().send(rank, block.masks(block.slice, block.row_tile()), masks);
   });
@@ -134,9 +132,7 @@ MATCHSTICK_DEVICE float send_loss_gradient(const Block& block, Targets targets, 
   exchange_halves(gradient.at);
   gradient *= derivatives;
   float peak = 0;
-  each_value([&](int h, int i) { peak = fmaxf(peak, fabsf(gradient.at[h][i])); });
-  gradient *= filled_with(scale.factor());
-  const Tile rounded = block.operands().round(gradient);
+  const Tile rounded = scaled_operand(gradient, scale.factor(), block.operands(), peak);
   block.each_slice([&](int rank) {
     block.backward_inbox().send_tile(rank, block.output_gradients(block.group), block.warp, 0,
                                      rounded);
@@ -154,8 +150,8 @@ MATCHSTICK_DEVICE void backward(const Block& block) {
   FloatStrip sums = {};
   Strip gradients;
   each_below(block.slices(), [&](int slice) {
-    const std::uint32_t mask = *shared_pointer<std::uint32_t>(block.masks(slice, block.row_tile()));
-    second_gradients(block, at_outputs, block.last_weights(slice), mask, gradients);
+    const ReluBits bits = *shared_pointer<ReluBits>(block.masks(slice, block.row_tile()));
+    second_gradients(block, at_outputs, block.last_weights(slice), bits, gradients);
     multiply_strip<true>(block.operands(), sums, gradients, block.backward_weights(slice));
   });
   round_gradient<Block>(block.step.sliced.first, sums, gradients);

@@ -15,8 +15,21 @@ namespace matchstick::detail::fused {
 /// Waits for all threads of the block, which may be in different branches.
 MATCHSTICK_DEVICE void sync_block() { __barrier_sync(0); }
 
-/// Waits for the block's first `threads` threads, which are whole warps.
-MATCHSTICK_DEVICE void sync_first(int threads) { __barrier_sync_count(1, threads); }
+/// One of a block's 15 other hardware barriers, for a number of threads that are whole warps. It is
+/// quicker than a `Barrier`, since it doesn't wait for shared memory. But each phase must have
+/// ended before any thread comes for the next.
+struct NamedBarrier {
+  int name;  ///< It is from 1 to 15.
+  int threads;
+
+  MATCHSTICK_DEVICE void arrive() const {
+    asm volatile("bar.arrive %0, %1;" : : "r"(name), "r"(threads) : "memory");
+  }
+  /// Arrives, and waits for the other threads.
+  MATCHSTICK_DEVICE void wait() const {
+    asm volatile("bar.sync %0, %1;" : : "r"(name), "r"(threads) : "memory");
+  }
+};
 
 // A barrier for the cluster has two halves. Each thread arrives in one of two ways, and then waits.
 
@@ -168,6 +181,9 @@ class Barrier {
                         shared_pointer<std::uint64_t>(in_block(rank, address_)));
 #endif
   }
+
+ protected:
+  MATCHSTICK_DEVICE std::uint32_t address() const { return address_; }
 
  private:
   MATCHSTICK_DEVICE std::uint64_t* pointer() const {

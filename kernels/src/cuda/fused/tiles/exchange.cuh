@@ -10,7 +10,7 @@ namespace matchstick::detail::fused {
 /// A barrier that counts the bytes which the cluster's blocks send to this block.
 class Inbox : public Barrier {
  public:
-  MATCHSTICK_DEVICE explicit Inbox(std::uint32_t address) : Barrier(address), address_(address) {}
+  using Barrier::Barrier;
 
   /// A warp calls this to do what `SharedRows::store` does, but in the block `rank`.
   MATCHSTICK_DEVICE void send_tile(int rank, SharedMatrix to, int row_tile, int tile,
@@ -31,13 +31,11 @@ class Inbox : public Barrier {
         "cp.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes "
         "[%0], [%1], %2, [%3];"
         :
-        : "r"(in_block(rank, address)), "r"(address), "r"(bytes), "r"(in_block(rank, address_))
+        : "r"(in_block(rank, address)), "r"(address), "r"(bytes),
+          "r"(in_block(rank, Barrier::address()))
         : "memory");
 #endif
   }
-
- private:
-  std::uint32_t address_;
 };
 
 }  // namespace matchstick::detail::fused

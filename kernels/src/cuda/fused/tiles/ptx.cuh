@@ -52,10 +52,18 @@ MATCHSTICK_DEVICE std::uint32_t round_pair(bool fp16, float low, float high) {
   return pair;
 }
 
-/// Computes a ReLU in one instruction. NaN stays NaN.
-MATCHSTICK_DEVICE float at_least_zero(float value) {
-  if constexpr (has_ampere_instructions) asm("max.NaN.f32 %0, %0, 0f00000000;" : "+f"(value));
-  return value;
+/// With `Relu`, negative numbers become zero. NaN stays NaN.
+template <bool Relu = false>
+MATCHSTICK_DEVICE float nearest_tf32([[maybe_unused]] float value) {
+  std::uint32_t bits = 0;
+#if __CUDA_ARCH__ >= 900
+  if constexpr (Relu) {
+    asm("cvt.rn.relu.tf32.f32 %0, %1;" : "=r"(bits) : "f"(value));
+  } else {
+    asm("cvt.rn.tf32.f32 %0, %1;" : "=r"(bits) : "f"(value));
+  }
+#endif
+  return __uint_as_float(bits);
 }
 
 MATCHSTICK_DEVICE std::uint32_t transpose_quadrant(std::uint32_t word) {
@@ -121,7 +129,8 @@ MATCHSTICK_DEVICE void add_in_background(double* global, double term) {
 
 /// Makes the compiler keep a value in a register. It would otherwise compute the value again at
 /// each use, which is slow for a warp that has nothing else to do meanwhile.
-MATCHSTICK_DEVICE std::uint32_t pinned_in_register(std::uint32_t value) {
+template <class T>
+MATCHSTICK_DEVICE T pinned_in_register(T value) {
   return __shfl_sync(all_lanes, value, static_cast<int>(threadIdx.x % lanes));
 }
 

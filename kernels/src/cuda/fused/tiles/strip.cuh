@@ -33,25 +33,32 @@ MATCHSTICK_DEVICE void multiply_strip(Operands operands, Sums& sums, const Strip
   wait_wgmma_groups<0>(sums);
 }
 
-/// Returns a byte that says which of a lane's eight values are not zero. The first is the top bit.
-MATCHSTICK_DEVICE std::uint32_t nonzero_bits(const Tile& t) {
-  const Tile bits = through_relu({{0x400080, 0x100020, 0x40008, 0x10002}}, t);
-  const std::uint32_t halves = bits.words[0] | bits.words[1] | bits.words[2] | bits.words[3];
-  return (halves | halves >> 16) & 0xff;
-}
+/// Has one bit for each of a lane's values in a strip of a ReLU's outputs, which says whether it is
+/// not zero. The k-th byte is for the k-th tile, and its top bit for that tile's first value.
+struct ReluBits {
+  std::uint32_t word;
 
-/// Clears the values of a strip whose bits are 0. The mask's k-th byte is for the k-th tile.
-MATCHSTICK_DEVICE void apply_mask(Strip& strip, std::uint32_t mask) {
-  repeat<4>([&](int k) {
+  MATCHSTICK_DEVICE static ReluBits of(const Strip& outputs) {
+    // A pair of tiles shares a word, whose halves have the bits of their words' halves.
+    std::uint32_t pairs[2] = {};
+    repeat<4>([&](int k) {
+      const Tile mask = relu_mask(outputs[k]);
+      repeat<4>([&](int i) { pairs[k / 2] |= mask.words[i] & 0x400080U << k % 2 * 8 >> 2 * i; });
+    });
+    return {__byte_perm(pairs[0], pairs[1], 0x5410) | __byte_perm(pairs[0], pairs[1], 0x7632)};
+  }
+
+  /// Gives the `relu_mask` of the k-th tile.
+  MATCHSTICK_DEVICE Tile mask(int k) const {
+    Tile mask;
     repeat<4>([&](int i) {
       // This selector fills each half of a word with the top bit of an operand's k-th byte.
-      std::uint32_t kept = 0;
       asm("prmt.b32 %0, %1, %2, %3;"
-          : "=r"(kept)
-          : "r"(mask << 2 * i), "r"(mask << (2 * i + 1)), "r"(0xcc88 + 0x1111 * k));
-      strip[k].words[i] &= kept;
+          : "=r"(mask.words[i])
+          : "r"(word << 2 * i), "r"(word << (2 * i + 1)), "r"(0xcc88 + 0x1111 * k));
     });
-  });
-}
+    return mask;
+  }
+};
 
 }  // namespace matchstick::detail::fused

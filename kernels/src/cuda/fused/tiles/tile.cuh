@@ -2,6 +2,7 @@
 
 // Operations of a warp on tiles. planning/tile.hpp describes their layout.
 
+#include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
 #include "kernels/src/cuda/fused/tiles/ptx.cuh"
@@ -42,6 +43,11 @@ MATCHSTICK_DEVICE void repeat(const Visit& visit) {
 template <class AnyTile, int Count>
 MATCHSTICK_DEVICE void shift_down(AnyTile (&tiles)[Count]) {
   repeat<Count - 1>([&](int i) { tiles[i] = tiles[i + 1]; });
+}
+
+template <class AnyTile, int Count>
+MATCHSTICK_DEVICE void shift_up(AnyTile (&tiles)[Count]) {
+  repeat<Count - 1>([&](int i) { tiles[Count - 1 - i] = tiles[Count - 2 - i]; });
 }
 
 MATCHSTICK_DEVICE FloatTile filled_with(float value) {
@@ -100,6 +106,7 @@ struct Operands {
 
   /// Returns a pair of ones.
   MATCHSTICK_DEVICE std::uint32_t ones() const { return fp16 ? 0x3c003c00 : 0x3f803f80; }
+  MATCHSTICK_DEVICE Tile tile_of_ones() const { return {{ones(), ones(), ones(), ones()}}; }
 
   template <bool Relu = false>
   MATCHSTICK_DEVICE Tile round(const FloatTile& v) const {
@@ -128,6 +135,14 @@ struct Operands {
       });
     });
     return v;
+  }
+
+  /// Returns `pair` + 0 `other`, which is NaN where `other` is not finite.
+  MATCHSTICK_DEVICE std::uint32_t plus_zero_times(std::uint32_t pair, std::uint32_t other) const {
+    const auto in = [&]<class Pair>(Pair zeros) {
+      return bit_cast<std::uint32_t>(__hfma2(bit_cast<Pair>(other), zeros, bit_cast<Pair>(pair)));
+    };
+    return fp16 ? in(bit_cast<__half2>(0)) : in(bit_cast<__nv_bfloat162>(0));
   }
 
   /// Adds a b^T to `sum`. The tile b has been through `as_right_operand`.
@@ -181,14 +196,13 @@ MATCHSTICK_DEVICE void store_global(Tile* global, const Tile& tile) {
 
 /// Makes neighbouring lanes exchange half of their values. Before, a lane has 4 features of two
 /// rows. After, it has a *row segment*: the 8 features from `segment_feature()` of the row
-/// `segment_row()`. A second call undoes the first. With another `Distance`, lanes that far apart
-/// exchange.
-template <int Distance = 1, class T, int N>
+/// `segment_row()`. A second call undoes the first.
+template <class T, int N>
 MATCHSTICK_DEVICE void exchange_halves(T (&at)[2][N]) {
-  const bool odd = (lane_index() & Distance) != 0;
+  const bool odd = lane_index() % 2 == 1;
 #pragma unroll
   for (int i = 0; i < N; ++i) {
-    const T theirs = __shfl_xor_sync(all_lanes, odd ? at[0][i] : at[1][i], Distance);
+    const T theirs = __shfl_xor_sync(all_lanes, odd ? at[0][i] : at[1][i], 1);
     at[0][i] = odd ? theirs : at[0][i];
     at[1][i] = odd ? at[1][i] : theirs;
   }

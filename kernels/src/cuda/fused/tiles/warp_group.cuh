@@ -63,16 +63,6 @@ struct SharedMatrix {
   }
 };
 
-/// A matrix of ones, all of whose quadrants are the same 128 bytes.
-struct SharedOnes {
-  std::uint32_t address;
-
-  template <bool Transposed>
-  MATCHSTICK_DEVICE std::uint64_t descriptor(int /*k*/) const {
-    return address % (1 << 18) / 16;
-  }
-};
-
 /// A warp's part of a layer's gradient: four tiles for the weights, and their rows' sums for the
 /// biases.
 struct LayerGradient {
@@ -139,25 +129,39 @@ MATCHSTICK_DEVICE void start_tf32_product(FloatTile& sums, const FloatTile& a, S
                : MATCHSTICK_TF32_OPERANDS);
 }
 
-/// Starts sums += a^T b, over the k-th 16 rows. A band of ones must follow b in memory.
+/// Starts sums += a^T b, over the k-th 16 rows and the first `Width` tiles of b, which is 2 or 4. A
+/// band of ones must come before b in memory.
+template <int Width>
 MATCHSTICK_DEVICE void start_gradient(Operands operands, LayerGradient& sums, SharedMatrix a,
                                       SharedMatrix b, int k) {
+#define MATCHSTICK_DESCRIPTORS \
+  "l"(a.descriptor<true>(k)), "l"(SharedMatrix{b.address - band_bytes}.descriptor<true>(k))
 #define MATCHSTICK_WIDE_GRADIENT(type)                                             \
   asm volatile(MATCHSTICK_WGMMA(72, type) MATCHSTICK_FIRST_32                      \
                ", %32, %33, %34, %35}, %36, %37, 1, 1, 1, 1, 1;"                   \
-               : MATCHSTICK_FOUR_SUMS(sums.tiles), MATCHSTICK_HALF(sums.biases, 0) \
-               : "l"(a.descriptor<true>(k)), "l"(b.descriptor<true>(k)))
-  MATCHSTICK_IN_TYPE(operands.fp16, MATCHSTICK_WIDE_GRADIENT)
+               : MATCHSTICK_HALF(sums.biases, 0), MATCHSTICK_FOUR_SUMS(sums.tiles) \
+               : MATCHSTICK_DESCRIPTORS)
+#define MATCHSTICK_HALF_GRADIENT(type)                                            \
+  asm volatile(MATCHSTICK_WGMMA(40, type) MATCHSTICK_FIRST_8                      \
+               ", %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19}, "    \
+               "%20, %21, 1, 1, 1, 1, 1;"                                         \
+               : MATCHSTICK_HALF(sums.biases, 0), MATCHSTICK_SUMS(sums.tiles[0]), \
+                 MATCHSTICK_SUMS(sums.tiles[1])                                   \
+               : MATCHSTICK_DESCRIPTORS)
+  if constexpr (Width == 4) {
+    MATCHSTICK_IN_TYPE(operands.fp16, MATCHSTICK_WIDE_GRADIENT)
+  } else {
+    MATCHSTICK_IN_TYPE(operands.fp16, MATCHSTICK_HALF_GRADIENT)
+  }
 }
 
 /// This overload takes one tile of b, and no band of ones.
-template <class Matrix>
-MATCHSTICK_DEVICE void start_gradient(Operands operands, FloatTile& sums, Matrix a, SharedMatrix b,
-                                      int k){
+MATCHSTICK_DEVICE void start_gradient(Operands operands, FloatTile& sums, SharedMatrix a,
+                                      SharedMatrix b, int k){
 #define MATCHSTICK_NARROW_GRADIENT(type)                                                 \
   asm volatile(MATCHSTICK_WGMMA(16, type) MATCHSTICK_FIRST_8 "}, %8, %9, 1, 1, 1, 1, 1;" \
                : MATCHSTICK_SUMS(sums)                                                   \
-               : "l"(a.template descriptor<true>(k)), "l"(b.descriptor<true>(k)))
+               : "l"(a.descriptor<true>(k)), "l"(b.descriptor<true>(k)))
     MATCHSTICK_IN_TYPE(operands.fp16, MATCHSTICK_NARROW_GRADIENT)}
 
 /// Keeps the compiler from moving a use of the sums across the start or the end of their products.
