@@ -287,7 +287,11 @@ TEST(FusedPlan, AGpuOfAnySizeGetsATilingThatItCanRun) {
 TEST(FusedPlan, AutoLeavesLargeWorkToTheLayeredEngine) {
   EXPECT_TRUE(plan_of(chosen({54, 256, 256, 7}, 8192, hopper), hopper).beats_layered);
   EXPECT_FALSE(plan_of(chosen({54, 256, 256, 7}, 32'768, hopper), hopper).beats_layered);
-  EXPECT_FALSE(plan_of(chosen({784, 1024, 1024, 10}, 256, hopper), hopper).beats_layered);
+  EXPECT_TRUE(plan_of(chosen({784, 1024, 1024, 10}, 256, hopper), hopper).beats_layered);
+  EXPECT_FALSE(plan_of(chosen({784, 1024, 1024, 10}, 2048, hopper), hopper).beats_layered);
+  const std::vector<Index> deep{2048, 512, 512, 512, 512, 512, 512, 512, 256};
+  EXPECT_TRUE(plan_of(chosen(deep, 2048, hopper), hopper).beats_layered);
+  EXPECT_FALSE(plan_of(chosen(deep, 8192, hopper), hopper).beats_layered);
   EXPECT_TRUE(plan_of(chosen({32, 64, 64, 3}, 262'144, hopper), hopper).beats_layered);
   EXPECT_FALSE(plan_of(chosen({32, 64, 64, 3}, 262'144, ampere), ampere).beats_layered);
 }

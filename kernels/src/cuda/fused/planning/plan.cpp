@@ -39,9 +39,12 @@ std::optional<std::string> why_too_large(const Network& network) {
 
 bool beats_layered(const Layout& layout, const GpuLimits& gpu) {
   if (layout.tiling.form != Form::tiled || layout.tiling.row_tiles > 1) return true;
-  // Each block reads all the weights, whereas the layered engine's time grows with the stages.
+  // Each cluster reads all the weights, whereas the layered engine's time grows with the stages.
+  // The limit is where the two meet in bench/engines.cpp.
+  constexpr double most_tiles_in_stage = 1200;
   const double waves = std::max(1.0, 1.0 * layout.tiled.saved_pitch / gpu.multiprocessors);
-  return layout.packed_tiles * waves <= 1800.0 * static_cast<double>(layout.tiled.stage_count) / 2;
+  return layout.packed_tiles * waves / layout.tiling.cluster <=
+         most_tiles_in_stage * layout.tiled.stage_count;
 }
 
 }  // namespace
