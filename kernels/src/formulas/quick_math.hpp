@@ -35,15 +35,4 @@ MATCHSTICK_HD float flush_tiny(float value) { return std::abs(value) < 1e-30F ? 
 
 #endif
 
-/// Limits a value's magnitude. NaN stays NaN.
-MATCHSTICK_HD float clipped(float value, float limit) {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 860
-  asm("min.NaN.xorsign.abs.f32 %0, %0, %1;" : "+f"(value) : "f"(limit));
-  return value;
-#else
-  const float raised = value < -limit ? -limit : value;  // Nested, these take a CPU 7 instructions.
-  return raised > limit ? limit : raised;
-#endif
-}
-
 }  // namespace matchstick::detail

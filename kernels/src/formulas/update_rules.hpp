@@ -18,6 +18,17 @@ struct Parameter {
   float weight_decay;
 };
 
+/// Limits a value's magnitude. NaN stays NaN.
+MATCHSTICK_HD float clipped(float value, float limit) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 860
+  asm("min.NaN.xorsign.abs.f32 %0, %0, %1;" : "+f"(value) : "f"(limit));
+  return value;
+#else
+  const float raised = value < -limit ? -limit : value;  // Nested, these take a CPU 7 instructions.
+  return raised > limit ? limit : raised;
+#endif
+}
+
 /// Scales one element of a gradient as PyTorch's `clip_grad_norm_` does.
 MATCHSTICK_HD float clipped_by_norm(float gradient, float squared_norm, float limit) {
   const float factor = limit / (std::sqrt(squared_norm) + 1e-6F);

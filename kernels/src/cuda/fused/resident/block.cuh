@@ -66,8 +66,9 @@ struct ResidentBlock {
   /// A phase of this ends when all of the new weights have come.
   MATCHSTICK_DEVICE Barrier updated() const { return barriers_ + (barrier_count - 1); }
 
-  /// These two are for all of the updating warps, and for the warpgroup that sums the gradient.
+  /// This parts an update from the products before and after it.
   MATCHSTICK_DEVICE static NamedBarrier all_updating() { return {1, updating_warps * lanes}; }
+  /// This parts the gradient's last products from the stores that overwrite their operands.
   MATCHSTICK_DEVICE static NamedBarrier gradient_warps() { return {2, warpgroup_threads}; }
   /// At this, a warpgroup waits until the gradient of its turn before has been summed.
   MATCHSTICK_DEVICE static NamedBarrier summed(int warpgroup) {

@@ -43,8 +43,8 @@ class ClusterOptimizer {
 
   /// Ends the kernel's `count`-th step. All updating threads of the cluster call it, once they have
   /// done their part for the gradient. It takes the largest peak that the thread has seen, and
-  /// returns that of the next step. The threads that come last don't make the others wait while
-  /// they load their state.
+  /// returns that of the next step. In a lone block, threads with `comes_last` join the barrier
+  /// before they load their state, so that they don't delay the others.
   MATCHSTICK_DEVICE float update(int count, const StepScale& scale, float peak, bool comes_last) {
     // Otherwise the addresses that follow from this would take up registers from step to step.
     materialize(first_state_);

@@ -81,7 +81,7 @@ class Forward {
         product.set(k, loaded[k]);
         repeat<4>([&](int i) {
           std::uint32_t& pair = factors.words[i % 2];
-          pair = Product::type().plus_zero_times(pair, product.wholes[k].words[i]);
+          pair = plus_zero_times(Product::type().fp16, pair, product.wholes[k].words[i]);
         });
       });
       product.template start<Depth>(sums, block_, 0, factors);

@@ -8,15 +8,6 @@
 
 namespace matchstick::detail::fused {
 
-/// Returns max(a, -b), for tiles of bf16.
-MATCHSTICK_DEVICE Tile at_least_minus(Tile a, const Tile& b) {
-  repeat<4>([&](int i) {
-    a.words[i] = bit_cast<std::uint32_t>(__hmax2(bit_cast<__nv_bfloat162>(a.words[i]),
-                                                 __hneg2(bit_cast<__nv_bfloat162>(b.words[i]))));
-  });
-  return a;
-}
-
 /// Rounds both operands to fp16.
 struct Fp16Product {
   static constexpr int warps = 16;
@@ -52,6 +43,8 @@ struct SplitProduct {
   static constexpr int layer_bytes =
       ResidentMemory::weights_bytes + 3 * ResidentMemory::matrix_bytes;
   FloatTile heads[resident_width];
+  /// These are negated, which spares a ReLU an instruction, and so are the bf16 heads that they
+  /// meet.
   Tile tails[resident_width];
   Tile wholes[resident_width];
 
@@ -64,14 +57,15 @@ struct SplitProduct {
     const int in_layer = vector.operand % ResidentMemory::weights_bytes;
     // A band of float32 numbers has half as many positions, so there are twice as many bands.
     const int first_head = heads_at(block, layer) + in_layer + in_layer / band_bytes * band_bytes;
-    float head[4];
+    float negated_head[4];
     float tail[4];
     repeat<4>([&](int i) {
-      head[i] = nearest_tf32(values[i]);
-      tail[i] = values[i] - head[i];
-      *shared_pointer<float>(block.base + first_head + i * band_bytes) = head[i];
+      const float head = nearest_tf32(values[i]);
+      negated_head[i] = -head;
+      tail[i] = values[i] - head;
+      *shared_pointer<float>(block.base + first_head + i * band_bytes) = head;
     });
-    store_operands(block, vector, head, type());
+    store_operands(block, vector, negated_head, type());
     vector.operand = tails_at(block, layer) + in_layer;
     store_operands(block, vector, tail, type());
   }
@@ -81,13 +75,15 @@ struct SplitProduct {
     FloatTile tail;
     each_value([&](int h, int i) {
       heads[tile].at[h][i] = nearest_tf32<Relu>(values.at[h][i]);
-      tail.at[h][i] = values.at[h][i] - heads[tile].at[h][i];
+      tail.at[h][i] = heads[tile].at[h][i] - values.at[h][i];
     });
     tails[tile] = type().round(tail);
     wholes[tile] = type().round<Relu>(values);
     if constexpr (!Relu) return;
     // This clears the tail of a negative value, whose whole is 0, and changes no other.
-    tails[tile] = at_least_minus(tails[tile], wholes[tile]);
+    repeat<4>([&](int i) {
+      tails[tile].words[i] = min_of_bf16_pairs(tails[tile].words[i], wholes[tile].words[i]);
+    });
   }
 
   template <int Depth, class Sums>

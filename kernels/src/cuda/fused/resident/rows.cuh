@@ -26,11 +26,10 @@ struct RowRegisters {
   Strip inputs;
   FloatTile targets;
   float weights[2];
-  /// The gradient at the next hidden layer goes through these: the masks of its ReLU, or otherwise
-  /// its derivatives.
+  /// These take the gradient back through an activation. They are a ReLU's masks, or derivatives.
   Strip filters;
-  /// This is a stack of the earlier hidden layers' ReLUs, whose top is the first. Bits spare the
-  /// backward pass reading shared memory, which is slow while wgmma reads it too.
+  /// The first of these is for the latest hidden layer but one, and the others for those before it.
+  /// Bits spare the backward pass reading shared memory, which is slow while wgmma reads it too.
   ReluBits relus[resident_hidden_layers - 1];
 };
 

@@ -52,7 +52,23 @@ MATCHSTICK_DEVICE std::uint32_t round_pair(bool fp16, float low, float high) {
   return pair;
 }
 
-/// With `Relu`, negative numbers become zero. NaN stays NaN.
+/// Returns `pair` + 0 `other` for pairs of 16-bit numbers. That is NaN where `other` is not finite.
+MATCHSTICK_DEVICE std::uint32_t plus_zero_times(bool fp16, std::uint32_t pair,
+                                                std::uint32_t other) {
+#define MATCHSTICK_FMA(type) \
+  asm("fma.rn." type "x2 %0, %1, %2, %0;" : "+r"(pair) : "r"(other), "r"(0))
+  if constexpr (has_ampere_instructions) {
+    MATCHSTICK_IN_TYPE(fp16, MATCHSTICK_FMA)
+  }
+  return pair;
+}
+
+MATCHSTICK_DEVICE std::uint32_t min_of_bf16_pairs(std::uint32_t a, std::uint32_t b) {
+  if constexpr (has_ampere_instructions) asm("min.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  return a;
+}
+
+/// Rounds to the nearest tf32 number. With `Relu`, negative numbers become zero. NaN stays NaN.
 template <bool Relu = false>
 MATCHSTICK_DEVICE float nearest_tf32([[maybe_unused]] float value) {
   std::uint32_t bits = 0;
@@ -135,7 +151,8 @@ MATCHSTICK_DEVICE T pinned_in_register(T value) {
 }
 
 /// Makes the compiler compute values here, where a warp would wait anyway, and not where they are
-/// used.
+/// used. In a loop, it also keeps what follows from the values from being computed before the loop,
+/// where it would take up registers.
 template <class... Types>
 MATCHSTICK_DEVICE void materialize(Types&... values) {
   const auto one = []<class T>(T& value) {

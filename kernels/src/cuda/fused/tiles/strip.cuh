@@ -39,11 +39,12 @@ struct ReluBits {
   std::uint32_t word;
 
   MATCHSTICK_DEVICE static ReluBits of(const Strip& outputs) {
-    // A pair of tiles shares a word, whose halves have the bits of their words' halves.
+    // Each word collects two tiles: even values in its low half, and odd ones in its high half.
     std::uint32_t pairs[2] = {};
     repeat<4>([&](int k) {
       const Tile mask = relu_mask(outputs[k]);
-      repeat<4>([&](int i) { pairs[k / 2] |= mask.words[i] & 0x400080U << k % 2 * 8 >> 2 * i; });
+      repeat<4>(
+          [&](int i) { pairs[k / 2] |= mask.words[i] & ((0x400080U << (k % 2 * 8)) >> (2 * i)); });
     });
     return {__byte_perm(pairs[0], pairs[1], 0x5410) | __byte_perm(pairs[0], pairs[1], 0x7632)};
   }

@@ -2,7 +2,6 @@
 
 // Operations of a warp on tiles. planning/tile.hpp describes their layout.
 
-#include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
 #include "kernels/src/cuda/fused/tiles/ptx.cuh"
@@ -135,14 +134,6 @@ struct Operands {
       });
     });
     return v;
-  }
-
-  /// Returns `pair` + 0 `other`, which is NaN where `other` is not finite.
-  MATCHSTICK_DEVICE std::uint32_t plus_zero_times(std::uint32_t pair, std::uint32_t other) const {
-    const auto in = [&]<class Pair>(Pair zeros) {
-      return bit_cast<std::uint32_t>(__hfma2(bit_cast<Pair>(other), zeros, bit_cast<Pair>(pair)));
-    };
-    return fp16 ? in(bit_cast<__half2>(0)) : in(bit_cast<__nv_bfloat162>(0));
   }
 
   /// Adds a b^T to `sum`. The tile b has been through `as_right_operand`.
