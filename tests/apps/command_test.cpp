@@ -47,6 +47,12 @@ TEST_P(Command, ARunFolderRepeatsScoresAndPredicts) {
   EXPECT_DOUBLE_EQ(right / static_cast<double>(predicted.rows), summary["test"]["accuracy"]);
 }
 
+TEST_P(Command, OneEpochOfOneStepIsInTheSingular) {
+  const Folder folder;
+  const std::string once = "--set training.epochs=1 --set training.batch_size=2000 --device ";
+  EXPECT_THAT(run(folder, quick + once + GetParam()).out, HasSubstr("trained 1 epoch (1 step) in"));
+}
+
 TEST_P(Command, DivergenceExitsWith1AndWritesNoModel) {
   const Folder folder;
   const Outcome outcome =

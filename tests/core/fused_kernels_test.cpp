@@ -321,10 +321,10 @@ TEST_F(FusedKernels, EveryFormSkipsAStepThatOverflowsAndGoesOn) {
   Stream stream(Device::cuda());
   const Samples samples(stream, network);
   Trainee start(stream, network, 5);
-  std::set<fused::Form> forms;
+  std::set<std::pair<fused::Form, bool>> modes;
   for (const fused::Layout& layout : network.layouts(gpu_of(stream))) {
     SCOPED_TRACE(describe(layout.tiling));
-    forms.insert(layout.tiling.form);
+    modes.emplace(layout.tiling.form, layout.tiling.persistent);
     const auto trained = [&](Index first_step, Index count, float peak) {
       Trainee trainee(stream, network, 5);
       trainee.optimizer.go_to_step(first_step);
@@ -343,7 +343,7 @@ TEST_F(FusedKernels, EveryFormSkipsAStepThatOverflowsAndGoesOn) {
     EXPECT_TRUE(second_alone.first != skipped);
     EXPECT_TRUE(trained(0, 2, min_peak) == second_alone);
   }
-  EXPECT_EQ(forms.size(), gpu_of(stream).has_wgmma ? 3 : 1);
+  EXPECT_EQ(modes.size(), gpu_of(stream).has_wgmma ? 4 : 1);  // The resident form has two.
 }
 
 /// Returns the number of layouts of that form which it compared.
