@@ -23,12 +23,10 @@ struct NamedBarrier {
   int threads;
 
   MATCHSTICK_DEVICE void arrive() const {
-    asm volatile("bar.arrive %0, %1;" : : "r"(name), "r"(threads) : "memory");
+    asm volatile("barrier.arrive %0, %1;" : : "r"(name), "r"(threads) : "memory");
   }
-  /// Arrives, and waits for the other threads.
-  MATCHSTICK_DEVICE void wait() const {
-    asm volatile("bar.sync %0, %1;" : : "r"(name), "r"(threads) : "memory");
-  }
+  /// Arrives, and waits for the other threads, which may be in different branches.
+  MATCHSTICK_DEVICE void wait() const { __barrier_sync_count(name, threads); }
 };
 
 // A barrier for the cluster has two halves. Each thread arrives in one of two ways, and then waits.
