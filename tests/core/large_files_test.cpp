@@ -26,11 +26,12 @@ bool is_mapped_from(const void* address, const std::string& file) {
 }
 
 /// 64 MiB of float32, whose first value is 7, and whose others are 0.
-class LargeArray : public testing::Test {
+template <class Base>
+class LargeArrayFor : public Base {
  protected:
   static constexpr Index side = 4096;
 
-  LargeArray() {
+  LargeArrayFor() {
     fs::resize_file(inputs_, header_.size() + side * side * sizeof(float));
     write_at(0, 7);
     folder_.write("y.npy", npy("'|u1'", "(4096,)", repeated({"\0\1", 2}, side / 2)));
@@ -54,6 +55,8 @@ class LargeArray : public testing::Test {
   const std::string header_ = npy("'<f4'", "(4096, 4096)", "");
   const std::string inputs_ = folder_.write("x.npy", header_);
 };
+
+using LargeArray = LargeArrayFor<testing::Test>;
 
 TEST_F(LargeArray, GoesToTheNetworkWithNoCopy) {
   write_at(side * side - 1, -2);
@@ -117,9 +120,15 @@ TEST_F(LargeArray, AWriteThatKeepsItsSizeStopsTheRun) {
               testing::ThrowsMessage<Error>(HasSubstr("x.npy was changed while in use")));
 }
 
-TEST_F(LargeArray, CuttingItShortLeavesACheckpointThatResumesExactly) {
+/// A GPU streams the rows from the file.
+class LargeArrayOnDevices : public LargeArrayFor<OnDevices> {};
+INSTANTIATE_TEST_SUITE_P(, LargeArrayOnDevices, testing::Values("cpu", "cuda"),
+                         [](const auto& test) { return std::string(test.param); });
+
+TEST_P(LargeArrayOnDevices, CuttingItShortLeavesACheckpointThatResumesExactly) {
   const auto trainer_in = [&](const std::string& output) {
-    return Trainer(config({"training.epochs=2", "output=" + output}));
+    return Trainer(config({"training.epochs=2", "training.device_memory=0", "output=" + output,
+                           std::string("training.device=") + GetParam()}));
   };
   trainer_in("whole").fit();
   const std::uintmax_t size = fs::file_size(inputs_);

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/src/support/mapped_file.hpp"
 #include "core/src/training/best_weights.hpp"
 #include "core/src/training/epoch_weights.hpp"
 #include "core/src/training/feed.hpp"
@@ -45,7 +46,7 @@ class EpochLoop : Reporter {
   EpochLoop(Learner& learner, const MemberStates& start, Callbacks& callbacks, ResultSink& results)
       : learner_(learner), callbacks_(callbacks), results_(results) {
     std::iota(active_.begin(), active_.end(), 0);
-    if (stream_.device().is_cuda() && StackedValidation::most_epochs(learner) > 0) {
+    if (is_on_gpu_ && StackedValidation::most_epochs(learner) > 0) {
       stacked_.emplace(learner, max_round_);
     }
     for (const Index k : active_) {
@@ -68,10 +69,10 @@ class EpochLoop : Reporter {
   void run() {
     results_.before_training();
     Clock::time_point last_saved = Clock::now();
-    // An epoch that read a mapped file while it changed is worthless, and that shows only
-    // afterwards. So the states from before each epoch are kept, for the checkpoint that follows
-    // such an error.
-    const bool keeps_every_epoch = has_output_ && reads_mapped_file();
+    // A CPU reads a mapped file in place. An epoch in which it changed is worthless, and that shows
+    // only afterwards. So the states from before each epoch are kept, for the checkpoint that
+    // follows such an error. A GPU gets copies of the rows, which are checked before it uses them.
+    const bool keeps_every_epoch = has_output_ && !is_on_gpu_ && reads_mapped_file();
     try {
       if (keeps_every_epoch) deliver_states(/*all=*/true, /*urgent=*/false);
       while (!active_.empty()) {
@@ -87,6 +88,12 @@ class EpochLoop : Reporter {
       }
     } catch (const Halted&) {
       go_back();
+      collect_losses();
+      deliver_states(/*all=*/true, /*urgent=*/true);
+      throw;
+    } catch (const FileChanged&) {
+      if (!is_on_gpu_ || active_.empty()) throw;
+      can_read_rows_ = false;
       collect_losses();
       deliver_states(/*all=*/true, /*urgent=*/true);
       throw;
@@ -122,6 +129,7 @@ class EpochLoop : Reporter {
     while (done < feed_.rows()) {
       const Feed::Chunk chunk =
           feed_.chunk(done, std::min(engine_.rows_per_chunk(), feed_.rows() - done));
+      if (is_on_gpu_) train_.inputs.check_unchanged();
       engine_.train_chunk(chunk.data, chunk.order);
       done += chunk.order.rows;
       after_chunk(done);
@@ -206,7 +214,7 @@ class EpochLoop : Reporter {
   /// Waits for the steps so far, adds up their losses, and marks the members that have diverged.
   void collect_losses() {
     const std::vector<double> sums = engine_.take_loss_sums();
-    train_.inputs.check_unchanged();
+    if (!is_on_gpu_) train_.inputs.check_unchanged();
     const Index epoch = current_epoch();
     const std::vector<std::string> failures = learner_.check_state(epoch);
     for (const Index k : active_) {
@@ -294,7 +302,8 @@ class EpochLoop : Reporter {
     MemberStates states;
     for (const Index k : active_) {
       if (!all && !is_finished(k)) continue;
-      if (!validates_) best_.verify_latest(k, progress_[k], evaluator_, first_epoch_);
+      if (!validates_ && can_read_rows_)
+        best_.verify_latest(k, progress_[k], evaluator_, first_epoch_);
       MemberState& state = states[members_[k].number] = {progress_[k]};
       if (progress_[k].best_epoch > 0) state.best = parameters_.download(stream_, best_.of(k));
       if (!has_output_ || progress_[k].has_diverged()) continue;
@@ -322,6 +331,8 @@ class EpochLoop : Reporter {
   bool has_output_ = !members_[0].plan->settings.output.empty();
   bool keeps_history_ = has_output_ || callbacks_.keeps_history;
   Stream& stream_ = learner_.stream();
+  bool is_on_gpu_ = stream_.device().is_cuda();
+  bool can_read_rows_ = true;  ///< It is false once a mapped file has changed.
   Parameters& parameters_ = learner_.parameters();
   Engine& engine_ = learner_.engine();
   Feed feed_{stream_, rows_of(train_), members_, engine_.rows_per_chunk()};
