@@ -17,7 +17,8 @@ namespace matchstick::detail::fused {
   __global__ void __launch_bounds__(has_wgmma ? resident_threads : lanes, 1)
 
 struct ResidentBlock {
-  static constexpr int barrier_count = row_warpgroups + 2;
+  static constexpr int stored_barriers = resident_hidden_layers + 1;
+  static constexpr int barrier_count = stored_barriers + 2 * row_warpgroups + 2;
 
   MATCHSTICK_DEVICE ResidentBlock(const StepArguments& arguments, const void* dynamic_memory)
       : step(arguments), base(fixed_address(dynamic_memory)) {}
@@ -59,26 +60,24 @@ struct ResidentBlock {
     return static_cast<int>(gridDim.x) * warpgroup_rows;
   }
 
+  /// A phase of this ends when both warpgroups have stored the operands of a layer's gradient. The
+  /// gradient's warpgroup arrives in place of one that has no turn.
+  MATCHSTICK_DEVICE Barrier stored(int layer) const { return barriers_ + layer; }
   /// A phase of this ends when the staged rows are a warpgroup's next turn.
-  MATCHSTICK_DEVICE Barrier staged(int warpgroup) const { return barriers_ + warpgroup; }
+  MATCHSTICK_DEVICE Barrier staged(int warpgroup) const {
+    return barriers_ + (stored_barriers + 2 * warpgroup);
+  }
+  /// A phase of this ends when the gradient of a warpgroup's turn has been summed.
+  MATCHSTICK_DEVICE Barrier summed(int warpgroup) const { return staged(warpgroup) + 1; }
   /// A phase of this ends when either warpgroup has taken the staged rows.
   MATCHSTICK_DEVICE Barrier taken() const { return barriers_ + (barrier_count - 2); }
   /// A phase of this ends when all of the new weights have come.
   MATCHSTICK_DEVICE Barrier updated() const { return barriers_ + (barrier_count - 1); }
 
   /// This parts an update from the products before and after it.
-  MATCHSTICK_DEVICE static NamedBarrier all_updating() { return {1, updating_warps * lanes}; }
+  MATCHSTICK_DEVICE static void sync_updating_warps() { sync_some<1, updating_warps * lanes>(); }
   /// This parts the gradient's last products from the stores that overwrite their operands.
-  MATCHSTICK_DEVICE static NamedBarrier gradient_warps() { return {2, warpgroup_threads}; }
-  /// At this, a warpgroup waits until the gradient of its turn before has been summed.
-  MATCHSTICK_DEVICE static NamedBarrier summed(int warpgroup) {
-    return {3 + warpgroup, 2 * warpgroup_threads};
-  }
-  /// At this, a warpgroup hands over both operands of a layer's gradient.
-  MATCHSTICK_DEVICE static NamedBarrier stored(int layer, int warpgroup) {
-    static_assert(3 + (resident_hidden_layers + 2) * row_warpgroups <= 16);
-    return {3 + (1 + layer) * row_warpgroups + warpgroup, 2 * warpgroup_threads};
-  }
+  MATCHSTICK_DEVICE static void sync_gradient_warps() { sync_some<2, warpgroup_threads>(); }
 
   /// Prepares the shared memory, apart from the weights themselves.
   MATCHSTICK_DEVICE void set_up(Operands operands) const {
@@ -87,9 +86,12 @@ struct ResidentBlock {
     load_member(step);
     if (has_state) states()[threadIdx.x] = state;
     // The lanes of a warp could only take turns at this.
+    static_assert(barrier_count <= resident_threads / lanes);
     const int index = warp_index();
+    const int warpgroups = index < stored_barriers ? row_warpgroups : 1;
     if (index < barrier_count && lane_index() == 0)
-      (barriers_ + index).initialize(index + 1 < barrier_count ? warpgroup_threads : 1);
+      (barriers_ + index)
+          .initialize(index + 1 < barrier_count ? warpgroups * warpgroup_threads : 1);
     __syncwarp();
     constexpr int band_threads = band_bytes / sizeof(Tile);
     for (int i = threadIdx.x / band_threads; i < row_warpgroups * last();

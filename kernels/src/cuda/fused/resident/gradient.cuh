@@ -26,14 +26,11 @@ class GradientWarpgroup {
 #pragma unroll 1
     for (int first = block_.first_row(0); first < rows; first += row_warpgroups * stride) {
       add_turns({Fp16}, sums, /*warpgroups=*/first + stride < rows ? 2 : 1);
-      repeat<row_warpgroups>([&](int i) {
-        if (first + (row_warpgroups + i) * stride < rows) block_.summed(i).arrive();
-      });
     }
     const StepArguments& step = block_.step;
     if (step.resident.persistent) {
       // The sums overwrite operands that another warp's last products may still be reading.
-      block_.gradient_warps().wait();
+      block_.sync_gradient_warps();
       store(sums, [&](int offset) { return shared_pointer<float>(block_.base + offset); });
     } else {
       auto* first = reinterpret_cast<float*>(shared_member().workspace) +
@@ -56,8 +53,8 @@ class GradientWarpgroup {
 
   template <class Start, class... Some>
   MATCHSTICK_DEVICE void add_layer(int layer, int warpgroups, const Start& start, Some&... sums) {
-    block_.stored(layer, 0).wait();
-    if (warpgroups > 1) block_.stored(layer, 1).wait();
+    if (warpgroups < row_warpgroups) block_.stored(layer).arrive();
+    block_.stored(layer).wait(turns_);
     fence_async_proxy();
 #pragma unroll 1
     for (int i = 0; i < warpgroups; ++i) start_wgmma_group<4>([&](int k) { start(i, k); }, sums...);
@@ -89,6 +86,9 @@ class GradientWarpgroup {
                              : add_hidden.template operator()<2>(0);
     wait_wgmma_groups<0>(sums.hidden[0], sums.hidden[1], sums.hidden[2], sums.hidden[3],
                          sums.last_weights, sums.last_biases);
+    block_.summed(0).arrive();
+    if (warpgroups > 1) block_.summed(1).arrive();
+    ++turns_;
   }
 
   /// `floats_at` turns an offset in `ResidentMemory` into a pointer.
@@ -138,6 +138,7 @@ class GradientWarpgroup {
 
   ResidentBlock block_;
   unsigned thread_ = pinned_in_register(threadIdx.x % warpgroup_threads);
+  int turns_ = 0;  ///< The number of turns that the first warpgroup has had.
 };
 
 }  // namespace matchstick::detail::fused

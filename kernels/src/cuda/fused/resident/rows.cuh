@@ -123,7 +123,7 @@ class RowWarpgroup {
   /// This is a turn's first store. It must wait for the gradient of the turn before, so it comes as
   /// late as it can.
   MATCHSTICK_DEVICE void store_first_inputs() const {
-    if (!is_first_turn_) block_.summed(warpgroup_).wait();
+    if (!is_first_turn_) block_.summed(warpgroup_).wait(turns_ - 1);
     repeat<resident_width>([&](int k) {
       if (k < 2 || has_many_inputs_) inputs(0).store(k, held_.inputs[k]);
     });
@@ -221,7 +221,7 @@ class RowWarpgroup {
   template <int Width>
   MATCHSTICK_DEVICE void hand_over(int layer, SharedRows to) const {
     repeat<Width>([&](int k) { to.store(k, tiles_[k]); });
-    block_.stored(layer, warpgroup_).arrive();
+    block_.stored(layer).arrive();
   }
 
   template <int Width>

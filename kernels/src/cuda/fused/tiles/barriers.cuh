@@ -15,19 +15,12 @@ namespace matchstick::detail::fused {
 /// Waits for all threads of the block, which may be in different branches.
 MATCHSTICK_DEVICE void sync_block() { __barrier_sync(0); }
 
-/// One of a block's 15 other hardware barriers, for a number of threads that are whole warps. It is
-/// quicker than a `Barrier`, since it doesn't wait for shared memory. But each phase must have
-/// ended before any thread comes for the next.
-struct NamedBarrier {
-  int name;  ///< It is from 1 to 15.
-  int threads;
-
-  MATCHSTICK_DEVICE void arrive() const {
-    asm volatile("barrier.arrive %0, %1;" : : "r"(name), "r"(threads) : "memory");
-  }
-  /// Arrives, and waits for the other threads, which may be in different branches.
-  MATCHSTICK_DEVICE void wait() const { __barrier_sync_count(name, threads); }
-};
+/// Waits for `Threads` of the block, which are whole warps, and may be in different branches.
+/// `Name` is from 1 to 15, and tells the barrier from the others.
+template <int Name, int Threads>
+MATCHSTICK_DEVICE void sync_some() {
+  __barrier_sync_count(Name, Threads);
+}
 
 // A barrier for the cluster has two halves. Each thread arrives in one of two ways, and then waits.
 
