@@ -311,41 +311,6 @@ TEST_F(FusedKernels, PlanarInputsGetTheirGradient) {
   compare_planar({8, {70, 90, 30, 20}, 100});
 }
 
-// A peak that is far too low makes every gradient of the first step overflow.
-TEST_F(FusedKernels, EveryFormSkipsAStepThatOverflowsAndGoesOn) {
-  constexpr Index batch = 200;
-  RandomNetwork network(3, {20, 64, 50, 3}, batch);
-  network.precision = Precision::fp16;
-  network.shape.fp16 = true;
-  network.settings = read_settings(R"({"optimizer": "adam", "schedule": "constant"})", ".");
-  Stream stream(Device::cuda());
-  const Samples samples(stream, network);
-  Trainee start(stream, network, 5);
-  std::set<std::pair<fused::Form, bool>> modes;
-  for (const fused::Layout& layout : network.layouts(gpu_of(stream))) {
-    SCOPED_TRACE(describe(layout.tiling));
-    modes.emplace(layout.tiling.form, layout.tiling.persistent);
-    const auto trained = [&](Index first_step, Index count, float peak) {
-      Trainee trainee(stream, network, 5);
-      trainee.optimizer.go_to_step(first_step);
-      trainee.optimizer.set_gradient_peak(stream, 0, peak);
-      FusedEngine engine = trainee.engine(stream, network, layout);
-      engine.reload_parameters();
-      engine.train_chunk(rows_of(samples.data),
-                         samples.order.view().slice_rows(first_step * batch, count * batch));
-      return std::pair(download(stream, trainee.parameters.flat()),
-                       trainee.optimizer.gradient_peak(stream, 0));
-    };
-    const auto [skipped, next_peak] = trained(0, 1, min_peak);
-    EXPECT_TRUE(skipped == download(stream, start.parameters.flat()));
-    EXPECT_EQ(next_peak, trained(0, 1, 0).second);
-    const auto second_alone = trained(1, 1, next_peak);
-    EXPECT_TRUE(second_alone.first != skipped);
-    EXPECT_TRUE(trained(0, 2, min_peak) == second_alone);
-  }
-  EXPECT_EQ(modes.size(), gpu_of(stream).has_wgmma ? 4 : 1);  // The resident form has two.
-}
-
 /// Returns the number of layouts of that form which it compared.
 int compare_members(const RandomNetwork& network, fused::Form form) {
   Stream stream(Device::cuda());
@@ -407,18 +372,58 @@ TEST_P(TiledForm, EveryTilingTakesTheSameStep) {
 }
 
 /// These tests take one form at a time, and are short enough for compute-sanitizer.
-class Members : public OnGpu, public testing::WithParamInterface<fused::Form> {};
-INSTANTIATE_TEST_SUITE_P(FusedKernels, Members,
+class Forms : public OnGpu, public testing::WithParamInterface<fused::Form> {
+ protected:
+  void SetUp() override {
+    OnGpu::SetUp();
+    if (IsSkipped() || HasFailure() || GetParam() == fused::Form::tiled) return;
+    if (!gpu_of(Stream(Device::cuda())).has_wgmma)
+      GTEST_SKIP() << "this GPU, or the build's code for it, lacks the form";
+  }
+};
+INSTANTIATE_TEST_SUITE_P(FusedKernels, Forms,
                          testing::Values(fused::Form::tiled, fused::Form::resident,
                                          fused::Form::sliced));
 
-TEST_P(Members, TrainSideBySideAsTheyDoAlone) {
+// A peak that is far too low makes every gradient of the first step overflow.
+TEST_P(Forms, SkipAStepThatOverflowsAndGoOn) {
+  constexpr Index batch = 200;
+  RandomNetwork network(3, {20, 64, 50, 3}, batch);
+  network.precision = Precision::fp16;
+  network.shape.fp16 = true;
+  network.settings = read_settings(R"({"optimizer": "adam", "schedule": "constant"})", ".");
+  Stream stream(Device::cuda());
+  const Samples samples(stream, network);
+  Trainee start(stream, network, 5);
+  std::set<bool> modes;
+  for (const fused::Layout& layout : network.layouts(gpu_of(stream))) {
+    if (layout.tiling.form != GetParam()) continue;
+    SCOPED_TRACE(describe(layout.tiling));
+    modes.insert(layout.tiling.persistent);
+    const auto trained = [&](Index first_step, Index count, float peak) {
+      Trainee trainee(stream, network, 5);
+      trainee.optimizer.go_to_step(first_step);
+      trainee.optimizer.set_gradient_peak(stream, 0, peak);
+      FusedEngine engine = trainee.engine(stream, network, layout);
+      engine.reload_parameters();
+      engine.train_chunk(rows_of(samples.data),
+                         samples.order.view().slice_rows(first_step * batch, count * batch));
+      return std::pair(download(stream, trainee.parameters.flat()),
+                       trainee.optimizer.gradient_peak(stream, 0));
+    };
+    const auto [skipped, next_peak] = trained(0, 1, min_peak);
+    EXPECT_TRUE(skipped == download(stream, start.parameters.flat()));
+    EXPECT_EQ(next_peak, trained(0, 1, 0).second);
+    const auto second_alone = trained(1, 1, next_peak);
+    EXPECT_TRUE(second_alone.first != skipped);
+    EXPECT_TRUE(trained(0, 2, min_peak) == second_alone);
+  }
+  EXPECT_EQ(modes.size(), GetParam() == fused::Form::resident ? 2 : 1);
+}
+
+TEST_P(Forms, TrainMembersSideBySideAsTheyDoAlone) {
   using fused::Form;
   const Form form = GetParam();
-  const fused::GpuLimits gpu = gpu_of(Stream(Device::cuda()));
-  if (form != Form::tiled && !gpu.has_wgmma) {
-    GTEST_SKIP() << "this GPU, or the build's code for it, lacks the form";
-  }
   if (form == Form::sliced) {
     EXPECT_GT(compare_members({4, {20, 50, 100, 3}, 100, /*sliceable=*/true}, form), 0);
     EXPECT_GT(compare_members({3, {54, 200, 256, 7}, 130}, form), 0);

@@ -18,7 +18,7 @@ namespace matchstick::detail::fused {
 
 struct ResidentBlock {
   static constexpr int stored_barriers = resident_hidden_layers + 1;
-  static constexpr int barrier_count = stored_barriers + 2 * row_warpgroups + 2;
+  static constexpr int barrier_count = stored_barriers + 2 * row_warpgroups + 3;
 
   MATCHSTICK_DEVICE ResidentBlock(const StepArguments& arguments, const void* dynamic_memory)
       : step(arguments), base(fixed_address(dynamic_memory)) {}
@@ -67,17 +67,17 @@ struct ResidentBlock {
   MATCHSTICK_DEVICE Barrier staged(int warpgroup) const {
     return barriers_ + (stored_barriers + 2 * warpgroup);
   }
-  /// A phase of this ends when the gradient of a warpgroup's turn has been summed.
+  /// A phase of this ends when the gradient of a warpgroup's turn has been summed, if it has
+  /// another turn in the step.
   MATCHSTICK_DEVICE Barrier summed(int warpgroup) const { return staged(warpgroup) + 1; }
+  /// A phase of this ends when all of a step's gradient has been summed. A hardware barrier would
+  /// be quicker, but racecheck reports false races once some warps have passed more of those than
+  /// others.
+  MATCHSTICK_DEVICE Barrier all_summed() const { return barriers_ + (barrier_count - 3); }
   /// A phase of this ends when either warpgroup has taken the staged rows.
   MATCHSTICK_DEVICE Barrier taken() const { return barriers_ + (barrier_count - 2); }
   /// A phase of this ends when all of the new weights have come.
   MATCHSTICK_DEVICE Barrier updated() const { return barriers_ + (barrier_count - 1); }
-
-  /// This parts an update from the products before and after it.
-  MATCHSTICK_DEVICE static void sync_updating_warps() { sync_some<1, updating_warps * lanes>(); }
-  /// This parts the gradient's last products from the stores that overwrite their operands.
-  MATCHSTICK_DEVICE static void sync_gradient_warps() { sync_some<2, warpgroup_threads>(); }
 
   /// Prepares the shared memory, apart from the weights themselves.
   MATCHSTICK_DEVICE void set_up(Operands operands) const {

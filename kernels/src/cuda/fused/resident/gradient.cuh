@@ -26,11 +26,15 @@ class GradientWarpgroup {
 #pragma unroll 1
     for (int first = block_.first_row(0); first < rows; first += row_warpgroups * stride) {
       add_turns({Fp16}, sums, /*warpgroups=*/first + stride < rows ? 2 : 1);
+      repeat<row_warpgroups>([&](int i) {
+        if (first + (row_warpgroups + i) * stride < rows) block_.summed(i).arrive();
+      });
     }
+    // In shared memory, the sums overwrite operands that another warp's products may still read.
+    block_.all_summed().arrive();
+    block_.all_summed().wait(steps_++);
     const StepArguments& step = block_.step;
     if (step.resident.persistent) {
-      // The sums overwrite operands that another warp's last products may still be reading.
-      block_.sync_gradient_warps();
       store(sums, [&](int offset) { return shared_pointer<float>(block_.base + offset); });
     } else {
       auto* first = reinterpret_cast<float*>(shared_member().workspace) +
@@ -86,8 +90,6 @@ class GradientWarpgroup {
                              : add_hidden.template operator()<2>(0);
     wait_wgmma_groups<0>(sums.hidden[0], sums.hidden[1], sums.hidden[2], sums.hidden[3],
                          sums.last_weights, sums.last_biases);
-    block_.summed(0).arrive();
-    if (warpgroups > 1) block_.summed(1).arrive();
     ++turns_;
   }
 
@@ -138,6 +140,7 @@ class GradientWarpgroup {
 
   ResidentBlock block_;
   unsigned thread_ = pinned_in_register(threadIdx.x % warpgroup_threads);
+  int steps_ = 0;
   int turns_ = 0;  ///< The number of turns that the first warpgroup has had.
 };
 

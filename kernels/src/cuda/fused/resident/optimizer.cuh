@@ -77,7 +77,7 @@ class ClusterOptimizer {
     const int cluster = Clustered ? step_.cluster : 1;
     const PeakExchange<updating_warps, max_cluster> peaks{cluster};
     if constexpr (Clustered) release_to_cluster();
-    if (!Clustered && comes_last) block_.sync_updating_warps();
+    if (!Clustered && comes_last) sync_first(updating_warps * lanes);
     if (Clustered && first_slot_ < cluster && lane_index() == 0)
       block_.updated().expect(step_.resident.received_bytes[blockIdx.x] +
                               (operands_.fp16 ? peaks.bytes() : 0));
@@ -94,7 +94,7 @@ class ClusterOptimizer {
       if (left > i * stride) slots[i] = read(i * place_stride);
     });
     if constexpr (Clustered) wait_for_cluster();
-    if (!Clustered && !comes_last) block_.sync_updating_warps();
+    if (!Clustered && !comes_last) sync_first(updating_warps * lanes);
     __builtin_assume(Clustered == (cluster > 1));
     with_optimizer(optimizer, [&](const MemberOptimizer& chosen) {
       const auto update_slot = [&](Slot& slot) {
@@ -117,7 +117,7 @@ class ClusterOptimizer {
     // No block may overwrite its gradient until all have read it.
     if constexpr (Clustered) arrive_at_cluster();
     if (operands_.fp16) peaks.send(block_.updated(), fmaxf(peak, scale.scale.decayed()));
-    block_.sync_updating_warps();
+    sync_first(updating_warps * lanes);
     if constexpr (Clustered) {
       wait_for_cluster();
       block_.updated().wait_for_cluster(count);

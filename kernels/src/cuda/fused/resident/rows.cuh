@@ -122,14 +122,14 @@ class RowWarpgroup {
 
   /// This is a turn's first store. It must wait for the gradient of the turn before, so it comes as
   /// late as it can.
-  MATCHSTICK_DEVICE void store_first_inputs() const {
-    if (!is_first_turn_) block_.summed(warpgroup_).wait(turns_ - 1);
+  MATCHSTICK_DEVICE void store_first_inputs() {
+    if (!is_first_turn_) block_.summed(warpgroup_).wait(later_turns_++);
     repeat<resident_width>([&](int k) {
       if (k < 2 || has_many_inputs_) inputs(0).store(k, held_.inputs[k]);
     });
   }
 
-  MATCHSTICK_DEVICE void store_inputs(int layer) const {
+  MATCHSTICK_DEVICE void store_inputs(int layer) {
     if (!general && layer == 1) store_first_inputs();
     store_strip(inputs(layer), tiles_);
   }
@@ -293,6 +293,7 @@ class RowWarpgroup {
   SharedRows loss_gradients_ = rows_at(block_.memory().loss_gradients(warpgroup_));
   MemberLoss loss_ = block_.loss();
   int turns_ = 0;
+  int later_turns_ = 0;        ///< The number of those that were not the first in their step.
   bool is_first_turn_ = true;  ///< Whether the turn is the warpgroup's first in its step.
   int row_ = 0;                ///< The warp's first row in the batch.
   std::uint32_t step_number_ = 0;

@@ -15,12 +15,8 @@ namespace matchstick::detail::fused {
 /// Waits for all threads of the block, which may be in different branches.
 MATCHSTICK_DEVICE void sync_block() { __barrier_sync(0); }
 
-/// Waits for `Threads` of the block, which are whole warps, and may be in different branches.
-/// `Name` is from 1 to 15, and tells the barrier from the others.
-template <int Name, int Threads>
-MATCHSTICK_DEVICE void sync_some() {
-  __barrier_sync_count(Name, Threads);
-}
+/// Waits for the block's first `threads` threads, which are whole warps.
+MATCHSTICK_DEVICE void sync_first(int threads) { __barrier_sync_count(1, threads); }
 
 // A barrier for the cluster has two halves. Each thread arrives in one of two ways, and then waits.
 
