@@ -20,8 +20,9 @@ TITLES = {
         for name, each in ENSEMBLES.items()
     },
     "photograph": "A photograph with a hash grid, batch 262,144",
+    "inference": "Predicting 2²⁰ rows, where we lose",
+    "inference, fp16": "The same in fp16, not our default",
 }
-TITLES["wide"] += ", on an H100"
 Times = dict[str, float]
 
 
@@ -40,9 +41,9 @@ def print_table(results: dict[str, Times]) -> None:
 def draw(results: dict[str, Times], picture: Path) -> None:
     pyplot.rcParams["svg.fonttype"] = "none"
     pyplot.rcParams["svg.hashsalt"] = "matchstick"
-    figure, panels = pyplot.subplots(4, 2, figsize=(8.6, 4.6), layout="constrained")
+    figure, panels = pyplot.subplots(5, 2, figsize=(8.6, 5.6), layout="constrained")
     figure.suptitle(
-        "Microseconds for a training step on an H200: default settings against the fastest peer",
+        "Microseconds a step on an H100: default settings against the fastest peer",
         fontsize=11,
     )
     for (name, title), panel in zip(TITLES.items(), panels.flat, strict=True):
