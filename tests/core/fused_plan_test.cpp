@@ -217,7 +217,7 @@ TEST(FusedPlan, EachBarrierOpensWithTheLastArrivalThatItGets) {
 
 TEST(FusedPlan, TheFormSuitsTheNetworkTheBatchAndTheCard) {
   const Tiling tiny = chosen({16, 64, 64, 4}, 256, hopper).tiling;
-  EXPECT_TRUE(tiny.persistent && tiny.cluster == 4);
+  EXPECT_TRUE(tiny.form == Form::resident && tiny.persistent && tiny.cluster == 4);
   EXPECT_EQ(chosen({54, 256, 256, 7}, 256, hopper).tiling.cluster, 4);
   EXPECT_EQ(chosen({784, 256, 128, 10}, 128, hopper).tiling.cluster, 8);
   EXPECT_EQ(chosen({784, 256, 128, 10}, 128, hopper).tiling.warps, 16);
@@ -275,7 +275,8 @@ TEST(FusedPlan, AGpuOfAnySizeGetsATilingThatItCanRun) {
             EXPECT_LE(tiling.blocks, count);
             // Members that fill a narrow network's GPU get a block each.
             if (gpu.has_wgmma && widths.size() == 3 && members >= count) {
-              EXPECT_TRUE(tiling.persistent && tiling.cluster == 1);
+              EXPECT_TRUE(tiling.form == Form::resident && tiling.persistent &&
+                          tiling.cluster == 1);
             }
           }
         }
