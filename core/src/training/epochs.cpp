@@ -20,7 +20,8 @@ Index most_epochs_in_round(Learner& learner) {
   constexpr Index steps_in_round = 4096;
   constexpr Index max_epochs = 128;
   constexpr Index max_kept_weights = Index{1} << 25;
-  // Progress and interruptions wait for the round, so this limits its rows times weights.
+  // Progress reports and interruptions wait for a round's end, so a round's work is limited too. It
+  // is counted as the number of rows times the number of weights.
   constexpr Index max_products = Index{1} << 40;
   const Member& first = learner.members()[0];
   const Dataset& train = *first.plan->sets->train;

@@ -21,7 +21,7 @@ struct ResidentBlock {
   static constexpr int barrier_count = stored_barriers + 2 * row_warpgroups + 3;
 
   MATCHSTICK_DEVICE ResidentBlock(const StepArguments& arguments, const void* dynamic_memory)
-      : step(arguments), base(fixed_address(dynamic_memory)) {}
+      : step(arguments), base(pinned_address(dynamic_memory)) {}
 
   const StepArguments& step;
   std::uint32_t base;  ///< The address of the dynamic shared memory.
@@ -85,7 +85,7 @@ struct ResidentBlock {
     const StepState state = step.states[step.index + (has_state ? threadIdx.x : 0)];
     load_member(step);
     if (has_state) states()[threadIdx.x] = state;
-    // The lanes of a warp could only take turns at this.
+    // Each warp initializes one barrier, since the lanes of a warp would do theirs one by one.
     static_assert(barrier_count <= resident_threads / lanes);
     const int index = warp_index();
     const int warpgroups = index < stored_barriers ? row_warpgroups : 1;
@@ -104,19 +104,13 @@ struct ResidentBlock {
   }
 
  private:
-  /// The compiler would compute the address again at each use, from a register that is slow to
-  /// read. Also, nvcc 13.0 tries for ever to infer the address spaces of pointers without this.
-  MATCHSTICK_DEVICE static std::uint32_t fixed_address(const void* shared) {
-    return __shfl_sync(all_lanes, shared_address(shared), 0);
-  }
-
   MATCHSTICK_DEVICE static std::uint64_t* shared_barriers() {
     __shared__ std::uint64_t barriers[barrier_count];
     return barriers;
   }
 
-  Barrier barriers_{fixed_address(shared_barriers())};
-  std::uint32_t member_ = fixed_address(&shared_member());
+  Barrier barriers_{pinned_address(shared_barriers())};
+  std::uint32_t member_ = pinned_address(&shared_member());
 };
 
 /// Returns the left operand of the product that adds a layer's biases.

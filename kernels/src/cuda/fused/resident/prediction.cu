@@ -36,8 +36,8 @@ struct PredictionArguments {
   ElementwiseOp activations[max_elementwise_ops];
 };
 
-/// Takes a warp's rows forward, 16 in each *turn*. Other instructions hardly overlap the products,
-/// so the addresses advance from turn to turn, and are not computed anew.
+/// Takes a warp's rows forward, 16 in each *turn*. It advances its pointers from turn to turn,
+/// since computing them anew would add to the time of the products.
 template <class Product>
 class Forward {
  public:

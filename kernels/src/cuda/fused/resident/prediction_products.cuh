@@ -43,8 +43,8 @@ struct SplitProduct {
   static constexpr int layer_bytes =
       ResidentMemory::weights_bytes + 3 * ResidentMemory::matrix_bytes;
   FloatTile heads[resident_width];
-  /// These are negated, which spares a ReLU an instruction, and so are the bf16 heads that they
-  /// meet.
+  /// The tails are negated, which saves an instruction in a ReLU. The weights' bf16 heads are
+  /// negated too, so the product of the two has the right sign.
   Tile tails[resident_width];
   Tile wholes[resident_width];
 

@@ -26,9 +26,10 @@ struct RowRegisters {
   Strip inputs;
   FloatTile targets;
   float weights[2];
-  /// These take the gradient back through an activation. They are a ReLU's masks, or derivatives.
-  Strip filters;
-  /// The first of these is for the latest hidden layer but one, and the others for those before it.
+  /// The derivatives of the activation that the gradient goes back through next. A ReLU's are
+  /// masks.
+  Strip slopes;
+  /// This is a stack, with an entry for each hidden layer but the last. `relus[0]` is the newest.
   /// Bits spare the backward pass reading shared memory, which is slow while wgmma reads it too.
   ReluBits relus[resident_hidden_layers - 1];
 };
@@ -178,7 +179,7 @@ class RowWarpgroup {
     FloatTile values{};
     start_layer<resident_width>(block_.last(), values, tiles_);
     store_inputs(block_.last());
-    if constexpr (!general) set_filters([&](int k) { return relu_mask(tiles_[k]); });
+    if constexpr (!general) set_slopes([&](int k) { return relu_mask(tiles_[k]); });
     float factor = scale.factor();
     materialize(factor);
     wait_wgmma_groups<0>(values);
@@ -197,12 +198,12 @@ class RowWarpgroup {
     if (filled_ == outputs_) totals.loss += loss;  // A row's first lane counts its loss.
   }
 
-  /// Sets each filter to `make(k)`. That happens here, while a product runs, and not after it.
+  /// Sets the k-th tile of slopes to `make(k)` while a product runs, and not after it.
   template <class Make>
-  MATCHSTICK_DEVICE void set_filters(const Make& make) {
+  MATCHSTICK_DEVICE void set_slopes(const Make& make) {
     repeat<resident_width>([&](int k) {
-      held_.filters[k] = make(k);
-      repeat<4>([&](int i) { materialize(held_.filters[k].words[i]); });
+      held_.slopes[k] = make(k);
+      repeat<4>([&](int i) { materialize(held_.slopes[k].words[i]); });
     });
   }
 
@@ -229,9 +230,9 @@ class RowWarpgroup {
     hand_over<Width>(layer, gradients);
     start_backward<Width>(layer);
     if constexpr (general) {
-      set_filters([&](int k) { return hidden_gradients(layer - 1).load(k); });
+      set_slopes([&](int k) { return hidden_gradients(layer - 1).load(k); });
     } else if constexpr (Width > 1) {
-      set_filters([&](int k) { return held_.relus[0].mask(k); });
+      set_slopes([&](int k) { return held_.relus[0].mask(k); });
       shift_down(held_.relus);
     }
     // The warpgroups share the room for staged rows, so they take them at different stages.
@@ -239,11 +240,11 @@ class RowWarpgroup {
     wait_wgmma_groups<0>(sums_);
     repeat<resident_width>([&](int k) {
       if constexpr (general) {
-        FloatTile gradient = operands_.widen(held_.filters[k]);
+        FloatTile gradient = operands_.widen(held_.slopes[k]);
         gradient *= sums_[k];
         tiles_[k] = operands_.round(gradient);
       } else {
-        tiles_[k] = masked(operands_.round(sums_[k]), held_.filters[k]);
+        tiles_[k] = masked(operands_.round(sums_[k]), held_.slopes[k]);
       }
     });
   }

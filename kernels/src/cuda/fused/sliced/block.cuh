@@ -19,7 +19,7 @@ struct SlicedBlock : SlicedWarp {
       : SlicedWarp{static_cast<int>(blockIdx.x), warp_index() / slice_tiles,
                    warp_index() % slice_tiles},
         step(arguments),
-        base(__shfl_sync(all_lanes, shared_address(dynamic_memory), 0)) {}
+        base(pinned_address(dynamic_memory)) {}
 
   const StepArguments& step;
   std::uint32_t base;  ///< The address of the dynamic shared memory.

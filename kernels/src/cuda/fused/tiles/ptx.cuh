@@ -150,6 +150,13 @@ MATCHSTICK_DEVICE T pinned_in_register(T value) {
   return __shfl_sync(all_lanes, value, static_cast<int>(threadIdx.x % lanes));
 }
 
+/// Returns an address in shared memory that the compiler keeps, and knows that all lanes share. It
+/// would otherwise compute the address again at each use, from a register that is slow to read.
+/// Also, nvcc 13.0 tries for ever to infer the address spaces of pointers without this.
+MATCHSTICK_DEVICE std::uint32_t pinned_address(const void* shared) {
+  return __shfl_sync(all_lanes, shared_address(shared), 0);
+}
+
 /// Makes the compiler compute values here, where a warp would wait anyway, and not where they are
 /// used. In a loop, it also keeps what follows from the values from being computed before the loop,
 /// where it would take up registers.

@@ -44,6 +44,7 @@ MATCHSTICK_DEVICE void shift_down(AnyTile (&tiles)[Count]) {
   repeat<Count - 1>([&](int i) { tiles[i] = tiles[i + 1]; });
 }
 
+/// Moves each tile up one place, which makes room for a new first one.
 template <class AnyTile, int Count>
 MATCHSTICK_DEVICE void shift_up(AnyTile (&tiles)[Count]) {
   repeat<Count - 1>([&](int i) { tiles[Count - 1 - i] = tiles[Count - 2 - i]; });
