@@ -40,6 +40,45 @@ Result train(Stream& stream, const RandomNetwork& network, const fused::Layout& 
   return result;
 }
 
+/// The reference's run. Each of its biases first moves at random, by up to `nudge`.
+struct Expected : Result {
+  explicit Expected(const RandomNetwork& network, double nudge = 0, unsigned draw = 0) {
+    Stream host;
+    const RandomRows samples(host, network);
+    Trainee start(host, network, 5);
+    NamedTensors tensors = start.parameters.download(host, start.parameters.flat());
+    for (auto& [name, tensor] : tensors) {
+      if (!name.ends_with("bias")) continue;
+      const std::vector<double> moves = random_values(std::ssize(tensor.values), draw, -1, 1);
+      for (std::size_t i = 0; i < moves.size(); ++i)
+        tensor.values[i] += static_cast<float>(nudge * moves[i]);
+    }
+    RoundedReference reference(network.architecture, tensors, network.settings.optimizer, 5,
+                               network.precision);
+    origin = {reference.first_moments, reference.weights};
+    const Index batch = network.shape.batch_size;
+    for (Index step = 0; step < trainee_steps; ++step) {
+      loss +=
+          reference.step(samples.batch(step * batch, std::min(batch, samples.rows - step * batch)),
+                         start.optimizer.learning_rate(0, step));
+      if (step == 0) gradients = reference.first_moments;
+    }
+    weights = reference.weights;
+  }
+
+  double gradient_error(const Result& result) const {
+    return worst_error(result.gradients, gradients, origin.gradients);
+  }
+  double weight_error(const Result& result) const {
+    return worst_error(result.weights, weights, origin.weights);
+  }
+
+  Result origin;
+};
+
+constexpr double gradient_bound = 1e-2;
+constexpr double weight_bound = 5e-2;
+
 struct Errors {
   std::vector<double> gradients;
   std::vector<double> weights;
@@ -48,23 +87,8 @@ struct Errors {
 /// Trains in every form, or in the `only` one, and adds each one's errors.
 void compare(const RandomNetwork& network, Errors& errors, std::optional<fused::Form> only = {}) {
   SCOPED_TRACE(network.description);
+  const Expected expected(network);
   Stream stream(Device::cuda());
-  Stream host;
-  const RandomRows on_host(host, network);
-  Trainee start(stream, network, 5);
-  RoundedReference reference(network.architecture,
-                             start.parameters.download(stream, start.parameters.flat()),
-                             network.settings.optimizer, 5, network.precision);
-  const Result origin{reference.first_moments, reference.weights};
-  Result expected;
-  const Index batch = network.shape.batch_size;
-  for (Index step = 0; step < trainee_steps; ++step) {
-    const EncodedRows rows =
-        on_host.batch(step * batch, std::min(batch, on_host.rows - step * batch));
-    expected.loss += reference.step(rows, start.optimizer.learning_rate(0, step));
-    if (step == 0) expected.gradients = reference.first_moments;
-  }
-
   const RandomRows samples(stream, network);
   std::vector<fused::Layout> layouts = network.layouts(gpu_of(stream));
   std::erase_if(layouts, [&](const auto& layout) { return only && layout.tiling.form != only; });
@@ -72,10 +96,10 @@ void compare(const RandomNetwork& network, Errors& errors, std::optional<fused::
   for (const fused::Layout& layout : layouts) {
     SCOPED_TRACE(describe(layout.tiling));
     const Result result = train(stream, network, layout, samples, /*as_graph=*/false);
-    errors.gradients.push_back(worst_error(result.gradients, expected.gradients, origin.gradients));
-    errors.weights.push_back(worst_error(result.weights, reference.weights, origin.weights));
-    EXPECT_LT(errors.gradients.back(), 1e-2);
-    EXPECT_LT(errors.weights.back(), 5e-2);
+    errors.gradients.push_back(expected.gradient_error(result));
+    errors.weights.push_back(expected.weight_error(result));
+    EXPECT_LT(errors.gradients.back(), gradient_bound);
+    EXPECT_LT(errors.weights.back(), weight_bound);
     EXPECT_NEAR(result.loss, expected.loss, 1e-3 * expected.loss);
     EXPECT_TRUE(train(stream, network, layout, samples, /*as_graph=*/true) == result)
         << "a graph and direct launches differ";
@@ -98,6 +122,20 @@ void expect_usual_errors(const Errors& bf16, const Errors& fp16) {
   EXPECT_LT(median(fp16.weights), 0x1p-10);
 }
 
+/// No float32 arithmetic can be held to the bounds on these networks, as the next test shows.
+constexpr unsigned unstable_seeds[] = {5, 38};
+
+TEST(RoundedReference, MovesPastTheBoundsWithTheLastBitOfAnUnstableNetworksBiases) {
+  for (const unsigned seed : unstable_seeds) {
+    const RandomNetwork network(seed);
+    const Expected expected(network);
+    double worst = 0;
+    for (unsigned draw = 0; draw < 16; ++draw)
+      worst = std::max(worst, expected.gradient_error(Expected(network, 1e-7, draw)));
+    EXPECT_GT(worst, gradient_bound) << network.description;
+  }
+}
+
 class RandomNetworks : public OnGpu, public testing::WithParamInterface<unsigned> {};
 INSTANTIATE_TEST_SUITE_P(FusedKernels, RandomNetworks, testing::Values(0U, 48U));
 
@@ -105,8 +143,7 @@ TEST_P(RandomNetworks, MatchTheRoundedReferenceInEveryForm) {
   Errors bf16;
   Errors fp16;
   for (unsigned seed = GetParam(); seed < GetParam() + 48; ++seed) {
-    // For these two, a change of 1e-7 in its biases moves the reference itself past the bounds.
-    if (seed == 5 || seed == 38) continue;
+    if (std::ranges::count(unstable_seeds, seed) > 0) continue;
     const RandomNetwork network(seed);
     compare(network, network.shape.fp16 ? fp16 : bf16);
   }
