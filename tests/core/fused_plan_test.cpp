@@ -116,7 +116,7 @@ TEST(FusedPlan, ASlicedClusterOwnsEachParameterOnceAndNoPadding) {
       const SlicedWarp at{thread / sliced_threads, warp / slice_tiles, warp % slice_tiles};
       const bool has_copy = at.extra() == Extra::last_biases && at.slice > 0;
       for (int half = 0; half < 2 * (has_copy ? extra_tile : owned_tiles); ++half) {
-        const OwnedVector vector = layout.sliced.owned(at, half / 2, thread % lanes, half % 2);
+        const FourParameters vector = layout.sliced.owned(at, half / 2, thread % lanes, half % 2);
         for (int i = 0; i < std::min(vector.filled, 4); ++i) flat[vector.offset + i] -= 1;
       }
     }

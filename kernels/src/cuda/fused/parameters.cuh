@@ -13,68 +13,64 @@ struct alignas(16) ParameterState {
   float second_moments[4];
 };
 
-struct FourParameters {
-  int offset;      ///< The first one's offset in the flat buffers.
-  int filled;      ///< The first `filled` of them are not padding.
-  bool is_vector;  ///< Whether they decay as biases do.
+/// Calls `move(flat, held)` for each of the flat buffers that the optimizer has.
+template <class Move>
+MATCHSTICK_DEVICE void each_buffer(const FourParameters& four, const DeviceMember& member,
+                                   ParameterState& state, const Move& move) {
+  const auto one = [&](float* flat, float(&held)[4]) {
+    if (flat != nullptr && four.filled > 0)
+      move(reinterpret_cast<float4*>(flat + four.offset), as_float4(held));
+  };
+  one(member.parameters, state.values);
+  one(member.first_moments, state.first_moments);
+  one(member.second_moments, state.second_moments);
+}
 
-  /// Reads the flat float32 buffers, with zeros for padding. `Streaming` marks the data as used
-  /// once, so that it is the first to leave the cache.
-  template <bool Streaming = false>
-  MATCHSTICK_DEVICE ParameterState load(const DeviceMember& member) const {
-    ParameterState state{};
-    each_buffer(member, state,
-                [](float4* flat, float4& held) { held = Streaming ? __ldcs(flat) : __ldcg(flat); });
-    return state;
-  }
+/// Reads the flat float32 buffers, with zeros for padding. `Streaming` marks the data as used once,
+/// so that it is the first to leave the cache.
+template <bool Streaming = false>
+MATCHSTICK_DEVICE ParameterState load_state(const FourParameters& four,
+                                            const DeviceMember& member) {
+  ParameterState state{};
+  each_buffer(four, member, state,
+              [](float4* flat, float4& held) { held = Streaming ? __ldcs(flat) : __ldcg(flat); });
+  return state;
+}
 
-  template <bool Streaming = false>
-  MATCHSTICK_DEVICE void store(const DeviceMember& member, ParameterState state) const {
-    each_buffer(member, state, [](float4* flat, float4& held) {
-      Streaming ? __stcs(flat, held) : __stcg(flat, held);
-    });
-  }
+template <bool Streaming = false>
+MATCHSTICK_DEVICE void store_state(const FourParameters& four, const DeviceMember& member,
+                                   ParameterState state) {
+  each_buffer(four, member, state, [](float4* flat, float4& held) {
+    Streaming ? __stcs(flat, held) : __stcg(flat, held);
+  });
+}
 
-  /// Applies the optimizer, unless the gradient has overflowed. Returns the least that the next
-  /// step's peak must be.
-  MATCHSTICK_DEVICE float update(ParameterState& state, float4 sums,
-                                 const MemberOptimizer& optimizer, const StepState& step,
-                                 const StepScale& scale) const {
-    float gradient[4] = {sums.x, sums.y, sums.z, sums.w};
-    float size = 0;
+/// Applies the optimizer, unless the gradient has overflowed. Returns the least that the next
+/// step's peak must be.
+MATCHSTICK_DEVICE float update_state(const FourParameters& four, ParameterState& state, float4 sums,
+                                     const MemberOptimizer& optimizer, const StepState& step,
+                                     const StepScale& scale) {
+  float gradient[4] = {sums.x, sums.y, sums.z, sums.w};
+  float size = 0;
+  repeat<4>([&](int i) {
+    gradient[i] = i < four.filled ? gradient[i] * scale.inverse() : 0;
+    size += fabsf(gradient[i]);
+  });
+  if (scale.fp16 && scale.scale.skips(size)) return scale.scale.after_overflow();
+  const float decay = four.is_vector ? optimizer.bias_decay : optimizer.weight_decay;
+  const auto apply = [&](const auto rule) {
     repeat<4>([&](int i) {
-      gradient[i] = i < filled ? gradient[i] * scale.inverse() : 0;
-      size += fabsf(gradient[i]);
+      Parameter p{state.values[i], gradient[i], state.first_moments[i], state.second_moments[i],
+                  decay};
+      rule(p, step);
+      state.values[i] = p.value;
+      state.first_moments[i] = p.first_moment;
+      state.second_moments[i] = p.second_moment;
     });
-    if (scale.fp16 && scale.scale.skips(size)) return scale.scale.after_overflow();
-    const float decay = is_vector ? optimizer.bias_decay : optimizer.weight_decay;
-    const auto apply = [&](const auto rule) {
-      repeat<4>([&](int i) {
-        Parameter p{state.values[i], gradient[i], state.first_moments[i], state.second_moments[i],
-                    decay};
-        rule(p, step);
-        state.values[i] = p.value;
-        state.first_moments[i] = p.first_moment;
-        state.second_moments[i] = p.second_moment;
-      });
-    };
-    __builtin_expect(optimizer.is_adam, 1) ? apply(optimizer.adam) : apply(optimizer.sgd);
-    return 0;
-  }
-
- private:
-  template <class Move>
-  MATCHSTICK_DEVICE void each_buffer(const DeviceMember& member, ParameterState& state,
-                                     const Move& move) const {
-    const auto one = [&](float* flat, float(&held)[4]) {
-      if (flat != nullptr && filled > 0)
-        move(reinterpret_cast<float4*>(flat + offset), as_float4(held));
-    };
-    one(member.parameters, state.values);
-    one(member.first_moments, state.first_moments);
-    one(member.second_moments, state.second_moments);
-  }
-};
+  };
+  __builtin_expect(optimizer.is_adam, 1) ? apply(optimizer.adam) : apply(optimizer.sgd);
+  return 0;
+}
 
 /// Calls `work` with a copy of the optimizer in registers, and with one branch on its kind.
 template <class Work>

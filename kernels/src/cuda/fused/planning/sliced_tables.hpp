@@ -56,13 +56,6 @@ struct SlicedWarp {
   MATCHSTICK_HD Extra extra() const { return static_cast<Extra>((group - slice) & 3); }
 };
 
-/// Up to four parameters that are adjacent in the flat buffer.
-struct OwnedVector {
-  int offset;
-  int filled;  ///< It is 0 or less if all four are padding.
-  bool biases;
-};
-
 struct SlicedLayer {
   int inputs;
   int outputs;
@@ -72,12 +65,12 @@ struct SlicedLayer {
   Span elementwise;  ///< The operations on its outputs.
 
   /// These two return a lane's share of the tile at these coordinates, which count tiles.
-  MATCHSTICK_HD OwnedVector weights_at(int out, int in, int lane, int half) const {
+  MATCHSTICK_HD FourParameters weights_at(int out, int in, int lane, int half) const {
     const int row = out * tile_side + feature_at(lane / 4 + 8 * half);
     const int column = in * tile_side + lane % 4 * 4;
     return {weights + row * pitch + column, row < outputs ? inputs - column : 0, false};
   }
-  MATCHSTICK_HD OwnedVector biases_at(int out, int lane, int half) const {
+  MATCHSTICK_HD FourParameters biases_at(int out, int lane, int half) const {
     const int first = out * tile_side + lane * 4;
     return {biases + first, lane < 4 && half == 0 ? outputs - first : 0, true};
   }
@@ -90,7 +83,7 @@ struct SlicedTables {
 
   /// Returns a lane's share of half of one of a warp's tiles. A block has the first layer's rows
   /// for its slice, and the other layers' columns. Every block has a copy of the last biases.
-  MATCHSTICK_HD OwnedVector owned(SlicedWarp at, int tile, int lane, int half) const {
+  MATCHSTICK_HD FourParameters owned(SlicedWarp at, int tile, int lane, int half) const {
     const int start = at.slice * slice_tiles;
     if (tile < first_layer_tile)
       return middle.weights_at(at.group * slice_tiles + at.warp, start + tile, lane, half);

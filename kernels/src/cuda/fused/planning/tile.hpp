@@ -27,6 +27,13 @@ struct alignas(16) FloatTile {
   float at[2][4];
 };
 
+/// Up to four parameters that are adjacent in the flat buffers, which one lane looks after.
+struct FourParameters {
+  int offset;      ///< The first one's offset in the flat buffers.
+  int filled;      ///< The first `filled` of them are not padding. It may be negative.
+  bool is_vector;  ///< Whether they decay as biases do.
+};
+
 inline constexpr int tile_bytes = lanes * sizeof(Tile);
 /// wgmma reads a matrix of 64 rows from shared memory as *bands* of 8 positions.
 inline constexpr int band_bytes = 1024;

@@ -113,7 +113,7 @@ __global__ void __launch_bounds__(max_warps* lanes, 1)
   load_member(step);
   sync_block();
   const DeviceMember& member = shared_member();
-  ParameterState held = warp == 0 ? four.load(member) : ParameterState{};
+  ParameterState held = warp == 0 ? load_state(four, member) : ParameterState{};
   const StepScale scale = scale_for_update(step, member, state.step);
   const char* gradients = reinterpret_cast<const char*>(member.workspace) + vector.gradient;
   const int block_bytes = ResidentMemory{step.resident.layers}.end();
@@ -137,8 +137,8 @@ __global__ void __launch_bounds__(max_warps* lanes, 1)
   sync_block();
   if (warp > 0) return;
   repeat<max_warps - 1>([&](int i) { sum = sum + parts[i + 1][lane_index()]; });
-  const float peak = four.update(held, sum, member.optimizer, state, scale);
-  four.store(member, held);
+  const float peak = update_state(four, held, sum, member.optimizer, state, scale);
+  store_state(four, member, held);
   pack_operands(vector, held.values, {step.fp16});
   __syncwarp();
   scale.report(member, state.step, peak);

@@ -30,14 +30,14 @@ class ClusterOptimizer {
   MATCHSTICK_DEVICE void load() const {
     each_slot([&](int slot, int place) {
       const ParameterVector vector = step_.resident.vectors[slot * lanes + lane_index()];
-      write</*FirstPart=*/0>(place, {vector, parameters_of(vector).load(shared_member())});
+      write</*FirstPart=*/0>(place, {vector, load_state(parameters_of(vector), shared_member())});
     });
   }
 
   MATCHSTICK_DEVICE void store() const {
     each_slot([&](int /*slot*/, int place) {
       const Slot slot = read(place);
-      parameters_of(slot.vector).store(shared_member(), slot.held);
+      store_state(parameters_of(slot.vector), shared_member(), slot.held);
     });
   }
 
@@ -99,7 +99,8 @@ class ClusterOptimizer {
     with_optimizer(optimizer, [&](const MemberOptimizer& chosen) {
       const auto update_slot = [&](Slot& slot) {
         const float4 sums = gradient_of<Clustered>(slot.vector);
-        peak = fmaxf(peak, parameters_of(slot.vector).update(slot.held, sums, chosen, now, scale));
+        peak = fmaxf(peak,
+                     update_state(parameters_of(slot.vector), slot.held, sums, chosen, now, scale));
         store_operands(block_, slot.vector, slot.held.values, operands_, cluster);
         write(place, slot);
         __syncwarp();

@@ -36,7 +36,7 @@ class OwnedTiles {
     each_below(owned_tiles, [&](int tile) {
       if (tile < first_layer_tile && !block_.has_middle_weights()) return;
       TileState state;
-      repeat<2>([&](int h) { state.halves[h] = parameters(tile, h).load(shared_member()); });
+      repeat<2>([&](int h) { state.halves[h] = load_state(parameters(tile, h), shared_member()); });
       store(tile, state);
       __syncwarp();
       publish(tile, state.values());
@@ -53,7 +53,7 @@ class OwnedTiles {
         if (i >= parameters(tile, h).filled)
           half.values[i] = half.first_moments[i] = half.second_moments[i] = 0;
       });
-      repeat<2>([&](int h) { parameters(tile, h).store(shared_member(), state.halves[h]); });
+      repeat<2>([&](int h) { store_state(parameters(tile, h), shared_member(), state.halves[h]); });
     });
   }
 
@@ -115,8 +115,7 @@ class OwnedTiles {
 
  private:
   MATCHSTICK_DEVICE FourParameters parameters(int tile, int half) const {
-    const OwnedVector vector = block_.step.sliced.owned(block_, tile, lane_index(), half);
-    return {vector.offset, vector.filled, vector.biases};
+    return block_.step.sliced.owned(block_, tile, lane_index(), half);
   }
 
   MATCHSTICK_DEVICE void store(int tile, TileState state) const {
@@ -129,8 +128,8 @@ class OwnedTiles {
     const FourParameters four{.filled = 4, .is_vector = has_biases(tile)};
     repeat<2>([&](int h) {
       if (h == 1 && has_biases(tile)) return;
-      peak_ = fmaxf(peak_, four.update(state.halves[h], as_float4(gradient.at[h]), optimizer,
-                                       now.state, now.scale));
+      peak_ = fmaxf(peak_, update_state(four, state.halves[h], as_float4(gradient.at[h]), optimizer,
+                                        now.state, now.scale));
     });
     store(tile, state);
     if (Block::fp16 || tile == extra_tile) __syncwarp();

@@ -29,8 +29,8 @@ __global__ void __launch_bounds__(max_warps* lanes, 2)
   const Tile* saved = member.workspace + threadIdx.x;
   const StepState state = step.states[step.index];
   const FourParameters halves[2] = {parameters_in(tile, 0), parameters_in(tile, 1)};
-  ParameterState states[2] = {halves[0].load</*Streaming=*/true>(member),
-                              halves[1].load</*Streaming=*/true>(member)};
+  ParameterState states[2] = {load_state</*Streaming=*/true>(halves[0], member),
+                              load_state</*Streaming=*/true>(halves[1], member)};
   const StepScale scale = scale_for_update(step, member, state.step);
   const Operands operands{step.fp16};
   wait_for_previous_kernel();
@@ -64,12 +64,12 @@ __global__ void __launch_bounds__(max_warps* lanes, 2)
   float peak = 0;
 #pragma unroll
   for (int h = 0; h < 2; ++h) {
-    peak = fmaxf(peak,
-                 halves[h].update(states[h], as_float4(sum.at[h]), member.optimizer, state, scale));
+    peak = fmaxf(peak, update_state(halves[h], states[h], as_float4(sum.at[h]), member.optimizer,
+                                    state, scale));
     as_float4(values.at[h]) = as_float4(states[h].values);
   }
-  halves[0].store</*Streaming=*/true>(member, states[0]);
-  halves[1].store</*Streaming=*/true>(member, states[1]);
+  store_state</*Streaming=*/true>(halves[0], member, states[0]);
+  store_state</*Streaming=*/true>(halves[1], member, states[1]);
   scale.report(member, state.step, peak);
   const Tile rounded = operands.round(values);
   Tile* packed = member.packed + lane;

@@ -107,7 +107,7 @@ __global__ void __launch_bounds__(max_warps* lanes, 2)
   // The previous step has ended by the time this kernel starts, so its results can be read early.
   const DeviceMember& member = shared_member();
   const FourParameters four = parameters_in(tile, split % 2);
-  ParameterState held = updates ? four.load(member) : ParameterState{};
+  ParameterState held = updates ? load_state(four, member) : ParameterState{};
   StepScale scale = scale_for_update(step, member, state.step);
   scale.fp16 = Fp16;
   SavedTensorSum part_of_gradient(step, member.workspace, tile, split);
@@ -124,10 +124,10 @@ __global__ void __launch_bounds__(max_warps* lanes, 2)
   for (int i = 0; i < splits; i += 2, part += 4 * tiles * lanes) {
     gradient = gradient + (part[0] + part[2 * tiles * lanes]);
   }
-  const float peak = four.update(held, gradient, member.optimizer, state, scale);
+  const float peak = update_state(four, held, gradient, member.optimizer, state, scale);
   __syncwarp();
   pack(member.packed, tile, split, Fp16, held.values);
-  four.store(member, held);
+  store_state(four, member, held);
   scale.report(member, state.step, peak);
 }
 
@@ -137,7 +137,7 @@ __global__ void pack_kernel(const __grid_constant__ StepArguments step) {
   const DeviceMember& member = step.members[blockIdx.y];
   const ParameterTile tile = step.tiled.parameter_tiles[blockIdx.x];
   pack(member.packed, tile, warp_index(), step.fp16,
-       parameters_in(tile, warp_index()).load(member).values);
+       load_state(parameters_in(tile, warp_index()), member).values);
 }
 
 }  // namespace matchstick::detail::fused
