@@ -40,7 +40,8 @@ Result train(Stream& stream, const RandomNetwork& network, const fused::Layout& 
   return result;
 }
 
-/// The reference's run. Each of its biases first moves at random, by up to `nudge`.
+/// The result of training the reference. Each bias first moves by up to `nudge`, at random from the
+/// seed `draw`.
 struct Expected : Result {
   explicit Expected(const RandomNetwork& network, double nudge = 0, unsigned draw = 0) {
     Stream host;
@@ -73,7 +74,7 @@ struct Expected : Result {
     return worst_error(result.weights, weights, origin.weights);
   }
 
-  Result origin;
+  Result origin;  ///< the state before the first step
 };
 
 constexpr double gradient_bound = 1e-2;
@@ -122,10 +123,11 @@ void expect_usual_errors(const Errors& bf16, const Errors& fp16) {
   EXPECT_LT(median(fp16.weights), 0x1p-10);
 }
 
-/// No float32 arithmetic can be held to the bounds on these networks, as the next test shows.
+/// The kernels are not compared on these networks. As the next test shows, a change as small as
+/// float32's rounding moves the reference's own gradient past the bound.
 constexpr unsigned unstable_seeds[] = {5, 38};
 
-TEST(RoundedReference, MovesPastTheBoundsWithTheLastBitOfAnUnstableNetworksBiases) {
+TEST(RoundedReference, IsUnstableOnTheSkippedNetworks) {
   for (const unsigned seed : unstable_seeds) {
     const RandomNetwork network(seed);
     const Expected expected(network);

@@ -60,8 +60,8 @@ struct RandomRows {
   Buffer order;
 };
 
-/// Models and their optimizer on the GPU, with biases that aren't zero. Each has the seed after the
-/// one before, and one of seed 5 has the network's own learning rate.
+/// Models and their optimizer on the stream's device, with biases that aren't zero. The models have
+/// consecutive seeds. Each one's learning rate is the network's, times its seed over 5.
 struct Trainee {
   Trainee(Stream& stream, const RandomNetwork& network, std::uint64_t seed, Index count = 1)
       : parameters(network.architecture, stream.device(), count),

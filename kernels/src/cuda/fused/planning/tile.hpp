@@ -30,7 +30,7 @@ struct alignas(16) FloatTile {
 /// Up to four parameters that are adjacent in the flat buffers, which one lane looks after.
 struct FourParameters {
   int offset;      ///< The first one's offset in the flat buffers.
-  int filled;      ///< The first `filled` of them are not padding. It may be negative.
+  int filled;      ///< How many of them are not padding. Zero or less means none.
   bool is_vector;  ///< Whether they decay as biases do.
 };
 
